@@ -1,0 +1,1 @@
+"""A package for each dialect. Each loads on its first mention."""

@@ -1,0 +1,670 @@
+"""Values, ops, blocks and regions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, ClassVar, Self, TypeAlias, TypeVar
+
+from sparse_opt.ir import registry
+from sparse_opt.ir.attributes import IntegerAttr, i32_array
+from sparse_opt.ir.diagnostics import Diagnostic, SparseOptError, error, report
+from sparse_opt.ir.effects import Effect
+from sparse_opt.ir.fields import SEGMENT_SIZES, Declaration, OperandField
+from sparse_opt.ir.locations import UNKNOWN, Location
+from sparse_opt.ir.spelling import Attribute, Type
+from sparse_opt.ir.traits import (
+    CONSTANT_LIKE,
+    NO_EFFECTS,
+    PURE,
+    RECURSIVE_EFFECTS,
+    TERMINATOR,
+    Trait,
+)
+
+if TYPE_CHECKING:
+    from sparse_opt.ir.symbols import SymbolTables
+    from sparse_opt.syntax.form import Form
+
+OpT = TypeVar("OpT", bound="Op")
+TypeT = TypeVar("TypeT", bound=Type)
+
+OperandGroup: TypeAlias = "Value | Sequence[Value] | None"
+"""What one operand field holds."""
+Attributes: TypeAlias = "Mapping[str, Attribute | None]"
+"""Attributes by name; those that are None are left out."""
+Folded: TypeAlias = "Value | Attribute | Sequence[Value | Attribute] | None"
+"""What each result equals; `IN_PLACE` if the op changed itself; None if nothing folds."""
+
+IN_PLACE: Sequence[Value | Attribute] = ()
+
+_ORDER_GAP = 1 << 32
+
+
+class Value:
+    """The result of an op, or the argument of a block."""
+
+    __slots__ = ("index", "op", "type", "users")
+
+    def __init__(self, type: Type, op: Op | None = None, index: int = 0) -> None:
+        self.type = type
+        self.op = op
+        """The op whose result this is; None for a block argument."""
+        self.index = index
+        self.users: dict[Op, int] = {}
+        """How often each op uses the value, oldest user first."""
+
+    @property
+    def block(self) -> Block:
+        """The block in which the value is defined."""
+        assert self.op is not None
+        return self.op.block
+
+    @property
+    def loc(self) -> Location:
+        return self.op.loc if self.op else UNKNOWN
+
+    def typed(self, kind: type[TypeT]) -> TypeT:
+        """The type, which the caller knows to be a `kind`."""
+        assert isinstance(self.type, kind), f"{self.type} is not a {kind.__name__}"
+        return self.type
+
+    def defined_by(self, kind: type[OpT]) -> OpT | None:
+        return self.op if isinstance(self.op, kind) else None
+
+    @property
+    def constant(self) -> Attribute | None:
+        op = self.op
+        return op.attributes["value"] if op is not None and CONSTANT_LIKE in op.traits else None
+
+    @property
+    def constant_int(self) -> int | None:
+        constant = self.constant
+        return constant.value if isinstance(constant, IntegerAttr) else None
+
+    @property
+    def has_one_use(self) -> bool:
+        return len(self.users) == 1 and next(iter(self.users.values())) == 1
+
+    def uses(self) -> list[tuple[Op, int]]:
+        """Each user with the position of the operand."""
+        return [(op, n) for op in self.users for n, v in enumerate(op.operands) if v is self]
+
+    def replace_uses(self, new: Value, users: Iterable[Op] | None = None) -> None:
+        """Makes `users`, by default all, use `new` instead."""
+        if new is self:
+            return
+        for user in list(self.users if users is None else users):
+            count = self.users.pop(user, 0)
+            if count:
+                new.users[user] = new.users.get(user, 0) + count
+                position = -1
+                for _ in range(count):
+                    position = user.operands.index(self, position + 1)
+                    user.operands[position] = new
+
+    def _drop_user(self, op: Op) -> None:
+        count = self.users[op]
+        if count == 1:
+            del self.users[op]
+        else:
+            self.users[op] = count - 1
+
+    def __repr__(self) -> str:
+        return f"<{self.op.name if self.op else 'argument'} #{self.index}: {self.type}>"
+
+
+class BlockArgument(Value):
+    __slots__ = ("location", "owner")
+
+    def __init__(self, type: Type, owner: Block, index: int, location: Location) -> None:
+        super().__init__(type, None, index)
+        self.owner = owner
+        self.location = location
+
+    @property
+    def block(self) -> Block:
+        return self.owner
+
+    @property
+    def loc(self) -> Location:
+        return self.location
+
+
+class Op:
+    """An operation. Subclasses declare fields (see `fields`) and override the hooks at the end.
+
+    Change operands only through `set_operand`, `set_operands` or a field, which keep use lists.
+    """
+
+    name: str
+    dialect: ClassVar[str] = ""
+    traits: ClassVar[frozenset[Trait]] = frozenset()
+    trait_list: ClassVar[tuple[Trait, ...]] = ()
+    declared: ClassVar[Declaration]
+    syntax: ClassVar[Form | None] = None
+    """How the custom form is read and written. Without one, the op has only the generic form."""
+    default_dialect: ClassVar[str] = ""
+    """The dialect whose ops drop their prefix directly inside this op."""
+    even_operands: ClassVar[bool] = False
+    """Whether variadic operand fields are equally long, and need no `operandSegmentSizes`."""
+
+    def __init_subclass__(cls, name: str | None = None, traits: Iterable[Trait] = ()) -> None:
+        closure = [*cls.trait_list, *traits]
+        for trait in closure:
+            closure += trait.implies
+        cls.trait_list = tuple(dict.fromkeys(closure))
+        cls.traits = frozenset(closure)
+        cls.declared = Declaration(cls, even_operands=cls.even_operands)
+        if name is not None:
+            cls.name = name
+            cls.dialect = name.partition(".")[0]
+            registry.OPS[name] = cls
+
+    def __init__(
+        self,
+        operands: list[Value],
+        result_types: Sequence[Type],
+        attributes: dict[str, Attribute],
+        regions: Sequence[Region] = (),
+        successors: Sequence[Block] = (),
+        loc: Location = UNKNOWN,
+    ) -> None:
+        """Takes over the flat `operands` and complete `attributes`. `create` is the easy way."""
+        self.operands = operands
+        self.results: tuple[Value, ...] = (
+            (Value(result_types[0], self),)
+            if len(result_types) == 1
+            else tuple([Value(type, self, n) for n, type in enumerate(result_types)])
+        )
+        self.attributes = attributes
+        self.regions = tuple(regions)
+        self.successors: tuple[Block, ...] = ()
+        self.loc = loc
+        self.parent: Block | None = None
+        self.previous: Op | None = None
+        self.next: Op | None = None
+        self.erased = False
+        self._order = 0
+        for value in operands:
+            users = value.users
+            users[self] = users.get(self, 0) + 1
+        for region in regions:
+            region.parent = self
+        if successors:
+            self.set_successors(successors)
+
+    @classmethod
+    def create(
+        cls,
+        *operands: OperandGroup,
+        results: Sequence[Type] = (),
+        attributes: Attributes | None = None,
+        regions: Sequence[Region] = (),
+        successors: Sequence[Block] = (),
+        loc: Location = UNKNOWN,
+    ) -> Self:
+        """A detached op, from one group for each operand field; empty ones at the end may go.
+
+        Default attributes and segment sizes are filled in, and so are empty regions.
+        """
+        declared = cls.declared
+        flat: list[Value] = []
+        for group in operands:
+            if isinstance(group, Value):
+                flat.append(group)
+            elif group:
+                flat += group
+        complete = declared.defaults.copy()
+        if attributes:
+            for key, attribute in attributes.items():
+                if attribute is not None:
+                    complete[key] = attribute
+        if declared.segmented:
+            sizes = [1 if isinstance(group, Value) else len(group or ()) for group in operands]
+            complete[SEGMENT_SIZES] = i32_array(sizes + [0] * (len(declared.operands) - len(sizes)))
+        if len(regions) < declared.region_count:
+            regions = [*regions, *(Region() for _ in range(declared.region_count - len(regions)))]
+        return cls(flat, results, complete, regions, successors, loc)
+
+    @property
+    def result(self) -> Value:
+        """The only result."""
+        (only,) = self.results
+        return only
+
+    @property
+    def operand_types(self) -> list[Type]:
+        return [value.type for value in self.operands]
+
+    @property
+    def result_types(self) -> list[Type]:
+        return [value.type for value in self.results]
+
+    @property
+    def discardable_attributes(self) -> dict[str, Attribute]:
+        """Those that no field declares."""
+        inherent = self.declared.inherent
+        return {key: value for key, value in self.attributes.items() if key not in inherent}
+
+    def set_operand(self, position: int, value: Value) -> None:
+        self.operands[position]._drop_user(self)
+        self.operands[position] = value
+        value.users[self] = value.users.get(self, 0) + 1
+
+    def set_operands(self, values: Iterable[Value]) -> None:
+        fresh = list(values)
+        for value in self.operands:
+            value.users.pop(self, None)
+        self.operands = fresh
+        for value in fresh:
+            value.users[self] = value.users.get(self, 0) + 1
+
+    def set_successors(self, blocks: Sequence[Block]) -> None:
+        for block in self.successors:
+            block.users.pop(self, None)
+        self.successors = tuple(blocks)
+        for block in blocks:
+            block.users[self] = block.users.get(self, 0) + 1
+
+    # Where the op stands
+
+    @property
+    def block(self) -> Block:
+        """The block of an op that is known to be in one."""
+        assert self.parent is not None, f"{self.name} is in no block"
+        return self.parent
+
+    @property
+    def parent_op(self) -> Op | None:
+        block = self.parent
+        return block.parent.parent if block is not None and block.parent is not None else None
+
+    def ancestors(self) -> Iterator[Op]:
+        """The enclosing ops, innermost first."""
+        op = self.parent_op
+        while op is not None:
+            yield op
+            op = op.parent_op
+
+    def enclosing(self, kind: type[OpT]) -> OpT | None:
+        return next((op for op in self.ancestors() if isinstance(op, kind)), None)
+
+    def contains(self, other: Op) -> bool:
+        """Whether `other` is this op or inside it."""
+        return other is self or self in other.ancestors()
+
+    def defines(self, value: Value) -> bool:
+        """Whether `value` is defined inside this op's regions."""
+        owner = value.block.parent_op
+        return owner is not None and self.contains(owner)
+
+    def is_before(self, other: Op) -> bool:
+        """Whether this op comes before `other`, of the same block."""
+        if not self.block._ordered:
+            self.block._renumber()
+        return self._order < other._order
+
+    def children(self) -> list[Op]:
+        """The ops directly in this op's regions."""
+        return [op for region in self.regions for block in region.blocks for op in block]
+
+    def walk(self, *, post_order: bool = False) -> list[Op]:
+        """This op and all inside it. The list is a snapshot: skip those that became `erased`."""
+        found: list[Op] = [] if post_order else [self]
+        for region in self.regions:
+            region._collect(found, post_order)
+        if post_order:
+            found.append(self)
+        return found
+
+    def find_all(self, kind: type[OpT], *, post_order: bool = False) -> list[OpT]:
+        return [op for op in self.walk(post_order=post_order) if isinstance(op, kind)]
+
+    # Moving, copying and erasing
+
+    def detach(self) -> Self:
+        """Takes the op out of its block, with its uses and users intact."""
+        block = self.parent
+        if block is not None:
+            if self.previous is None:
+                block.first = self.next
+            else:
+                self.previous.next = self.next
+            if self.next is None:
+                block.last = self.previous
+            else:
+                self.next.previous = self.previous
+            self.parent = self.previous = self.next = None
+        return self
+
+    def move_before(self, other: Op) -> None:
+        if other is not self:
+            other.block.insert(self.detach(), other)
+
+    def move_after(self, other: Op) -> None:
+        self.detach()
+        other.block.insert(self, other.next)
+
+    def erase(self) -> None:
+        """Removes the op and all inside it. Its results must have no users left by then."""
+        self.detach()
+        for op in self.walk() if self.regions else (self,):
+            op.erased = True
+            for value in op.operands:
+                value.users.pop(op, None)
+            for block in op.successors:
+                block.users.pop(op, None)
+
+    def clone(self, mapping: dict[Value, Value] | None = None) -> Self:
+        """A detached deep copy. Operands go through `mapping`, which learns the new values."""
+        mapping = {} if mapping is None else mapping
+        copy = self._copy(mapping, {})
+        for region in copy.regions:
+            region._remap_forward_uses(mapping)
+        return copy
+
+    def _copy(self, values: dict[Value, Value], blocks: dict[Block, Block]) -> Self:
+        copy = self.with_parts(
+            [values.get(value, value) for value in self.operands],
+            self.result_types,
+            [region._copy(values, blocks) for region in self.regions],
+        )
+        if self.successors:
+            copy.set_successors([blocks.get(block, block) for block in self.successors])
+        values.update(zip(self.results, copy.results, strict=True))
+        return copy
+
+    def with_parts(
+        self, operands: Sequence[Value], results: Sequence[Type], regions: Sequence[Region] = ()
+    ) -> Self:
+        """A detached op of the same kind, attributes, successors and location."""
+        attributes = self.attributes.copy()
+        return type(self)(list(operands), results, attributes, regions, self.successors, self.loc)
+
+    # Diagnostics
+
+    def error(self, message: str, *notes: Diagnostic) -> SparseOptError:
+        """An exception to raise. `message` continues a sentence that starts with the op's name."""
+        return error(f"'{self.name}' {message}", self.loc, *notes)
+
+    def warn(self, message: str, *notes: Diagnostic) -> None:
+        report(Diagnostic("warning", self.loc, message, notes))
+
+    def remark(self, message: str, *notes: Diagnostic) -> None:
+        report(Diagnostic("remark", self.loc, message, notes))
+
+    def __str__(self) -> str:
+        from sparse_opt.syntax.printer import print_op  # noqa: PLC0415 - the printer imports us
+
+        return print_op(self)
+
+    def __repr__(self) -> str:
+        return f"<{self.name} at {self.loc.file_location()}>"
+
+    # Hooks
+
+    def verify(self) -> None:
+        """Raises `self.error(...)` for what the fields cannot say. Runs before nested ops'."""
+
+    def verify_regions(self) -> None:
+        """Like `verify`, once the nested ops are known to be valid."""
+
+    def verify_symbol_uses(self, symbols: SymbolTables) -> None:
+        """Like `verify`, once every op is known to be valid."""
+
+    def fold(self) -> Folded:
+        """Simplifies the op without creating any."""
+        return None
+
+    def effects(self) -> Sequence[Effect] | None:
+        """What the op itself does to memory; None if that is unknown."""
+        fields = self.declared.with_effects
+        if fields:
+            return [Effect(f.effect, value) for f in fields if f.effect for value in f.values(self)]
+        return () if NO_EFFECTS in self.traits or RECURSIVE_EFFECTS in self.traits else None
+
+    def is_speculatable(self) -> bool:
+        """Whether running the op where the program would not have is harmless."""
+        return PURE in self.traits
+
+    def result_names(self) -> Sequence[tuple[Value, str]]:
+        """Names to print results by. One covers the results up to the next named."""
+        hinted = self.declared.hinted
+        return [(value, f.hint) for f in hinted for value in f.values(self)[:1]] if hinted else ()
+
+    def argument_names(self, region: Region) -> Sequence[tuple[Value, str]]:
+        """Names to print the block arguments of one of the op's regions by."""
+        return ()
+
+    def _passed_field(self, successor: int) -> OperandField | None:
+        fields = self.declared.successors
+        field = self.declared.fields.get(fields[successor].passing) if fields[successor:] else None
+        return field if isinstance(field, OperandField) else None
+
+    def successor_operands(self, successor: int) -> Sequence[Value] | None:
+        """The values that become a successor's arguments; None if the op does not say."""
+        field = self._passed_field(successor)
+        return field.values(self) if field else None
+
+    def set_successor_operands(self, successor: int, values: Sequence[Value]) -> None:
+        field = self._passed_field(successor)
+        assert field is not None
+        field.assign(self, values)
+
+
+class UnregisteredOp(Op):
+    """An op that no dialect declares, kept as it was read."""
+
+    properties: Attribute | None = None
+
+    def with_parts(
+        self, operands: Sequence[Value], results: Sequence[Type], regions: Sequence[Region] = ()
+    ) -> Self:
+        copy = super().with_parts(operands, results, regions)
+        copy.name, copy.properties = self.name, self.properties
+        return copy
+
+
+class Block:
+    """Arguments, and ops in a linked list. The current op may be erased while iterating."""
+
+    __slots__ = ("_ordered", "arguments", "first", "last", "parent", "users")
+
+    def __init__(self, argument_types: Iterable[Type] = (), loc: Location = UNKNOWN) -> None:
+        self.arguments = [BlockArgument(t, self, n, loc) for n, t in enumerate(argument_types)]
+        self.first: Op | None = None
+        self.last: Op | None = None
+        self.parent: Region | None = None
+        self.users: dict[Op, int] = {}
+        """How often each op branches to the block."""
+        self._ordered = False
+
+    def __iter__(self) -> Iterator[Op]:
+        op = self.first
+        while op is not None:
+            following = op.next
+            yield op
+            op = following
+
+    def __reversed__(self) -> Iterator[Op]:
+        op = self.last
+        while op is not None:
+            preceding = op.previous
+            yield op
+            op = preceding
+
+    @property
+    def parent_op(self) -> Op | None:
+        return self.parent.parent if self.parent else None
+
+    @property
+    def argument_types(self) -> list[Type]:
+        return [argument.type for argument in self.arguments]
+
+    @property
+    def is_terminated(self) -> bool:
+        return self.last is not None and TERMINATOR in self.last.traits
+
+    @property
+    def terminator(self) -> Op:
+        """The last op of a block that is known to have one."""
+        assert self.last is not None
+        return self.last
+
+    @property
+    def successors(self) -> tuple[Block, ...]:
+        return self.last.successors if self.last else ()
+
+    @property
+    def predecessors(self) -> list[Block]:
+        """One entry for each edge into this block."""
+        return [op.block for op, count in self.users.items() for _ in range(count)]
+
+    def ancestor_of(self, op: Op) -> Op | None:
+        """The op of this block that is or contains `op`."""
+        current: Op | None = op
+        while current is not None and current.parent is not self:
+            current = current.parent_op
+        return current
+
+    def add_argument(
+        self, type: Type, loc: Location = UNKNOWN, position: int | None = None
+    ) -> BlockArgument:
+        position = len(self.arguments) if position is None else position
+        argument = BlockArgument(type, self, position, loc)
+        self.arguments.insert(position, argument)
+        self._number_arguments(position + 1)
+        return argument
+
+    def erase_argument(self, position: int) -> None:
+        del self.arguments[position]
+        self._number_arguments(position)
+
+    def _number_arguments(self, start: int) -> None:
+        for position in range(start, len(self.arguments)):
+            self.arguments[position].index = position
+
+    def insert(self, op: OpT, before: Op | None = None) -> OpT:
+        """Puts a detached op before another, or at the end."""
+        previous = self.last if before is None else before.previous
+        op.parent, op.previous, op.next = self, previous, before
+        if previous is None:
+            self.first = op
+        else:
+            previous.next = op
+        if before is None:
+            self.last = op
+        else:
+            before.previous = op
+        if self._ordered:
+            self._place(op)
+        return op
+
+    def _place(self, op: Op) -> None:
+        if op.previous is None:
+            op._order = op.next._order - _ORDER_GAP if op.next else 0
+        elif op.next is None:
+            op._order = op.previous._order + _ORDER_GAP
+        else:
+            # Small steps, since builders insert many ops in a row before the same one.
+            step = min((op.next._order - op.previous._order) // 2, 1 << 16)
+            op._order = op.previous._order + step
+            self._ordered = step > 0
+
+    def _renumber(self) -> None:
+        for position, op in enumerate(self):
+            op._order = position * _ORDER_GAP
+        self._ordered = True
+
+    def split_before(self, op: Op | None) -> Block:
+        """Moves `op` and those after it to a new block, which follows this one."""
+        assert self.parent is not None
+        rest = self.parent.insert(Block(), self.parent.blocks.index(self) + 1)
+        while op is not None:
+            moved, op = op, op.next
+            rest.insert(moved.detach())
+        return rest
+
+    def walk(self, *, post_order: bool = False) -> list[Op]:
+        """A snapshot of all ops in the block, nested ones included."""
+        found: list[Op] = []
+        self._collect(found, post_order)
+        return found
+
+    def _collect(self, found: list[Op], post_order: bool) -> None:
+        op = self.first
+        while op is not None:
+            if not post_order:
+                found.append(op)
+            for region in op.regions:
+                region._collect(found, post_order)
+            if post_order:
+                found.append(op)
+            op = op.next
+
+
+class Region:
+    __slots__ = ("blocks", "parent")
+
+    def __init__(self, *blocks: Block) -> None:
+        self.blocks = list(blocks)
+        self.parent: Op | None = None
+        for block in blocks:
+            block.parent = self
+
+    @property
+    def entry(self) -> Block:
+        return self.blocks[0]
+
+    def insert(self, block: Block, position: int | None = None) -> Block:
+        """Puts a detached block at `position`, or at the end."""
+        self.blocks.insert(len(self.blocks) if position is None else position, block)
+        block.parent = self
+        return block
+
+    def remove(self, block: Block) -> Block:
+        """Detaches a block, with its ops intact."""
+        self.blocks.remove(block)
+        block.parent = None
+        return block
+
+    def take(self) -> Region:
+        """A new region with these blocks; this one is left empty."""
+        taken, self.blocks = Region(*self.blocks), []
+        return taken
+
+    def walk(self, *, post_order: bool = False) -> list[Op]:
+        """A snapshot of all ops in the region, nested ones included."""
+        found: list[Op] = []
+        self._collect(found, post_order)
+        return found
+
+    def _collect(self, found: list[Op], post_order: bool) -> None:
+        for block in self.blocks:
+            block._collect(found, post_order)
+
+    def clone(self, mapping: dict[Value, Value] | None = None) -> Region:
+        """A detached deep copy, as `Op.clone` makes."""
+        mapping = {} if mapping is None else mapping
+        copy = self._copy(mapping, {})
+        copy._remap_forward_uses(mapping)
+        return copy
+
+    def _copy(self, values: dict[Value, Value], blocks: dict[Block, Block]) -> Region:
+        for block in self.blocks:
+            blocks[block] = Block()
+            for argument in block.arguments:
+                values[argument] = blocks[block].add_argument(argument.type, argument.location)
+        for block in self.blocks:
+            for op in block:
+                blocks[block].insert(op._copy(values, blocks))
+        return Region(*(blocks[block] for block in self.blocks))
+
+    def _remap_forward_uses(self, values: dict[Value, Value]) -> None:
+        """Mends the uses that were copied before their definitions."""
+        fresh = self.walk()
+        copied = set(fresh)
+        for op in fresh:
+            for position, value in enumerate(op.operands):
+                if value in values and values[value].op in copied:
+                    op.set_operand(position, values[value])

@@ -1,0 +1,67 @@
+"""Which blocks and values come first on every path."""
+
+from __future__ import annotations
+
+from sparse_opt.ir.core import Block, Op, Region, Value
+
+
+def reverse_post_order(region: Region) -> list[Block]:
+    """The reachable blocks, each after its dominators."""
+    finished: list[Block] = []
+    seen = {region.entry}
+    stack = [(region.entry, iter(region.entry.successors))]
+    while stack:
+        block, successors = stack[-1]
+        following = next((s for s in successors if s not in seen), None)
+        if following is None:
+            finished.append(block)
+            stack.pop()
+        else:
+            seen.add(following)
+            stack.append((following, iter(following.successors)))
+    return finished[::-1]
+
+
+class DominatorTree:
+    """Over the reachable blocks of a region, by Cooper, Harvey and Kennedy's iteration."""
+
+    def __init__(self, region: Region) -> None:
+        order = reverse_post_order(region)
+        self._rank = {block: n for n, block in enumerate(order)}
+        self._parent = {region.entry: region.entry}
+        changed = True
+        while changed:
+            changed = False
+            for block in order[1:]:
+                first, *others = (p for p in block.predecessors if p in self._parent)
+                for other in others:
+                    first = self._common_dominator(first, other)
+                changed |= self._parent.get(block) is not first
+                self._parent[block] = first
+        self.children: dict[Block, list[Block]] = {block: [] for block in order}
+        """The blocks that each reachable block dominates immediately."""
+        for block in order[1:]:
+            self.children[self._parent[block]].append(block)
+
+    def _common_dominator(self, a: Block, b: Block) -> Block:
+        while a is not b:
+            if self._rank[a] > self._rank[b]:
+                a = self._parent[a]
+            else:
+                b = self._parent[b]
+        return a
+
+    def dominates(self, a: Block, b: Block) -> bool:
+        """Every block dominates itself, and the unreachable ones."""
+        return b not in self._rank or (a in self._rank and self._common_dominator(a, b) is a)
+
+
+def is_available(value: Value, op: Op) -> bool:
+    """Whether `op` could use `value`: its definition dominates the op."""
+    home = value.block
+    for user in (op, *op.ancestors()):
+        if user.parent is home:
+            return value.op is None or value.op.is_before(user)
+        if user.parent is not None and home.parent and user.parent.parent is home.parent:
+            return DominatorTree(home.parent).dominates(home, user.parent)
+    return False

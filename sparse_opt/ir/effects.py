@@ -1,0 +1,74 @@
+"""What ops do to memory, and what follows for moving or dropping them."""
+
+from __future__ import annotations
+
+from enum import Enum
+from typing import TYPE_CHECKING, NamedTuple
+
+from sparse_opt.ir.traits import NO_EFFECTS, RECURSIVE_EFFECTS, SYMBOL, TERMINATOR
+
+if TYPE_CHECKING:
+    from sparse_opt.ir.core import Op, Value
+
+
+class EffectKind(Enum):
+    READ = "read"
+    WRITE = "write"
+    ALLOCATE = "allocate"
+    FREE = "free"
+
+
+READ, WRITE, ALLOCATE, FREE = EffectKind
+
+
+class Effect(NamedTuple):
+    kind: EffectKind
+    value: Value | None = None
+    """What is affected; None for anything."""
+
+
+def all_effects(op: Op) -> list[Effect] | None:
+    """The effects of `op` and of the ops in it that count; None if any is unknown."""
+    found: list[Effect] = []
+    pending = [op]
+    while pending:
+        current = pending.pop()
+        if NO_EFFECTS in current.traits:
+            continue
+        own = current.effects()
+        if own is None:
+            return None
+        found += own
+        if RECURSIVE_EFFECTS in current.traits:
+            pending += current.children()
+    return found
+
+
+def is_effect_free(op: Op) -> bool:
+    return NO_EFFECTS in op.traits or all_effects(op) == []
+
+
+def is_removable(op: Op) -> bool:
+    """Whether `op` could be dropped if nothing used its results."""
+    traits = op.traits
+    if TERMINATOR in traits or SYMBOL in traits:
+        return False
+    if NO_EFFECTS in traits:
+        return True
+    own = op.effects()
+    if own is None:
+        return False
+    allocated = [e.value for e in own if e.kind is ALLOCATE and e.value and e.value.op is op]
+    if any(effect.kind is not READ and effect.value not in allocated for effect in own):
+        return False
+    return RECURSIVE_EFFECTS not in traits or all(
+        is_effect_free(child) if TERMINATOR in child.traits else is_removable(child)
+        for child in op.children()
+    )
+
+
+def is_trivially_dead(op: Op) -> bool:
+    for result in op.results:
+        if result.users:
+            return False
+    return is_removable(op)

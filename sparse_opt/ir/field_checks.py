@@ -1,0 +1,90 @@
+"""Holds an op to the fields that its class declares."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sparse_opt.ir.attributes import DenseArrayAttr
+from sparse_opt.ir.core import Op
+from sparse_opt.ir.fields import SEGMENT_SIZES, RegionsField, SuccessorField, ValueField
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def check_signature(op: Op) -> None:
+    """Checks all that depends only on the op's types, attributes and number of parts."""
+    declared = op.declared
+    _check_part_count(op, "region", declared.regions, len(op.regions))
+    _check_part_count(op, "successor", declared.successors, len(op.successors))
+    if declared.segmented:
+        _check_segments(op)
+    else:
+        _check_value_count(op, "operand", declared.operands, len(op.operands))
+    _check_value_count(op, "result", declared.results, len(op.results))
+    _check_attributes(op)
+    for noun, fields in (("operand", declared.operands), ("result", declared.results)):
+        for field in fields:
+            for value in field.values(op):
+                if not field.constraint.accepts(value.type):
+                    wanted = field.constraint.description
+                    raise op.error(f"{noun} '{field.name}' must be {wanted}, not {value.type}")
+    for trait in op.trait_list:
+        if trait.check_types:
+            trait.check_types(op)
+
+
+def check_block_counts(op: Op) -> None:
+    for position, region in enumerate(op.regions):
+        field = op.declared.regions[min(position, len(op.declared.regions) - 1)]
+        count = len(region.blocks)
+        if (count > 1 and field.blocks != "any") or (count == 0 and field.blocks == "one"):
+            raise op.error(f"region '{field.name}' must have {field.blocks} block, not {count}")
+
+
+def _check_part_count(
+    op: Op, noun: str, fields: Sequence[RegionsField | SuccessorField], count: int
+) -> None:
+    least = sum(not field.variadic for field in fields)
+    if count < least or (count > least == len(fields)):
+        bound = "" if least == len(fields) else "at least "
+        raise op.error(f"takes {bound}{plural(least, noun)}, but has {count}")
+
+
+def _check_value_count(op: Op, noun: str, fields: Sequence[ValueField], count: int) -> None:
+    arities = [field.arity for field in fields]
+    least = arities.count("one")
+    varying = len(fields) - least
+    if count < least:
+        raise op.error(f"takes {'at least ' * bool(varying)}{plural(least, noun)}, but has {count}")
+    if count > len(fields) and "many" not in arities:
+        most = plural(len(fields), noun)
+        raise op.error(f"takes {'at most ' * bool(varying)}{most}, but has {count}")
+    if varying and (count - least) % varying:
+        raise op.error(f"needs equally many {noun}s in each of its {varying} lists")
+
+
+def _check_segments(op: Op) -> None:
+    sizes, fields = op.attributes.get(SEGMENT_SIZES), op.declared.operands
+    if not isinstance(sizes, DenseArrayAttr) or len(sizes.values) != len(fields):
+        raise op.error(f"needs '{SEGMENT_SIZES}' to be an array<i32> of {len(fields)} sizes")
+    if sum(sizes.values) != len(op.operands):
+        raise op.error(f"has {plural(len(op.operands), 'operand')}, but {SEGMENT_SIZES} = {sizes}")
+    for field, size in zip(fields, sizes.values, strict=True):
+        if size < (field.arity == "one") or (size > 1 and field.arity != "many"):
+            raise op.error(f"cannot have {plural(size, 'value')} for operand '{field.name}'")
+
+
+def _check_attributes(op: Op) -> None:
+    for key, field in op.declared.attributes.items():
+        attribute = op.attributes.get(key)
+        if attribute is None:
+            if field.required:
+                raise op.error(f"needs the attribute '{key}'")
+        elif not isinstance(attribute, field.kind):
+            raise op.error(
+                f"attribute '{key}' must be of kind {field.kind.__name__}, not {attribute}"
+            )
+        elif field.where and not field.where[1](attribute):
+            raise op.error(f"attribute '{key}' must be {field.where[0]}, not {attribute}")

@@ -1,0 +1,44 @@
+"""Asks an op to fold, and turns the attributes that come of it into constants."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sparse_opt.ir import registry
+from sparse_opt.ir.attributes import ArrayAttr, SymbolRefAttr
+from sparse_opt.ir.core import IN_PLACE, Op, Value
+from sparse_opt.ir.locations import Location
+from sparse_opt.ir.spelling import Attribute, DialectAttribute, Type
+from sparse_opt.ir.traits import COMMUTATIVE
+
+
+def fold_results(op: Op) -> Sequence[Value | Attribute] | None:
+    """What each result equals; empty if the op changed in place; None if nothing folds."""
+    folded = op.fold()
+    if folded is None:
+        return IN_PLACE if COMMUTATIVE in op.traits and _move_constants_last(op) else None
+    if isinstance(folded, Value | Attribute):
+        return IN_PLACE if folded is op.results[0] else (folded,)
+    return folded
+
+
+def _move_constants_last(op: Op) -> bool:
+    ordered = sorted(op.operands, key=lambda value: value.constant is not None)
+    if ordered == op.operands:
+        return False
+    op.set_operands(ordered)
+    return True
+
+
+def constant_op(value: Attribute, type: Type, loc: Location) -> Op:
+    """A detached op whose result is `value`."""
+    name = "arith.constant"
+    if isinstance(value, ArrayAttr):
+        name = "complex.constant"
+    elif isinstance(value, SymbolRefAttr):
+        name = "func.constant"
+    elif isinstance(value, DialectAttribute) and value.name == "ub.poison":
+        name = "ub.poison"
+    kind = registry.find_op(name)
+    assert kind is not None
+    return kind([], (type,), {"value": value}, loc=loc)

@@ -1,0 +1,1 @@
+"""A module or package for each pass, named after its flag."""
