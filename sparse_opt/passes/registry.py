@@ -1,0 +1,58 @@
+"""Finds passes by flag. A built-in pass is imported only when it is named."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import os
+from functools import cache
+
+from sparse_opt.ir import error, suggest
+from sparse_opt.passes.base import DEFINED, Pass
+
+_TRANSFORMS = "sparse_opt.transforms"
+_PIPELINES = "sparse_opt.pipelines"
+
+
+@cache
+def _transform_modules() -> dict[str, str]:
+    """The module of each flag. pkgutil would do, but takes longer to import than this to run."""
+    directory = importlib.import_module(_TRANSFORMS).__path__[0]
+    stems = sorted(entry.partition(".")[0] for entry in os.listdir(directory))
+    public = (stem for stem in stems if stem[:1].isalpha())
+    return {stem.replace("_", "-"): f"{_TRANSFORMS}.{stem}" for stem in public}
+
+
+def _load_pipelines() -> None:
+    if importlib.util.find_spec(_PIPELINES):
+        importlib.import_module(_PIPELINES)
+
+
+def lookup_pass(name: str) -> type[Pass] | None:
+    if name not in DEFINED:
+        if name in _transform_modules():
+            importlib.import_module(_transform_modules()[name])
+        else:
+            _load_pipelines()
+    return DEFINED.get(name)
+
+
+def find_pass(name: str) -> type[Pass]:
+    kind = lookup_pass(name)
+    if kind is None:
+        hint = suggest(name, all_passes()) or "; --list-passes shows those that exist"
+        raise error(f"there is no pass '{name}'{hint}")
+    return kind
+
+
+def all_passes() -> dict[str, type[Pass]]:
+    """Every pass and pipeline, plug-ins included, in alphabetical order. Imports them all."""
+    for module in _transform_modules().values():
+        importlib.import_module(module)
+    _load_pipelines()
+    return dict(sorted(DEFINED.items()))
+
+
+def builtin_passes() -> dict[str, type[Pass]]:
+    passes = all_passes().items()
+    return {name: kind for name, kind in passes if kind.__module__.startswith("sparse_opt.")}
