@@ -1,0 +1,80 @@
+"""What the ops of arith, math and complex have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from sparse_opt.dialects.arith.attributes import (
+    NO_FASTMATH,
+    NO_OVERFLOW,
+    FastMathFlags,
+    OverflowFlags,
+)
+from sparse_opt.ir import Attr, Flag, IntegerAttr, Op, Operand, Result, Type, i1, with_element
+from sparse_opt.ir.constraints import BOOL, FLOAT, INDEX, SIGNLESS_INTEGER, like
+from sparse_opt.ir.traits import ELEMENTWISE, PURE, SAME_TYPES, Trait
+
+INTEGER_LIKE = like(SIGNLESS_INTEGER | INDEX)
+FLOAT_LIKE = like(FLOAT)
+BOOL_LIKE = like(BOOL)
+
+
+def _check_predicate_types(op: Op) -> None:
+    first, *others = op.operand_types
+    for other in others:
+        if other is not first:
+            raise op.error(f"needs operands of one type, but has {first} and {other}")
+    if op.result.type is not with_element(first, i1):
+        raise op.error(f"must give {with_element(first, i1)}, not {op.result.type}")
+
+
+PREDICATE = Trait(check_types=_check_predicate_types)
+"""The operands have one type, and the result is i1 in their shape."""
+
+
+def numbers_keyword(
+    keywords: Sequence[str], type: Type
+) -> tuple[str, Callable[[IntegerAttr], bool]]:
+    """The condition on an attribute that is a position in `keywords`."""
+    return (
+        f"an {type} from 0 ({keywords[0]}) to {len(keywords) - 1} ({keywords[-1]})",
+        lambda number: number.type is type and 0 <= number.value < len(keywords),
+    )
+
+
+class ScalarOp(Op):
+    """An op whose value is in the scalar table."""
+
+
+class HasFastMath(Op):
+    fastmath = Attr(FastMathFlags, default=NO_FASTMATH)
+
+
+class HasOverflowFlags(Op):
+    overflow_flags = Attr(OverflowFlags, key="overflowFlags", default=NO_OVERFLOW)
+
+
+class HasExactFlag(Op):
+    is_exact = Flag(key="isExact")
+
+
+class IntegerUnaryOp(ScalarOp, traits=[PURE, SAME_TYPES, ELEMENTWISE]):
+    operand = Operand(INTEGER_LIKE)
+    output = Result(INTEGER_LIKE)
+
+
+class IntegerBinaryOp(ScalarOp, traits=[PURE, SAME_TYPES, ELEMENTWISE]):
+    lhs = Operand(INTEGER_LIKE)
+    rhs = Operand(INTEGER_LIKE)
+    output = Result(INTEGER_LIKE)
+
+
+class FloatUnaryOp(ScalarOp, HasFastMath, traits=[PURE, SAME_TYPES, ELEMENTWISE]):
+    operand = Operand(FLOAT_LIKE)
+    output = Result(FLOAT_LIKE)
+
+
+class FloatBinaryOp(ScalarOp, HasFastMath, traits=[PURE, SAME_TYPES, ELEMENTWISE]):
+    lhs = Operand(FLOAT_LIKE)
+    rhs = Operand(FLOAT_LIKE)
+    output = Result(FLOAT_LIKE)

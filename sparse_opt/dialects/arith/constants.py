@@ -1,0 +1,58 @@
+"""`arith.constant`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sparse_opt.ir import (
+    Attr,
+    Attribute,
+    DenseElementsAttr,
+    FloatAttr,
+    Folded,
+    IntegerAttr,
+    IntegerType,
+    Op,
+    Result,
+    SparseElementsAttr,
+    Value,
+    VectorType,
+    element_type,
+    i1,
+    index,
+)
+from sparse_opt.ir.elements import DenseResourceAttr
+from sparse_opt.ir.traits import CONSTANT_LIKE
+
+TYPED_CONSTANTS = (IntegerAttr, FloatAttr, DenseElementsAttr, SparseElementsAttr, DenseResourceAttr)
+
+
+class ConstantOp(Op, name="arith.constant", traits=[CONSTANT_LIKE]):
+    value = Attr(Attribute)
+    output = Result()
+
+    def verify(self) -> None:
+        value, type = self.value, self.result.type
+        if not isinstance(value, TYPED_CONSTANTS):
+            raise self.error(f"needs an integer, a float or elements as its value, not {value}")
+        if value.type is not type:
+            raise self.error(f"gives {type}, but its value has the type {value.type}")
+        element = element_type(type)
+        if isinstance(element, IntegerType) and element.sign:
+            raise self.error(f"cannot give {element}; use the signless i{element.width}")
+        is_splat = isinstance(value, DenseElementsAttr) and value.is_splat
+        if isinstance(type, VectorType) and any(type.scalable) and not is_splat:
+            raise self.error("can fill a scalable vector only with one value for all elements")
+
+    def fold(self) -> Folded:
+        return self.value
+
+    def result_names(self) -> Sequence[tuple[Value, str]]:
+        value = self.value
+        if not isinstance(value, IntegerAttr):
+            name = "cst"
+        elif value.type is i1:
+            name = "true" if value.value else "false"
+        else:
+            name = f"c{value.value}" if value.type is index else f"c{value.value}_{value.type}"
+        return ((self.results[0], name),)

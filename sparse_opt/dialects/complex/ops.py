@@ -1,0 +1,210 @@
+"""The ops of the complex dialect."""
+
+from __future__ import annotations
+
+from sparse_opt.dialects.arith.attributes import FastMathFlags
+from sparse_opt.dialects.arith.bases import PREDICATE, HasFastMath, ScalarOp
+from sparse_opt.ir import (
+    ArrayAttr,
+    Attr,
+    ComplexType,
+    FloatAttr,
+    FloatType,
+    Folded,
+    IntegerAttr,
+    IntegerType,
+    Op,
+    Operand,
+    OptionalAttr,
+    Result,
+    bit_width,
+)
+from sparse_opt.ir.constraints import BOOL, COMPLEX, FLOAT, SIGNLESS_INTEGER, Constraint
+from sparse_opt.ir.traits import CONSTANT_LIKE, ELEMENTWISE, PURE, SAME_TYPES
+
+FLOAT_COMPLEX = Constraint(
+    "a complex number of floats",
+    lambda type: isinstance(type, ComplexType) and isinstance(type.element, FloatType),
+)
+
+
+class ConstantOp(Op, name="complex.constant", traits=[CONSTANT_LIKE]):
+    value = Attr(ArrayAttr)
+    complex = Result(COMPLEX, hint="cst")
+
+    def verify(self) -> None:
+        element = self.result.typed(ComplexType).element
+        if len(self.value.items) != 2:
+            raise self.error(f"needs a real and an imaginary part, not {self.value}")
+        for part in self.value:
+            if not isinstance(part, FloatAttr | IntegerAttr) or part.type is not element:
+                raise self.error(f"needs parts that are numbers of the type {element}, not {part}")
+
+    def fold(self) -> Folded:
+        return self.value
+
+
+class CreateOp(ScalarOp, name="complex.create", traits=[PURE]):
+    real = Operand(FLOAT)
+    imaginary = Operand(FLOAT)
+    complex = Result(FLOAT_COMPLEX)
+
+    def verify(self) -> None:
+        element = self.result.typed(ComplexType).element
+        if self.operand_types != [element, element]:
+            raise self.error(f"needs both parts to be {element}")
+
+
+class ComplexUnaryOp(ScalarOp, HasFastMath, traits=[PURE, SAME_TYPES, ELEMENTWISE]):
+    complex = Operand(FLOAT_COMPLEX)
+    output = Result(FLOAT_COMPLEX)
+
+
+class ComplexBinaryOp(ScalarOp, HasFastMath, traits=[PURE, SAME_TYPES, ELEMENTWISE]):
+    lhs = Operand(FLOAT_COMPLEX)
+    rhs = Operand(FLOAT_COMPLEX)
+    output = Result(FLOAT_COMPLEX)
+
+
+class ComplexToRealOp(ScalarOp, HasFastMath, traits=[PURE, ELEMENTWISE]):
+    complex = Operand(FLOAT_COMPLEX)
+    output = Result(FLOAT)
+
+    def verify(self) -> None:
+        element = self.complex.typed(ComplexType).element
+        if self.result.type is not element:
+            raise self.error(f"must give {element}, not {self.result.type}")
+
+
+class ComplexComparisonOp(ScalarOp, traits=[PURE, ELEMENTWISE, PREDICATE]):
+    lhs = Operand(FLOAT_COMPLEX)
+    rhs = Operand(FLOAT_COMPLEX)
+    output = Result(BOOL)
+
+
+class ConjOp(ComplexUnaryOp, name="complex.conj"):
+    pass
+
+
+class CosOp(ComplexUnaryOp, name="complex.cos"):
+    pass
+
+
+class ExpOp(ComplexUnaryOp, name="complex.exp"):
+    pass
+
+
+class Expm1Op(ComplexUnaryOp, name="complex.expm1"):
+    pass
+
+
+class LogOp(ComplexUnaryOp, name="complex.log"):
+    pass
+
+
+class Log1pOp(ComplexUnaryOp, name="complex.log1p"):
+    pass
+
+
+class NegOp(ComplexUnaryOp, name="complex.neg"):
+    pass
+
+
+class RsqrtOp(ComplexUnaryOp, name="complex.rsqrt"):
+    pass
+
+
+class SignOp(ComplexUnaryOp, name="complex.sign"):
+    pass
+
+
+class SinOp(ComplexUnaryOp, name="complex.sin"):
+    pass
+
+
+class SqrtOp(ComplexUnaryOp, name="complex.sqrt"):
+    pass
+
+
+class TanOp(ComplexUnaryOp, name="complex.tan"):
+    pass
+
+
+class TanhOp(ComplexUnaryOp, name="complex.tanh"):
+    pass
+
+
+class AddOp(ComplexBinaryOp, name="complex.add"):
+    pass
+
+
+class Atan2Op(ComplexBinaryOp, name="complex.atan2"):
+    pass
+
+
+class DivOp(ComplexBinaryOp, name="complex.div"):
+    pass
+
+
+class MulOp(ComplexBinaryOp, name="complex.mul"):
+    pass
+
+
+class PowOp(ComplexBinaryOp, name="complex.pow"):
+    pass
+
+
+class SubOp(ComplexBinaryOp, name="complex.sub"):
+    pass
+
+
+class AbsOp(ComplexToRealOp, name="complex.abs"):
+    pass
+
+
+class AngleOp(ComplexToRealOp, name="complex.angle"):
+    pass
+
+
+class ImOp(ComplexToRealOp, name="complex.im"):
+    pass
+
+
+class ReOp(ComplexToRealOp, name="complex.re"):
+    pass
+
+
+class EqualOp(ComplexComparisonOp, name="complex.eq"):
+    pass
+
+
+class NotEqualOp(ComplexComparisonOp, name="complex.neq"):
+    pass
+
+
+class PowiOp(ScalarOp, name="complex.powi", traits=[PURE, ELEMENTWISE]):
+    lhs = Operand(FLOAT_COMPLEX)
+    rhs = Operand(SIGNLESS_INTEGER)
+    fastmath = OptionalAttr(FastMathFlags)
+    output = Result(FLOAT_COMPLEX)
+
+    def verify(self) -> None:
+        if self.result.type is not self.lhs.type:
+            raise self.error(f"must give the type of its base, {self.lhs.type}")
+
+
+class BitcastOp(ScalarOp, name="complex.bitcast", traits=[PURE]):
+    source = Operand()
+    output = Result()
+
+    def verify(self) -> None:
+        source, target = self.source.type, self.result.type
+        if source is target:
+            return
+        whole = target if isinstance(source, ComplexType) else source
+        if not isinstance(whole, IntegerType | FloatType) or not (
+            isinstance(source, ComplexType) or isinstance(target, ComplexType)
+        ):
+            raise self.error("casts between a complex number and an integer or float")
+        if bit_width(source) != bit_width(target):
+            raise self.error(f"needs types of one width, not {source} and {target}")

@@ -1,0 +1,31 @@
+"""The ub dialect: values and places that a correct program never depends on."""
+
+from __future__ import annotations
+
+from sparse_opt.ir import Attr, Builder, DialectAttribute, Folded, Op, Result, Type, Value
+from sparse_opt.ir.traits import CONSTANT_LIKE, TERMINATOR
+
+__all__ = ["POISON", "PoisonAttr", "PoisonOp", "UnreachableOp", "poison"]
+
+
+class PoisonAttr(DialectAttribute, name="ub.poison"):
+    pass
+
+
+POISON = PoisonAttr()
+
+
+class PoisonOp(Op, name="ub.poison", traits=[CONSTANT_LIKE]):
+    value = Attr(PoisonAttr, default=POISON)
+    output = Result()
+
+    def fold(self) -> Folded:
+        return self.value
+
+
+class UnreachableOp(Op, name="ub.unreachable", traits=[TERMINATOR]):
+    pass
+
+
+def poison(b: Builder, type: Type) -> Value:
+    return b.value(PoisonOp, type=type)
