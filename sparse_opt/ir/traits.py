@@ -79,6 +79,8 @@ ISOLATED = Trait()
 """Its regions use no value from outside."""
 GRAPH_REGIONS = Trait()
 """In its regions a use may come before its definition."""
+LOOP_LIKE = Trait()
+"""Its regions may run many times, so what does not vary in them can move in front of it."""
 SYMBOL = Trait()
 """Is named by its `sym_name` attribute, if it has one."""
 SYMBOL_TABLE = Trait()

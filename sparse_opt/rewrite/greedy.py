@@ -1,0 +1,180 @@
+"""Applies folders and patterns until nothing changes.
+
+The order in which ops are visited decides the order of the ops and constants that come out, so it
+is mlir-opt's. The worklist is a stack. An op that changes is pushed, and so are the ops around it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from sparse_opt.ir import InsertionPoint, Op, Region, start_of
+from sparse_opt.ir.effects import is_removable
+from sparse_opt.ir.traits import COMMUTATIVE, CONSTANT_LIKE, ISOLATED
+from sparse_opt.rewrite.constants import ConstantPool
+from sparse_opt.rewrite.patterns import REWRITTEN, Pattern, PatternSet
+from sparse_opt.rewrite.regions import (
+    RegionSimplification,
+    erase_unreachable_blocks,
+    simplify_regions,
+)
+from sparse_opt.rewrite.rewriter import Rewriter
+
+
+def apply_patterns(
+    root: Op,
+    patterns: Iterable[Pattern] | PatternSet,
+    *,
+    top_down: bool = False,
+    regions: RegionSimplification = RegionSimplification.AGGRESSIVE,
+    fold: bool = True,
+    hoist_constants: bool = True,
+    max_rounds: int | None = 10,
+    max_rewrites: int | None = None,
+) -> bool:
+    """Rewrites the ops inside `root`, and drops dead ones. Gives whether the IR came to rest.
+
+    A round visits every op; `max_rewrites` limits the patterns applied in each.
+    """
+    indexed = patterns if isinstance(patterns, PatternSet) else PatternSet(patterns)
+    converged = True
+    for region in root.regions:
+        if region.blocks:
+            driver = _Driver(region, indexed, fold=fold, max_rewrites=max_rewrites)
+            converged &= driver.run(top_down, regions, hoist_constants, max_rounds)
+    return converged
+
+
+class _Foldable(dict[type[Op], bool]):
+    def __missing__(self, kind: type[Op]) -> bool:
+        folds = kind.fold is not Op.fold or COMMUTATIVE in kind.traits
+        self[kind] = folds and CONSTANT_LIKE not in kind.traits
+        return self[kind]
+
+
+_FOLDABLE = _Foldable()
+
+
+class _Driver(Rewriter):
+    def __init__(
+        self, scope: Region, patterns: PatternSet, *, fold: bool, max_rewrites: int | None
+    ) -> None:
+        super().__init__(start_of(scope.entry))
+        self._scope = scope
+        self._patterns = patterns
+        self._folding = fold
+        self._max_rewrites = max_rewrites
+        self._worklist: dict[Op, None] = {}
+        self._unsettled: set[Op] = set()
+        """The ops directly in the scope in which something has changed in this round."""
+
+    def run(
+        self, top_down: bool, level: RegionSimplification, hoist: bool, max_rounds: int | None
+    ) -> bool:
+        rounds = 0
+        while rounds != max_rounds:
+            # A function that a whole round left alone has come to rest.
+            active = [
+                op
+                for block in self._scope.blocks
+                for op in block
+                if not rounds or ISOLATED not in op.traits or op in self._unsettled
+            ]
+            rounds += 1
+            branching = self._fill_worklist(active, top_down, hoist)
+            self._unsettled.clear()
+            changed = False
+            for region in branching:
+                changed |= erase_unreachable_blocks(self, region)
+            changed |= self._drain_worklist()
+            if level is not RegionSimplification.DISABLED:
+                changed |= simplify_regions(self, self._scope, level)
+            if not changed:
+                return True
+        return False
+
+    def _fill_worklist(self, outermost: list[Op], top_down: bool, hoist: bool) -> list[Region]:
+        """Queues these ops and all inside them. Gives the regions that have several blocks."""
+        ops = [op for outer in outermost for op in outer.walk(post_order=not top_down)]
+        self._patterns.prepare(dict.fromkeys(map(type, ops)))
+        worklist = self._worklist = {}
+        constants = ConstantPool(self)
+        branching = [self._scope] if len(self._scope.blocks) > 1 else []
+        block = None
+        for op in ops:
+            if hoist and CONSTANT_LIKE in op.traits and not constants.adopt(op):
+                continue
+            if op.parent is block:
+                worklist[op] = None
+            else:
+                block = op.parent
+                self._touched(op)
+            if op.regions:
+                branching += [region for region in op.regions if len(region.blocks) > 1]
+        if top_down:
+            self._worklist = dict.fromkeys(reversed(worklist))
+        return branching
+
+    def _drain_worklist(self) -> bool:
+        worklist, patterns, folding = self._worklist, self._patterns, self._folding
+        changed = False
+        rewrites, limit = 0, self._max_rewrites
+        while worklist and rewrites != limit:
+            op = worklist.popitem()[0]
+            block = op.parent
+            if block is None or op.erased:
+                continue
+            for result in op.results:
+                if result.users:
+                    break
+            else:
+                if is_removable(op):
+                    self._discard(op)
+                    changed = True
+                    continue
+            kind = type(op)
+            if folding and _FOLDABLE[kind] and self.fold(op):
+                changed = True
+                continue
+            candidates = patterns[kind]
+            if candidates:
+                point = InsertionPoint(block, op)
+                for candidate in candidates:
+                    self.point, self.loc = point, op.loc
+                    if candidate.rewrite(op, self) is REWRITTEN:
+                        changed = True
+                        rewrites += 1
+                        break
+        for op in list(worklist):
+            self._touched(op)
+        return changed
+
+    def _touched(self, op: Op) -> None:
+        worklist, scope = self._worklist, self._scope
+        chain = [op]
+        while (block := op.parent) is not None and (region := block.parent) is not None:
+            if region is scope:
+                self._unsettled.add(op)
+                for member in chain:
+                    worklist[member] = None
+                return
+            if region.parent is None:
+                return
+            op = region.parent
+            chain.append(op)
+
+    def _discard(self, op: Op) -> None:
+        for region in reversed(op.regions):
+            for block in reversed(region.blocks):
+                for nested in reversed(block):
+                    self._discard(nested)
+        for value in op.operands:
+            # It is about to have one user or none, which may let it fold or go.
+            if value.op is not None and len(value.users) <= 2:
+                self._touched(value.op)
+        self._worklist.pop(op, None)
+        outermost = op
+        while (parent := outermost.parent_op) is not None and parent is not self._scope.parent:
+            outermost = parent
+        self._unsettled.add(outermost)
+        op.erase()
