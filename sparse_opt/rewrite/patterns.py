@@ -38,7 +38,7 @@ class NoMatch(Outcome):
 
 
 REWRITTEN = Outcome()
-"""The rewriter's `replace`, `erase` and `modified` return this, so that a pattern can end on one."""
+"""The rewriter's `replace`, `erase` and `modified` return this, for a pattern to end on."""
 
 
 class Pattern:
@@ -54,7 +54,7 @@ class Pattern:
         return self.rewrite(op, rewriter, *context)
 
     def bind(self, *context: object) -> Pattern:
-        """This pattern with its parameters after the rewriter filled in, say by a pass's options."""
+        """This pattern with its parameters after the rewriter filled in, say with options."""
         rewrite = self.rewrite
         return Pattern(
             lambda op, rewriter: rewrite(op, rewriter, *context),

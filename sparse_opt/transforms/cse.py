@@ -1,0 +1,108 @@
+"""The cse pass."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from sparse_opt.ir import UNKNOWN, Block, Op, Region, UnregisteredOp, Value
+from sparse_opt.ir.dominance import DominatorTree
+from sparse_opt.ir.effects import READ, WRITE, all_effects, is_removable
+from sparse_opt.ir.traits import COMMUTATIVE, ISOLATED, NO_EFFECTS, TERMINATOR
+from sparse_opt.passes import Pass
+from sparse_opt.rewrite.equivalence import op_shape, same_regions
+
+_Table = dict[tuple[object, ...], Op]
+"""Ops by `_key`, oldest first, so that leaving a scope pops those that it added."""
+
+
+@dataclass(frozen=True)
+class CSE(Pass):
+    """Replace an op with an earlier one that computes the same, and drop unused ops."""
+
+    def run(self, op: Op) -> None:
+        eliminator = _Eliminator()
+        for region in op.regions:
+            eliminator.visit_region(region, {})
+        for redundant in eliminator.redundant:
+            redundant.erase()
+
+
+class _Eliminator:
+    def __init__(self) -> None:
+        self.redundant: list[Op] = []
+
+    def visit_region(self, region: Region, known: _Table) -> None:
+        if not region.blocks:
+            return
+        children = DominatorTree(region).children if len(region.blocks) > 1 else {}
+        outer_size = len(known)
+        pending = [(region.entry, outer_size)]
+        while pending:
+            block, size = pending.pop()
+            _truncate(known, size)
+            self._visit_block(block, known)
+            pending += [(child, len(known)) for child in reversed(children.get(block, ()))]
+        _truncate(known, outer_size)
+
+    def _visit_block(self, block: Block, known: _Table) -> None:
+        reads: _Table = {}  # Since the last op of this block that may write.
+        for op in block:
+            traits = op.traits
+            for region in op.regions:
+                isolated = ISOLATED in traits or isinstance(op, UnregisteredOp)
+                self.visit_region(region, {} if isolated else known)
+            if TERMINATOR in traits:
+                continue
+            for result in op.results:
+                if result.users:
+                    break
+            else:
+                if is_removable(op):
+                    self.redundant.append(op)
+                    continue
+            effects = () if NO_EFFECTS in traits else all_effects(op)
+            if effects is None or (effects and any(effect.kind is WRITE for effect in effects)):
+                reads.clear()
+            elif not effects:
+                self._merge(op, known)
+            elif all(effect.kind is READ for effect in effects) and (
+                not op.regions or op.effects()
+            ):
+                self._merge(op, reads)
+
+    def _merge(self, op: Op, table: _Table) -> None:
+        if op.regions and any(len(region.blocks) > 1 for region in op.regions):
+            return
+        key = _key(op)
+        while (earlier := table.setdefault(key, op)) is not op:
+            if not op.regions or same_regions(earlier, op):
+                for old, new in zip(op.results, earlier.results, strict=True):
+                    old.replace_uses(new, reversed(old.users))
+                if earlier.loc is UNKNOWN:
+                    earlier.loc = op.loc
+                self.redundant.append(op)
+                return
+            key = (earlier,)  # Ops that differ only inside their regions form a chain.
+
+
+def _key(op: Op) -> tuple[object, ...]:
+    operands = op.operands
+    if COMMUTATIVE in op.traits:
+        operands = sorted(operands, key=id)
+    if op.regions:
+        return op_shape(op), _summarize_regions(op), *operands
+    return op_shape(op), *operands
+
+
+def _summarize_regions(op: Op) -> object:
+    """The kinds of the nested ops and the values that they capture."""
+    nested = op.walk()[1:]
+    own: set[Value] = {result for inner in nested for result in inner.results}
+    own.update(argument for inner in nested for argument in inner.block.arguments)
+    captured = frozenset(v for inner in nested for v in inner.operands if v not in own)
+    return tuple(map(op_shape, nested)), captured
+
+
+def _truncate(table: _Table, size: int) -> None:
+    for _ in range(len(table) - size):
+        table.popitem()

@@ -1,0 +1,46 @@
+"""The loop-invariant-code-motion pass."""
+
+from __future__ import annotations
+
+from collections import deque
+from dataclasses import dataclass
+
+from sparse_opt.ir import Op, Region
+from sparse_opt.ir.effects import is_effect_free
+from sparse_opt.ir.traits import LOOP_LIKE, PURE, TERMINATOR
+from sparse_opt.passes import Pass
+
+
+@dataclass(frozen=True)
+class LoopInvariantCodeMotion(Pass):
+    """Move pure ops that compute the same in every iteration in front of their loop."""
+
+    def run(self, op: Op) -> None:
+        for loop in op.walk(post_order=True):
+            if LOOP_LIKE in loop.traits and loop is not op:
+                for region in loop.regions:
+                    _hoist_invariants(loop, region)
+
+
+def _hoist_invariants(loop: Op, region: Region) -> None:
+    pending = deque(op for block in region.blocks for op in block)
+    while pending:
+        op = pending.popleft()
+        if op.block.parent is region and _is_invariant(op, region) and _is_pure(op):
+            op.move_before(loop)
+            pending += (user for result in op.results for user in reversed(result.users))
+
+
+def _is_invariant(op: Op, region: Region) -> bool:
+    """Whether nothing in `op`, which stands directly in `region`, uses a value of that region."""
+    return not any(value.block.parent is region for inner in op.walk() for value in inner.operands)
+
+
+def _is_pure(op: Op) -> bool:
+    if TERMINATOR in op.traits or not is_effect_free(op):
+        return False
+    return _is_speculatable(op)
+
+
+def _is_speculatable(op: Op) -> bool:
+    return op.is_speculatable() and (PURE in op.traits or all(map(_is_speculatable, op.children())))
