@@ -9,7 +9,11 @@ from sparse_opt.ir.spelling import Type
 
 
 class Constraint:
-    def __init__(self, description: str, accepts: Callable[[Type], bool]) -> None:
+    def __init__(
+        self, description: str, accepts: Callable[[Type], bool], only: Type | None = None
+    ) -> None:
+        """`only` is the one type accepted, if there is just one; syntax can then leave it out."""
+        self.only = only
         self.description = description
         self.accepts = accepts
 
@@ -21,7 +25,7 @@ class Constraint:
 
 
 def exactly(expected: Type) -> Constraint:
-    return Constraint(str(expected), lambda type: type is expected)
+    return Constraint(str(expected), lambda type: type is expected, expected)
 
 
 def instance_of(description: str, *classes: type[Type]) -> Constraint:

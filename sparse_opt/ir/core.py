@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import TYPE_CHECKING, ClassVar, Self, TypeAlias, TypeVar
 
 from sparse_opt.ir import registry
@@ -147,6 +148,8 @@ class Op:
     """The dialect whose ops drop their prefix directly inside this op."""
     even_operands: ClassVar[bool] = False
     """Whether variadic operand fields are equally long, and need no `operandSegmentSizes`."""
+    resources: Mapping[str, str] = MappingProxyType({})
+    """On the outermost op, the blobs that `dense_resource<name>` refers to, as literals."""
 
     def __init_subclass__(cls, name: str | None = None, traits: Iterable[Trait] = ()) -> None:
         closure = [*cls.trait_list, *traits]

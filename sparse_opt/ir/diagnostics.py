@@ -70,6 +70,12 @@ class Malformed(Exception):  # noqa: N818
         self.message = message
         self.offset = offset
 
+    def at(self, offset: int) -> Malformed:
+        """This fault, at `offset` unless it has a more exact place."""
+        if self.offset is None:
+            self.offset = offset
+        return self
+
 
 def suggest(word: str, candidates: Iterable[str]) -> str:
     """`; did you mean 'x'?` to end a message with, or nothing if no candidate is close."""

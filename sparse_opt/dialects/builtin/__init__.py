@@ -1,0 +1,5 @@
+"""The builtin dialect."""
+
+from sparse_opt.dialects.builtin.ops import ModuleOp, UnrealizedConversionCastOp
+
+__all__ = ["ModuleOp", "UnrealizedConversionCastOp"]

@@ -1,0 +1,15 @@
+"""The func dialect."""
+
+from sparse_opt.dialects.func.builders import call, function, return_
+from sparse_opt.dialects.func.ops import CallIndirectOp, CallOp, ConstantOp, FuncOp, ReturnOp
+
+__all__ = [
+    "CallIndirectOp",
+    "CallOp",
+    "ConstantOp",
+    "FuncOp",
+    "ReturnOp",
+    "call",
+    "function",
+    "return_",
+]

@@ -1,0 +1,143 @@
+"""Functions, calls and returns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sparse_opt.dialects.func import forms
+from sparse_opt.dialects.func.signature import verify_signature
+from sparse_opt.ir import (
+    ArrayAttr,
+    Attr,
+    BlockArgument,
+    Body,
+    Flag,
+    FunctionType,
+    Op,
+    Operand,
+    Operands,
+    OptionalAttr,
+    Result,
+    Results,
+    StringAttr,
+    SymbolRefAttr,
+    SymbolTables,
+    Type,
+    TypeAttr,
+    note,
+    suggest,
+)
+from sparse_opt.ir.constraints import instance_of
+from sparse_opt.ir.symbols import nearest_symbol_table, symbol_visibility
+from sparse_opt.ir.traits import CONSTANT_LIKE, ISOLATED, PURE, SYMBOL, TERMINATOR, has_parent
+from sparse_opt.syntax import RETURN_LIKE
+
+_FLAT = ("a symbol without '::'", lambda symbol: not symbol.nested)
+
+
+def _listed(types: Sequence[Type]) -> str:
+    return f"({', '.join(map(str, types))})"
+
+
+class FuncOp(Op, name="func.func", traits=[ISOLATED, SYMBOL]):
+    syntax = forms.Function()
+    default_dialect = "func"
+    sym_name = Attr(StringAttr)
+    function_type = Attr(
+        TypeAttr, where=("a function type", lambda type: isinstance(type.value, FunctionType))
+    )
+    sym_visibility = OptionalAttr(StringAttr)
+    arg_attrs = OptionalAttr(ArrayAttr)
+    res_attrs = OptionalAttr(ArrayAttr)
+    no_inline = Flag()
+    body = Body("any")
+
+    @property
+    def type(self) -> FunctionType:
+        signature = self.function_type.value
+        assert isinstance(signature, FunctionType)
+        return signature
+
+    @property
+    def symbol(self) -> SymbolRefAttr:
+        return SymbolRefAttr(self.sym_name.value)
+
+    @property
+    def is_declaration(self) -> bool:
+        return not self.body.blocks
+
+    @property
+    def is_private(self) -> bool:
+        return symbol_visibility(self) == "private"
+
+    @property
+    def arguments(self) -> list[BlockArgument]:
+        return self.body.entry.arguments
+
+    def verify(self) -> None:
+        if self.is_declaration and symbol_visibility(self) == "public":
+            raise self.error(f"{self.symbol} has no body, so it must be marked private")
+        verify_signature(self, self.type.inputs, self.type.results)
+
+
+def _find_function(user: Op, symbol: SymbolRefAttr, symbols: SymbolTables) -> FuncOp:
+    found = symbols.lookup(user, symbol)
+    if not isinstance(found, FuncOp):
+        table = nearest_symbol_table(user)
+        others = [f"@{name}" for name in symbols.of(table)] if table and not found else []
+        raise user.error(f"names {symbol}, which is not a function{suggest(str(symbol), others)}")
+    return found
+
+
+class ReturnOp(Op, name="func.return", traits=[PURE, TERMINATOR, has_parent("func.func")]):
+    syntax = RETURN_LIKE
+    values = Operands()
+
+    def verify(self) -> None:
+        function = self.parent_op
+        assert isinstance(function, FuncOp)
+        given, declared = self.operand_types, function.type.results
+        if tuple(given) != declared:
+            raise self.error(f"gives {_listed(given)}, but {function.symbol} returns {_listed(declared)}")
+
+
+class CallOp(Op, name="func.call"):
+    syntax = forms.Call()
+    callee = Attr(SymbolRefAttr, where=_FLAT)
+    arg_attrs = OptionalAttr(ArrayAttr)
+    res_attrs = OptionalAttr(ArrayAttr)
+    no_inline = Flag()
+    arguments = Operands()
+    outputs = Results()
+
+    def verify_symbol_uses(self, symbols: SymbolTables) -> None:
+        function = _find_function(self, self.callee, symbols)
+        used = FunctionType(tuple(self.operand_types), tuple(self.result_types))
+        if used is not function.type:
+            declared = note(function.loc, f"it is declared as {function.type}")
+            raise self.error(f"calls {self.callee} as {used}, which is not its type", declared)
+
+
+class CallIndirectOp(Op, name="func.call_indirect"):
+    syntax = forms.Call()
+    arg_attrs = OptionalAttr(ArrayAttr)
+    res_attrs = OptionalAttr(ArrayAttr)
+    callee = Operand(instance_of("a function", FunctionType))
+    arguments = Operands()
+    outputs = Results()
+
+    def verify(self) -> None:
+        used = FunctionType(tuple(self.operand_types[1:]), tuple(self.result_types))
+        if used is not self.callee.type:
+            raise self.error(f"calls a function of type {self.callee.type} as {used}")
+
+
+class ConstantOp(Op, name="func.constant", traits=[CONSTANT_LIKE]):
+    syntax = forms.Constant()
+    value = Attr(SymbolRefAttr, where=_FLAT)
+    function = Result(hint="f")
+
+    def verify_symbol_uses(self, symbols: SymbolTables) -> None:
+        declared = _find_function(self, self.value, symbols).type
+        if declared is not self.function.type:
+            raise self.error(f"has the type {self.function.type}, but {self.value} is {declared}")

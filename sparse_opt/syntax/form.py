@@ -1,0 +1,58 @@
+"""How dialects plug their syntax in: a `Form` for ops, `reads` for types and attributes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+from sparse_opt.ir import Op
+from sparse_opt.ir.spelling import Spelled
+from sparse_opt.syntax.tokens import Tree
+
+if TYPE_CHECKING:
+    from sparse_opt.syntax.printer import Printer
+    from sparse_opt.syntax.reader import Reader
+
+
+class Form:
+    """The custom syntax of a family of ops: the two directions of one grammar rule.
+
+    `class Call(Form, terminal="CALL_OP")` goes with the rule `%extend op: CALL_OP ...`.
+    """
+
+    terminal: ClassVar[str]
+
+    def __init_subclass__(cls, terminal: str | None = None) -> None:
+        if terminal:
+            cls.terminal = terminal
+
+    def read(self, r: Reader, kind: Any, /, *parts: Any, **_: Any) -> Op:
+        """Creates an op of class `kind` from the rule's children after the op's name.
+
+        Raise `Malformed` for what the grammar cannot rule out; by default it is located at the op.
+        """
+        raise NotImplementedError
+
+    def write(self, p: Printer, op: Any) -> None:
+        """Writes what follows the op's name, with its leading space."""
+        raise NotImplementedError
+
+
+BodyReader = Callable[[Any, Tree], Spelled]
+ReaderT = TypeVar("ReaderT", bound=BodyReader)
+
+BODY_READERS: dict[type, tuple[str, BodyReader]] = {}
+
+
+def reads(kind: type[Spelled], rule: str) -> Callable[[ReaderT], ReaderT]:
+    """Registers `function(cls, tree)` to read a dialect's type or attribute, and its subclasses.
+
+    The text after the mnemonic, angle brackets included, is parsed from the start rule `rule`.
+    The function may raise `Malformed`. A class without a reader takes no such text.
+    """
+
+    def register(function: ReaderT) -> ReaderT:
+        BODY_READERS[kind] = rule, function
+        return function
+
+    return register

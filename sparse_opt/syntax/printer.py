@@ -1,0 +1,213 @@
+"""Writes IR as mlir-opt 22 does, byte for byte."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from sparse_opt.ir import Attribute, Block, Op, Region, Type, UnregisteredOp, Value
+from sparse_opt.ir.attributes import spell_entries
+from sparse_opt.ir.fields import SEGMENT_SIZES
+from sparse_opt.ir.spelling import quote
+from sparse_opt.ir.traits import ISOLATED
+from sparse_opt.ir.types import spell_results
+from sparse_opt.syntax.aliases import AliasingSpeller
+from sparse_opt.syntax.names import Names
+
+_INDENT = "  "
+
+
+class PrintOptions(NamedTuple):
+    generic: bool = False
+    local_scope: bool = False
+    """Spell types and attributes in place, without aliases."""
+    debug_info: bool = False
+
+
+_DEFAULTS = PrintOptions()
+
+
+def print_op(op: Op, options: PrintOptions = _DEFAULTS) -> str:
+    """The text of an op, without a final newline. Only an outermost op gets aliases."""
+    use_aliases = op.parent is None and not options.local_scope
+    scope = op
+    while ISOLATED not in scope.traits and scope.parent_op is not None:
+        scope = scope.parent_op
+    p = Printer(Names(scope, generic=options.generic), options, use_aliases=use_aliases)
+    text = p.text_of(op)
+    if p.needs_second_pass:
+        p.renumber()
+        text = p.text_of(op)
+    before, after = p.definitions(early=True), p.definitions(early=False)
+    if use_aliases:
+        after += _resource_section(p.resources, op.resources)
+    return f"{before}{text}\n{after}".removesuffix("\n")
+
+
+def print_module(module: Op, options: PrintOptions = _DEFAULTS) -> str:
+    """The text of a whole output file."""
+    return print_op(module, options) + ("\n" if options.local_scope else "\n\n")
+
+
+def _resource_section(used: Iterable[str], blobs: Mapping[str, str]) -> str:
+    entries = ",\n".join(f"      {name}: {blobs[name]}" for name in used if name in blobs)
+    if not entries:
+        return ""
+    return f"\n{{-#\n  dialect_resources: {{\n    builtin: {{\n{entries}\n    }}\n  }}\n#-}}\n"
+
+
+class Printer(AliasingSpeller):
+    """What a `Form` writes with. `p(x)` spells a type or attribute.
+
+    `write`, `newline` and `region` add to the output; the other methods give text. Spell things
+    in the order in which they appear, since that numbers the aliases.
+    """
+
+    def __init__(self, names: Names, options: PrintOptions, *, use_aliases: bool) -> None:
+        super().__init__(use_aliases=use_aliases)
+        self.options = options
+        self.indent = ""
+        self._value_names = names.values
+        self._block_names = names.blocks
+        self._result_groups = names.result_groups
+        self._default_dialect = "builtin"
+        self._pieces: list[str] = []
+        self.write = self._pieces.append
+
+    def name(self, value: Value) -> str:
+        return self._value_names.get(value, "<<UNKNOWN SSA VALUE>>")
+
+    def names(self, values: Iterable[Value]) -> str:
+        return ", ".join(map(self.name, values))
+
+    def types(self, values: Iterable[Value]) -> str:
+        return ", ".join([self(value.type) for value in values])
+
+    def typed_names(self, values: Sequence[Value]) -> str:
+        """`%a, %b : i32, f32`"""
+        return f"{self.names(values)} : {self.types(values)}"
+
+    def result_types(self, types: Sequence[Type]) -> str:
+        """What follows `->`: one type bare, any other number in parentheses."""
+        return spell_results(self, types)
+
+    def functional_type(self, operands: Iterable[Value], results: Iterable[Value]) -> str:
+        return f"({self.types(operands)}) -> {self.result_types([v.type for v in results])}"
+
+    def argument(self, argument: Value, attributes: str = "", *, typed: bool = True) -> str:
+        """`%a: i32`, with its location if those are printed."""
+        text = self.name(argument) + (f": {self(argument.type)}" if typed else "") + attributes
+        if not self.options.debug_info:
+            return text
+        location = argument.loc.as_attribute()
+        self(location)  # mlir-opt defines an alias for it, and then does not use that
+        return f"{text} {location.spell(self)}"
+
+    def label(self, block: Block) -> str:
+        return self._block_names.get(block, "^INVALIDBLOCK")
+
+    def successor(self, block: Block, operands: Sequence[Value] = ()) -> str:
+        return self.label(block) + (f"({self.typed_names(operands)})" if operands else "")
+
+    def dictionary(self, entries: Mapping[str, Attribute]) -> str:
+        """` {a = 1}` in sorted order, or nothing if there are no entries."""
+        return f" {spell_entries(self, sorted(entries.items()))}" if entries else ""
+
+    def attributes(self, op: Op, *shown: str, keyword: bool = False) -> str:
+        """The op's `dictionary`, less those `shown` elsewhere, segment sizes and defaults."""
+        if not op.attributes:
+            return ""
+        defaults = op.declared.defaults
+        rest = {
+            key: value
+            for key, value in op.attributes.items()
+            if key not in shown and defaults.get(key) is not value and key != SEGMENT_SIZES
+        }
+        return " attributes" * keyword + self.dictionary(rest) if rest else ""
+
+    def newline(self) -> None:
+        self.write(f"\n{self.indent}")
+
+    def region(
+        self,
+        region: Region,
+        *,
+        entry_arguments: bool = True,
+        terminator: bool = True,
+        empty_block: bool = False,
+    ) -> None:
+        """Writes `{ ... }`. The flags say what the op's own syntax does not imply."""
+        self.write("{\n")
+        outer = self._default_dialect
+        self._default_dialect = region.parent.default_dialect if region.parent else ""
+        for position, block in enumerate(region.blocks):
+            if position or (entry_arguments and block.arguments) or (empty_block and not block.first):
+                self._block_header(block, is_entry=position == 0)
+            self._block_body(block, terminator=terminator or position > 0)
+        self._default_dialect = outer
+        self.write(f"{self.indent}}}")
+
+    def _block_header(self, block: Block, *, is_entry: bool) -> None:
+        arguments = ", ".join(map(self.argument, block.arguments))
+        sources = sorted(map(self.label, block.predecessors), key=lambda name: (len(name), name))
+        if len(sources) > 1:
+            comment = f"  // {len(sources)} preds: {', '.join(sources)}"
+        else:
+            comment = f"  // pred: {sources[0]}" if sources else "  // no predecessors" * (not is_entry)
+        self.write(f"{self.indent}{self.label(block)}{arguments and f'({arguments})'}:{comment}\n")
+
+    def _block_body(self, block: Block, *, terminator: bool) -> None:
+        outer = self.indent
+        self.indent += _INDENT
+        stop = block.last if not terminator and block.is_terminated else None
+        op = block.first
+        while op is not None and op is not stop:
+            self._op(op)
+            self.write("\n")
+            op = op.next
+        self.indent = outer
+
+    def text_of(self, op: Op) -> str:
+        self._pieces.clear()
+        self._op(op)
+        return "".join(self._pieces)
+
+    def _op(self, op: Op) -> None:
+        options, results = self.options, op.results
+        location = self.trailing_location(op.loc.as_attribute()) if options.debug_info else ""
+        head = self.indent
+        if results:
+            head += f"{self._result_groups[op] if results[1:] else self._value_names[results[0]]} = "
+        if options.generic or op.syntax is None:
+            self.write(head)
+            self.generic_op(op)
+        else:
+            name = op.name
+            if op.dialect == self._default_dialect and name.count(".") == 1:
+                name = name.partition(".")[2]
+            self.write(head + name)
+            op.syntax.write(self, op)
+        if location:
+            self.write(f" {location}")
+
+    def generic_op(self, op: Op) -> None:
+        successors = f"[{', '.join(map(self.label, op.successors))}]" if op.successors else ""
+        self.write(f"{quote(op.name)}({self.names(op.operands)}){successors}")
+        # mlir-opt numbers aliases by regions, then types, then attributes; so the properties wait.
+        properties_slot = len(self._pieces)
+        self.write("")
+        for position, region in enumerate(op.regions):
+            self.write(", " if position else " (")
+            self.region(region, empty_block=True)
+        signature = self.functional_type(op.operands, op.results)
+        for _, attribute in sorted(op.attributes.items()):
+            self(attribute)
+        self._pieces[properties_slot] = self._properties(op, op.declared.inherent)
+        closing = ")" if op.regions else ""
+        self.write(f"{closing}{self.dictionary(op.discardable_attributes)} : {signature}")
+
+    def _properties(self, op: Op, inherent: Collection[str]) -> str:
+        if isinstance(op, UnregisteredOp):
+            return f" <{self.without_new_aliases(op.properties)}>" if op.properties else ""
+        entries = sorted(entry for entry in op.attributes.items() if entry[0] in inherent)
+        return f" <{spell_entries(self, entries)}>" if entries else ""

@@ -1,0 +1,78 @@
+"""Words the errors for text that the grammar does not take."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from lark.parsers.lalr_analysis import Shift
+
+from sparse_opt.ir import Malformed, registry, suggest
+
+_MOST_ALTERNATIVES = 6
+_DESCRIPTIONS = {
+    "VALUE": "a value such as %x",
+    "BLOCK": "a block such as ^bb0",
+    "IDENTIFIER": "a name",
+    "NUMBER": "a number",
+    "INTEGER": "an integer",
+    "STRING": "a string",
+    "SYMBOL_REF": "a symbol such as @f",
+    "SHAPE": "sizes such as 4x?x",
+    "TYPE": "a type",
+    "ATTRIBUTE": "an attribute",
+    "DICTIONARY": "attributes in braces",
+    "ELEMENTS": "dense<...>",
+    "GENERIC_OP": "an op",
+}
+_LEXEME = re.compile(r"[%^#!@]?[\w$.]+|.", re.DOTALL)
+
+
+def unexpected(parser: Any, literals: dict[str, str], text: str, start: int, end: int) -> Malformed:
+    """For the token `text[start:end]` that `parser` refused; an empty one is the end."""
+    rows, states = parser.parse_conf.states, parser.state_stack
+    names = {**_DESCRIPTIONS, **{name: f"'{literal}'" for literal, name in literals.items()}}
+    takes = [name for name in names if _would_shift(rows, states, name)]
+    wanted = [names[name] for name in takes]
+    if len(wanted) > _MOST_ALTERNATIVES:
+        wanted[_MOST_ALTERNATIVES - 1 :] = ["the like"]
+    choice = " or ".join(filter(None, [", ".join(wanted[:-1]), *wanted[-1:]])) or "nothing more"
+    lexeme = _LEXEME.match(text, start) if end > start else None
+    if lexeme is None:
+        return Malformed(f"expected {choice}, but the text ends here", start)
+    found = lexeme[0][:40]
+    candidates = [literal for literal, name in literals.items() if name in takes]
+    if "GENERIC_OP" in takes:
+        candidates += ["return", "call", "module"]
+    if "TYPE" in takes:
+        candidates += ["tensor", "memref", "vector", "complex", "index"]
+    hint = suggest(found, candidates) if found[0].isalpha() else ""
+    # What is missing at the end of a line is missing there, not where the next line starts.
+    before = text[max(0, start - 4096) : start]
+    code = re.sub(r"(?:\s|//[^\r\n]*)++\Z", "", before) if "GENERIC_OP" not in takes else before
+    on_new_line = code and "\n" in before[len(code) :]
+    offset = start - (len(before) - len(code)) if on_new_line else start
+    shown = found if found.isprintable() else ascii(found)[1:-1]
+    return Malformed(f"expected {choice}, but found '{shown}'{hint}", offset)
+
+
+def _would_shift(rows: Any, states: list[int], terminal: str) -> bool:
+    """An LALR row lists more than can follow, so this plays the reductions through."""
+    stack = list(states)
+    while terminal in rows[stack[-1]]:
+        action, rule = rows[stack[-1]][terminal]
+        if action is Shift:
+            return True
+        del stack[len(stack) - len(rule.expansion) :]
+        stack.append(rows[stack[-1]][rule.origin.name][1])
+    return False
+
+
+def unknown_op(name: str, offset: int, *, generic: bool) -> Malformed:
+    for dialect in registry.DIALECTS:
+        registry.load_dialect(dialect)
+    hint = suggest(name, registry.OPS)
+    if not hint:
+        form = "" if generic else "write it in generic form and "
+        hint = f"; to keep it as it is, {form}pass --allow-unregistered-dialect"
+    return Malformed(f"unknown op '{name}'{hint}", offset)

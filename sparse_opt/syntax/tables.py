@@ -1,0 +1,138 @@
+"""Has Lark turn grammar/*.lark into LALR tables, and caches them on disk."""
+
+from __future__ import annotations
+
+import contextlib
+import marshal
+import os
+import re
+import zlib
+from typing import Any, NamedTuple
+
+import lark
+from lark.parsers.lalr_analysis import Shift
+
+_PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+_FORMAT = 1
+_CHECKSUM_BYTES = 4
+
+
+class Production(NamedTuple):
+    origin: str
+    length: int
+    label: str | None
+    picks: tuple[int, ...]
+    """The children to keep, by position; -1 stands for an absent `[x]`."""
+    spliced: tuple[int, ...]
+    """The children whose items go straight into this production's list."""
+    transparent: bool
+    """Whether a lone child stands for the whole, as in `?rule`."""
+
+
+class Tables(NamedTuple):
+    rows: list[bytes]
+    """For each state, a marshalled {symbol: action}: a state to shift to, or ~production."""
+    productions: list[tuple[Any, ...]]
+    start_states: dict[str, int]
+    end_states: dict[str, int]
+    literals: dict[str, str]
+    """The terminal of each quoted token."""
+    kept_literals: list[str]
+    """The terminals of those that some `!rule` keeps."""
+
+
+def grammar_text() -> str:
+    """All grammar files as one. A wheel has them inside the package, a checkout beside it."""
+    folder = os.path.join(_PACKAGE, "grammar")
+    if not os.path.isdir(folder):
+        folder = os.path.join(os.path.dirname(_PACKAGE), "grammar")
+    names = [name for name in os.listdir(folder) if name.endswith(".lark")]
+    texts = []
+    for name in sorted(names, key=lambda name: (name != "core.lark", name)):
+        with open(os.path.join(folder, name), encoding="utf-8") as file:
+            texts.append(file.read())
+    return "\n".join(texts)
+
+
+def load_tables() -> Tables:
+    grammar = grammar_text()
+    key = f"{_FORMAT} {marshal.version} {grammar}".encode()
+    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    name = f"grammar-{zlib.crc32(key):08x}{zlib.adler32(key):08x}.tables"
+    path = os.path.join(cache, "sparse-opt", name)
+    with contextlib.suppress(OSError), open(path, "rb") as file:
+        checksum, payload = file.read(_CHECKSUM_BYTES), file.read()
+        if payload and checksum == _checksum(payload):
+            return Tables(*marshal.loads(payload))
+    tables = build_tables(grammar)
+    with contextlib.suppress(OSError):
+        _write_atomically(path, marshal.dumps(tuple(tables)))
+    return tables
+
+
+def _checksum(payload: bytes) -> bytes:
+    return zlib.crc32(payload).to_bytes(_CHECKSUM_BYTES, "little")
+
+
+def _write_atomically(path: str, payload: bytes) -> None:
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    scratch = f"{path}.{os.urandom(8).hex()}"
+    with open(scratch, "wb") as file:
+        file.write(_checksum(payload) + payload)
+    os.replace(scratch, path)
+
+
+def build_tables(grammar: str) -> Tables:
+    """Raises `lark.GrammarError` if the grammar has a conflict."""
+    class NoLexer(lark.lexer.Lexer):
+        """Keeps Lark from building a lexer, since ours feeds its parser."""
+
+        def __init__(self, configuration: object) -> None:
+            pass
+
+        def lex(self, lexer_state: Any, parser_state: Any) -> Any:
+            return iter(())
+
+    starts = re.findall(r"^[?!]*(\w+_syntax)\s*:", grammar, re.MULTILINE)
+    built = lark.Lark(grammar, parser="lalr", lexer=NoLexer, start=starts, strict=True)
+    table = built.parser.parser._parse_table
+    numbers = {rule: number for number, rule in enumerate(built.rules)}
+    rows = [
+        {str(symbol): to if action is Shift else ~numbers[to] for symbol, (action, to) in row.items()}
+        for _, row in sorted(table.states.items())
+    ]
+    literals = {terminal.pattern.value: str(terminal.name) for terminal in built.terminals}
+    declared = " ".join(re.findall(r"^%declare(.*)", grammar, re.MULTILINE)).split()
+    if clashes := sorted(set(literals.values()) & set(declared)):
+        raise lark.GrammarError(f"name the keywords that Lark would call {clashes}: _X: \"x\"")
+    kept = {
+        str(symbol.name)
+        for rule in built.rules
+        for symbol in rule.expansion
+        if symbol.name in literals.values() and _is_kept(rule, symbol)
+    }
+    return Tables(
+        [marshal.dumps(row) for row in rows],
+        [tuple(_production(rule)) for rule in built.rules],
+        dict(table.start_states),
+        dict(table.end_states),
+        literals,
+        sorted(kept),
+    )
+
+
+def _is_kept(rule: Any, symbol: Any) -> bool:
+    return bool(rule.options.keep_all_tokens or not (symbol.is_term and symbol.filter_out))
+
+
+def _production(rule: Any) -> Production:
+    symbols = rule.expansion
+    positions = iter(range(len(symbols)))
+    slots = [-1 if absent else next(positions) for absent in rule.options.empty_indices]
+    picks = tuple(n for n in (*slots, *positions) if n < 0 or _is_kept(rule, symbols[n]))
+    spliced = tuple(
+        n for n in picks if n >= 0 and not symbols[n].is_term and symbols[n].name.startswith("_")
+    )
+    label = str(rule.alias) if rule.alias else None
+    transparent = rule.options.expand1 and not label
+    return Production(str(rule.origin.name), len(symbols), label, picks, spliced, transparent)
