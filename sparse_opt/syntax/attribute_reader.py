@@ -90,7 +90,9 @@ def _dictionary(entries: Sequence[Tree]) -> DictionaryAttr:
 
 
 def _dense_array(element: Type, literals: Sequence[Token]) -> DenseArrayAttr:
-    if not isinstance(element, IntegerType | FloatType) or (element.width % 8 and element.width > 1):
+    if not isinstance(element, IntegerType | FloatType) or (
+        element.width % 8 and element.width > 1
+    ):
         raise Malformed(f"an array holds i1, or integers or floats of whole bytes, not {element}")
     return DenseArrayAttr(element, tuple(read_scalar(t.text, element, t.offset) for t in literals))
 

@@ -46,7 +46,9 @@ def read_elements(literal: Token, type: Type) -> Attribute:
     if not literal.text[opening + 1 : -1].strip():
         indices = DenseElementsAttr(TensorType((0, type.rank), i64), ())
         return SparseElementsAttr(type, indices, DenseElementsAttr(_list_of(0, type), ()))
-    return _sparse(_Literal(pieces, literal.offset, ","), _Literal(pieces, literal.offset, ">"), type)
+    return _sparse(
+        _Literal(pieces, literal.offset, ","), _Literal(pieces, literal.offset, ">"), type
+    )
 
 
 def _list_of(count: int, type: ShapedType) -> TensorType:
@@ -133,7 +135,11 @@ class _Literal:
             raise Malformed(f"this is not an element of type {type}", offset)
         if isinstance(type, ComplexType):
             return tuple(read_scalar(leaf[part], type.element, offset) for part in ("re", "im"))
-        return read_scalar(leaf[wanted], type, offset) if numeric else read_string(leaf[wanted], offset)
+        return (
+            read_scalar(leaf[wanted], type, offset)
+            if numeric
+            else read_string(leaf[wanted], offset)
+        )
 
     def _from_hex(self, leaf: Piece, type: ShapedType) -> tuple[RawElement, ...]:
         digits = re.fullmatch(r'"0x([0-9a-fA-F]*)"', leaf["string"])

@@ -98,7 +98,9 @@ class Regular(Form):
         ]
         results: list[Type] = []
         for field in declared.results:
-            results += listed[field.name] if field.name in listed else [self._implied_type(field, listed)]
+            results += (
+                listed[field.name] if field.name in listed else [self._implied_type(field, listed)]
+            )
         return kind.create(*operands, results=results, attributes=attributes)
 
     def signature(self, p: Printer, op: Op) -> str:
@@ -172,7 +174,9 @@ class Subscripted(Regular, terminal="SUBSCRIPTED_OP"):
     ) -> Op:
         groups = [*([[value]] if value else []), [container], subscripts or []]
         if len(groups) != len(kind.declared.operands):
-            raise Malformed(f"{kind.name} takes {'no' if value else 'a'} value before its container")
+            raise Malformed(
+                f"{kind.name} takes {'no' if value else 'a'} value before its container"
+            )
         if lead_in and lead_in.text != self.lead_in:
             raise lead_in.error(f"expected '{self.lead_in}', but found '{lead_in.text}'")
         return self.create(r, kind, groups, attributes, signature)

@@ -212,7 +212,9 @@ class Lexer:
     def _find_op(self, name: str) -> type[Op] | None:
         if "." in name:
             return registry.find_op(name)
-        return next(filter(None, (registry.find_op(f"{d}.{name}") for d in _DEFAULT_DIALECTS)), None)
+        return next(
+            filter(None, (registry.find_op(f"{d}.{name}") for d in _DEFAULT_DIALECTS)), None
+        )
 
     def _op_head(self, name: str, offset: int, results: str, start: int) -> tuple[str, OpHead]:
         if name[0] == '"':

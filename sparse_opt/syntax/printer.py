@@ -141,7 +141,11 @@ class Printer(AliasingSpeller):
         outer = self._default_dialect
         self._default_dialect = region.parent.default_dialect if region.parent else ""
         for position, block in enumerate(region.blocks):
-            if position or (entry_arguments and block.arguments) or (empty_block and not block.first):
+            if (
+                position
+                or (entry_arguments and block.arguments)
+                or (empty_block and not block.first)
+            ):
                 self._block_header(block, is_entry=position == 0)
             self._block_body(block, terminator=terminator or position > 0)
         self._default_dialect = outer
@@ -153,7 +157,9 @@ class Printer(AliasingSpeller):
         if len(sources) > 1:
             comment = f"  // {len(sources)} preds: {', '.join(sources)}"
         else:
-            comment = f"  // pred: {sources[0]}" if sources else "  // no predecessors" * (not is_entry)
+            comment = (
+                f"  // pred: {sources[0]}" if sources else "  // no predecessors" * (not is_entry)
+            )
         self.write(f"{self.indent}{self.label(block)}{arguments and f'({arguments})'}:{comment}\n")
 
     def _block_body(self, block: Block, *, terminator: bool) -> None:
@@ -177,7 +183,9 @@ class Printer(AliasingSpeller):
         location = self.trailing_location(op.loc.as_attribute()) if options.debug_info else ""
         head = self.indent
         if results:
-            head += f"{self._result_groups[op] if results[1:] else self._value_names[results[0]]} = "
+            head += (
+                f"{self._result_groups[op] if results[1:] else self._value_names[results[0]]} = "
+            )
         if options.generic or op.syntax is None:
             self.write(head)
             self.generic_op(op)

@@ -56,7 +56,9 @@ class Reader:
             raise error(message, self._position(use), note(value.loc, "it is defined here"))
         return value
 
-    def values(self, uses: Sequence[Token] | None, types: Sequence[Type] | Type | None) -> list[Value]:
+    def values(
+        self, uses: Sequence[Token] | None, types: Sequence[Type] | Type | None
+    ) -> list[Value]:
         """`value` for each use, with one type for each or one for all. None counts as empty."""
         if isinstance(types, Type):
             return [self.value(use, types) for use in uses or ()]

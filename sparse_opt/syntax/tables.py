@@ -84,6 +84,7 @@ def _write_atomically(path: str, payload: bytes) -> None:
 
 def build_tables(grammar: str) -> Tables:
     """Raises `lark.GrammarError` if the grammar has a conflict."""
+
     class NoLexer(lark.lexer.Lexer):
         """Keeps Lark from building a lexer, since ours feeds its parser."""
 
@@ -98,13 +99,16 @@ def build_tables(grammar: str) -> Tables:
     table = built.parser.parser._parse_table
     numbers = {rule: number for number, rule in enumerate(built.rules)}
     rows = [
-        {str(symbol): to if action is Shift else ~numbers[to] for symbol, (action, to) in row.items()}
+        {
+            str(symbol): to if action is Shift else ~numbers[to]
+            for symbol, (action, to) in row.items()
+        }
         for _, row in sorted(table.states.items())
     ]
     literals = {terminal.pattern.value: str(terminal.name) for terminal in built.terminals}
     declared = " ".join(re.findall(r"^%declare(.*)", grammar, re.MULTILINE)).split()
     if clashes := sorted(set(literals.values()) & set(declared)):
-        raise lark.GrammarError(f"name the keywords that Lark would call {clashes}: _X: \"x\"")
+        raise lark.GrammarError(f'name the keywords that Lark would call {clashes}: _X: "x"')
     kept = {
         str(symbol.name)
         for rule in built.rules

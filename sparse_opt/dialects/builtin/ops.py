@@ -38,4 +38,6 @@ class UnrealizedConversionCastOp(Op, name="builtin.unrealized_conversion_cast", 
             return self.inputs
         inner = self.inputs[0].defined_by(UnrealizedConversionCastOp) if self.operands else None
         undoes = inner is not None and list(inner.results) == self.inputs
-        return inner.inputs if inner and undoes and inner.operand_types == self.result_types else None
+        return (
+            inner.inputs if inner and undoes and inner.operand_types == self.result_types else None
+        )

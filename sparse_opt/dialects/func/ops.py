@@ -98,7 +98,9 @@ class ReturnOp(Op, name="func.return", traits=[PURE, TERMINATOR, has_parent("fun
         assert isinstance(function, FuncOp)
         given, declared = self.operand_types, function.type.results
         if tuple(given) != declared:
-            raise self.error(f"gives {_listed(given)}, but {function.symbol} returns {_listed(declared)}")
+            raise self.error(
+                f"gives {_listed(given)}, but {function.symbol} returns {_listed(declared)}"
+            )
 
 
 class CallOp(Op, name="func.call"):

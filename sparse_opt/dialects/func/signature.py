@@ -59,7 +59,9 @@ def spell_signature(p: Printer, op: Op, inputs: Sequence[Type], results: Sequenc
     parameters = []
     for n, type in enumerate(inputs):
         spelled, extra = p(type), attributes("arg_attrs", n)
-        parameters.append(p.argument(body.entry.arguments[n], extra) if body.blocks else spelled + extra)
+        parameters.append(
+            p.argument(body.entry.arguments[n], extra) if body.blocks else spelled + extra
+        )
     text = f"({', '.join(parameters)})"
     if not results:
         return text
@@ -76,8 +78,12 @@ def verify_signature(op: Op, inputs: Sequence[Type], results: Sequence[Type]) ->
         if len(listed.items) != count:
             raise op.error(f"needs {count} dictionaries in '{key}', not {len(listed.items)}")
         for entries in listed:
-            if not isinstance(entries, DictionaryAttr) or any("." not in k for k in entries.mapping):
-                raise op.error("takes only attributes named 'dialect.name' on arguments and results")
+            if not isinstance(entries, DictionaryAttr) or any(
+                "." not in k for k in entries.mapping
+            ):
+                raise op.error(
+                    "takes only attributes named 'dialect.name' on arguments and results"
+                )
     body = op.regions[0]
     if body.blocks and body.entry.argument_types != list(inputs):
         raise op.error("has an entry block whose arguments differ from its signature")
