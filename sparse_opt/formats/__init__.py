@@ -1,0 +1,40 @@
+"""Sparse formats as plain values: level types, encodings, and the arrays that they stand for."""
+
+from sparse_opt.formats.encoding import CooRegion, DimSlice, Encoding, encoding_of, is_sparse
+from sparse_opt.formats.layout import FieldKind, StorageField, field_index, storage_fields
+from sparse_opt.formats.level_map import DimPart, dim_part
+from sparse_opt.formats.level_type import (
+    BATCH,
+    COMPRESSED,
+    DENSE,
+    LOOSE_COMPRESSED,
+    SINGLETON,
+    LevelFormat,
+    LevelType,
+    coo_levels,
+)
+from sparse_opt.formats.levels import Levels, levels_of
+
+__all__ = [
+    "BATCH",
+    "COMPRESSED",
+    "DENSE",
+    "LOOSE_COMPRESSED",
+    "SINGLETON",
+    "CooRegion",
+    "DimPart",
+    "DimSlice",
+    "Encoding",
+    "FieldKind",
+    "LevelFormat",
+    "LevelType",
+    "Levels",
+    "StorageField",
+    "coo_levels",
+    "dim_part",
+    "encoding_of",
+    "field_index",
+    "is_sparse",
+    "levels_of",
+    "storage_fields",
+]
