@@ -10,6 +10,7 @@ from sparse_opt.dialects.arith.attributes import (
     FastMathFlags,
     OverflowFlags,
 )
+from sparse_opt.dialects.arith.forms import SAME_TYPE
 from sparse_opt.ir import Attr, Flag, IntegerAttr, Op, Operand, Result, Type, i1, with_element
 from sparse_opt.ir.constraints import BOOL, FLOAT, INDEX, SIGNLESS_INTEGER, like
 from sparse_opt.ir.traits import ELEMENTWISE, PURE, SAME_TYPES, Trait
@@ -59,22 +60,26 @@ class HasExactFlag(Op):
 
 
 class IntegerUnaryOp(ScalarOp, traits=[PURE, SAME_TYPES, ELEMENTWISE]):
+    syntax = SAME_TYPE
     operand = Operand(INTEGER_LIKE)
     output = Result(INTEGER_LIKE)
 
 
 class IntegerBinaryOp(ScalarOp, traits=[PURE, SAME_TYPES, ELEMENTWISE]):
+    syntax = SAME_TYPE
     lhs = Operand(INTEGER_LIKE)
     rhs = Operand(INTEGER_LIKE)
     output = Result(INTEGER_LIKE)
 
 
 class FloatUnaryOp(ScalarOp, HasFastMath, traits=[PURE, SAME_TYPES, ELEMENTWISE]):
+    syntax = SAME_TYPE
     operand = Operand(FLOAT_LIKE)
     output = Result(FLOAT_LIKE)
 
 
 class FloatBinaryOp(ScalarOp, HasFastMath, traits=[PURE, SAME_TYPES, ELEMENTWISE]):
+    syntax = SAME_TYPE
     lhs = Operand(FLOAT_LIKE)
     rhs = Operand(FLOAT_LIKE)
     output = Result(FLOAT_LIKE)

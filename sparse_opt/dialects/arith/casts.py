@@ -12,6 +12,7 @@ from sparse_opt.dialects.arith.bases import (
     ScalarOp,
     numbers_keyword,
 )
+from sparse_opt.dialects.arith.forms import CAST, SCALING_CAST
 from sparse_opt.ir import (
     IntegerAttr,
     Op,
@@ -40,6 +41,7 @@ _BITCASTABLE = like(SIGNLESS_INTEGER | FLOAT) | containing(ANY_MEMREF, SIGNLESS_
 
 
 class CastOp(ScalarOp, traits=[PURE, ELEMENTWISE]):
+    syntax = CAST
     result_width: ClassVar[Literal["wider", "narrower", "as wide", "any"]] = "any"
 
     source = Operand()
@@ -107,6 +109,7 @@ class TruncFOp(FloatResizeOp, HasRoundingMode, name="arith.truncf"):
 class ScalingExtFOp(FloatResizeOp, name="arith.scaling_extf"):
     """Widens, then multiplies by the power of two in `scale`."""
 
+    syntax = SCALING_CAST
     result_width = "wider"
     scale = Operand(FLOAT_LIKE)
 
@@ -114,6 +117,7 @@ class ScalingExtFOp(FloatResizeOp, name="arith.scaling_extf"):
 class ScalingTruncFOp(FloatResizeOp, HasRoundingMode, name="arith.scaling_truncf"):
     """Divides by the power of two in `scale`, then narrows."""
 
+    syntax = SCALING_CAST
     result_width = "narrower"
     scale = Operand(FLOAT_LIKE)
 

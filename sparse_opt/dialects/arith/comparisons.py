@@ -12,11 +12,13 @@ from sparse_opt.dialects.arith.bases import (
     ScalarOp,
     numbers_keyword,
 )
+from sparse_opt.dialects.arith.forms import Comparison, Select
 from sparse_opt.ir import Attr, IntegerAttr, Operand, Result, i1, i64, with_element
 from sparse_opt.ir.traits import ELEMENTWISE, PURE
 
 
 class CmpIOp(ScalarOp, name="arith.cmpi", traits=[PURE, ELEMENTWISE, PREDICATE]):
+    syntax = Comparison(INTEGER_PREDICATES)
     number = Attr(IntegerAttr, key="predicate", where=numbers_keyword(INTEGER_PREDICATES, i64))
     lhs = Operand(INTEGER_LIKE)
     rhs = Operand(INTEGER_LIKE)
@@ -28,6 +30,7 @@ class CmpIOp(ScalarOp, name="arith.cmpi", traits=[PURE, ELEMENTWISE, PREDICATE])
 
 
 class CmpFOp(ScalarOp, HasFastMath, name="arith.cmpf", traits=[PURE, ELEMENTWISE, PREDICATE]):
+    syntax = Comparison(FLOAT_PREDICATES)
     number = Attr(IntegerAttr, key="predicate", where=numbers_keyword(FLOAT_PREDICATES, i64))
     lhs = Operand(FLOAT_LIKE)
     rhs = Operand(FLOAT_LIKE)
@@ -39,6 +42,7 @@ class CmpFOp(ScalarOp, HasFastMath, name="arith.cmpf", traits=[PURE, ELEMENTWISE
 
 
 class SelectOp(ScalarOp, name="arith.select", traits=[PURE, ELEMENTWISE]):
+    syntax = Select()
     condition = Operand(BOOL_LIKE)
     true_value = Operand()
     false_value = Operand()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from sparse_opt.dialects.arith.forms import Constant
 from sparse_opt.ir import (
     Attr,
     Attribute,
@@ -28,6 +29,7 @@ TYPED_CONSTANTS = (IntegerAttr, FloatAttr, DenseElementsAttr, SparseElementsAttr
 
 
 class ConstantOp(Op, name="arith.constant", traits=[CONSTANT_LIKE]):
+    syntax = Constant()
     value = Attr(Attribute)
     output = Result()
 

@@ -8,6 +8,7 @@ from sparse_opt.dialects.arith.bases import (
     IntegerBinaryOp,
     ScalarOp,
 )
+from sparse_opt.dialects.arith.forms import Scalar
 from sparse_opt.ir import Operand, Result
 from sparse_opt.ir.traits import COMMUTATIVE, ELEMENTWISE, PURE, SAME_TYPES
 
@@ -95,6 +96,7 @@ class MinUIOp(IntegerBinaryOp, name="arith.minui", traits=[COMMUTATIVE]):
 class AddUIExtendedOp(
     ScalarOp, name="arith.addui_extended", traits=[PURE, COMMUTATIVE, ELEMENTWISE]
 ):
+    syntax = Scalar("sum, overflow")
     lhs = Operand(INTEGER_LIKE)
     rhs = Operand(INTEGER_LIKE)
     sum = Result(INTEGER_LIKE, hint="sum")
@@ -102,6 +104,7 @@ class AddUIExtendedOp(
 
 
 class ExtendedProductOp(ScalarOp, traits=[PURE, COMMUTATIVE, SAME_TYPES, ELEMENTWISE]):
+    syntax = Scalar("lhs")
     lhs = Operand(INTEGER_LIKE)
     rhs = Operand(INTEGER_LIKE)
     low = Result(INTEGER_LIKE, hint="low")

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from sparse_opt.dialects.arith.attributes import FastMathFlags
 from sparse_opt.dialects.arith.bases import PREDICATE, HasFastMath, ScalarOp
+from sparse_opt.dialects.arith.forms import CAST, INTEGER_POWER, SAME_TYPE, Scalar
+from sparse_opt.dialects.complex.forms import ComplexConstant
 from sparse_opt.ir import (
     ArrayAttr,
     Attr,
@@ -17,6 +19,7 @@ from sparse_opt.ir import (
     Operand,
     OptionalAttr,
     Result,
+    Type,
     bit_width,
 )
 from sparse_opt.ir.constraints import BOOL, COMPLEX, FLOAT, SIGNLESS_INTEGER, Constraint
@@ -28,7 +31,12 @@ FLOAT_COMPLEX = Constraint(
 )
 
 
+def _part_type(type: ComplexType) -> Type:
+    return type.element
+
+
 class ConstantOp(Op, name="complex.constant", traits=[CONSTANT_LIKE]):
+    syntax = ComplexConstant()
     value = Attr(ArrayAttr)
     complex = Result(COMPLEX, hint="cst")
 
@@ -45,6 +53,7 @@ class ConstantOp(Op, name="complex.constant", traits=[CONSTANT_LIKE]):
 
 
 class CreateOp(ScalarOp, name="complex.create", traits=[PURE]):
+    syntax = Scalar("complex", real=_part_type, imaginary=_part_type)
     real = Operand(FLOAT)
     imaginary = Operand(FLOAT)
     complex = Result(FLOAT_COMPLEX)
@@ -56,17 +65,20 @@ class CreateOp(ScalarOp, name="complex.create", traits=[PURE]):
 
 
 class ComplexUnaryOp(ScalarOp, HasFastMath, traits=[PURE, SAME_TYPES, ELEMENTWISE]):
+    syntax = SAME_TYPE
     complex = Operand(FLOAT_COMPLEX)
     output = Result(FLOAT_COMPLEX)
 
 
 class ComplexBinaryOp(ScalarOp, HasFastMath, traits=[PURE, SAME_TYPES, ELEMENTWISE]):
+    syntax = SAME_TYPE
     lhs = Operand(FLOAT_COMPLEX)
     rhs = Operand(FLOAT_COMPLEX)
     output = Result(FLOAT_COMPLEX)
 
 
 class ComplexToRealOp(ScalarOp, HasFastMath, traits=[PURE, ELEMENTWISE]):
+    syntax = Scalar("complex", output=_part_type)
     complex = Operand(FLOAT_COMPLEX)
     output = Result(FLOAT)
 
@@ -77,6 +89,7 @@ class ComplexToRealOp(ScalarOp, HasFastMath, traits=[PURE, ELEMENTWISE]):
 
 
 class ComplexComparisonOp(ScalarOp, traits=[PURE, ELEMENTWISE, PREDICATE]):
+    syntax = Scalar("lhs")
     lhs = Operand(FLOAT_COMPLEX)
     rhs = Operand(FLOAT_COMPLEX)
     output = Result(BOOL)
@@ -183,6 +196,7 @@ class NotEqualOp(ComplexComparisonOp, name="complex.neq"):
 
 
 class PowiOp(ScalarOp, name="complex.powi", traits=[PURE, ELEMENTWISE]):
+    syntax = INTEGER_POWER
     lhs = Operand(FLOAT_COMPLEX)
     rhs = Operand(SIGNLESS_INTEGER)
     fastmath = OptionalAttr(FastMathFlags)
@@ -194,6 +208,7 @@ class PowiOp(ScalarOp, name="complex.powi", traits=[PURE, ELEMENTWISE]):
 
 
 class BitcastOp(ScalarOp, name="complex.bitcast", traits=[PURE]):
+    syntax = CAST
     source = Operand()
     output = Result()
 

@@ -12,6 +12,7 @@ from sparse_opt.dialects.arith.bases import (
     IntegerUnaryOp,
     ScalarOp,
 )
+from sparse_opt.dialects.arith.forms import INTEGER_POWER, SAME_TYPE, Clamp, Scalar, truth_type
 from sparse_opt.ir import Operand, Result
 from sparse_opt.ir.traits import ELEMENTWISE, PURE, SAME_TYPES
 
@@ -169,6 +170,7 @@ class IPowIOp(IntegerBinaryOp, name="math.ipowi"):
 
 
 class ClassificationOp(ScalarOp, HasFastMath, traits=[PURE, ELEMENTWISE, PREDICATE]):
+    syntax = Scalar("operand", output=truth_type)
     operand = Operand(FLOAT_LIKE)
     output = Result(BOOL_LIKE)
 
@@ -192,6 +194,7 @@ class IsNormalOp(ClassificationOp, name="math.isnormal"):
 class FmaOp(ScalarOp, HasFastMath, name="math.fma", traits=[PURE, SAME_TYPES, ELEMENTWISE]):
     """`a * b + c`, rounded once."""
 
+    syntax = SAME_TYPE
     a = Operand(FLOAT_LIKE)
     b = Operand(FLOAT_LIKE)
     c = Operand(FLOAT_LIKE)
@@ -199,6 +202,7 @@ class FmaOp(ScalarOp, HasFastMath, name="math.fma", traits=[PURE, SAME_TYPES, EL
 
 
 class ClampFOp(ScalarOp, HasFastMath, name="math.clampf", traits=[PURE, SAME_TYPES, ELEMENTWISE]):
+    syntax = Clamp("output")
     value = Operand(FLOAT_LIKE)
     min = Operand(FLOAT_LIKE)
     max = Operand(FLOAT_LIKE)
@@ -206,12 +210,14 @@ class ClampFOp(ScalarOp, HasFastMath, name="math.clampf", traits=[PURE, SAME_TYP
 
 
 class SincosOp(ScalarOp, HasFastMath, name="math.sincos", traits=[PURE, SAME_TYPES, ELEMENTWISE]):
+    syntax = Scalar("operand")
     operand = Operand(FLOAT_LIKE)
     sin = Result(FLOAT_LIKE, hint="sin")
     cos = Result(FLOAT_LIKE, hint="cos")
 
 
 class FPowIOp(ScalarOp, HasFastMath, name="math.fpowi", traits=[PURE, ELEMENTWISE]):
+    syntax = INTEGER_POWER
     lhs = Operand(FLOAT_LIKE)
     rhs = Operand(INTEGER_LIKE)
     output = Result(FLOAT_LIKE)
