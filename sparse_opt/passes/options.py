@@ -173,10 +173,11 @@ def spell_options(configured: Pass) -> str:
         name: getattr(configured, option.field)
         for name, option in sorted(options_of(type(configured)).items())
     }
+    # An empty list leaves only its separating space, as it does in mlir-opt.
     return " ".join(
-        f"{name}={spell_value(value)}"
+        "" if value in ((), []) else f"{name}={spell_value(value)}"
         for name, value in values.items()
-        if value not in (None, (), [])
+        if value is not None
     )
 
 

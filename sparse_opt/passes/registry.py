@@ -28,9 +28,13 @@ def _load_pipelines() -> None:
         importlib.import_module(_PIPELINES)
 
 
+def is_builtin_name(name: str) -> bool:
+    return name in _transform_modules()
+
+
 def lookup_pass(name: str) -> type[Pass] | None:
     if name not in DEFINED:
-        if name in _transform_modules():
+        if is_builtin_name(name):
             importlib.import_module(_transform_modules()[name])
         else:
             _load_pipelines()

@@ -1,0 +1,48 @@
+"""Parsing and transforming IR from Python."""
+
+from __future__ import annotations
+
+import io
+
+from sparse_opt.ir import Op, error, verify
+from sparse_opt.ir.locations import FileLocation, Source
+from sparse_opt.limits import LARGEST_INPUT, TOO_LARGE, allow_deep_nesting
+from sparse_opt.passes import PassManager
+from sparse_opt.passes.pipeline_text import parse_pipeline
+from sparse_opt.syntax.parser import parse_source
+
+
+def source_of(content: str | bytes, name: str) -> Source:
+    """Drops a byte-order mark and unifies line ends. Bytes that are not UTF-8 are kept."""
+    if len(content) > LARGEST_INPUT:
+        raise error(TOO_LARGE, FileLocation(name, 1, 1))
+    text = content if isinstance(content, str) else content.decode("utf-8", "surrogateescape")
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    return Source(name, newlines.decode(text.removeprefix("\ufeff"), final=True))
+
+
+def parse(text: str | bytes, *, name: str = "<string>", allow_unregistered: bool = False) -> Op:
+    """The verified `builtin.module` that `text` spells. `str()` of it gives text again.
+
+    `name` stands for the file in diagnostics. `allow_unregistered` lets the ops, types and
+    attributes of unknown dialects pass through. Bad input raises `SparseOptError`.
+    """
+    if not isinstance(text, str | bytes):
+        raise TypeError(f"parse takes MLIR text, not a {type(text).__name__}; read a file first")
+    allow_deep_nesting()
+    module = parse_source(source_of(text, name), allow_unregistered=allow_unregistered)
+    verify(module)
+    return module
+
+
+def run_pipeline(module: Op, pipeline: str, *, verify_each: bool = True) -> Op:
+    """Changes `module` in place, and returns it.
+
+    `pipeline` is as for --pass-pipeline: `"canonicalize,func.func(sparse-vectorization{vl=8})"`.
+    Errors raise `SparseOptError`; warnings go to Python's `warnings`.
+    """
+    if not isinstance(module, Op):
+        raise TypeError(f"run_pipeline takes what parse returns, not a {type(module).__name__}")
+    allow_deep_nesting()
+    PassManager(verify_each=verify_each).run(module, parse_pipeline(pipeline))
+    return module

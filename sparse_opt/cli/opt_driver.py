@@ -1,0 +1,140 @@
+"""sparse-opt: parse, transform and print each chunk of the input."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Container, Sequence
+
+from sparse_opt.cli.chunks import Chunk, split
+from sparse_opt.cli.command import CommandLine, report_failure
+from sparse_opt.cli.dumps import Dumps, EveryPass, printable
+from sparse_opt.cli.files import is_standard_output, read_source, write_output
+from sparse_opt.cli.opt_flags import Settings
+from sparse_opt.cli.timing import Timing
+from sparse_opt.ir import Diagnostic, Op, SparseOptError, verify
+from sparse_opt.ir.diagnostics import reporting_to
+from sparse_opt.passes import Instrumentation, InternalError, PassManager, Step
+from sparse_opt.passes.pipeline_text import spell_pipeline
+from sparse_opt.passes.registry import find_pass
+from sparse_opt.syntax.parser import parse_source
+from sparse_opt.syntax.printer import PrintOptions, print_module
+
+
+def show(message: object) -> None:
+    print(message, file=sys.stderr)
+
+
+class Driver:
+    def __init__(self, settings: Settings, steps: Sequence[Step], line: CommandLine) -> None:
+        self.settings = settings
+        self.steps = steps
+        self.line = line
+        self.print_options = PrintOptions(
+            generic=settings.mlir_print_op_generic,
+            local_scope=settings.mlir_print_local_scope,
+            debug_info=settings.mlir_print_debuginfo,
+        )
+        self.dump_before, self.dump_after = self._passes_to_dump()
+        self.succeeded = True
+
+    def run(self) -> bool:
+        """A chunk that fails prints nothing, and the others still run."""
+        settings = self.settings
+        with self.line.blaming(settings.file):
+            source = read_source(settings.file)
+        with reporting_to(show):
+            outputs = [self._output(chunk) for chunk in split(source, settings.split_input_file)]
+        if self.succeeded or is_standard_output(settings.output):
+            with self.line.blaming(settings.output):
+                write_output(settings.output, f"{settings.output_split_marker}\n".join(outputs))
+        return self.succeeded
+
+    def _output(self, chunk: Chunk) -> str:
+        timing = Timing()
+        try:
+            if self.settings.verify_diagnostics == "none":
+                return self._compile(chunk, timing)
+            return self._compile_expecting_diagnostics(chunk, timing)
+        except SparseOptError as failure:
+            report_failure(failure, self.line)
+            self.succeeded = False
+            return ""
+        finally:
+            if self.settings.mlir_timing:
+                show(timing.report(self.settings.mlir_timing_display))
+
+    def _compile_expecting_diagnostics(self, chunk: Chunk, timing: Timing) -> str:
+        from sparse_opt.cli.expectations import Expectations  # noqa: PLC0415 - only tests need it
+
+        expectations = Expectations(chunk)
+        given: list[Diagnostic] = []
+        output = ""
+        try:
+            with reporting_to(given.append):
+                output = self._compile(chunk, timing)
+        except InternalError:
+            raise
+        except SparseOptError as failure:
+            given += failure.diagnostics
+        only_expected = self.settings.verify_diagnostics == "only-expected"
+        for mismatch in expectations.mismatches(given, only_expected=only_expected):
+            show(mismatch)
+            self.succeeded = False
+        return output
+
+    def _compile(self, chunk: Chunk, timing: Timing) -> str:
+        settings = self.settings
+        with timing.phase("Parser"):
+            module = self._parse(chunk)
+        if settings.dump_pass_pipeline:
+            show(f"Pass Manager with {len(self.steps)} passes:\n{spell_pipeline(self.steps)}\n")
+        manager = PassManager(self._instrumentations(timing), verify_each=settings.verify_each)
+        manager.run(module, self.steps)
+        with timing.phase("Output"):
+            is_verified = settings.verify_each or not self.steps
+            options = self.print_options if is_verified else printable(module, self.print_options)
+            return print_module(module, options)
+
+    def _parse(self, chunk: Chunk) -> Op:
+        module = parse_source(
+            chunk.source,
+            start=chunk.start,
+            end=chunk.end,
+            allow_unregistered=self.settings.allow_unregistered_dialect,
+        )
+        verify(module)
+        return module
+
+    def _instrumentations(self, timing: Timing) -> list[Instrumentation]:
+        """Timing comes last, and so innermost, to leave out the time that the others take."""
+        settings = self.settings
+        dumps = Dumps(
+            self.print_options,
+            self.dump_before,
+            self.dump_after,
+            only_changed=settings.mlir_print_ir_after_change,
+            only_failed=settings.mlir_print_ir_after_failure,
+            whole_module=settings.mlir_print_ir_module_scope,
+        )
+        return [dumps, timing] if settings.mlir_timing else [dumps]
+
+    def _passes_to_dump(self) -> tuple[Container[str], Container[str]]:
+        settings = self.settings
+        before = self._pass_names(settings.mlir_print_ir_before)
+        after = self._pass_names(settings.mlir_print_ir_after)
+        after_all = (
+            settings.mlir_print_ir_after_all
+            or settings.mlir_print_ir_after_failure
+            or (settings.mlir_print_ir_after_change and not after)
+        )
+        return (
+            EveryPass() if settings.mlir_print_ir_before_all else before,
+            EveryPass() if after_all else after,
+        )
+
+    def _pass_names(self, lists: Sequence[str]) -> list[str]:
+        names = [name.strip() for text in lists for name in text.split(",")]
+        for name in names:
+            with self.line.blaming(name):
+                find_pass(name)
+        return names

@@ -1,0 +1,123 @@
+"""The flags of sparse-opt, other than passes."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import click
+
+from sparse_opt.cli.chunks import DEFAULT_MARKER
+from sparse_opt.cli.command import BareOption, switch
+
+
+class Settings(NamedTuple):
+    """The value of each of `FLAGS`."""
+
+    file: str
+    output: str
+    pass_pipeline: str | None
+    load_pass_plugin: tuple[str, ...]
+    allow_unregistered_dialect: bool
+    split_input_file: str | None
+    output_split_marker: str
+    verify_diagnostics: str
+    verify_each: bool
+    mlir_print_op_generic: bool
+    mlir_print_local_scope: bool
+    mlir_print_debuginfo: bool
+    mlir_print_ir_before: tuple[str, ...]
+    mlir_print_ir_before_all: bool
+    mlir_print_ir_after: tuple[str, ...]
+    mlir_print_ir_after_all: bool
+    mlir_print_ir_after_change: bool
+    mlir_print_ir_after_failure: bool
+    mlir_print_ir_module_scope: bool
+    mlir_timing: bool
+    mlir_timing_display: str
+    mlir_disable_threading: bool
+    dump_pass_pipeline: bool
+    list_passes: bool
+    show_dialects: bool
+    version: bool
+    help: bool
+
+
+FLAGS: list[click.Parameter] = [
+    click.Argument(["file"], default="-"),
+    click.Option(
+        ["-o", "output"],
+        metavar="FILE",
+        default="-",
+        help="Write here, not to standard output. The file is replaced only on success.",
+    ),
+    click.Option(
+        ["--pass-pipeline", "-p"],
+        metavar="TEXT",
+        help="Run these passes, in place of pass flags: 'builtin.module(func.func(cse),...)'.",
+    ),
+    click.Option(
+        ["--load-pass-plugin"],
+        metavar="FILE",
+        multiple=True,
+        help="Add the passes that this Python file defines.",
+    ),
+    switch(
+        "--allow-unregistered-dialect",
+        help="Pass on the ops (in generic form), types and attributes of unknown dialects.",
+    ),
+    BareOption(
+        ["--split-input-file"],
+        metavar="MARKER",
+        implied=DEFAULT_MARKER,
+        help=f"Treat each part of the input between '{DEFAULT_MARKER}' markers as a file.",
+    ),
+    click.Option(
+        ["--output-split-marker"],
+        metavar="MARKER",
+        default=DEFAULT_MARKER,
+        help="The line to print between the outputs of those parts.",
+    ),
+    BareOption(
+        ["--verify-diagnostics"],
+        metavar="only-expected",
+        type=click.Choice(["none", "all", "only-expected"]),
+        implied="all",
+        default="none",
+        help="Hold diagnostics to the input's expected-error comments and the like.",
+    ),
+    switch("--verify-each", default=True, help="Verify the IR after each pass, unless =false."),
+    switch("--mlir-print-op-generic", help="Print ops in generic form."),
+    switch("--mlir-print-local-scope", help="Print types and attributes in place of aliases."),
+    switch("--mlir-print-debuginfo", help="Print locations."),
+    click.Option(
+        ["--mlir-print-ir-before"],
+        metavar="PASS,...",
+        multiple=True,
+        help="Dump the IR to standard error before these passes.",
+    ),
+    switch("--mlir-print-ir-before-all", help="Dump it before each pass."),
+    click.Option(
+        ["--mlir-print-ir-after"],
+        metavar="PASS,...",
+        multiple=True,
+        help="Dump it after these passes.",
+    ),
+    switch("--mlir-print-ir-after-all", help="Dump it after each pass."),
+    switch("--mlir-print-ir-after-change", help="Dump it after a pass only if that changed it."),
+    switch("--mlir-print-ir-after-failure", help="Dump it after a pass only if that failed."),
+    switch("--mlir-print-ir-module-scope", help="Dump the whole module, even for a nested pass."),
+    switch("--mlir-timing", help="Report the time that parsing, each pass and printing took."),
+    click.Option(
+        ["--mlir-timing-display"],
+        metavar="tree|list",
+        type=click.Choice(["tree", "list"]),
+        default="tree",
+        help="Order that report as the pipeline is, or by time.",
+    ),
+    switch("--mlir-disable-threading", help="Has no effect: passes always run on one thread."),
+    switch("--dump-pass-pipeline", help="Show the passes and their options before running them."),
+    switch("--list-passes", help="List the passes with their options, and exit."),
+    switch("--show-dialects", help="List the dialects, and exit."),
+    switch("--version", help="Show the version, and exit."),
+    switch("--help", "-h", help="Show this help, and exit."),
+]
