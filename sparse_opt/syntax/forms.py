@@ -155,7 +155,7 @@ class AttributesFirst(Regular, terminal="ATTRIBUTES_FIRST_OP"):
 
 
 class Subscripted(Regular, terminal="SUBSCRIPTED_OP"):
-    """`op %container[%i, %j] {attributes} : types`, perhaps with `%value,` or `%value into` first."""
+    """`op %container[%i, %j] {attributes} : types`; `%value,` or `%value into` may come first."""
 
     def __init__(self, signature: str, lead_in: str = ",", **inferred: Callable[..., Type]) -> None:
         super().__init__(signature, **inferred)

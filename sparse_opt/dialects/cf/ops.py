@@ -1,0 +1,115 @@
+"""Branches between blocks, and the run-time assertion."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Self
+
+from sparse_opt.dialects.cf import forms
+from sparse_opt.ir import (
+    Attr,
+    Attributes,
+    Block,
+    DenseArrayAttr,
+    DenseElementsAttr,
+    IntegerAttr,
+    IntegerType,
+    Op,
+    Operand,
+    Operands,
+    OptionalAttr,
+    StringAttr,
+    Successor,
+    Successors,
+    Value,
+    VectorType,
+    i32_array,
+)
+from sparse_opt.ir.constraints import BOOL, INTEGER
+from sparse_opt.ir.effects import WRITE, Effect
+from sparse_opt.ir.traits import PURE, TERMINATOR
+
+
+class AssertOp(Op, name="cf.assert"):
+    syntax = forms.Assert()
+    arg = Operand(BOOL)
+    msg = Attr(StringAttr)
+
+    def effects(self) -> Sequence[Effect]:
+        return [Effect(WRITE)]
+
+
+class BranchOp(Op, name="cf.br", traits=[PURE, TERMINATOR]):
+    syntax = forms.Branch()
+    dest_operands = Operands()
+    dest = Successor("dest_operands")
+
+
+class CondBranchOp(Op, name="cf.cond_br", traits=[PURE, TERMINATOR]):
+    syntax = forms.ConditionalBranch()
+    condition = Operand(BOOL)
+    true_dest_operands = Operands()
+    false_dest_operands = Operands()
+    branch_weights = OptionalAttr(DenseArrayAttr, where=("two weights", lambda a: len(a.values) == 2))
+    true_dest = Successor("true_dest_operands")
+    false_dest = Successor("false_dest_operands")
+
+
+class SwitchOp(Op, name="cf.switch", traits=[PURE, TERMINATOR]):
+    syntax = forms.Switch()
+    flag = Operand(INTEGER)
+    default_operands = Operands()
+    case_operands = Operands()
+    case_values = OptionalAttr(DenseElementsAttr)
+    case_operand_segments = Attr(DenseArrayAttr)
+    default_destination = Successor("default_operands")
+    case_destinations = Successors()
+
+    @classmethod
+    def of(
+        cls,
+        flag: Value,
+        default: tuple[Block, Sequence[Value]],
+        cases: Sequence[tuple[int, Block, Sequence[Value]]],
+        attributes: Attributes | None = None,
+    ) -> Self:
+        """A detached switch."""
+        type = flag.typed(IntegerType)
+        numbers = [IntegerAttr(number, type) for number, _, _ in cases]
+        named = {
+            **(attributes or {}),
+            "case_values": DenseElementsAttr.of(VectorType((len(cases),), type), numbers) if cases else None,
+            "case_operand_segments": i32_array(len(operands) for _, _, operands in cases),
+        }
+        passed = [value for _, _, operands in cases for value in operands]
+        targets = [default[0], *(block for _, block, _ in cases)]
+        return cls.create(flag, default[1], passed, attributes=named, successors=targets)
+
+    @property
+    def cases(self) -> list[IntegerAttr]:
+        values = self.case_values.elements() if self.case_values else []
+        return [value for value in values if isinstance(value, IntegerAttr)]
+
+    def verify(self) -> None:
+        sizes = self.case_operand_segments.values
+        if not len(self.cases) == len(sizes) == len(self.case_destinations):
+            raise self.error("needs one value and one list of operands for each case")
+        if any(size < 0 for size in sizes) or sum(sizes) != len(self.case_operands):
+            raise self.error("has 'case_operand_segments' that do not add up to its operands")
+        if self.case_values and self.case_values.type.element is not self.flag.type:
+            raise self.error(f"needs its cases to be of type {self.flag.type}")
+
+    def _case_span(self, successor: int) -> slice:
+        sizes = self.case_operand_segments.values
+        return slice(sum(sizes[: successor - 1]), sum(sizes[:successor]))
+
+    def successor_operands(self, successor: int) -> Sequence[Value]:
+        return self.case_operands[self._case_span(successor)] if successor else self.default_operands
+
+    def set_successor_operands(self, successor: int, values: Sequence[Value]) -> None:
+        if successor == 0:
+            self.default_operands = values
+            return
+        operands, sizes = self.case_operands, list(self.case_operand_segments.values)
+        operands[self._case_span(successor)], sizes[successor - 1] = values, len(values)
+        self.case_operands, self.case_operand_segments = operands, i32_array(sizes)

@@ -1,0 +1,231 @@
+"""The custom syntax of scf ops: see grammar/scf.lark."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from sparse_opt.ir import UNIT, Malformed, Op, Type, Value, i1, i64_array, index, registry
+from sparse_opt.ir.attributes import wrap_signed
+from sparse_opt.syntax import Form, Printer, Reader, Token, Tree
+from sparse_opt.syntax.forms import Dictionary
+
+if TYPE_CHECKING:
+    from sparse_opt.dialects.scf import ops
+
+Uses = list[Token] | None
+Types = list[Type] | None
+
+
+def read_assignments(
+    r: Reader, pairs: Sequence[Sequence[Token]] | None, types: Sequence[Type]
+) -> tuple[list[tuple[Token, Type]], list[Value]]:
+    """From the grammar's `assignments`: the block arguments, and their initial values."""
+    initial = r.values([use for _, use in pairs or ()], types)
+    return [(name, type) for (name, _), type in zip(pairs or (), types, strict=True)], initial
+
+
+def spell_assignments(p: Printer, arguments: Sequence[Value], initial: Sequence[Value]) -> str:
+    pairs = zip(arguments, initial, strict=True)
+    return ", ".join(f"{p.name(argument)} = {p.name(value)}" for argument, value in pairs)
+
+
+class For(Form, terminal="FOR_OP"):
+    def read(
+        self,
+        r: Reader,
+        kind: type[Op],
+        unsigned: Token | None,
+        variable: Token,
+        lower: Token,
+        upper: Token,
+        step: Token,
+        carried: Tree | None,
+        type: Type | None,
+        body: Tree,
+        attributes: Dictionary,
+    ) -> Op:
+        pairs, results = carried or (None, [])
+        bounds = r.values([lower, upper, step], type or index)
+        arguments, initial = read_assignments(r, pairs, results)
+        region = r.region(body, [(variable, type or index), *arguments], registry.OPS["scf.yield"])
+        named = {"unsignedCmp": UNIT if unsigned else None, **(attributes or {})}
+        return kind.create(*bounds, initial, results=results, attributes=named, regions=[region])
+
+    def write(self, p: Printer, op: ops.ForOp) -> None:
+        lower, upper, step = map(p.name, op.operands[:3])
+        variable = op.induction_var
+        text = f"{' unsigned' * op.unsigned_cmp} {p.name(variable)} = {lower} to {upper} step {step}"
+        if op.results:
+            text += f" iter_args({spell_assignments(p, op.region_iter_args, op.init_args)})"
+            text += f" -> ({p.types(op.results)})"
+        p.write(text + (" " if variable.type is index else f"  : {p(variable.type)} "))
+        p.region(op.region, entry_arguments=False, terminator=bool(op.results))
+        p.write(p.attributes(op, "unsignedCmp"))
+
+
+class While(Form, terminal="WHILE_OP"):
+    def read(
+        self,
+        r: Reader,
+        kind: type[Op],
+        pairs: Tree | None,
+        type: Type,
+        before: Tree,
+        after: Tree,
+        attributes: Dictionary,
+    ) -> Op:
+        signature = r.function_type(type)
+        arguments, initial = read_assignments(r, pairs, signature.inputs)
+        regions = [r.region(before, arguments), r.region(after)]
+        return kind.create(initial, results=signature.results, attributes=attributes, regions=regions)
+
+    def write(self, p: Printer, op: ops.WhileOp) -> None:
+        pairs = spell_assignments(p, op.before.entry.arguments, op.inits)
+        p.write(f"{pairs and f' ({pairs})'} : {p.functional_type(op.inits, op.results)} ")
+        p.region(op.before, entry_arguments=False)
+        p.write(" do ")
+        p.region(op.after)
+        p.write(p.attributes(op, keyword=True))
+
+
+class Condition(Form, terminal="CONDITION_OP"):
+    def read(
+        self, r: Reader, kind: type[Op], condition: Token, attributes: Dictionary, args: Tree | None
+    ) -> Op:
+        return kind.create(r.value(condition, i1), r.typed_values(args), attributes=attributes)
+
+    def write(self, p: Printer, op: ops.ConditionOp) -> None:
+        p.write(f"({p.name(op.condition)}){p.attributes(op)}")
+        if op.args:
+            p.write(f" {p.typed_names(op.args)}")
+
+
+class If(Form, terminal="IF_OP"):
+    def read(
+        self,
+        r: Reader,
+        kind: type[Op],
+        condition: Token,
+        results: Types,
+        then: Tree,
+        otherwise: Tree | None,
+        attributes: Dictionary,
+    ) -> Op:
+        value = r.value(condition, i1)
+        regions = [r.region(tree, (), registry.OPS["scf.yield"]) for tree in (then, otherwise)]
+        return kind.create(value, results=results or (), attributes=attributes, regions=regions)
+
+    def write(self, p: Printer, op: ops.IfOp) -> None:
+        results = f" -> ({p.types(op.results)})" if op.results else ""
+        p.write(f" {p.name(op.condition)}{results} ")
+        p.region(op.then_region, terminator=bool(results))
+        if op.else_region.blocks:
+            p.write(" else ")
+            p.region(op.else_region, terminator=bool(results))
+        p.write(p.attributes(op))
+
+
+class Parallel(Form, terminal="PARALLEL_OP"):
+    def read(
+        self,
+        r: Reader,
+        kind: type[Op],
+        variables: Uses,
+        lower: Uses,
+        upper: Uses,
+        step: Uses,
+        initial: Uses,
+        results: Types,
+        body: Tree,
+        attributes: Dictionary,
+    ) -> Op:
+        if any(len(uses or ()) != len(variables or ()) for uses in (lower, upper, step)):
+            raise Malformed("scf.parallel needs two bounds and a step for each of its variables")
+        operands = [*(r.values(uses, index) for uses in (lower, upper, step)), r.values(initial, results)]
+        region = r.region(body, [(name, index) for name in variables or ()], registry.OPS["scf.reduce"])
+        return kind.create(*operands, results=results or (), attributes=attributes, regions=[region])
+
+    def write(self, p: Printer, op: ops.ParallelOp) -> None:
+        p.write(f" ({p.names(op.induction_vars)}) = ({p.names(op.lower_bound)})")
+        p.write(f" to ({p.names(op.upper_bound)}) step ({p.names(op.step)})")
+        if op.results:
+            p.write(f" init ({p.names(op.init_vals)}) -> {p.result_types(op.result_types)}")
+        p.write(" ")
+        p.region(op.region, entry_arguments=False)
+        p.write(p.attributes(op))
+
+
+class Reduce(Form, terminal="SCF_REDUCE_OP"):
+    def read(
+        self,
+        r: Reader,
+        kind: type[Op],
+        values: Tree | None,
+        reductions: list[Tree] | None,
+        attributes: Dictionary,
+    ) -> Op:
+        regions = [r.region(tree) for tree in reductions or ()]
+        return kind.create(r.typed_values(values), attributes=attributes, regions=regions)
+
+    def write(self, p: Printer, op: Op) -> None:
+        p.write(f"({p.typed_names(op.operands)}) " if op.operands else " ")
+        for position, region in enumerate(op.regions):
+            p.write(", " if position else "")
+            p.region(region)
+        p.write(p.attributes(op))
+
+
+class ExecuteRegion(Form, terminal="EXECUTE_REGION_OP"):
+    def read(
+        self,
+        r: Reader,
+        kind: type[Op],
+        results: Types,
+        no_inline: Token | None,
+        body: Tree,
+        attributes: Dictionary,
+    ) -> Op:
+        named = {"no_inline": UNIT if no_inline else None, **(attributes or {})}
+        return kind.create(results=results or (), attributes=named, regions=[r.region(body)])
+
+    def write(self, p: Printer, op: ops.ExecuteRegionOp) -> None:
+        results = f" -> {p.result_types(op.result_types)}" if op.results else ""
+        p.write(f"{results} {'no_inline ' * op.no_inline}")
+        p.region(op.region)
+        p.write(p.attributes(op, "no_inline"))
+
+
+class IndexSwitch(Form, terminal="INDEX_SWITCH_OP"):
+    def read(
+        self,
+        r: Reader,
+        kind: type[Op],
+        selector: Token,
+        attributes: Dictionary,
+        results: Types,
+        cases: list[Tree],
+        default: Tree,
+    ) -> Op:
+        *regions, otherwise = (
+            r.region(tree, (), registry.OPS["scf.yield"])
+            for tree in (*(tree for _, tree in cases), default)
+        )
+        numbers = i64_array(wrap_signed(number, 64) for number, _ in cases)
+        return kind.create(
+            r.value(selector, index),
+            results=results or (),
+            attributes={**(attributes or {}), "cases": numbers},
+            regions=[otherwise, *regions],
+        )
+
+    def write(self, p: Printer, op: ops.IndexSwitchOp) -> None:
+        p.write(f" {p.name(op.arg)}{p.attributes(op, 'cases')}")
+        p.write(f" -> {p.types(op.results)} " if op.results else " ")
+        for number, region in zip(op.cases.values, op.case_regions, strict=True):
+            p.newline()
+            p.write(f"case {number} ")
+            p.region(region)
+        p.newline()
+        p.write("default ")
+        p.region(op.default_region, terminator=bool(op.results))
