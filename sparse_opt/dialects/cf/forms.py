@@ -48,7 +48,9 @@ class ConditionalBranch(Form, terminal="CONDITIONAL_BRANCH_OP"):
 
     def write(self, p: Printer, op: ops.CondBranchOp) -> None:
         weights = f" weights({list(op.branch_weights.values)})" if op.branch_weights else ""
-        p.write(f" {p.name(op.operands[0])}{weights}, {spell_edge(p, op, 0)}, {spell_edge(p, op, 1)}")
+        p.write(
+            f" {p.name(op.operands[0])}{weights}, {spell_edge(p, op, 0)}, {spell_edge(p, op, 1)}"
+        )
         p.write(p.attributes(op, "branch_weights"))
 
 

@@ -50,7 +50,9 @@ class CondBranchOp(Op, name="cf.cond_br", traits=[PURE, TERMINATOR]):
     condition = Operand(BOOL)
     true_dest_operands = Operands()
     false_dest_operands = Operands()
-    branch_weights = OptionalAttr(DenseArrayAttr, where=("two weights", lambda a: len(a.values) == 2))
+    branch_weights = OptionalAttr(
+        DenseArrayAttr, where=("two weights", lambda a: len(a.values) == 2)
+    )
     true_dest = Successor("true_dest_operands")
     false_dest = Successor("false_dest_operands")
 
@@ -78,7 +80,9 @@ class SwitchOp(Op, name="cf.switch", traits=[PURE, TERMINATOR]):
         numbers = [IntegerAttr(number, type) for number, _, _ in cases]
         named = {
             **(attributes or {}),
-            "case_values": DenseElementsAttr.of(VectorType((len(cases),), type), numbers) if cases else None,
+            "case_values": DenseElementsAttr.of(VectorType((len(cases),), type), numbers)
+            if cases
+            else None,
             "case_operand_segments": i32_array(len(operands) for _, _, operands in cases),
         }
         passed = [value for _, _, operands in cases for value in operands]
@@ -104,7 +108,9 @@ class SwitchOp(Op, name="cf.switch", traits=[PURE, TERMINATOR]):
         return slice(sum(sizes[: successor - 1]), sum(sizes[:successor]))
 
     def successor_operands(self, successor: int) -> Sequence[Value]:
-        return self.case_operands[self._case_span(successor)] if successor else self.default_operands
+        return (
+            self.case_operands[self._case_span(successor)] if successor else self.default_operands
+        )
 
     def set_successor_operands(self, successor: int, values: Sequence[Value]) -> None:
         if successor == 0:

@@ -26,4 +26,26 @@ from sparse_opt.dialects.scf.ops import (
     YieldOp,
 )
 
-__all__ = ["Branch", "ForLoop", "ParallelLoop", "WhileLoop", "condition", "for_", "if_", "parallel", "reduce", "while_", "yield_", "ConditionOp", "ExecuteRegionOp", "ForOp", "IfOp", "IndexSwitchOp", "ParallelOp", "ReduceOp", "ReduceReturnOp", "WhileOp", "YieldOp"]
+__all__ = [
+    "Branch",
+    "ConditionOp",
+    "ExecuteRegionOp",
+    "ForLoop",
+    "ForOp",
+    "IfOp",
+    "IndexSwitchOp",
+    "ParallelLoop",
+    "ParallelOp",
+    "ReduceOp",
+    "ReduceReturnOp",
+    "WhileLoop",
+    "WhileOp",
+    "YieldOp",
+    "condition",
+    "for_",
+    "if_",
+    "parallel",
+    "reduce",
+    "while_",
+    "yield_",
+]

@@ -39,7 +39,9 @@ def condition(b: Builder, proceed: Value, values: Sequence[Value] = ()) -> Condi
     return b.create(ConditionOp, proceed, values)
 
 
-def reduce(b: Builder, values: Sequence[Value] = (), combiners: Sequence[Combiner] = ()) -> ReduceOp:
+def reduce(
+    b: Builder, values: Sequence[Value] = (), combiners: Sequence[Combiner] = ()
+) -> ReduceOp:
     """Each combiner builds, with `b`, the op that merges two partial results."""
     regions = [Region(Block([value.type] * 2, b.loc)) for value in values]
     op = b.create(ReduceOp, values, regions=regions)
@@ -72,7 +74,9 @@ class _Scope(Generic[OpT]):
         self._entered.__enter__()
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, fault: BaseException | None, _: object) -> None:
+    def __exit__(
+        self, kind: type[BaseException] | None, fault: BaseException | None, _: object
+    ) -> None:
         self._entered.__exit__(kind, fault, None)
 
     def yield_(self, *values: Value) -> None:
@@ -140,7 +144,9 @@ def for_(
     step = step or arith.one(b, lower.type)
     types = _types(carry)
     body = Region(Block([lower.type, *types], b.loc))
-    op = b.create(ForOp, lower, upper, step, carry, results=types, attributes=attributes, regions=[body])
+    op = b.create(
+        ForOp, lower, upper, step, carry, results=types, attributes=attributes, regions=[body]
+    )
     return ForLoop(b, op)
 
 
@@ -154,10 +160,14 @@ def while_(
     """`results` are the types that the condition passes on; by default those carried."""
     results = _types(carry) if results is None else results
     regions = [Region(Block(types, b.loc)) for types in (_types(carry), results)]
-    return WhileLoop(b, b.create(WhileOp, carry, results=results, attributes=attributes, regions=regions))
+    return WhileLoop(
+        b, b.create(WhileOp, carry, results=results, attributes=attributes, regions=regions)
+    )
 
 
-def if_(b: Builder, test: Value, results: Sequence[Type] = (), *, with_else: bool = False) -> Branch:
+def if_(
+    b: Builder, test: Value, results: Sequence[Type] = (), *, with_else: bool = False
+) -> Branch:
     """The else block exists from the start if there are results or `with_else` is set."""
     otherwise = Region(Block()) if results or with_else else Region()
     return Branch(b, b.create(IfOp, test, results=results, regions=[Region(Block()), otherwise]))

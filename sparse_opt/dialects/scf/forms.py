@@ -55,7 +55,9 @@ class For(Form, terminal="FOR_OP"):
     def write(self, p: Printer, op: ops.ForOp) -> None:
         lower, upper, step = map(p.name, op.operands[:3])
         variable = op.induction_var
-        text = f"{' unsigned' * op.unsigned_cmp} {p.name(variable)} = {lower} to {upper} step {step}"
+        text = (
+            f"{' unsigned' * op.unsigned_cmp} {p.name(variable)} = {lower} to {upper} step {step}"
+        )
         if op.results:
             text += f" iter_args({spell_assignments(p, op.region_iter_args, op.init_args)})"
             text += f" -> ({p.types(op.results)})"
@@ -78,7 +80,9 @@ class While(Form, terminal="WHILE_OP"):
         signature = r.function_type(type)
         arguments, initial = read_assignments(r, pairs, signature.inputs)
         regions = [r.region(before, arguments), r.region(after)]
-        return kind.create(initial, results=signature.results, attributes=attributes, regions=regions)
+        return kind.create(
+            initial, results=signature.results, attributes=attributes, regions=regions
+        )
 
     def write(self, p: Printer, op: ops.WhileOp) -> None:
         pairs = spell_assignments(p, op.before.entry.arguments, op.inits)
@@ -142,9 +146,16 @@ class Parallel(Form, terminal="PARALLEL_OP"):
     ) -> Op:
         if any(len(uses or ()) != len(variables or ()) for uses in (lower, upper, step)):
             raise Malformed("scf.parallel needs two bounds and a step for each of its variables")
-        operands = [*(r.values(uses, index) for uses in (lower, upper, step)), r.values(initial, results)]
-        region = r.region(body, [(name, index) for name in variables or ()], registry.OPS["scf.reduce"])
-        return kind.create(*operands, results=results or (), attributes=attributes, regions=[region])
+        operands = [
+            *(r.values(uses, index) for uses in (lower, upper, step)),
+            r.values(initial, results),
+        ]
+        region = r.region(
+            body, [(name, index) for name in variables or ()], registry.OPS["scf.reduce"]
+        )
+        return kind.create(
+            *operands, results=results or (), attributes=attributes, regions=[region]
+        )
 
     def write(self, p: Printer, op: ops.ParallelOp) -> None:
         p.write(f" ({p.names(op.induction_vars)}) = ({p.names(op.lower_bound)})")

@@ -36,7 +36,9 @@ def _listed(types: Sequence[Type]) -> str:
     return f"({', '.join(map(str, types))})"
 
 
-def _require_same(op: Op, what: str, given: Sequence[Type], to: str, wanted: Sequence[Type]) -> None:
+def _require_same(
+    op: Op, what: str, given: Sequence[Type], to: str, wanted: Sequence[Type]
+) -> None:
     if given != wanted:
         raise op.error(f"{what} {_listed(given)}, but {to} {_listed(wanted)}")
 
@@ -51,7 +53,9 @@ def _terminator(op: Op, block: Block, kind: type[OpT]) -> OpT:
 def _verify_yield(op: Op, block: Block, wanted: Sequence[Type]) -> None:
     last = _terminator(op, block, YieldOp)
     if last.operand_types != wanted:
-        message = f"needs {_listed(wanted)} from its region, which yields {_listed(last.operand_types)}"
+        message = (
+            f"needs {_listed(wanted)} from its region, which yields {_listed(last.operand_types)}"
+        )
         raise op.error(message, note(last.loc, "the yield is here"))
 
 
@@ -87,7 +91,9 @@ class ForOp(Op, name="scf.for", traits=[RECURSIVE_EFFECTS, LOOP_LIKE]):
         if not counter is upper is step:
             raise self.error("needs one type for its bounds and its step")
         _require_same(self, "starts from", carried, "gives", self.result_types)
-        _require_same(self, "passes", [counter, *carried], "its body takes", self.body.argument_types)
+        _require_same(
+            self, "passes", [counter, *carried], "its body takes", self.body.argument_types
+        )
 
     def verify_regions(self) -> None:
         _verify_yield(self, self.body, self.result_types)
@@ -121,9 +127,13 @@ class WhileOp(Op, name="scf.while", traits=[RECURSIVE_EFFECTS, LOOP_LIKE]):
     def verify_regions(self) -> None:
         carried, results = self.operand_types, self.result_types
         passed = self.condition_op.operand_types[1:]
-        _require_same(self, "starts from", carried, "its first region takes", self.before.entry.argument_types)
+        _require_same(
+            self, "starts from", carried, "its first region takes", self.before.entry.argument_types
+        )
         _require_same(self, "has a condition that passes", passed, "gives", results)
-        _require_same(self, "gives", results, "its second region takes", self.after.entry.argument_types)
+        _require_same(
+            self, "gives", results, "its second region takes", self.after.entry.argument_types
+        )
         _verify_yield(self, self.after.entry, carried)
 
 
