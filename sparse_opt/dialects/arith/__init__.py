@@ -54,7 +54,6 @@ from sparse_opt.dialects.arith.builders import (
     muli,
     negf,
     number,
-    number_attr,
     one,
     ori,
     remf,
@@ -96,7 +95,7 @@ from sparse_opt.dialects.arith.casts import (
     UIToFPOp,
 )
 from sparse_opt.dialects.arith.comparisons import CmpFOp, CmpIOp, SelectOp
-from sparse_opt.dialects.arith.constants import ConstantOp
+from sparse_opt.dialects.arith.constants import ConstantOp, number_attr
 from sparse_opt.dialects.arith.floats import (
     AddFOp,
     DivFOp,
@@ -135,6 +134,7 @@ from sparse_opt.dialects.arith.integers import (
     SubIOp,
     XOrIOp,
 )
+from sparse_opt.dialects.arith.matching import is_float, is_integer, uniform_constant
 
 __all__ = [
     "FLOAT_PREDICATES",
@@ -231,6 +231,8 @@ __all__ = [
     "index_castui",
     "index_constant",
     "int_constant",
+    "is_float",
+    "is_integer",
     "is_nonzero",
     "maximumf",
     "maxnumf",
@@ -260,6 +262,7 @@ __all__ = [
     "truncf",
     "trunci",
     "uitofp",
+    "uniform_constant",
     "xori",
     "zero",
 ]

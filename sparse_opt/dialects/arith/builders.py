@@ -7,21 +7,16 @@ from typing import Protocol
 
 from sparse_opt.dialects.arith import casts, comparisons, floats, integers
 from sparse_opt.dialects.arith.attributes import FLOAT_PREDICATES, INTEGER_PREDICATES
-from sparse_opt.dialects.arith.constants import TYPED_CONSTANTS, ConstantOp
+from sparse_opt.dialects.arith.constants import TYPED_CONSTANTS, ConstantOp, number_attr
 from sparse_opt.ir import (
-    ArrayAttr,
     Attribute,
     Attributes,
     Builder,
     ComplexType,
-    DenseElementsAttr,
-    FloatAttr,
     FloatType,
-    IndexType,
     IntegerAttr,
     IntegerType,
     Op,
-    ShapedType,
     Type,
     Value,
     bit_width,
@@ -50,18 +45,6 @@ def bool_constant(b: Builder, value: bool) -> Value:
 
 def int_constant(b: Builder, value: int, type: Type) -> Value:
     return number(b, value, type)
-
-
-def number_attr(value: float, type: Type) -> Attribute:
-    """`value` in any scalar or complex type, or in each element of a vector or tensor."""
-    if isinstance(type, IntegerType | IndexType):
-        return IntegerAttr(int(value), type)
-    if isinstance(type, FloatType):
-        return FloatAttr.of(value, type)
-    if isinstance(type, ComplexType):
-        return ArrayAttr((number_attr(value, type.element), number_attr(0, type.element)))
-    assert isinstance(type, ShapedType), f"{type} holds no numbers"
-    return DenseElementsAttr.of(type, [number_attr(value, type.element)])
 
 
 def number(b: Builder, value: float, type: Type) -> Value:

@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
-from typing import ClassVar, Literal
+import math
+from collections.abc import Sequence
+from typing import Any, ClassVar, Literal
 
-from sparse_opt.dialects.arith.attributes import ROUNDING_MODES, FastMathFlags
+from sparse_opt.dialects.arith.attributes import (
+    ROUNDING_MODES,
+    FastMathFlags,
+    OverflowFlags,
+)
 from sparse_opt.dialects.arith.bases import (
     FLOAT_LIKE,
     INTEGER_LIKE,
@@ -14,17 +20,24 @@ from sparse_opt.dialects.arith.bases import (
 )
 from sparse_opt.dialects.arith.forms import CAST, SCALING_CAST
 from sparse_opt.ir import (
+    IN_PLACE,
+    Attribute,
+    FloatType,
+    Folded,
     IntegerAttr,
+    IntegerType,
     Op,
     Operand,
     OptionalAttr,
     Result,
+    Value,
     bit_width,
     element_type,
     i32,
     index,
     with_element,
 )
+from sparse_opt.ir.attributes import wrap_integer
 from sparse_opt.ir.constraints import (
     ANY_MEMREF,
     FLOAT,
@@ -33,11 +46,22 @@ from sparse_opt.ir.constraints import (
     containing,
     like,
 )
+from sparse_opt.ir.floats import FloatFormat
 from sparse_opt.ir.traits import ELEMENTWISE, PURE
 
 _FIXED_WIDTH = like(SIGNLESS_INTEGER)
 _INDEX_CASTABLE = INTEGER_LIKE | containing(ANY_MEMREF, SIGNLESS_INTEGER | INDEX)
 _BITCASTABLE = like(SIGNLESS_INTEGER | FLOAT) | containing(ANY_MEMREF, SIGNLESS_INTEGER | FLOAT)
+
+
+def _format(value: Value) -> FloatFormat:
+    element = element_type(value.type)
+    assert isinstance(element, FloatType)
+    return element.format
+
+
+def _contains(wide: FloatFormat, narrow: FloatFormat) -> bool:
+    return wide.exponent_bits >= narrow.exponent_bits and wide.precision >= narrow.precision
 
 
 class CastOp(ScalarOp, traits=[PURE, ELEMENTWISE]):
@@ -66,28 +90,65 @@ class CastOp(ScalarOp, traits=[PURE, ELEMENTWISE]):
                 f"needs a result that is {self.result_width}, but casts {source} to {target}"
             )
 
+    def _take_source_of(self, inner: CastOp) -> Folded:
+        """Skips the cast that comes before this one."""
+        if inner.source.type is self.result.type:
+            return inner.source
+        self.source = inner.source
+        return IN_PLACE
+
 
 class IntegerResizeOp(CastOp):
     source = Operand(_FIXED_WIDTH)
     output = Result(_FIXED_WIDTH)
 
 
-class ExtUIOp(IntegerResizeOp, name="arith.extui"):
+class IntegerExtensionOp(IntegerResizeOp):
     result_width = "wider"
 
+    def simplify(self) -> Folded:
+        inner = self.source.defined_by(type(self))
+        return self._take_source_of(inner) if inner else None
 
-class ExtSIOp(IntegerResizeOp, name="arith.extsi"):
-    result_width = "wider"
+
+class ExtUIOp(IntegerExtensionOp, name="arith.extui"):
+    pass
+
+
+class ExtSIOp(IntegerExtensionOp, name="arith.extsi"):
+    pass
 
 
 class TruncIOp(IntegerResizeOp, HasOverflowFlags, name="arith.trunci"):
     result_width = "narrower"
+
+    def simplify(self) -> Folded:
+        inner = self.source.defined_by(IntegerResizeOp)
+        if inner is None or inner.source_width < self.width:
+            return None
+        # A promise about the skipped value holds for its source only if both casts made it.
+        if isinstance(inner, TruncIOp):
+            kept = [
+                flag for flag in self.overflow_flags.flags if flag in inner.overflow_flags.flags
+            ]
+            self.overflow_flags = OverflowFlags(tuple(kept))
+        return self._take_source_of(inner)
 
 
 class FloatResizeOp(CastOp):
     source = Operand(FLOAT_LIKE)
     fastmath = OptionalAttr(FastMathFlags)
     output = Result(FLOAT_LIKE)
+
+    @property
+    def may_contract(self) -> bool:
+        return self.fastmath is not None and "contract" in self.fastmath.flags
+
+    def can_fold(self, *operands: Any) -> bool:
+        (number,) = operands
+        form = _format(self.result)
+        converted = form.decode(form.encode(number))
+        return converted == number or (math.isnan(number) and math.isnan(converted))
 
 
 class HasRoundingMode(Op):
@@ -101,9 +162,28 @@ class HasRoundingMode(Op):
 class ExtFOp(FloatResizeOp, name="arith.extf"):
     result_width = "wider"
 
+    def simplify(self) -> Folded:
+        inner = self.source.defined_by(TruncFOp)
+        if (
+            inner
+            and inner.source.type is self.result.type
+            and self.may_contract
+            and inner.may_contract
+        ):
+            return inner.source
+        return None
+
 
 class TruncFOp(FloatResizeOp, HasRoundingMode, name="arith.truncf"):
     result_width = "narrower"
+
+    def simplify(self) -> Folded:
+        inner = self.source.defined_by(ExtFOp)
+        if inner is None or not _contains(_format(inner.result), _format(inner.source)):
+            return None
+        if inner.source_width > self.width or inner.source.type is self.result.type:
+            return self._take_source_of(inner)
+        return None
 
 
 class ScalingExtFOp(FloatResizeOp, name="arith.scaling_extf"):
@@ -112,6 +192,7 @@ class ScalingExtFOp(FloatResizeOp, name="arith.scaling_extf"):
     syntax = SCALING_CAST
     result_width = "wider"
     scale = Operand(FLOAT_LIKE)
+    folds_constants = False
 
 
 class ScalingTruncFOp(FloatResizeOp, HasRoundingMode, name="arith.scaling_truncf"):
@@ -120,11 +201,16 @@ class ScalingTruncFOp(FloatResizeOp, HasRoundingMode, name="arith.scaling_truncf
     syntax = SCALING_CAST
     result_width = "narrower"
     scale = Operand(FLOAT_LIKE)
+    folds_constants = False
 
 
 class IntegerToFloatOp(CastOp):
     source = Operand(_FIXED_WIDTH)
     output = Result(FLOAT_LIKE)
+
+    def can_fold(self, *operands: Any) -> bool:
+        # The scalar table rounds to a double at most.
+        return self.width <= 64 or self.source_width <= 53 or 0 <= operands[0] < 1 << 53
 
 
 class UIToFPOp(IntegerToFloatOp, name="arith.uitofp"):
@@ -171,3 +257,23 @@ class BitcastOp(CastOp, name="arith.bitcast"):
     result_width = "as wide"
     source = Operand(_BITCASTABLE)
     output = Result(_BITCASTABLE)
+
+    def simplify(self) -> Folded:
+        return self.source if self.source.type is self.result.type else None
+
+    def fold_constants(self) -> Sequence[Attribute] | None:
+        """Works on bits, since a Python float would lose the payload of a NaN."""
+        from sparse_opt.dialects.arith import folding  # noqa: PLC0415 - start-up time counts
+
+        raws = folding.raw_elements(self.source.constant)
+        if raws is None:
+            return super().fold_constants()
+        element = element_type(self.result.type)
+        bits = [
+            wrap_integer(raw, element)
+            if isinstance(element, IntegerType)
+            else raw % (1 << self.width)
+            for raw in raws
+        ]
+        constant = folding.constant_of(bits, self.result.type)
+        return None if constant is None else [constant]

@@ -6,16 +6,23 @@ from collections.abc import Sequence
 
 from sparse_opt.dialects.arith.forms import Constant
 from sparse_opt.ir import (
+    ArrayAttr,
     Attr,
     Attribute,
+    ComplexType,
     DenseElementsAttr,
     FloatAttr,
+    FloatType,
     Folded,
+    IndexType,
     IntegerAttr,
     IntegerType,
     Op,
     Result,
+    ShapedType,
     SparseElementsAttr,
+    Type,
+    UnrankedTensorType,
     Value,
     VectorType,
     element_type,
@@ -26,6 +33,24 @@ from sparse_opt.ir.elements import DenseResourceAttr
 from sparse_opt.ir.traits import CONSTANT_LIKE
 
 TYPED_CONSTANTS = (IntegerAttr, FloatAttr, DenseElementsAttr, SparseElementsAttr, DenseResourceAttr)
+
+
+def number_attr(value: float, type: Type) -> Attribute:
+    """`value` in any scalar or complex type, or in each element of a vector or tensor."""
+    if isinstance(type, IntegerType | IndexType):
+        return IntegerAttr(int(value), type)
+    if isinstance(type, FloatType):
+        return FloatAttr.of(value, type)
+    if isinstance(type, ComplexType):
+        return ArrayAttr((number_attr(value, type.element), number_attr(0, type.element)))
+    assert isinstance(type, ShapedType), f"{type} holds no numbers"
+    return DenseElementsAttr.of(type, [number_attr(value, type.element)])
+
+
+def folded_number(value: int, type: Type) -> Attribute | None:
+    """`number_attr`, or None where the shape is unknown, so that no constant can have it."""
+    dynamic = isinstance(type, ShapedType) and not type.is_static
+    return None if dynamic or isinstance(type, UnrankedTensorType) else number_attr(value, type)
 
 
 class ConstantOp(Op, name="arith.constant", traits=[CONSTANT_LIKE]):

@@ -1,27 +1,43 @@
 """Floating-point arithmetic."""
 
+import math
+
 from sparse_opt.dialects.arith.bases import FloatBinaryOp, FloatUnaryOp
+from sparse_opt.dialects.arith.matching import is_float
+from sparse_opt.ir import Folded
 from sparse_opt.ir.traits import COMMUTATIVE
 
 
 class NegFOp(FloatUnaryOp, name="arith.negf"):
-    pass
+    def simplify(self) -> Folded:
+        inner = self.operand.defined_by(NegFOp)
+        return inner.operand if inner else None
 
 
 class AddFOp(FloatBinaryOp, name="arith.addf", traits=[COMMUTATIVE]):
-    pass
+    neutral = -0.0
 
 
 class SubFOp(FloatBinaryOp, name="arith.subf"):
-    pass
+    neutral = 0.0
 
 
 class MulFOp(FloatBinaryOp, name="arith.mulf", traits=[COMMUTATIVE]):
-    pass
+    neutral = 1.0
+
+    def simplify(self) -> Folded:
+        flags = self.fastmath.flags
+        if (
+            "nnan" in flags
+            and "nsz" in flags
+            and (is_float(self.rhs, 0.0) or is_float(self.rhs, -0.0))
+        ):
+            return self.rhs
+        return super().simplify()
 
 
 class DivFOp(FloatBinaryOp, name="arith.divf"):
-    pass
+    neutral = 1.0
 
 
 class RemFOp(FloatBinaryOp, name="arith.remf"):
@@ -29,16 +45,20 @@ class RemFOp(FloatBinaryOp, name="arith.remf"):
 
 
 class MaximumFOp(FloatBinaryOp, name="arith.maximumf", traits=[COMMUTATIVE]):
-    pass
+    neutral = -math.inf
+    idempotent = True
 
 
 class MinimumFOp(FloatBinaryOp, name="arith.minimumf", traits=[COMMUTATIVE]):
-    pass
+    neutral = math.inf
+    idempotent = True
 
 
 class MaxNumFOp(FloatBinaryOp, name="arith.maxnumf", traits=[COMMUTATIVE]):
-    pass
+    neutral = math.nan
+    idempotent = True
 
 
 class MinNumFOp(FloatBinaryOp, name="arith.minnumf", traits=[COMMUTATIVE]):
-    pass
+    neutral = math.nan
+    idempotent = True

@@ -1,5 +1,6 @@
 """The complex dialect: arithmetic on complex numbers."""
 
+from sparse_opt.dialects.complex.attributes import NumberAttr
 from sparse_opt.dialects.complex.builders import (
     abs,
     add,
@@ -90,6 +91,7 @@ __all__ = [
     "MulOp",
     "NegOp",
     "NotEqualOp",
+    "NumberAttr",
     "PowOp",
     "PowiOp",
     "ReOp",

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 from sparse_opt.dialects.arith.attributes import FastMathFlags
 from sparse_opt.dialects.arith.bases import PREDICATE, HasFastMath, ScalarOp
 from sparse_opt.dialects.arith.forms import CAST, INTEGER_POWER, SAME_TYPE, Scalar
@@ -20,6 +22,7 @@ from sparse_opt.ir import (
     OptionalAttr,
     Result,
     Type,
+    Value,
     bit_width,
 )
 from sparse_opt.ir.constraints import BOOL, COMPLEX, FLOAT, SIGNLESS_INTEGER, Constraint
@@ -33,6 +36,19 @@ FLOAT_COMPLEX = Constraint(
 
 def _part_type(type: ComplexType) -> Type:
     return type.element
+
+
+def _is_real(value: Value, number: float) -> bool:
+    """Whether `value` is the constant `number`, with an imaginary part of either zero."""
+    parts = value.constant
+    return isinstance(parts, ArrayAttr) and [getattr(part, "value", None) for part in parts] == [
+        number,
+        0,
+    ]
+
+
+class ComplexOp(ScalarOp):
+    folds_constants = False
 
 
 class ConstantOp(Op, name="complex.constant", traits=[CONSTANT_LIKE]):
@@ -52,7 +68,7 @@ class ConstantOp(Op, name="complex.constant", traits=[CONSTANT_LIKE]):
         return self.value
 
 
-class CreateOp(ScalarOp, name="complex.create", traits=[PURE]):
+class CreateOp(ComplexOp, name="complex.create", traits=[PURE]):
     syntax = Scalar("complex", real=_part_type, imaginary=_part_type)
     real = Operand(FLOAT)
     imaginary = Operand(FLOAT)
@@ -63,21 +79,25 @@ class CreateOp(ScalarOp, name="complex.create", traits=[PURE]):
         if self.operand_types != [element, element]:
             raise self.error(f"needs both parts to be {element}")
 
+    def simplify(self) -> Folded:
+        real, imaginary = self.real.defined_by(ReOp), self.imaginary.defined_by(ImOp)
+        return real.complex if real and imaginary and real.complex is imaginary.complex else None
 
-class ComplexUnaryOp(ScalarOp, HasFastMath, traits=[PURE, SAME_TYPES, ELEMENTWISE]):
+
+class ComplexUnaryOp(ComplexOp, HasFastMath, traits=[PURE, SAME_TYPES, ELEMENTWISE]):
     syntax = SAME_TYPE
     complex = Operand(FLOAT_COMPLEX)
     output = Result(FLOAT_COMPLEX)
 
 
-class ComplexBinaryOp(ScalarOp, HasFastMath, traits=[PURE, SAME_TYPES, ELEMENTWISE]):
+class ComplexBinaryOp(ComplexOp, HasFastMath, traits=[PURE, SAME_TYPES, ELEMENTWISE]):
     syntax = SAME_TYPE
     lhs = Operand(FLOAT_COMPLEX)
     rhs = Operand(FLOAT_COMPLEX)
     output = Result(FLOAT_COMPLEX)
 
 
-class ComplexToRealOp(ScalarOp, HasFastMath, traits=[PURE, ELEMENTWISE]):
+class ComplexToRealOp(ComplexOp, HasFastMath, traits=[PURE, ELEMENTWISE]):
     syntax = Scalar("complex", output=_part_type)
     complex = Operand(FLOAT_COMPLEX)
     output = Result(FLOAT)
@@ -88,14 +108,22 @@ class ComplexToRealOp(ScalarOp, HasFastMath, traits=[PURE, ELEMENTWISE]):
             raise self.error(f"must give {element}, not {self.result.type}")
 
 
-class ComplexComparisonOp(ScalarOp, traits=[PURE, ELEMENTWISE, PREDICATE]):
+class ComplexComparisonOp(ComplexOp, traits=[PURE, ELEMENTWISE, PREDICATE]):
     syntax = Scalar("lhs")
     lhs = Operand(FLOAT_COMPLEX)
     rhs = Operand(FLOAT_COMPLEX)
     output = Result(BOOL)
 
 
-class ConjOp(ComplexUnaryOp, name="complex.conj"):
+class InvolutionOp(ComplexUnaryOp):
+    """Undoes itself."""
+
+    def simplify(self) -> Folded:
+        inner = self.complex.defined_by(type(self))
+        return inner.complex if inner else None
+
+
+class ConjOp(InvolutionOp, name="complex.conj"):
     pass
 
 
@@ -104,7 +132,10 @@ class CosOp(ComplexUnaryOp, name="complex.cos"):
 
 
 class ExpOp(ComplexUnaryOp, name="complex.exp"):
-    pass
+    def simplify(self) -> Folded:
+        # The reverse does not hold: log(exp(z)) wraps the imaginary part.
+        log = self.complex.defined_by(LogOp)
+        return log.complex if log else None
 
 
 class Expm1Op(ComplexUnaryOp, name="complex.expm1"):
@@ -119,7 +150,7 @@ class Log1pOp(ComplexUnaryOp, name="complex.log1p"):
     pass
 
 
-class NegOp(ComplexUnaryOp, name="complex.neg"):
+class NegOp(InvolutionOp, name="complex.neg"):
     pass
 
 
@@ -148,7 +179,11 @@ class TanhOp(ComplexUnaryOp, name="complex.tanh"):
 
 
 class AddOp(ComplexBinaryOp, name="complex.add"):
-    pass
+    def simplify(self) -> Folded:
+        for term, other in (self.operands, self.operands[::-1]):
+            if (difference := term.defined_by(SubOp)) and difference.rhs is other:
+                return difference.lhs
+        return self.lhs if _is_real(self.rhs, 0) else None
 
 
 class Atan2Op(ComplexBinaryOp, name="complex.atan2"):
@@ -156,11 +191,13 @@ class Atan2Op(ComplexBinaryOp, name="complex.atan2"):
 
 
 class DivOp(ComplexBinaryOp, name="complex.div"):
-    pass
+    def simplify(self) -> Folded:
+        return self.lhs if _is_real(self.rhs, 1) else None
 
 
 class MulOp(ComplexBinaryOp, name="complex.mul"):
-    pass
+    def simplify(self) -> Folded:
+        return self.lhs if _is_real(self.rhs, 1) else None
 
 
 class PowOp(ComplexBinaryOp, name="complex.pow"):
@@ -168,7 +205,20 @@ class PowOp(ComplexBinaryOp, name="complex.pow"):
 
 
 class SubOp(ComplexBinaryOp, name="complex.sub"):
-    pass
+    def simplify(self) -> Folded:
+        if (sum := self.lhs.defined_by(AddOp)) and sum.rhs is self.rhs:
+            return sum.lhs
+        return self.lhs if _is_real(self.rhs, 0) else None
+
+
+class PartOp(ComplexToRealOp):
+    part: ClassVar[int]
+
+    def simplify(self) -> Folded:
+        if isinstance(parts := self.complex.constant, ArrayAttr):
+            return parts.items[self.part]
+        whole = self.complex.defined_by(CreateOp)
+        return whole.operands[self.part] if whole else None
 
 
 class AbsOp(ComplexToRealOp, name="complex.abs"):
@@ -179,12 +229,12 @@ class AngleOp(ComplexToRealOp, name="complex.angle"):
     pass
 
 
-class ImOp(ComplexToRealOp, name="complex.im"):
-    pass
+class ImOp(PartOp, name="complex.im"):
+    part = 1
 
 
-class ReOp(ComplexToRealOp, name="complex.re"):
-    pass
+class ReOp(PartOp, name="complex.re"):
+    part = 0
 
 
 class EqualOp(ComplexComparisonOp, name="complex.eq"):
@@ -195,7 +245,7 @@ class NotEqualOp(ComplexComparisonOp, name="complex.neq"):
     pass
 
 
-class PowiOp(ScalarOp, name="complex.powi", traits=[PURE, ELEMENTWISE]):
+class PowiOp(ComplexOp, name="complex.powi", traits=[PURE, ELEMENTWISE]):
     syntax = INTEGER_POWER
     lhs = Operand(FLOAT_COMPLEX)
     rhs = Operand(SIGNLESS_INTEGER)
@@ -207,7 +257,7 @@ class PowiOp(ScalarOp, name="complex.powi", traits=[PURE, ELEMENTWISE]):
             raise self.error(f"must give the type of its base, {self.lhs.type}")
 
 
-class BitcastOp(ScalarOp, name="complex.bitcast", traits=[PURE]):
+class BitcastOp(ComplexOp, name="complex.bitcast", traits=[PURE]):
     syntax = CAST
     source = Operand()
     output = Result()
@@ -223,3 +273,6 @@ class BitcastOp(ScalarOp, name="complex.bitcast", traits=[PURE]):
             raise self.error("casts between a complex number and an integer or float")
         if bit_width(source) != bit_width(target):
             raise self.error(f"needs types of one width, not {source} and {target}")
+
+    def simplify(self) -> Folded:
+        return self.source if self.source.type is self.result.type else None

@@ -1,5 +1,8 @@
 """The ops of the math dialect."""
 
+import math
+from typing import Any
+
 from sparse_opt.dialects.arith.bases import (
     BOOL_LIKE,
     FLOAT_LIKE,
@@ -13,71 +16,85 @@ from sparse_opt.dialects.arith.bases import (
     ScalarOp,
 )
 from sparse_opt.dialects.arith.forms import INTEGER_POWER, SAME_TYPE, Clamp, Scalar, truth_type
-from sparse_opt.ir import Operand, Result
+from sparse_opt.ir import Operand, Result, element_type, f32, f64
 from sparse_opt.ir.traits import ELEMENTWISE, PURE, SAME_TYPES
+
+
+class LibraryOp(ScalarOp):
+    """Folds only in the formats that the C math library has."""
+
+    def can_fold(self, *operands: Any) -> bool:
+        return element_type(self.result.type) in (f32, f64)
+
+
+class NonNegativeOp(LibraryOp, FloatUnaryOp):
+    """Is defined from zero up, and folds only there."""
+
+    def can_fold(self, *operands: Any) -> bool:
+        return super().can_fold() and math.copysign(1, operands[0]) > 0
 
 
 class AbsFOp(FloatUnaryOp, name="math.absf"):
     pass
 
 
-class AcosOp(FloatUnaryOp, name="math.acos"):
+class AcosOp(LibraryOp, FloatUnaryOp, name="math.acos"):
     pass
 
 
-class AcoshOp(FloatUnaryOp, name="math.acosh"):
+class AcoshOp(LibraryOp, FloatUnaryOp, name="math.acosh"):
     pass
 
 
-class AsinOp(FloatUnaryOp, name="math.asin"):
+class AsinOp(LibraryOp, FloatUnaryOp, name="math.asin"):
     pass
 
 
-class AsinhOp(FloatUnaryOp, name="math.asinh"):
+class AsinhOp(LibraryOp, FloatUnaryOp, name="math.asinh"):
     pass
 
 
-class AtanOp(FloatUnaryOp, name="math.atan"):
+class AtanOp(LibraryOp, FloatUnaryOp, name="math.atan"):
     pass
 
 
-class AtanhOp(FloatUnaryOp, name="math.atanh"):
+class AtanhOp(LibraryOp, FloatUnaryOp, name="math.atanh"):
     pass
 
 
 class CbrtOp(FloatUnaryOp, name="math.cbrt"):
-    pass
+    folds_constants = False
 
 
 class CeilOp(FloatUnaryOp, name="math.ceil"):
     pass
 
 
-class CosOp(FloatUnaryOp, name="math.cos"):
+class CosOp(LibraryOp, FloatUnaryOp, name="math.cos"):
     pass
 
 
-class CoshOp(FloatUnaryOp, name="math.cosh"):
+class CoshOp(LibraryOp, FloatUnaryOp, name="math.cosh"):
     pass
 
 
-class ErfOp(FloatUnaryOp, name="math.erf"):
+class ErfOp(LibraryOp, FloatUnaryOp, name="math.erf"):
     pass
 
 
-class ErfcOp(FloatUnaryOp, name="math.erfc"):
+class ErfcOp(LibraryOp, FloatUnaryOp, name="math.erfc"):
     pass
 
 
-class ExpOp(FloatUnaryOp, name="math.exp"):
+class ExpOp(LibraryOp, FloatUnaryOp, name="math.exp"):
     pass
 
 
-class Exp2Op(FloatUnaryOp, name="math.exp2"):
+class Exp2Op(LibraryOp, FloatUnaryOp, name="math.exp2"):
     pass
 
 
-class ExpM1Op(FloatUnaryOp, name="math.expm1"):
+class ExpM1Op(LibraryOp, FloatUnaryOp, name="math.expm1"):
     pass
 
 
@@ -85,23 +102,24 @@ class FloorOp(FloatUnaryOp, name="math.floor"):
     pass
 
 
-class LogOp(FloatUnaryOp, name="math.log"):
+class LogOp(NonNegativeOp, name="math.log"):
     pass
 
 
-class Log10Op(FloatUnaryOp, name="math.log10"):
+class Log10Op(NonNegativeOp, name="math.log10"):
     pass
 
 
-class Log1pOp(FloatUnaryOp, name="math.log1p"):
+class Log1pOp(LibraryOp, FloatUnaryOp, name="math.log1p"):
+    def can_fold(self, *operands: Any) -> bool:
+        return super().can_fold() and not operands[0] < -1
+
+
+class Log2Op(NonNegativeOp, name="math.log2"):
     pass
 
 
-class Log2Op(FloatUnaryOp, name="math.log2"):
-    pass
-
-
-class RoundOp(FloatUnaryOp, name="math.round"):
+class RoundOp(LibraryOp, FloatUnaryOp, name="math.round"):
     pass
 
 
@@ -110,34 +128,34 @@ class RoundEvenOp(FloatUnaryOp, name="math.roundeven"):
 
 
 class RsqrtOp(FloatUnaryOp, name="math.rsqrt"):
+    folds_constants = False
+
+
+class SinOp(LibraryOp, FloatUnaryOp, name="math.sin"):
     pass
 
 
-class SinOp(FloatUnaryOp, name="math.sin"):
+class SinhOp(LibraryOp, FloatUnaryOp, name="math.sinh"):
     pass
 
 
-class SinhOp(FloatUnaryOp, name="math.sinh"):
+class SqrtOp(NonNegativeOp, name="math.sqrt"):
     pass
 
 
-class SqrtOp(FloatUnaryOp, name="math.sqrt"):
+class TanOp(LibraryOp, FloatUnaryOp, name="math.tan"):
     pass
 
 
-class TanOp(FloatUnaryOp, name="math.tan"):
+class TanhOp(LibraryOp, FloatUnaryOp, name="math.tanh"):
     pass
 
 
-class TanhOp(FloatUnaryOp, name="math.tanh"):
+class TruncOp(LibraryOp, FloatUnaryOp, name="math.trunc"):
     pass
 
 
-class TruncOp(FloatUnaryOp, name="math.trunc"):
-    pass
-
-
-class Atan2Op(FloatBinaryOp, name="math.atan2"):
+class Atan2Op(LibraryOp, FloatBinaryOp, name="math.atan2"):
     pass
 
 
@@ -145,7 +163,7 @@ class CopySignOp(FloatBinaryOp, name="math.copysign"):
     pass
 
 
-class PowFOp(FloatBinaryOp, name="math.powf"):
+class PowFOp(LibraryOp, FloatBinaryOp, name="math.powf"):
     pass
 
 
@@ -199,6 +217,7 @@ class FmaOp(ScalarOp, HasFastMath, name="math.fma", traits=[PURE, SAME_TYPES, EL
     b = Operand(FLOAT_LIKE)
     c = Operand(FLOAT_LIKE)
     output = Result(FLOAT_LIKE)
+    folds_constants = False
 
 
 class ClampFOp(ScalarOp, HasFastMath, name="math.clampf", traits=[PURE, SAME_TYPES, ELEMENTWISE]):
@@ -207,6 +226,7 @@ class ClampFOp(ScalarOp, HasFastMath, name="math.clampf", traits=[PURE, SAME_TYP
     min = Operand(FLOAT_LIKE)
     max = Operand(FLOAT_LIKE)
     output = Result(FLOAT_LIKE)
+    folds_constants = False
 
 
 class SincosOp(ScalarOp, HasFastMath, name="math.sincos", traits=[PURE, SAME_TYPES, ELEMENTWISE]):
@@ -214,10 +234,12 @@ class SincosOp(ScalarOp, HasFastMath, name="math.sincos", traits=[PURE, SAME_TYP
     operand = Operand(FLOAT_LIKE)
     sin = Result(FLOAT_LIKE, hint="sin")
     cos = Result(FLOAT_LIKE, hint="cos")
+    folds_constants = False
 
 
 class FPowIOp(ScalarOp, HasFastMath, name="math.fpowi", traits=[PURE, ELEMENTWISE]):
     syntax = INTEGER_POWER
+    folds_constants = False
     lhs = Operand(FLOAT_LIKE)
     rhs = Operand(INTEGER_LIKE)
     output = Result(FLOAT_LIKE)
