@@ -42,13 +42,7 @@ from sparse_opt.dialects.sparse_tensor.loop_ops import (
     IterateOp,
     SpaceLoopOp,
 )
-from sparse_opt.dialects.sparse_tensor.semiring_ops import (
-    BinaryOp,
-    ReduceOp,
-    SelectOp,
-    UnaryOp,
-    YieldOp,
-)
+from sparse_opt.dialects.sparse_tensor.semiring_ops import BinaryOp, ReduceOp, SelectOp, UnaryOp
 from sparse_opt.dialects.sparse_tensor.storage_ops import (
     ArrayOp,
     CompressOp,
@@ -84,6 +78,7 @@ from sparse_opt.dialects.sparse_tensor.tensor_ops import (
     ReinterpretMapOp,
     ReorderCOOOp,
 )
+from sparse_opt.dialects.sparse_tensor.terminator import YieldOp
 from sparse_opt.dialects.sparse_tensor.types import (
     CRD_MEM_SIZE,
     DIM_OFFSET,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sparse_opt.dialects.sparse_tensor import loop_ops, semiring_ops, storage_ops, tensor_ops
+from sparse_opt.dialects.sparse_tensor import loop_ops, storage_ops, tensor_ops, terminator
 from sparse_opt.dialects.sparse_tensor.types import (
     DIM_TO_LVL,
     Direction,
@@ -205,8 +205,8 @@ def sort(
     return b.create(storage_ops.SortOp, n, xy, ys, attributes=attributes)
 
 
-def yield_(b: Builder, *yielded: Value) -> semiring_ops.YieldOp:
-    return b.create(semiring_ops.YieldOp, yielded)
+def yield_(b: Builder, *yielded: Value) -> terminator.YieldOp:
+    return b.create(terminator.YieldOp, yielded)
 
 
 def foreach(

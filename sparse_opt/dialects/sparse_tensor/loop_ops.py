@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from sparse_opt.dialects.sparse_tensor.semiring_ops import check_region, spell_types
+from sparse_opt.dialects.sparse_tensor import region_forms
+from sparse_opt.dialects.sparse_tensor.terminator import check_region, spell_types
 from sparse_opt.dialects.sparse_tensor.types import (
     ITER_SPACE,
     ITERATOR,
@@ -50,6 +51,7 @@ def _check_carried(op: Op, init_args: list[Value]) -> None:
 class ForeachOp(Op, name="sparse_tensor.foreach"):
     """Runs its body on each stored entry: its coordinates, its value, then the carried values."""
 
+    syntax = region_forms.Foreach()
     tensor = Operand(TENSOR)
     init_args = Operands()
     order = OptionalAttr(AffineMap)
@@ -68,6 +70,7 @@ class ForeachOp(Op, name="sparse_tensor.foreach"):
 class ExtractIterSpaceOp(Op, name="sparse_tensor.extract_iteration_space", traits=[PURE]):
     """The entries of some levels, under the entry of the level before that `parent_iter` is at."""
 
+    syntax = region_forms.IterationSpace()
     tensor = Operand(SPARSE_TENSOR)
     parent_iter = OptionalOperand(ITERATOR)
     lo_lvl = count_attr("loLvl")
@@ -92,6 +95,7 @@ class ExtractIterSpaceOp(Op, name="sparse_tensor.extract_iteration_space", trait
 
 
 class ExtractValOp(Op, name="sparse_tensor.extract_value", traits=[PURE]):
+    syntax = region_forms.IteratedValue()
     tensor = Operand(SPARSE_TENSOR)
     iterator = Operand(ITERATOR)
     value = Result()
@@ -140,6 +144,7 @@ class SpaceLoopOp(Op, traits=[RECURSIVE_EFFECTS]):
 
 
 class IterateOp(SpaceLoopOp, name="sparse_tensor.iterate"):
+    syntax = region_forms.Iterate()
     iter_space = Operand(ITER_SPACE)
     init_args = Operands()
     region = Body()
@@ -159,6 +164,7 @@ class IterateOp(SpaceLoopOp, name="sparse_tensor.iterate"):
 class CoIterateOp(SpaceLoopOp, name="sparse_tensor.coiterate"):
     """At each coordinate of several spaces, runs the first case whose spaces all store it."""
 
+    syntax = region_forms.CoIterate()
     iter_spaces = Operands(ITER_SPACE)
     init_args = Operands()
     cases = Attr(

@@ -2,46 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-from sparse_opt.ir import Body, Flag, Op, Operand, Operands, Region, Result, Type, i1
-from sparse_opt.ir.traits import CONSTANT_LIKE, PURE, SAME_TYPES, TERMINATOR, has_parent
-
-_YIELDING = ("binary", "unary", "reduce", "select", "foreach", "iterate", "coiterate")
-
-
-class YieldOp(
-    Op,
-    name="sparse_tensor.yield",
-    traits=[PURE, TERMINATOR, has_parent(*(f"sparse_tensor.{name}" for name in _YIELDING))],
-):
-    values = Operands()
-
-
-def spell_types(types: Sequence[Type]) -> str:
-    return f"({', '.join(map(str, types))})"
-
-
-def check_region(
-    op: Op, name: str, region: Region, takes: Sequence[Type], yields: Sequence[Type]
-) -> None:
-    """Holds a region, unless it is empty, to the types of its arguments and of its yield."""
-    if not region.blocks:
-        return
-    block = region.entry
-    if block.argument_types != list(takes):
-        found = spell_types(block.argument_types)
-        raise op.error(f"needs its {name} region to take {spell_types(takes)}, not {found}")
-    if not isinstance(block.last, YieldOp):
-        raise op.error(f"needs its {name} region to end in sparse_tensor.yield")
-    if block.last.operand_types != list(yields):
-        found = spell_types(block.last.operand_types)
-        raise op.error(f"needs its {name} region to yield {spell_types(yields)}, not {found}")
+from sparse_opt.dialects.sparse_tensor import region_forms
+from sparse_opt.dialects.sparse_tensor.terminator import check_region
+from sparse_opt.ir import Body, Flag, Op, Operand, Result, i1
+from sparse_opt.ir.traits import CONSTANT_LIKE, PURE, SAME_TYPES
 
 
 class BinaryOp(Op, name="sparse_tensor.binary", traits=[PURE]):
     """A value for where both, only the left or only the right is stored; an empty region: none."""
 
+    syntax = region_forms.Binary()
     x = Operand()
     y = Operand()
     left_identity = Flag()
@@ -67,6 +37,7 @@ class BinaryOp(Op, name="sparse_tensor.binary", traits=[PURE]):
 class UnaryOp(Op, name="sparse_tensor.unary", traits=[PURE]):
     """A value for where the entry is stored and for where it is not; an empty region: none."""
 
+    syntax = region_forms.Unary()
     x = Operand()
     output = Result()
     present_region = Body("any")
@@ -87,6 +58,7 @@ class UnaryOp(Op, name="sparse_tensor.unary", traits=[PURE]):
 class ReduceOp(Op, name="sparse_tensor.reduce", traits=[PURE, SAME_TYPES]):
     """Combines the stored entries, starting from `identity`."""
 
+    syntax = region_forms.WithBody()
     x = Operand()
     y = Operand()
     identity = Operand()
@@ -100,6 +72,7 @@ class ReduceOp(Op, name="sparse_tensor.reduce", traits=[PURE, SAME_TYPES]):
 class SelectOp(Op, name="sparse_tensor.select", traits=[PURE, SAME_TYPES]):
     """Keeps the stored entries for which the region yields true."""
 
+    syntax = region_forms.WithBody()
     x = Operand()
     output = Result()
     region = Body()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from sparse_opt.dialects.sparse_tensor import forms
 from sparse_opt.dialects.sparse_tensor.types import (
     COUNT,
     DIM_OFFSET,
@@ -35,6 +36,7 @@ from sparse_opt.ir import (
 from sparse_opt.ir.constraints import ANY, BOOL, INDEX, INTEGER, MEMREF, containing, ranked
 from sparse_opt.ir.field_checks import plural
 from sparse_opt.ir.traits import PURE
+from sparse_opt.syntax import Listed
 
 _ARRAY = ranked(MEMREF, 1)
 
@@ -47,6 +49,7 @@ def _check_exists(op: Op, noun: str, number: int, rank: int) -> None:
 class ArrayOp(Op, traits=[PURE]):
     """Gives one array of a tensor's storage, which aliases the tensor."""
 
+    syntax = Listed("tensor to array")
     tensor = Operand(SPARSE_TENSOR)
     array = Result(MEMREF)
 
@@ -98,6 +101,7 @@ class ToValuesOp(ArrayOp, name="sparse_tensor.values"):
 
 
 class SliceQueryOp(Op, traits=[PURE]):
+    syntax = forms.SliceQuery()
     slice = Operand(SPARSE_SLICE)
     dim = count_attr()
     amount = Result(INDEX)
@@ -117,11 +121,13 @@ class ToSliceStrideOp(SliceQueryOp, name="sparse_tensor.slice.stride"):
 class StorageSpecifierInitOp(Op, name="sparse_tensor.storage_specifier.init", traits=[PURE]):
     """A specifier of empty arrays, or for a slice, with the array sizes of `source`."""
 
+    syntax = forms.SpecifierInit()
     source = OptionalOperand(SPECIFIER)
     specifier = Result(SPECIFIER)
 
 
 class SpecifierFieldOp(Op, traits=[PURE]):
+    syntax = forms.SpecifierField()
     specifier = Operand(SPECIFIER)
     specifier_kind = Attr(SpecifierKind, key="specifierKind")
     level = OptionalAttr(IntegerAttr, where=COUNT)
@@ -165,13 +171,14 @@ class GetStorageSpecifierOp(SpecifierFieldOp, name="sparse_tensor.storage_specif
 class PushBackOp(Op, name="sparse_tensor.push_back"):
     """Appends `value`, `n` times, to the first `cur_size` elements; grows unless `inbounds`."""
 
+    syntax = forms.PushBack()
     cur_size = Operand(INDEX)
     in_buffer = Operand(_ARRAY)
     value = Operand(ANY)
     n = OptionalOperand(INDEX)
     inbounds = Flag()
-    out_buffer = Result(_ARRAY)
-    new_size = Result(INDEX)
+    out_buffer = Result(_ARRAY, hint="outBuffer")
+    new_size = Result(INDEX, hint="newSize")
 
     def verify(self) -> None:
         buffer = self.in_buffer.typed(MemRefType)
@@ -187,6 +194,7 @@ class PushBackOp(Op, name="sparse_tensor.push_back"):
 class ExpandOp(Op, name="sparse_tensor.expand"):
     """A dense workspace for the last level of a tensor."""
 
+    syntax = Listed("tensor to values, filled, added")
     tensor = Operand(SPARSE_TENSOR)
     values = Result(_ARRAY, hint="values")
     filled = Result(containing(_ARRAY, BOOL), hint="filled")
@@ -197,6 +205,7 @@ class ExpandOp(Op, name="sparse_tensor.expand"):
 class CompressOp(Op, name="sparse_tensor.compress"):
     """Inserts what a workspace holds under the coordinates of the outer levels, and clears it."""
 
+    syntax = forms.Compress()
     values = Operand(_ARRAY)
     filled = Operand(containing(_ARRAY, BOOL))
     added = Operand(containing(_ARRAY, INDEX))
@@ -216,6 +225,7 @@ class CompressOp(Op, name="sparse_tensor.compress"):
 class SortOp(Op, name="sparse_tensor.sort"):
     """Sorts `n` rows of `xy`, each keys and then `ny` other numbers, and `ys` along with them."""
 
+    syntax = forms.Sort()
     n = Operand(INDEX)
     xy = Operand(containing(_ARRAY, INTEGER | INDEX))
     ys = Operands(_ARRAY)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from sparse_opt.dialects.sparse_tensor import forms
 from sparse_opt.dialects.sparse_tensor.types import (
     DIM_TO_LVL,
     SPARSE_TENSOR,
@@ -38,6 +39,7 @@ from sparse_opt.ir.constraints import (
 from sparse_opt.ir.field_checks import plural
 from sparse_opt.ir.traits import NO_EFFECTS, PURE, SAME_TYPES
 from sparse_opt.ir.types import spell_size
+from sparse_opt.syntax import INDEXED_QUERY, Listed
 
 _LEVEL_ARRAY = containing(TENSOR, SIGNLESS_INTEGER | INDEX)
 _LENGTH = SIGNLESS_INTEGER | INDEX | ranked(_LEVEL_ARRAY, 0)
@@ -46,6 +48,7 @@ _LENGTH = SIGNLESS_INTEGER | INDEX | ranked(_LEVEL_ARRAY, 0)
 class NewOp(Op, name="sparse_tensor.new", traits=[PURE]):
     """Reads a tensor from a file."""
 
+    syntax = Listed("source to tensor")
     source = Operand(ANY)
     tensor = Result(SPARSE_TENSOR)
 
@@ -53,15 +56,18 @@ class NewOp(Op, name="sparse_tensor.new", traits=[PURE]):
 class OutOp(Op, name="sparse_tensor.out"):
     """Writes a tensor to a file."""
 
+    syntax = Listed("tensor, dest")
     tensor = Operand(SPARSE_TENSOR)
     dest = Operand(ANY)
 
 
 class PrintOp(Op, name="sparse_tensor.print"):
+    syntax = Listed("tensor")
     tensor = Operand(SPARSE_TENSOR)
 
 
 class HasRuntimeLibraryOp(Op, name="sparse_tensor.has_runtime_library"):
+    syntax = Listed()
     answer = Result(BOOL)
 
 
@@ -87,6 +93,7 @@ def _check_arrays(op: Op, tensor: Levels, arrays: Sequence[Value]) -> None:
 class AssembleOp(Op, name="sparse_tensor.assemble", traits=[PURE]):
     """Makes a tensor of the arrays that store it."""
 
+    syntax = forms.Assemble()
     levels = Operands(_LEVEL_ARRAY)
     values = Operand(TENSOR)
     tensor = Result(SPARSE_TENSOR)
@@ -101,13 +108,14 @@ class AssembleOp(Op, name="sparse_tensor.assemble", traits=[PURE]):
 class DisassembleOp(Op, name="sparse_tensor.disassemble", traits=[PURE]):
     """Copies the arrays of a tensor into buffers, and tells how much of each it filled."""
 
+    syntax = forms.Disassemble()
     tensor = Operand(SPARSE_TENSOR)
     out_levels = Operands(_LEVEL_ARRAY)
     out_values = Operand(TENSOR)
-    ret_levels = Results(_LEVEL_ARRAY)
-    ret_values = Result(TENSOR)
-    lvl_lens = Results(_LENGTH)
-    val_len = Result(_LENGTH)
+    ret_levels = Results(_LEVEL_ARRAY, hint="ret_levels")
+    ret_values = Result(TENSOR, hint="ret_values")
+    lvl_lens = Results(_LENGTH, hint="lvl_lens")
+    val_len = Result(_LENGTH, hint="val_len")
 
     def verify(self) -> None:
         if self.operand_types[1:] != [array.type for array in (*self.ret_levels, self.ret_values)]:
@@ -116,6 +124,7 @@ class DisassembleOp(Op, name="sparse_tensor.disassemble", traits=[PURE]):
 
 
 class ConvertOp(Op, name="sparse_tensor.convert", traits=[PURE]):
+    syntax = Listed("source to dest")
     source = Operand(TENSOR)
     dest = Result(TENSOR)
 
@@ -138,6 +147,7 @@ class ConvertOp(Op, name="sparse_tensor.convert", traits=[PURE]):
 class ReinterpretMapOp(Op, name="sparse_tensor.reinterpret_map", traits=[NO_EFFECTS]):
     """The same storage under another map from dimensions to levels."""
 
+    syntax = Listed("source to dest")
     source = Operand(SPARSE_TENSOR)
     dest = Result(SPARSE_TENSOR)
 
@@ -170,6 +180,7 @@ def _check_same_storage_types(op: Op, source: Levels, dest: Levels) -> None:
 class ReorderCOOOp(Op, name="sparse_tensor.reorder_coo", traits=[PURE]):
     """Sorts a list of coordinates in place."""
 
+    syntax = forms.Reorder()
     input_coo = Operand(SPARSE_TENSOR)
     algorithm = Attr(SortAlgorithm)
     result_coo = Result(SPARSE_TENSOR)
@@ -184,6 +195,7 @@ class ReorderCOOOp(Op, name="sparse_tensor.reorder_coo", traits=[PURE]):
 
 
 class ConcatenateOp(Op, name="sparse_tensor.concatenate", traits=[PURE]):
+    syntax = Listed("inputs to joined")
     inputs = Operands(TENSOR)
     dimension = count_attr()
     joined = Result(TENSOR)
@@ -211,12 +223,14 @@ class ConcatenateOp(Op, name="sparse_tensor.concatenate", traits=[PURE]):
 class LoadOp(Op, name="sparse_tensor.load", traits=[SAME_TYPES]):
     """The tensor after its values were written in place, or after insertions."""
 
+    syntax = forms.Load()
     tensor = Operand(SPARSE_TENSOR)
     has_inserts = Flag(key="hasInserts")
     loaded = Result(TENSOR)
 
 
 class NumberOfEntriesOp(Op, name="sparse_tensor.number_of_entries", traits=[PURE]):
+    syntax = Listed("tensor")
     tensor = Operand(SPARSE_TENSOR)
     count = Result(INDEX)
 
@@ -224,6 +238,7 @@ class NumberOfEntriesOp(Op, name="sparse_tensor.number_of_entries", traits=[PURE
 class LvlOp(Op, name="sparse_tensor.lvl", traits=[NO_EFFECTS]):
     """The size of a level."""
 
+    syntax = INDEXED_QUERY
     source = Operand(SPARSE_TENSOR)
     index = Operand(INDEX)
     size = Result(INDEX)
@@ -246,6 +261,7 @@ class LvlOp(Op, name="sparse_tensor.lvl", traits=[NO_EFFECTS]):
 class CrdTranslateOp(Op, name="sparse_tensor.crd_translate", traits=[PURE]):
     """Turns the coordinates of dimensions into those of levels, or back."""
 
+    syntax = forms.CrdTranslate()
     in_crds = Operands(INDEX)
     direction = Attr(Direction)
     encoder = Attr(Encoding)

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, ClassVar
 
+from sparse_opt.dialects.sparse_tensor.encoding_reader import read_any_encoding
 from sparse_opt.formats import Encoding, encoding_of, is_sparse
-from sparse_opt.ir import Attr, DialectType, EnumAttr, IntegerAttr, Speller, index
+from sparse_opt.ir import Attr, DialectType, EnumAttr, IntegerAttr, Malformed, Speller, index
 from sparse_opt.ir.constraints import Constraint, instance_of
+from sparse_opt.syntax import Tree, reads
 
 
 class StorageSpecifierType(DialectType, name="sparse_tensor.storage_specifier"):
@@ -23,6 +25,11 @@ class StorageSpecifierType(DialectType, name="sparse_tensor.storage_specifier"):
         return f"<{sp(self.encoding)}>"
 
 
+@reads(StorageSpecifierType, "specifier_syntax")
+def _read_specifier_type(kind: type[StorageSpecifierType], tree: Tree) -> StorageSpecifierType:
+    return kind(read_any_encoding(tree))
+
+
 class LevelRangeType(DialectType):
     """A type about the levels from `lo_lvl` up to, not with, `hi_lvl`."""
 
@@ -34,12 +41,31 @@ class LevelRangeType(DialectType):
     def space_dim(self) -> int:
         return self.hi_lvl - self.lo_lvl
 
-    @property
-    def range_text(self) -> str:
-        return f"{self.lo_lvl}" if self.space_dim == 1 else f"{self.lo_lvl} to {self.hi_lvl}"
-
     def body(self, sp: Speller) -> str:
-        return f"<{sp(self.encoding)}, lvls = {self.range_text}>"
+        return f"<{spell_bare(sp, self.encoding)}, {spell_level_range(self.lo_lvl, self.hi_lvl)}>"
+
+
+def spell_bare(sp: Speller, encoding: Encoding) -> str:
+    """The alias of an encoding, or else its text without the name."""
+    return sp(encoding).removeprefix(f"#{Encoding.name}")
+
+
+def spell_level_range(lo: int, hi: int) -> str:
+    return f"lvls = {lo}" if hi == lo + 1 else f"lvls = {lo} to {hi}"
+
+
+def read_level_range(lo: int, hi: int | None) -> tuple[int, int]:
+    """From the grammar's `level_range`."""
+    hi = lo + 1 if hi is None else hi
+    if not 0 <= lo < hi:
+        raise Malformed(f"'lvls = {lo} to {hi}' has no levels; the second bound is exclusive")
+    return lo, hi
+
+
+@reads(LevelRangeType, "level_range_syntax")
+def _read_level_range_type(kind: type[LevelRangeType], tree: Tree) -> LevelRangeType:
+    encoding, levels = tree
+    return kind(read_any_encoding(encoding), *read_level_range(*levels))
 
 
 class IteratorType(LevelRangeType, name="sparse_tensor.iterator"):
