@@ -1,0 +1,136 @@
+"""Ops that apply an affine map: to compute an index, or to address a buffer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import ClassVar
+
+from sparse_opt.dialects.affine import forms
+from sparse_opt.dialects.affine.maps import Applied
+from sparse_opt.dialects.affine.scope import (
+    is_dimension,
+    is_symbol,
+    verify_input_count,
+    verify_inputs,
+)
+from sparse_opt.ir import (
+    IN_PLACE,
+    AffineMap,
+    AffineSymbol,
+    Attr,
+    Folded,
+    MemRefType,
+    Op,
+    Operand,
+    Operands,
+    Result,
+    Value,
+    index_attr,
+)
+from sparse_opt.ir.constraints import INDEX, MEMREF
+from sparse_opt.ir.effects import READ, WRITE
+from sparse_opt.ir.field_checks import plural
+from sparse_opt.ir.traits import PURE
+
+
+class MapOp(Op, traits=[PURE]):
+    syntax = forms.MapApplication()
+    map = Attr(AffineMap)
+    map_operands = Operands(INDEX)
+    value = Result(INDEX)
+
+
+class ApplyOp(MapOp, name="affine.apply"):
+    def verify(self) -> None:
+        verify_input_count(self, self.map, self.operands)
+        if len(self.map.results) != 1:
+            raise self.error(f"needs a map with one result, not {len(self.map.results)}")
+        for position, value in enumerate(self.operands[self.map.dim_count :]):
+            if not is_symbol(value) and is_dimension(value):
+                raise self.error(
+                    f"takes symbol {position} from the index of an affine.for; "
+                    "pass it as a dimension"
+                )
+
+    def fold(self) -> Folded:
+        applied = Applied.of(self)
+        if operand := applied.inputs.get(self.map.results[0]):
+            return operand
+        constants = applied.constants()
+        return index_attr(constants[0]) if constants else None
+
+
+class ExtremumOp(MapOp):
+    pick: ClassVar[Callable[[Iterable[int]], int]]
+
+    def verify(self) -> None:
+        verify_input_count(self, self.map, self.operands)
+        if not self.map.results:
+            raise self.error("needs a map with at least one result")
+
+    def fold(self) -> Folded:
+        known = Applied.of(self).with_constants()
+        if known.map is AffineMap(0, 1, (AffineSymbol(0),)):
+            return self.operands[0]
+        if constants := known.constants():
+            return index_attr(type(self).pick(constants))
+        if known.map is self.map:
+            return None
+        self.map = known.map
+        return IN_PLACE
+
+
+class MinOp(ExtremumOp, name="affine.min"):
+    pick = min
+
+
+class MaxOp(ExtremumOp, name="affine.max"):
+    pick = max
+
+
+def _verify_access(op: LoadOp | StoreOp, element: Value) -> None:
+    buffer = op.memref.typed(MemRefType)
+    if element.type is not buffer.element:
+        raise op.error(f"accesses {buffer} as {element.type}")
+    if len(op.map.results) != buffer.rank:
+        needed = plural(buffer.rank, "subscript")
+        raise op.error(f"needs {needed} for {buffer}, but has {len(op.map.results)}")
+    verify_inputs(op, op.map, op.indices)
+
+
+def _fold_cast(op: LoadOp | StoreOp) -> Folded:
+    cast = op.memref.op
+    if cast is None or cast.name != "memref.cast":
+        return None
+    if not isinstance(cast.operands[0].type, MemRefType):
+        return None
+    op.memref = cast.operands[0]
+    return IN_PLACE
+
+
+class LoadOp(Op, name="affine.load"):
+    syntax = forms.Access()
+    map = Attr(AffineMap)
+    memref = Operand(MEMREF, effect=READ)
+    indices = Operands(INDEX)
+    value = Result()
+
+    def verify(self) -> None:
+        _verify_access(self, self.value)
+
+    def fold(self) -> Folded:
+        return _fold_cast(self)
+
+
+class StoreOp(Op, name="affine.store"):
+    syntax = forms.Access()
+    map = Attr(AffineMap)
+    value = Operand()
+    memref = Operand(MEMREF, effect=WRITE)
+    indices = Operands(INDEX)
+
+    def verify(self) -> None:
+        _verify_access(self, self.value)
+
+    def fold(self) -> Folded:
+        return _fold_cast(self)

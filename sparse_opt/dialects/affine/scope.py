@@ -1,0 +1,82 @@
+"""Which values may stand for symbols, fixed throughout a function, and which for dimensions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from sparse_opt.ir import AffineMap, IntegerSet, Op, Value, index
+from sparse_opt.ir.field_checks import plural
+from sparse_opt.ir.traits import ISOLATED, NO_EFFECTS
+
+_INDEX_ARITHMETIC = ("affine.apply", "affine.linearize_index", "affine.delinearize_index")
+
+
+def _is_top_level(value: Value) -> bool:
+    owner = value.block.parent_op
+    return owner is not None and ISOLATED in owner.traits
+
+
+def _all_sources(value: Value, sources: Callable[[Value], Sequence[Value] | None]) -> bool:
+    """Whether `sources` accepts `value`, and in turn each value that it gives."""
+    pending, seen = [value], {value}
+    while pending:
+        current = pending.pop()
+        found = sources(current) if current.type is index else None
+        if found is None:
+            return False
+        pending += [source for source in found if source not in seen]
+        seen.update(found)
+    return True
+
+
+def _symbol_sources(value: Value) -> Sequence[Value] | None:
+    op = value.op
+    if _is_top_level(value):
+        return ()
+    if op is None:
+        return None
+    if op.name in ("memref.dim", "tensor.dim"):
+        return () if _is_top_level(op.operands[0]) else None
+    is_pure = NO_EFFECTS in op.traits and op.is_speculatable() and not op.regions
+    return op.operands if is_pure else None
+
+
+def _dimension_sources(value: Value) -> Sequence[Value] | None:
+    if value.op is not None and value.op.name in _INDEX_ARITHMETIC and not _is_top_level(value):
+        return value.op.operands
+    return () if induction_loop(value) or is_symbol(value) else None
+
+
+def induction_loop(value: Value) -> Op | None:
+    """The affine.for that counts with `value`, if any."""
+    owner = value.block.parent_op if value.op is None and value.index == 0 else None
+    return owner if owner is not None and owner.name == "affine.for" else None
+
+
+def is_symbol(value: Value) -> bool:
+    return _all_sources(value, _symbol_sources)
+
+
+def is_dimension(value: Value) -> bool:
+    return _all_sources(value, _dimension_sources)
+
+
+def verify_input_count(op: Op, map: AffineMap | IntegerSet, operands: Sequence[Value]) -> None:
+    expected = map.dim_count + map.symbol_count
+    if len(operands) != expected:
+        raise op.error(f"needs {plural(expected, 'operand')} for {map}, but has {len(operands)}")
+
+
+def verify_inputs(op: Op, map: AffineMap | IntegerSet, operands: Sequence[Value]) -> None:
+    verify_input_count(op, map, operands)
+    for position, value in enumerate(operands[: map.dim_count]):
+        if not is_dimension(value):
+            raise op.error(
+                f"cannot take dimension {position}: it is neither an affine function of "
+                "affine.for indices nor fixed throughout the function"
+            )
+    for position, value in enumerate(operands[map.dim_count :]):
+        if not is_symbol(value):
+            raise op.error(
+                f"cannot take symbol {position}: it is not fixed throughout the function"
+            )
