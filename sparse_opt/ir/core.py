@@ -262,6 +262,16 @@ class Op:
         for value in fresh:
             value.users[self] = value.users.get(self, 0) + 1
 
+    def add_result(self, type: Type) -> Value:
+        self.results += (Value(type, self, len(self.results)),)
+        return self.results[-1]
+
+    def erase_result(self, position: int) -> None:
+        """Drops a result that has no users."""
+        self.results = self.results[:position] + self.results[position + 1 :]
+        for result in self.results[position:]:
+            result.index -= 1
+
     def set_successors(self, blocks: Sequence[Block]) -> None:
         for block in self.successors:
             block.users.pop(self, None)
