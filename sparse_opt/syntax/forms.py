@@ -65,7 +65,7 @@ class Regular(Form):
         if left and not self.sides:
             raise Malformed(f"{kind.name} is written without types")
         listed: dict[str, Sequence[Type]] = {}
-        for names, types in zip(self.sides, (left, right), strict=False):
+        for names, types in zip(self.sides, (left, right or ()), strict=False):
             listed.update(zip(names, share(types, self._fields(kind, names), "type"), strict=True))
         return listed
 

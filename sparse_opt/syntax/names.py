@@ -41,7 +41,8 @@ class Names:
 
     def _name_region(self, region: Region) -> list[Region]:
         """Gives the regions directly inside."""
-        values, nested = self.values, []
+        values = self.values
+        nested: list[Region] = []
         if not self._generic and region.parent and region.blocks:
             for argument, hint in region.parent.argument_names(region):
                 values[argument] = self._unique(hint)

@@ -42,7 +42,8 @@ class ConditionalBranch(Form, terminal="CONDITIONAL_BRANCH_OP"):
         attributes: Dictionary,
     ) -> Op:
         value = r.value(condition, i1)
-        targets, operands = zip(read_edge(r, if_true), read_edge(r, if_false), strict=True)
+        edges = read_edge(r, if_true), read_edge(r, if_false)
+        targets, operands = [block for block, _ in edges], [passed for _, passed in edges]
         named = {"branch_weights": i32_array(weights) if weights else None, **(attributes or {})}
         return kind.create(value, *operands, attributes=named, successors=targets)
 

@@ -119,7 +119,7 @@ def comparison_holds_in_body(op: WhileOp, rewriter: Rewriter) -> Outcome:
         for user in list(argument.users):
             if not isinstance(user, arith.CmpIOp) or user.operands != expected:
                 continue
-            predicates = {arith.INTEGER_PREDICATES[cmp.predicate.value] for cmp in (test, user)}
+            predicates = {test.predicate, user.predicate}
             if len(predicates) == 1 or predicates in _OPPOSITE_PREDICATES:
                 outcome = rewriter.replace(
                     user, arith.bool_constant(rewriter, len(predicates) == 1)
