@@ -152,7 +152,8 @@ class Op:
     """On the outermost op, the blobs that `dense_resource<name>` refers to, as literals."""
 
     def __init_subclass__(cls, name: str | None = None, traits: Iterable[Trait] = ()) -> None:
-        closure = [*cls.trait_list, *traits]
+        inherited = [t for base in cls.__bases__ for t in getattr(base, "trait_list", ())]
+        closure = [*inherited, *traits]
         for trait in closure:
             closure += trait.implies
         cls.trait_list = tuple(dict.fromkeys(closure))
