@@ -44,7 +44,7 @@ def list_passes() -> str:
         for option in options_of(kind).values():
             rows.append((f"    {option.name}={option.placeholder}", _option_help(option)))
     with formatter.section("Passes"):
-        formatter.write_dl(rows or [("", "")], col_max=38)
+        formatter.write_dl(rows or [("", "")], col_max=32)
     return formatter.getvalue()
 
 

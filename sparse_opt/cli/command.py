@@ -15,7 +15,7 @@ from sparse_opt.ir import UNKNOWN, SparseOptError, error, suggest
 from sparse_opt.ir.locations import Source, SourcePosition
 from sparse_opt.passes import InternalError
 from sparse_opt.passes.manager import describe_crash
-from sparse_opt.passes.options import read_boolean
+from sparse_opt.passes.options import read_boolean, read_choice
 
 TRACEBACK_VARIABLE = "SPARSE_OPT_TRACEBACK"
 
@@ -41,7 +41,20 @@ class _Boolean(click.types.BoolParamType):
         try:
             return value if isinstance(value, bool) else read_boolean(value)
         except ValueError as problem:
-            self.fail(f"it {problem}", param, ctx)
+            self.fail(str(problem), param, ctx)
+
+
+class OneOf(click.types.StringParamType):
+    """Unlike `click.Choice`, it suggests what a mistyped value meant."""
+
+    def __init__(self, *choices: str) -> None:
+        self.choices = choices
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        try:
+            return read_choice(value, self.choices)
+        except ValueError as problem:
+            self.fail(str(problem), param, ctx)
 
 
 class Flag(NamedTuple):
@@ -128,8 +141,10 @@ class Command(click.Command):
         try:
             return self.make_context(self.name, self._normalize(line)).params
         except click.BadParameter as problem:
-            name = problem.param.opts[0].lstrip("-") if problem.param else ""
-            raise line.error(problem.format_message(), name) from None
+            flag = problem.param.opts[0] if problem.param else ""
+            is_ours = problem.param and isinstance(problem.param.type, _Boolean | OneOf)
+            message = f"{flag} {problem.message}" if is_ours else problem.format_message()
+            raise line.error(message, flag.lstrip("-")) from None
         except click.UsageError as problem:
             raise line.error(problem.format_message(), line.words[-1]) from None
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import click
 
 from sparse_opt.cli.chunks import DEFAULT_MARKER
-from sparse_opt.cli.command import BareOption, switch
+from sparse_opt.cli.command import BareOption, OneOf, switch
 
 
 class Settings(NamedTuple):
@@ -69,7 +69,7 @@ FLAGS: list[click.Parameter] = [
         ["--split-input-file"],
         metavar="MARKER",
         implied=DEFAULT_MARKER,
-        help=f"Treat each part of the input between '{DEFAULT_MARKER}' markers as a file.",
+        help=f"Split the input at each '{DEFAULT_MARKER}', and treat each part as a file.",
     ),
     click.Option(
         ["--output-split-marker"],
@@ -80,7 +80,7 @@ FLAGS: list[click.Parameter] = [
     BareOption(
         ["--verify-diagnostics"],
         metavar="only-expected",
-        type=click.Choice(["none", "all", "only-expected"]),
+        type=OneOf("none", "all", "only-expected"),
         implied="all",
         default="none",
         help="Hold diagnostics to the input's expected-error comments and the like.",
@@ -110,7 +110,7 @@ FLAGS: list[click.Parameter] = [
     click.Option(
         ["--mlir-timing-display"],
         metavar="tree|list",
-        type=click.Choice(["tree", "list"]),
+        type=OneOf("tree", "list"),
         default="tree",
         help="Order that report as the pipeline is, or by time.",
     ),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import re
 import typing
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from enum import Enum
 from functools import cache
 from types import NoneType, UnionType
@@ -82,10 +82,14 @@ class Option(NamedTuple):
             return _read_float(text)
         if self.kind is str:
             return text
-        if text not in self.choices:
-            listed = ", ".join(self.choices)
-            raise ValueError(f"must be one of {listed}, not '{text}'{suggest(text, self.choices)}")
-        return self.choices[text]
+        return self.choices[read_choice(text, self.choices)]
+
+
+def read_choice(text: str, choices: Collection[str]) -> str:
+    if text not in choices:
+        listed = ", ".join(choices)
+        raise ValueError(f"must be one of {listed}, not '{text}'{suggest(text, choices)}")
+    return text
 
 
 def read_boolean(text: str) -> bool:
@@ -161,7 +165,8 @@ def configure(kind: type[PassT], text: str) -> PassT:
         try:
             value: Any = option.read(value_text)
         except ValueError as problem:
-            raise error(f"the option '{name}' of '{kind.name}' {problem}") from None
+            hint = "; separate options with spaces" if re.search(",.*=", value_text) else ""
+            raise error(f"the option '{name}' of '{kind.name}' {problem}{hint}") from None
         repeats_list = option.container and option.field in values
         values[option.field] = values[option.field] + value if repeats_list else value
     return kind(**values)

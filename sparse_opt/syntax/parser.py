@@ -32,15 +32,16 @@ def parse_source(
     except RecursionError:
         message = "an expression or attribute is nested too deeply to read"
         raise error(message, SourcePosition(source, start)) from None
-    module = _as_module(top, source)
+    module = _as_module(top, source, start)
     module.resources = dict(blob for section in sections for blob in _BLOB.findall(section.text))
     return module
 
 
-def _as_module(top: Region, source: Source) -> Op:
+def _as_module(top: Region, source: Source, start: int) -> Op:
     kind = registry.find_op("builtin.module")
     assert kind is not None
     block = top.entry if top.blocks else top.insert(Block())
     if isinstance(block.first, kind) and block.first is block.last:
         return block.first.detach()
-    return kind.create(regions=[top], loc=FileLocation(source.name, 0, 0))
+    loc = SourcePosition(source, start) if start else FileLocation(source.name, 0, 0)
+    return kind.create(regions=[top], loc=loc)

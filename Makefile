@@ -1,0 +1,53 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: help demo test lint format docs wheel clean
+
+help:  ## List these targets.
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-8s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+demo: $(VENV)/.installed  ## Turn examples/spmv.mlir into parallel vector loops.
+	$(BIN)/sparse-opt examples/spmv.mlir --linalg-generalize-named-ops --sparse-reinterpret-map \
+	    --sparsification="parallelization-strategy=dense-outer-loop" --cse --sparse-vectorization="vl=8"
+
+# Under PYTHONDONTWRITEBYTECODE, each process that lit starts would compile the package again.
+test: $(VENV)/.installed-test  ## Run pytest and lit. Comparisons with LLVM 22 skip without it.
+	$(BIN)/python -m compileall -q sparse_opt
+	$(BIN)/pytest
+	$(BIN)/lit --succinct --verbose --show-unsupported test
+
+lint: $(VENV)/.installed-lint  ## Run ruff, mypy --strict and import-linter.
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(VENV)/.installed-lint  ## Let ruff fix what it can.
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+docs: $(VENV)/.installed  ## Write docs/passes.md from the passes.
+	$(BIN)/python -m sparse_opt.cli.catalog > docs/passes.md.new
+	mv docs/passes.md.new docs/passes.md
+
+wheel: $(VENV)/.installed  ## Build a wheel in dist/.
+	$(BIN)/pip wheel --no-deps --wheel-dir dist .
+
+clean:  ## Remove the virtual environment and all that was built or cached.
+	rm -rf $(VENV) build dist .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache
+	find . -name __pycache__ -prune -exec rm -rf {} +
+
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --editable
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/pip
+	$(INSTALL) .
+	@touch $@
+
+$(VENV)/.installed-%: pyproject.toml | $(BIN)/pip
+	$(INSTALL) '.[$*]'
+	@touch $@ $(VENV)/.installed
