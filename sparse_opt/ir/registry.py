@@ -28,6 +28,9 @@ DIALECTS = (
     "vector",
 )
 
+_RARELY_USED = {"linalg": "catalogue"}
+"""The module of a dialect that loads only when an op is not found without it."""
+
 OPS: dict[str, type[Op]] = {}
 TYPES: dict[str, type[DialectType]] = {}
 ATTRIBUTES: dict[str, type[DialectAttribute]] = {}
@@ -40,7 +43,10 @@ def load_dialect(dialect: str) -> None:
 
 def find_op(name: str) -> type[Op] | None:
     if name not in OPS:
-        load_dialect(name.partition(".")[0])
+        dialect = name.partition(".")[0]
+        load_dialect(dialect)
+        if name not in OPS and dialect in _RARELY_USED:
+            importlib.import_module(f"sparse_opt.dialects.{dialect}.{_RARELY_USED[dialect]}")
     return OPS.get(name)
 
 

@@ -3,7 +3,8 @@
 from sparse_opt.dialects.linalg.attributes import PARALLEL, REDUCTION
 from sparse_opt.dialects.linalg.builders import fill, generic, index, yield_
 from sparse_opt.dialects.linalg.generic_op import GenericOp
-from sparse_opt.dialects.linalg.named import FillOp, NamedOp
+from sparse_opt.dialects.linalg.named import CopyOp, FillOp, NamedOp
+from sparse_opt.dialects.linalg.primitives import BroadcastOp, MapOp, ReduceOp, TransposeOp
 from sparse_opt.dialects.linalg.structured import (
     IndexOp,
     StructuredOp,
@@ -15,11 +16,16 @@ from sparse_opt.dialects.linalg.structured import (
 __all__ = [
     "PARALLEL",
     "REDUCTION",
+    "BroadcastOp",
+    "CopyOp",
     "FillOp",
     "GenericOp",
     "IndexOp",
+    "MapOp",
     "NamedOp",
+    "ReduceOp",
     "StructuredOp",
+    "TransposeOp",
     "YieldOp",
     "fill",
     "generic",

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from typing import cast
 
 from sparse_opt.dialects.linalg import forms
-from sparse_opt.dialects.linalg.attributes import IteratorType
+from sparse_opt.dialects.linalg.attributes import LIST_OF_MAPS, IteratorType
 from sparse_opt.dialects.linalg.structured import StructuredOp
 from sparse_opt.ir import AffineMap, ArrayAttr, Attr, OptionalAttr, StringAttr
 
-LIST_OF_MAPS = ("a list of affine maps", lambda maps: all(isinstance(m, AffineMap) for m in maps))
 _LIST_OF_ITERATORS = (
     'a list of "parallel" and "reduction"',
     lambda kinds: all(isinstance(kind, IteratorType) for kind in kinds),

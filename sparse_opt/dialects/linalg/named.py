@@ -1,17 +1,31 @@
-"""Structured ops whose name implies their maps, loops and body."""
+"""Structured ops whose name implies their maps, loops and body. Most are in `catalogue`."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 from sparse_opt.dialects.linalg import forms
-from sparse_opt.dialects.linalg.attributes import PARALLEL
+from sparse_opt.dialects.linalg.attributes import PARALLEL, TypeFn
 from sparse_opt.dialects.linalg.structured import StructuredOp, YieldOp, scalar_type, shape_of
-from sparse_opt.ir import AffineMap, Block, Builder, Value, end_of
+from sparse_opt.ir import AffineMap, Block, Builder, Malformed, OptionalAttr, Value, end_of
+from sparse_opt.ir.field_checks import plural
+from sparse_opt.syntax import Form
 
 
 class NamedOp(StructuredOp):
-    syntax = forms.Named()
+    """Has one output, and a body that only the generic form shows."""
+
+    syntax: ClassVar[Form] = forms.Named()
+
+    @property
+    def input_count(self) -> int:
+        return 1
+
+    @property
+    def default_maps(self) -> tuple[AffineMap, ...] | None:
+        """What an op that takes `indexing_maps` has if they are left out."""
+        return None
 
     def compute(self, b: Builder, elements: Sequence[Value]) -> Value:
         """Builds the new output element from one element of each operand."""
@@ -19,19 +33,67 @@ class NamedOp(StructuredOp):
 
     def add_body(self) -> None:
         """Fills the region of a new op. Raises `Malformed` if the operands do not suit."""
+        if fault := self._operand_count_fault():
+            raise Malformed(f"'{self.name}' {fault}")
         body = self.region.insert(Block(map(scalar_type, self.operands), self.loc))
         b = Builder(end_of(body), self.loc)
         b.create(YieldOp, self.compute(b, body.arguments))
 
+    def _operand_count_fault(self) -> str:
+        if (len(self.inputs), len(self.outputs)) == (self.input_count, 1):
+            return ""
+        return f"takes {plural(self.input_count, 'input')} and one output"
 
-class FillOp(NamedOp, name="linalg.fill"):
+    def verify(self) -> None:
+        if fault := self._operand_count_fault():
+            raise self.error(fault)
+        super().verify()
+
+
+class PointwiseOp(NamedOp):
+    """Has a parallel loop for each dimension of its output, and broadcasts scalar inputs."""
+
     @property
     def indexing_maps(self) -> tuple[AffineMap, ...]:
-        return AffineMap(self.loop_count, 0, ()), AffineMap.identity(self.loop_count)
+        loops = self.loop_count
+        scalar, whole = AffineMap(loops, 0, ()), AffineMap.identity(loops)
+        return tuple(whole if shape_of(operand) else scalar for operand in self.operands)
 
     @property
     def iterator_types(self) -> tuple[str, ...]:
         return (PARALLEL,) * len(shape_of(self.operands[-1]))
 
+
+class Casting(NamedOp):
+    """Converts its inputs to the output's element type, as its `cast` says."""
+
+    cast = OptionalAttr(TypeFn)
+
+    @property
+    def is_unsigned(self) -> bool:
+        return self.attributes.get("cast") is TypeFn("cast_unsigned")
+
+
+class FillOp(PointwiseOp, name="linalg.fill"):
+    @property
+    def value(self) -> Value:
+        return self.operands[0]
+
+    @property
+    def output(self) -> Value:
+        return self.operands[1]
+
     def compute(self, b: Builder, elements: Sequence[Value]) -> Value:
         return elements[0]
+
+    def verify(self) -> None:
+        super().verify()
+        if self.value.type is not (element := scalar_type(self.output)):
+            raise self.error(f"needs a value of type {element}, not {self.value.type}")
+
+
+class CopyOp(PointwiseOp, Casting, name="linalg.copy"):
+    def compute(self, b: Builder, elements: Sequence[Value]) -> Value:
+        from sparse_opt.dialects.linalg.scalars import convert  # noqa: PLC0415 - for start-up time
+
+        return convert(b, elements[0], elements[1].type, unsigned=self.is_unsigned)
