@@ -65,7 +65,8 @@ def read_scalar(literal: str, type: Type, offset: int) -> int:
 
 def _read_float(literal: str, type: FloatType, offset: int) -> int:
     if "." in literal:
-        return type.format.encode(float(literal))
+        wide = type.width > 64
+        return _read_wide_float(literal, type) if wide else type.format.encode(float(literal))
     if not literal.startswith("0x"):
         hint = f"; write {literal}.0" if literal.lstrip("-").isdigit() else ""
         raise Malformed(f"'{literal}' is not a literal of {type}{hint}", offset)
@@ -73,3 +74,13 @@ def _read_float(literal: str, type: FloatType, offset: int) -> int:
     if bits >> type.width:
         raise Malformed(f"{literal} has more bits than {type}", offset)
     return bits
+
+
+def _read_wide_float(literal: str, type: FloatType) -> int:
+    """mlir-opt goes through a double here, and so cannot read back what it prints."""
+    from decimal import Context  # noqa: PLC0415 - rarely needed
+
+    number = Context(prec=200, Emin=-6000, Emax=6000, traps=[]).create_decimal(literal)
+    if number.is_infinite():
+        return type.format.encode(float(number))
+    return type.format.encode_ratio(number.is_signed(), *number.copy_abs().as_integer_ratio())
