@@ -1,0 +1,54 @@
+"""The llvm dialect: its types, and the few ops that sparse storage needs.
+
+The other ops are in `llvm.ops`, which loads only when one of them is mentioned.
+"""
+
+from sparse_opt.dialects.llvm.types import (
+    ArrayType,
+    FunctionType,
+    LLVMType,
+    PointerType,
+    StructType,
+    VoidType,
+    member_type,
+    ptr,
+    void,
+)
+from sparse_opt.dialects.llvm.values import (
+    ExtractValueOp,
+    FillerOp,
+    InsertValueOp,
+    MemberOp,
+    PoisonOp,
+    UndefOp,
+    ZeroOp,
+    extractvalue,
+    insertvalue,
+    poison,
+    undef,
+    zero,
+)
+
+__all__ = [
+    "ArrayType",
+    "ExtractValueOp",
+    "FillerOp",
+    "FunctionType",
+    "InsertValueOp",
+    "LLVMType",
+    "MemberOp",
+    "PointerType",
+    "PoisonOp",
+    "StructType",
+    "UndefOp",
+    "VoidType",
+    "ZeroOp",
+    "extractvalue",
+    "insertvalue",
+    "member_type",
+    "poison",
+    "ptr",
+    "undef",
+    "void",
+    "zero",
+]

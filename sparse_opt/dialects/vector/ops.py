@@ -1,0 +1,332 @@
+"""Making vectors, taking them apart, and printing."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sparse_opt.dialects.arith.bases import HasFastMath
+from sparse_opt.dialects.vector import forms
+from sparse_opt.dialects.vector.attributes import (
+    FLOAT_KINDS,
+    INTEGER_KINDS,
+    NEWLINE,
+    CombiningKind,
+    Punctuation,
+)
+from sparse_opt.dialects.vector.memory import MASK
+from sparse_opt.ir import (
+    DYNAMIC,
+    IN_PLACE,
+    Attr,
+    DenseArrayAttr,
+    DenseElementsAttr,
+    FloatAttr,
+    Folded,
+    IntegerAttr,
+    Op,
+    Operand,
+    Operands,
+    OptionalAttr,
+    OptionalOperand,
+    Result,
+    Results,
+    StringAttr,
+    Type,
+    Value,
+    VectorType,
+    element_type,
+    i64_array,
+    registry,
+)
+from sparse_opt.ir.constraints import FLOAT, INDEX, VECTOR, containing, ranked
+from sparse_opt.ir.effects import WRITE, Effect
+from sparse_opt.ir.elements import raw_element
+from sparse_opt.ir.traits import ELEMENTWISE, PURE, SAME_TYPES
+from sparse_opt.syntax import Listed
+
+POISON_INDEX = -1
+_MOST_ELEMENTS_TO_COPY = 256
+
+
+def subvector_type(vector: VectorType, depth: int) -> Type:
+    """What `depth` subscripts select from a vector."""
+    if depth >= vector.rank:
+        return vector.element
+    return VectorType(vector.shape[depth:], vector.element, vector.scalable[depth:])
+
+
+def broadcasts_to(source: Type, target: VectorType) -> bool:
+    if not isinstance(source, VectorType):
+        return source is target.element
+    extra = target.rank - source.rank
+    if extra < 0 or source.element is not target.element:
+        return False
+    sizes = zip(source.shape, source.scalable, strict=True)
+    wanted = zip(target.shape[extra:], target.scalable[extra:], strict=True)
+    return all(size in (goal, (1, False)) for size, goal in zip(sizes, wanted, strict=True))
+
+
+def combining_op(kind: str, element: Type) -> type[Op]:
+    """The arith op behind a `CombiningKind`."""
+    suffix = "f" if FLOAT.accepts(element) else "i"
+    name = kind + suffix if kind in ("add", "mul", "and", "or", "xor") else kind
+    return registry.OPS[f"arith.{name}"]
+
+
+class PrintOp(Op, name="vector.print"):
+    syntax = forms.Print()
+    punctuation = Attr(Punctuation, default=NEWLINE)
+    string_literal = OptionalAttr(StringAttr, key="stringLiteral")
+    source = OptionalOperand()
+
+    def verify(self) -> None:
+        if self.string_literal and (self.source or self.punctuation is not NEWLINE):
+            raise self.error("prints a string on its own, without a value or punctuation")
+
+    def effects(self) -> Sequence[Effect]:
+        return [Effect(WRITE)]
+
+
+class BroadcastOp(Op, name="vector.broadcast", traits=[PURE]):
+    syntax = Listed("source to vector")
+    source = Operand()
+    vector = Result(VECTOR)
+
+    def verify(self) -> None:
+        if not broadcasts_to(self.source.type, self.vector.typed(VectorType)):
+            raise self.error(f"cannot stretch {self.source.type} to {self.vector.type}")
+
+    def fold(self) -> Folded:
+        type, constant = self.vector.typed(VectorType), self.source.constant
+        if self.source.type is type:
+            return self.source
+        if isinstance(constant, IntegerAttr | FloatAttr):
+            return DenseElementsAttr.of(type, [constant])
+        if isinstance(constant, DenseElementsAttr) and constant.is_splat:
+            return DenseElementsAttr(type, constant.raws)
+        return None
+
+
+class PositionedOp(Op, traits=[PURE]):
+    """Refers to an element or a subvector. Its last operands fill the gaps in the position."""
+
+    static_position = Attr(DenseArrayAttr)
+
+    @property
+    def position(self) -> list[int | Value]:
+        dynamic = iter(self.operands[len(self.declared.operands) - 1 :])
+        return [next(dynamic) if n == DYNAMIC else n for n in self.static_position.values]
+
+    def _verify_position(self, whole: VectorType, part: Type) -> None:
+        static = self.static_position.values
+        if static.count(DYNAMIC) != len(self.operands) - len(self.declared.operands) + 1:
+            raise self.error("needs one operand for each dynamic subscript")
+        if len(static) > whole.rank:
+            raise self.error(f"has {len(static)} subscripts, which is too many for {whole}")
+        for subscript, size in zip(static, whole.shape, strict=False):
+            if subscript != DYNAMIC and not POISON_INDEX <= subscript < size:
+                raise self.error(f"has the subscript {subscript} in a dimension of size {size}")
+        selected = subvector_type(whole, len(static))
+        if part is not selected and part not in (VectorType(s, selected) for s in ((), (1,))):
+            raise self.error(f"refers to {selected} in {whole}, not to {part}")
+
+    def _fold_position(self, whole: VectorType) -> bool:
+        """Moves constant subscripts into the attribute."""
+        old, new = self.position, []
+        for item, size in zip(old, whole.shape, strict=False):
+            known = None if isinstance(item, int) else item.constant_int
+            new.append(known if known is not None and 0 <= known < size else item)
+        if new == old:
+            return False
+        leading = self.operands[: len(self.declared.operands) - 1]
+        self.set_operands([*leading, *(item for item in new if isinstance(item, Value))])
+        self.static_position = i64_array(n if isinstance(n, int) else DYNAMIC for n in new)
+        return True
+
+    def _flat_range(self, whole: VectorType) -> range | None:
+        """The row-major positions of the part, if they are known."""
+        start, count = 0, whole.element_count
+        for subscript, size in zip(self.static_position.values, whole.shape, strict=False):
+            if subscript < 0:
+                return None
+            count //= size
+            start += subscript * count
+        return None if any(whole.scalable) else range(start, start + count)
+
+
+class ExtractOp(PositionedOp, name="vector.extract"):
+    syntax = forms.Positioned("output from source")
+    source = Operand(VECTOR)
+    dynamic_position = Operands(INDEX)
+    output = Result()
+
+    def verify(self) -> None:
+        self._verify_position(self.source.typed(VectorType), self.output.type)
+
+    def fold(self) -> Folded:
+        if self.source.type is self.output.type:
+            return self.source
+        changed = self._fold_position(self.source.typed(VectorType))
+        return self._from_constant() or self._from_producer() or (IN_PLACE if changed else None)
+
+    def _from_constant(self) -> Folded:
+        constant, type = self.source.constant, self.output.type
+        if not isinstance(constant, DenseElementsAttr):
+            return None
+        part = range(1) if constant.is_splat else self._flat_range(self.source.typed(VectorType))
+        if part is None:
+            return None
+        if isinstance(type, VectorType):
+            return DenseElementsAttr(type, constant.raws[part.start : part.stop])
+        return constant.element(part.start)
+
+    def _from_producer(self) -> Value | None:
+        producer, type = self.source.op, self.output.type
+        part = self._flat_range(self.source.typed(VectorType))
+        if isinstance(producer, BroadcastOp) and producer.source.type is type:
+            return producer.source
+        if isinstance(producer, FromElementsOp) and part and not isinstance(type, VectorType):
+            return producer.elements[part.start]
+        while part and isinstance(producer, InsertOp):
+            written = producer._flat_range(producer.dest.typed(VectorType))
+            if written == part and producer.value_to_store.type is type:
+                return producer.value_to_store
+            if not written or (written.start < part.stop and part.start < written.stop):
+                break
+            producer = producer.dest.op
+        return None
+
+
+class InsertOp(PositionedOp, name="vector.insert"):
+    syntax = forms.Positioned("value_to_store into dest", output=lambda _, dest: dest)
+    value_to_store = Operand()
+    dest = Operand(VECTOR)
+    dynamic_position = Operands(INDEX)
+    output = Result(VECTOR)
+
+    def verify(self) -> None:
+        self._verify_position(self.dest.typed(VectorType), self.value_to_store.type)
+        if self.output.type is not self.dest.type:
+            raise self.error(f"must give {self.dest.type}, not {self.output.type}")
+
+    def fold(self) -> Folded:
+        if self.value_to_store.type is self.dest.type:
+            return self.value_to_store
+        changed = self._fold_position(self.dest.typed(VectorType))
+        return self._of_constants() or (IN_PLACE if changed else None)
+
+    def _of_constants(self) -> DenseElementsAttr | None:
+        type = self.dest.typed(VectorType)
+        whole, new, part = self.dest.constant, self.value_to_store.constant, self._flat_range(type)
+        if not isinstance(whole, DenseElementsAttr) or part is None:
+            return None
+        if type.element_count > _MOST_ELEMENTS_TO_COPY and not self.dest.has_one_use:
+            return None
+        if not isinstance(new, DenseElementsAttr | IntegerAttr | FloatAttr):
+            return None
+        raws = new.all_raws if isinstance(new, DenseElementsAttr) else (raw_element(new),)
+        old = whole.all_raws
+        return DenseElementsAttr(type, old[: part.start] + raws + old[part.stop :])
+
+
+class FromElementsOp(Op, name="vector.from_elements", traits=[PURE]):
+    syntax = Listed("dest", elements=element_type)
+    elements = Operands()
+    dest = Result(VECTOR)
+
+    def verify(self) -> None:
+        type = self.dest.typed(VectorType)
+        if any(type.scalable) or self.operand_types != [type.element] * type.element_count:
+            raise self.error(f"needs one {type.element} for each element of a fixed-size vector")
+
+    def fold(self) -> Folded:
+        constants = [value.constant for value in self.elements]
+        numbers = [number for number in constants if isinstance(number, IntegerAttr | FloatAttr)]
+        if len(numbers) < len(constants):
+            return None
+        return DenseElementsAttr.of(self.dest.typed(VectorType), numbers)
+
+
+class ToElementsOp(Op, name="vector.to_elements", traits=[PURE]):
+    syntax = forms.ToElements("source", elements=element_type)
+    source = Operand(VECTOR)
+    elements = Results()
+
+    def verify(self) -> None:
+        type = self.source.typed(VectorType)
+        if any(type.scalable) or self.result_types != [type.element] * type.element_count:
+            raise self.error(f"gives one {type.element} for each element of a fixed-size vector")
+
+    def fold(self) -> Folded:
+        producer = self.source.defined_by(FromElementsOp)
+        return producer.elements if producer else None
+
+
+class CreateMaskOp(Op, name="vector.create_mask", traits=[PURE]):
+    """True where each coordinate is below its bound."""
+
+    syntax = Listed("output")
+    bounds = Operands(INDEX)
+    output = Result(MASK)
+
+    def verify(self) -> None:
+        if len(self.bounds) != max(self.output.typed(VectorType).rank, 1):
+            raise self.error(f"needs one bound for each dimension of {self.output.type}")
+
+
+class ConstantMaskOp(Op, name="vector.constant_mask", traits=[PURE]):
+    syntax = forms.WithIntegers("output", "mask_dim_sizes")
+    mask_dim_sizes = Attr(DenseArrayAttr)
+    output = Result(MASK)
+
+    def verify(self) -> None:
+        type, bounds = self.output.typed(VectorType), self.mask_dim_sizes.values
+        shape = type.shape or (1,)
+        if len(bounds) != len(shape):
+            raise self.error(f"needs one bound for each dimension of {type}")
+        for bound, size, scalable in zip(bounds, shape, type.scalable or (False,), strict=True):
+            if not 0 <= bound <= size or (scalable and 0 < bound < size):
+                raise self.error(f"cannot set {bound} lanes in a dimension of {type}")
+        if any(bounds) and not all(bounds):
+            raise self.error("is empty, so all its bounds must be 0")
+
+    def fold(self) -> Folded:
+        type, bounds = self.output.typed(VectorType), self.mask_dim_sizes.values
+        if any(bounds) and bounds != (type.shape or (1,)):
+            return None
+        return DenseElementsAttr(type, (int(any(bounds)),))
+
+
+class ReductionOp(HasFastMath, name="vector.reduction", traits=[PURE]):
+    syntax = forms.Reduction("vector into dest", acc=lambda _, dest: dest)
+    kind = Attr(CombiningKind)
+    vector = Operand(VECTOR)
+    acc = OptionalOperand()
+    dest = Result()
+
+    def verify(self) -> None:
+        type = self.vector.typed(VectorType)
+        if type.rank > 1:
+            raise self.error(f"reduces at most one dimension, but {type} has {type.rank}")
+        if any(value.type is not type.element for value in (self.dest, *self.operands[1:])):
+            raise self.error(f"reduces {type} to {type.element}")
+        if self.kind.value in (INTEGER_KINDS if FLOAT.accepts(type.element) else FLOAT_KINDS):
+            raise self.error(f"cannot combine {type.element} with <{self.kind.value}>")
+
+
+class StepOp(Op, name="vector.step", traits=[PURE]):
+    syntax = Listed("output")
+    output = Result(ranked(containing(VECTOR, INDEX), 1))
+
+
+class VectorScaleOp(Op, name="vector.vscale", traits=[PURE]):
+    syntax = Listed()
+    res = Result(INDEX, hint="vscale")
+
+
+class FMAOp(Op, name="vector.fma", traits=[PURE, SAME_TYPES, ELEMENTWISE]):
+    syntax = Listed("lhs")
+    lhs = Operand(containing(VECTOR, FLOAT))
+    rhs = Operand()
+    acc = Operand()
+    output = Result()

@@ -1,0 +1,168 @@
+"""Ops that rearrange the elements of vectors."""
+
+from __future__ import annotations
+
+from sparse_opt.dialects.vector import forms
+from sparse_opt.dialects.vector.ops import POISON_INDEX
+from sparse_opt.ir import (
+    IN_PLACE,
+    ArrayAttr,
+    Attr,
+    DenseArrayAttr,
+    DenseElementsAttr,
+    Folded,
+    IntegerAttr,
+    Op,
+    Operand,
+    Result,
+    VectorType,
+    bit_width,
+)
+from sparse_opt.ir.constraints import VECTOR
+from sparse_opt.ir.traits import PURE
+from sparse_opt.syntax import Listed
+
+_INTEGERS = ("a list of integers", lambda a: all(isinstance(n, IntegerAttr) for n in a))
+
+
+def integers(listed: ArrayAttr) -> list[int]:
+    return [item.value for item in listed if isinstance(item, IntegerAttr)]
+
+
+class _RearrangingOp(Op, traits=[PURE]):
+    source = Operand(VECTOR)
+    output = Result(VECTOR)
+
+    @property
+    def types(self) -> tuple[VectorType, VectorType]:
+        return self.source.typed(VectorType), self.output.typed(VectorType)
+
+
+class _CastOp(_RearrangingOp):
+    syntax = Listed("source to output")
+
+    def fold(self) -> Folded:
+        if self.source.type is self.output.type:
+            return self.source
+        if inner := self.source.defined_by(type(self)):
+            self.source = inner.source
+            return self.source if self.source.type is self.output.type else IN_PLACE
+        return None
+
+
+class ShapeCastOp(_CastOp, name="vector.shape_cast"):
+    def verify(self) -> None:
+        kept = {(t.element, t.element_count, sum(t.scalable)) for t in self.types}
+        if len(kept) > 1:
+            raise self.error("must keep the type and the number of elements")
+
+    def fold(self) -> Folded:
+        constant = self.source.constant
+        if isinstance(constant, DenseElementsAttr):
+            return DenseElementsAttr(self.types[1], constant.raws)
+        return super().fold()
+
+
+class BitCastOp(_CastOp, name="vector.bitcast"):
+    def verify(self) -> None:
+        kept = {(t.rank, t.shape[:-1], t.element_count * bit_width(t.element)) for t in self.types}
+        if len(kept) > 1:
+            raise self.error("must keep the outer sizes and the bits in the last dimension")
+
+
+class TransposeOp(_RearrangingOp, name="vector.transpose"):
+    syntax = forms.WithIntegers("source to output", "permutation")
+    permutation = Attr(DenseArrayAttr)
+
+    def verify(self) -> None:
+        (source, output), order = self.types, self.permutation.values
+        if sorted(order) != list(range(source.rank)):
+            raise self.error(f"needs a permutation of {source.rank} dimensions")
+        shape, scalable = (tuple(of[n] for n in order) for of in (source.shape, source.scalable))
+        if output is not (wanted := source.replace(shape=shape, scalable=scalable)):
+            raise self.error(f"must give {wanted}, not {output}")
+
+    def fold(self) -> Folded:
+        order, constant = self.permutation.values, self.source.constant
+        if isinstance(constant, DenseElementsAttr) and constant.is_splat:
+            return DenseElementsAttr(self.types[1], constant.raws)
+        return self.source if list(order) == sorted(order) else None
+
+
+class ExtractStridedSliceOp(_RearrangingOp, name="vector.extract_strided_slice"):
+    syntax = Listed("source to output")
+    offsets = Attr(ArrayAttr, where=_INTEGERS)
+    sizes = Attr(ArrayAttr, where=_INTEGERS)
+    strides = Attr(ArrayAttr, where=_INTEGERS)
+
+    def verify(self) -> None:
+        (source, output), offsets, sizes = self.types, integers(self.offsets), integers(self.sizes)
+        if not len(offsets) == len(sizes) <= source.rank:
+            raise self.error(f"needs as many offsets as sizes, and at most {source.rank}")
+        if integers(self.strides) != [1] * len(sizes):
+            raise self.error("needs the stride 1 for each offset")
+        _check_inside(self, offsets, sizes, source)
+        if output is not (wanted := source.replace(shape=(*sizes, *source.shape[len(sizes) :]))):
+            raise self.error(f"must give {wanted}, not {output}")
+
+    def fold(self) -> Folded:
+        return self.source if self.source.type is self.output.type else None
+
+
+class InsertStridedSliceOp(Op, name="vector.insert_strided_slice", traits=[PURE]):
+    syntax = Listed("value_to_store into dest", output=lambda _, dest: dest)
+    offsets = Attr(ArrayAttr, where=_INTEGERS)
+    strides = Attr(ArrayAttr, where=_INTEGERS)
+    value_to_store = Operand(VECTOR)
+    dest = Operand(VECTOR)
+    output = Result(VECTOR)
+
+    def verify(self) -> None:
+        part, whole = self.value_to_store.typed(VectorType), self.dest.typed(VectorType)
+        if part.element is not whole.element or self.output.type is not whole:
+            raise self.error(f"must put {whole.element} elements into {whole}, and give that")
+        if len(self.offsets.items) != whole.rank or part.rank > whole.rank:
+            raise self.error(f"needs {whole.rank} offsets, and a slice of at most that rank")
+        if integers(self.strides) != [1] * part.rank:
+            raise self.error("needs the stride 1 for each dimension of the slice")
+        sizes = [1] * (whole.rank - part.rank) + list(part.shape)
+        _check_inside(self, integers(self.offsets), sizes, whole)
+
+    def fold(self) -> Folded:
+        return self.value_to_store if self.value_to_store.type is self.dest.type else None
+
+
+def _check_inside(op: Op, offsets: list[int], sizes: list[int], whole: VectorType) -> None:
+    for offset, size, limit in zip(offsets, sizes, whole.shape, strict=False):
+        if not 0 <= offset < offset + size <= limit:
+            raise op.error(f"has a slice from {offset} to {offset + size} that is not in {whole}")
+
+
+class ShuffleOp(Op, name="vector.shuffle", traits=[PURE]):
+    syntax = forms.Shuffle("v1, v2", "mask")
+    mask = Attr(DenseArrayAttr)
+    v1 = Operand(VECTOR)
+    v2 = Operand(VECTOR)
+    vector = Result(VECTOR)
+
+    def verify(self) -> None:
+        first, second = self.v1.typed(VectorType), self.v2.typed(VectorType)
+        picks = self.mask.values
+        if len({(t.rank, t.shape[1:], t.element) for t in (first, second)}) > 1:
+            raise self.error("needs vectors that differ only in their first size")
+        if any(first.scalable + second.scalable):
+            raise self.error("needs vectors of fixed size")
+        count = sum(t.shape[0] if t.rank else 1 for t in (first, second))
+        if not picks or not all(POISON_INDEX <= pick < count for pick in picks):
+            raise self.error(f"must pick at least one position, each below {count}")
+        if self.vector.type is not VectorType((len(picks), *first.shape[1:]), first.element):
+            raise self.error(f"picks {len(picks)} positions, so it cannot give {self.vector.type}")
+
+    def fold(self) -> Folded:
+        start = 0
+        for source in self.operands:
+            shape = source.typed(VectorType).shape
+            if shape and self.mask.values == tuple(range(start, start + shape[0])):
+                return source
+            start += shape[0] if shape else 1
+        return None

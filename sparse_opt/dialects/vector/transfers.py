@@ -1,0 +1,166 @@
+"""Moving n-dimensional vectors to and from memrefs and tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from sparse_opt.dialects.vector import forms
+from sparse_opt.dialects.vector.memory import MASK, bypass_cast, check_subscripts
+from sparse_opt.dialects.vector.transfer_maps import (
+    in_bounds_attr,
+    transfer_mask_type,
+    transfer_rank,
+)
+from sparse_opt.ir import (
+    DYNAMIC,
+    FALSE,
+    IN_PLACE,
+    TRUE,
+    AffineConstant,
+    AffineDim,
+    AffineMap,
+    ArrayAttr,
+    Attr,
+    Folded,
+    Op,
+    Operand,
+    Operands,
+    OptionalOperand,
+    OptionalResult,
+    Result,
+    ShapedType,
+    TensorType,
+    VectorType,
+    element_type,
+)
+from sparse_opt.ir.constraints import INDEX, MEMREF, TENSOR, VECTOR
+from sparse_opt.ir.effects import READ, WRITE, Effect
+
+
+class TransferOp(Op):
+    syntax = forms.Transfer()
+    permutation_map = Attr(AffineMap)
+    in_bounds = Attr(
+        ArrayAttr, where=("a list of booleans", lambda a: all(b in (TRUE, FALSE) for b in a))
+    )
+    if TYPE_CHECKING:
+        base = Operand()
+        indices = Operands()
+        mask = OptionalOperand()
+
+    @property
+    def base_type(self) -> ShapedType:
+        return self.base.typed(ShapedType)
+
+    @property
+    def vector_type(self) -> VectorType:
+        raise NotImplementedError
+
+    @property
+    def bounded(self) -> list[bool]:
+        """For each dimension of the vector, whether it is known to stay inside the base."""
+        return [flag is TRUE for flag in self.in_bounds]
+
+    @property
+    def on_tensor(self) -> bool:
+        return isinstance(self.base.type, TensorType)
+
+    def is_speculatable(self) -> bool:
+        return self.on_tensor
+
+    def verify(self) -> None:
+        base, vector, permutation = self.base_type, self.vector_type, self.permutation_map
+        check_subscripts(self, self.base, self.indices)
+        if element_type(base.element) is not vector.element:
+            raise self.error(f"needs the same elements in {base} and {vector}")
+        rank = transfer_rank(base, vector)
+        inputs = permutation.dim_count, permutation.symbol_count
+        if inputs != (base.rank, 0) or len(permutation.results) != rank:
+            raise self.error(f"needs a permutation_map from {base.rank} dimensions to {rank}")
+        along = [e for e in permutation.results if e is not AffineConstant(0)]
+        if len(set(along)) < len(along) or not all(isinstance(e, AffineDim) for e in along):
+            raise self.error("needs distinct dimensions, or 0, as its permutation_map's results")
+        if len(self.bounded) != rank:
+            raise self.error(f"needs {rank} flags in 'in_bounds', not {len(self.bounded)}")
+        if self.mask and self.mask.type is not (mask := transfer_mask_type(vector, permutation)):
+            raise self.error(f"needs a mask of type {mask}, not {self.mask.type}")
+
+    def _stays_inside(self, position: int) -> bool:
+        dim = self.permutation_map.results[position]
+        if not isinstance(dim, AffineDim) or self.vector_type.scalable[position]:
+            return False
+        size, start = self.base_type.shape[dim.position], self.indices[dim.position].constant_int
+        if size == DYNAMIC or start is None:
+            return False
+        return start + self.vector_type.shape[position] <= size
+
+    def _fold_bounds(self) -> bool:
+        flags = [known or self._stays_inside(n) for n, known in enumerate(self.bounded)]
+        along = [isinstance(e, AffineDim) for e in self.permutation_map.results]
+        if all(flag for flag, moves in zip(flags, along, strict=True) if moves):
+            flags = [True] * len(flags)
+        changed = flags != self.bounded
+        self.in_bounds = in_bounds_attr(flags)
+        return changed
+
+
+class TransferReadOp(TransferOp, name="vector.transfer_read"):
+    base = Operand(MEMREF | TENSOR)
+    indices = Operands(INDEX)
+    padding = Operand()
+    mask = OptionalOperand(MASK)
+    vector = Result(VECTOR)
+
+    @property
+    def vector_type(self) -> VectorType:
+        return self.vector.typed(VectorType)
+
+    def verify(self) -> None:
+        super().verify()
+        if self.padding.type is not self.base_type.element:
+            raise self.error(f"must pad with {self.base_type.element}, not {self.padding.type}")
+
+    def effects(self) -> Sequence[Effect]:
+        return () if self.on_tensor else [Effect(READ, self.base)]
+
+    def fold(self) -> Folded:
+        write = self.base.defined_by(TransferWriteOp)
+        if write and self._reads_back(write):
+            return write.value_to_store
+        return IN_PLACE if self._fold_bounds() or bypass_cast(self, self.base) else None
+
+    def _reads_back(self, write: TransferWriteOp) -> bool:
+        return (
+            all(write.bounded)
+            and not (write.mask or self.mask)
+            and write.indices == self.indices
+            and write.vector_type is self.vector_type
+            and write.permutation_map is self.permutation_map
+        )
+
+
+class TransferWriteOp(TransferOp, name="vector.transfer_write"):
+    value_to_store = Operand(VECTOR)
+    base = Operand(MEMREF | TENSOR)
+    indices = Operands(INDEX)
+    mask = OptionalOperand(MASK)
+    output = OptionalResult(TENSOR)
+
+    @property
+    def vector_type(self) -> VectorType:
+        return self.value_to_store.typed(VectorType)
+
+    def verify(self) -> None:
+        super().verify()
+        if self.permutation_map.positions is None:
+            raise self.error("cannot broadcast; use only dimensions in its permutation_map")
+        if self.result_types != [self.base.type] * self.on_tensor:
+            raise self.error("gives the tensor that it writes to, and nothing for a memref")
+
+    def effects(self) -> Sequence[Effect]:
+        return () if self.on_tensor else [Effect(WRITE, self.base)]
+
+    def fold(self) -> Folded:
+        changed = self._fold_bounds() or (not self.on_tensor and bypass_cast(self, self.base))
+        return IN_PLACE if changed else None
