@@ -42,7 +42,9 @@ _SYMBOL_IDENTITY = AffineMap(0, 1, (AffineSymbol(0),))
 
 
 def _read_application(r: Reader, tree: Tree, kind: type[MapT]) -> tuple[MapT, list[Value]]:
-    map, dims, symbols = tree[0], tree[1] or [], tree[2] or []
+    map = tree[0]
+    dims: list[Token] = tree[1] or []
+    symbols: list[Token] = tree[2] or []
     if not isinstance(map, kind):
         raise Malformed(f"expected an affine {'map' if kind is AffineMap else 'set'}, not {map}")
     if (len(dims), len(symbols)) != (map.dim_count, map.symbol_count):

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import ClassVar
-
 from sparse_opt.dialects.affine import forms
 from sparse_opt.dialects.affine.maps import Applied
 from sparse_opt.dialects.affine.scope import (
@@ -61,8 +58,6 @@ class ApplyOp(MapOp, name="affine.apply"):
 
 
 class ExtremumOp(MapOp):
-    pick: ClassVar[Callable[[Iterable[int]], int]]
-
     def verify(self) -> None:
         verify_input_count(self, self.map, self.operands)
         if not self.map.results:
@@ -73,7 +68,7 @@ class ExtremumOp(MapOp):
         if known.map is AffineMap(0, 1, (AffineSymbol(0),)):
             return self.operands[0]
         if constants := known.constants():
-            return index_attr(type(self).pick(constants))
+            return index_attr(min(constants) if isinstance(self, MinOp) else max(constants))
         if known.map is self.map:
             return None
         self.map = known.map
@@ -81,11 +76,11 @@ class ExtremumOp(MapOp):
 
 
 class MinOp(ExtremumOp, name="affine.min"):
-    pick = min
+    """The least of the results of its map."""
 
 
 class MaxOp(ExtremumOp, name="affine.max"):
-    pick = max
+    """The greatest of the results of its map."""
 
 
 def _verify_access(op: LoadOp | StoreOp, element: Value) -> None:

@@ -1,4 +1,4 @@
-"""Simplifies quotients and remainders by what is known of the indices of affine.for."""
+"""Simplifies quotients and remainders by the range of their dividend."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from sparse_opt.dialects.affine.maps import Applied
 from sparse_opt.dialects.affine.scope import induction_loop
 from sparse_opt.ir import AffineBinary, AffineConstant, AffineExpr
 from sparse_opt.ir.affine_expr import combine
+from sparse_opt.ir.affine_simplify import linear_terms
 
 Ranges = Mapping[AffineExpr, range]
 
@@ -19,8 +20,6 @@ def simplify_by_ranges(applied: Applied) -> Applied:
         for name, value in applied.inputs.items()
         if isinstance(loop := induction_loop(value), ForOp) and loop.indices
     }
-    if not ranges:
-        return applied
     return applied.with_results(_simplify(result, ranges) for result in applied.map.results)
 
 
@@ -48,6 +47,8 @@ def _bounds(expr: AffineExpr, ranges: Ranges) -> tuple[int, int] | None:
         return expr.value, expr.value
     if not isinstance(expr, AffineBinary):
         return (ranges[expr][0], ranges[expr][-1]) if expr in ranges else None
+    if expr.kind in ("+", "*") and linear_terms(expr) is None:
+        return None
     left, right = _bounds(expr.lhs, ranges), _bounds(expr.rhs, ranges)
     if right is None or (expr.kind not in ("+", "*") and right[0] <= 0):
         return None
