@@ -36,7 +36,7 @@ def test_errors_carry_their_diagnostics():
         sparse_opt.parse(SUM.replace("-> i32", "-> i64"), name="sum.mlir")
     [diagnostic] = caught.value.diagnostics
     place = diagnostic.location.file_location()
-XX
+    assert (diagnostic.severity, place.file, place.line) == ("error", "sum.mlir", 5)
         "error",
         "sum.mlir",
         5,
