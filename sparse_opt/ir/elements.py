@@ -153,6 +153,12 @@ class SparseElementsAttr(Attribute):
         flat, rank = self.indices.all_raws, self.type.rank
         return [flat[n * rank : (n + 1) * rank] for n in range(self.indices.type.shape[0])]
 
+    def element_at(self, point: tuple[int, ...]) -> Attribute:
+        zero = (0, 0) if isinstance(self.type.element, ComplexType) else 0
+        entries = zip(self.coordinates, self.values.all_raws, strict=True)
+        raw = next((raw for listed, raw in entries if listed == point), zero)
+        return element_attribute(raw, self.type.element)
+
     def to_dense(self) -> DenseElementsAttr:
         zero = (0, 0) if isinstance(self.type.element, ComplexType) else 0
         raws = [zero] * self.type.element_count

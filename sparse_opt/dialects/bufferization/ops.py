@@ -1,0 +1,143 @@
+"""The ops that stand between tensors and memrefs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sparse_opt.dialects.bufferization import forms
+from sparse_opt.dialects.shaped.sizes import verify_dynamic_sizes, verify_same_element
+from sparse_opt.ir import (
+    Attribute,
+    Flag,
+    Folded,
+    Op,
+    Operand,
+    Operands,
+    OptionalAttr,
+    OptionalOperand,
+    OptionalResult,
+    Result,
+    Results,
+    ShapedType,
+    TensorType,
+    Value,
+)
+from sparse_opt.ir.constraints import ANY_MEMREF, ANY_TENSOR, BOOL, INDEX, TENSOR
+from sparse_opt.ir.effects import ALLOCATE, READ, WRITE, Effect
+from sparse_opt.ir.traits import PURE
+from sparse_opt.ir.types import compatible_shapes
+from sparse_opt.syntax import Listed
+
+
+def _verify_same_contents(op: Op, first: Value, second: Value) -> None:
+    verify_same_element(op, first, second)
+    shapes = [value.type.shape for value in (first, second) if isinstance(value.type, ShapedType)]
+    if len(shapes) == 2 and not compatible_shapes(*shapes):
+        raise op.error(f"needs {first.type} and {second.type} to have one shape")
+
+
+class ToBufferOp(Op, name="bufferization.to_buffer", traits=[PURE]):
+    syntax = forms.Bridge()
+    tensor = Operand(ANY_TENSOR)
+    read_only = Flag()
+    buffer = Result(ANY_MEMREF)
+
+    def verify(self) -> None:
+        _verify_same_contents(self, self.tensor, self.buffer)
+
+    def fold(self) -> Folded:
+        inverse = self.tensor.defined_by(ToTensorOp)
+        return inverse.buffer if inverse and inverse.buffer.type is self.buffer.type else None
+
+
+class ToTensorOp(Op, name="bufferization.to_tensor"):
+    syntax = forms.Bridge()
+    buffer = Operand(ANY_MEMREF, effect=READ)
+    restrict = Flag()
+    writable = Flag()
+    tensor = Result(ANY_TENSOR)
+
+    def verify(self) -> None:
+        _verify_same_contents(self, self.buffer, self.tensor)
+
+    def fold(self) -> Folded:
+        # Any op in between could have written to the buffer.
+        inverse = self.buffer.defined_by(ToBufferOp)
+        if inverse and inverse.next is self and inverse.tensor.type is self.tensor.type:
+            return inverse.tensor
+        return None
+
+
+class AllocTensorOp(Op, name="bufferization.alloc_tensor"):
+    syntax = forms.AllocTensor()
+    dynamic_sizes = Operands(INDEX)
+    copy = OptionalOperand(TENSOR)
+    size_hint = OptionalOperand(INDEX)
+    memory_space = OptionalAttr(Attribute)
+    tensor = Result(TENSOR)
+
+    def verify(self) -> None:
+        if self.copy is None:
+            verify_dynamic_sizes(self, self.tensor.typed(TensorType), self.dynamic_sizes)
+        elif self.dynamic_sizes:
+            raise self.error("takes its sizes from the tensor that it copies; drop the others")
+        elif self.copy.type is not self.tensor.type:
+            raise self.error(f"must give {self.copy.type}, the type of the tensor that it copies")
+
+
+class DeallocTensorOp(Op, name="bufferization.dealloc_tensor"):
+    syntax = Listed("tensor")
+    tensor = Operand(ANY_TENSOR)
+
+
+class CloneOp(Op, name="bufferization.clone"):
+    syntax = Listed("input to output")
+    input = Operand(ANY_MEMREF)
+    output = Result(ANY_MEMREF)
+
+    def verify(self) -> None:
+        _verify_same_contents(self, self.input, self.output)
+
+    def effects(self) -> Sequence[Effect]:
+        return Effect(READ, self.input), Effect(ALLOCATE, self.output), Effect(WRITE, self.output)
+
+    def fold(self) -> Folded:
+        from sparse_opt.dialects.memref.casts import fold_operand_cast  # noqa: PLC0415 - start-up
+
+        return fold_operand_cast(self)
+
+
+class MaterializeInDestinationOp(Op, name="bufferization.materialize_in_destination"):
+    syntax = forms.Materialize()
+    source = Operand(ANY_TENSOR)
+    dest = Operand(ANY_TENSOR | ANY_MEMREF)
+    restrict = Flag()
+    writable = Flag()
+    output = OptionalResult(ANY_TENSOR)
+
+    def verify(self) -> None:
+        _verify_same_contents(self, self.source, self.dest)
+        if ANY_TENSOR.accepts(self.dest.type):
+            if self.result_types != [self.dest.type]:
+                raise self.error(f"must give {self.dest.type}, the type of its destination")
+            if self.restrict or self.writable:
+                raise self.error("takes 'restrict' and 'writable' only for a memref destination")
+        elif self.results or not self.writable:
+            raise self.error("needs 'writable' and no result when its destination is a memref")
+
+    def effects(self) -> Sequence[Effect]:
+        return () if self.results else (Effect(WRITE, self.dest),)
+
+
+class DeallocOp(Op, name="bufferization.dealloc"):
+    syntax = forms.Dealloc()
+    memrefs = Operands(ANY_MEMREF)
+    conditions = Operands(BOOL)
+    retained = Operands(ANY_MEMREF)
+    updated_conditions = Results(BOOL)
+
+    def verify(self) -> None:
+        if len(self.memrefs) != len(self.conditions):
+            raise self.error("needs one condition for each memref to free")
+        if len(self.results) != len(self.retained):
+            raise self.error("needs one result for each memref to retain")

@@ -1,0 +1,214 @@
+"""Ops that read and write memory, or ask about a memref."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sparse_opt.dialects.memref import forms
+from sparse_opt.dialects.memref.allocation import ALIGNMENT, AllocLikeOp
+from sparse_opt.dialects.memref.casts import fold_operand_cast, uncast
+from sparse_opt.dialects.memref.views import STRIDED, SubViewOp, ViewOp
+from sparse_opt.dialects.shaped.sizes import (
+    is_in_bounds,
+    queried_dim,
+    verify_same_element,
+    verify_subscripts,
+)
+from sparse_opt.ir import (
+    DYNAMIC,
+    FALSE,
+    IN_PLACE,
+    Attr,
+    Body,
+    FloatType,
+    Folded,
+    IntegerAttr,
+    MemRefType,
+    Op,
+    Operand,
+    Operands,
+    OptionalAttr,
+    Result,
+    Results,
+    element_type,
+    index_attr,
+)
+from sparse_opt.ir.constraints import ANY_MEMREF, FLOAT, INDEX, MEMREF, SIGNLESS_INTEGER
+from sparse_opt.ir.effects import READ, WRITE, Effect, is_effect_free
+from sparse_opt.ir.traits import NO_EFFECTS, PURE, TERMINATOR, has_parent
+from sparse_opt.ir.types import compatible_shapes
+from sparse_opt.syntax import INDEXED_QUERY, Listed, Printer, Subscripted
+
+
+class _Access(Subscripted):
+    def write(self, p: Printer, op: Op) -> None:
+        if op.attributes.get("nontemporal") is not FALSE:
+            super().write(p, op)
+            return
+        # The generic form keeps this default if it was given, and the custom form never does.
+        del op.attributes["nontemporal"]
+        super().write(p, op)
+        op.attributes["nontemporal"] = FALSE
+
+
+class LoadOp(Op, name="memref.load"):
+    syntax = _Access("memref", element=element_type)
+    memref = Operand(MEMREF, effect=READ)
+    indices = Operands(INDEX)
+    nontemporal = OptionalAttr(IntegerAttr)
+    alignment = OptionalAttr(IntegerAttr, where=ALIGNMENT)
+    element = Result()
+
+    def verify(self) -> None:
+        verify_subscripts(self, self.memref, self.indices, self.element)
+
+    def fold(self) -> Folded:
+        return fold_operand_cast(self)
+
+
+class StoreOp(Op, name="memref.store"):
+    syntax = _Access("memref", value=element_type)
+    value = Operand()
+    memref = Operand(MEMREF, effect=WRITE)
+    indices = Operands(INDEX)
+    nontemporal = OptionalAttr(IntegerAttr)
+    alignment = OptionalAttr(IntegerAttr, where=ALIGNMENT)
+
+    def verify(self) -> None:
+        verify_subscripts(self, self.memref, self.indices, self.value)
+
+    def fold(self) -> Folded:
+        return fold_operand_cast(self, 1)
+
+
+class CopyOp(Op, name="memref.copy"):
+    syntax = Listed("source to target")
+    source = Operand(ANY_MEMREF, effect=READ)
+    target = Operand(ANY_MEMREF, effect=WRITE)
+
+    def verify(self) -> None:
+        verify_same_element(self, self.source, self.target)
+        shapes = [type.shape for type in self.operand_types if isinstance(type, MemRefType)]
+        if len(shapes) == 2 and not compatible_shapes(*shapes):
+            raise self.error(f"cannot copy {self.source.type} to {self.target.type}: shapes differ")
+
+    def fold(self) -> Folded:
+        operands = list(map(uncast, self.operands))
+        if operands == self.operands:
+            return None
+        self.set_operands(operands)
+        return IN_PLACE
+
+
+class _AtomicOp(Op):
+    def effects(self) -> Sequence[Effect]:
+        memref = self.declared.operands[-2].values(self)[0]
+        return Effect(READ, memref), Effect(WRITE, memref)
+
+
+class AtomicRMWOp(_AtomicOp, name="memref.atomic_rmw"):
+    syntax = forms.AtomicRMW()
+    kind = Attr(IntegerAttr, where=("a kind", lambda k: 0 <= k.value < len(forms.ATOMIC_KINDS)))
+    value = Operand(SIGNLESS_INTEGER | FLOAT)
+    memref = Operand(MEMREF)
+    indices = Operands(INDEX)
+    old = Result()
+
+    def verify(self) -> None:
+        for element in (self.value, self.old):
+            verify_subscripts(self, self.memref, self.indices, element)
+        kind = forms.ATOMIC_KINDS[self.kind.value]
+        if kind != "assign" and kind.endswith("f") != isinstance(self.value.type, FloatType):
+            raise self.error(f"cannot apply {kind} to {self.value.type}")
+
+    def fold(self) -> Folded:
+        return fold_operand_cast(self, 1)
+
+
+class GenericAtomicRMWOp(_AtomicOp, name="memref.generic_atomic_rmw"):
+    syntax = forms.GenericAtomicRMW()
+    memref = Operand(MEMREF)
+    indices = Operands(INDEX)
+    old = Result(SIGNLESS_INTEGER | FLOAT)
+    atomic_body = Body()
+
+    def verify_regions(self) -> None:
+        verify_subscripts(self, self.memref, self.indices, self.old)
+        block, types = self.atomic_body.entry, self.result_types
+        yielded = block.last.operand_types if isinstance(block.last, AtomicYieldOp) else None
+        if block.argument_types != types or yielded != types:
+            raise self.error(f"needs a block that takes and yields one {self.old.type}")
+        if not all(map(is_effect_free, block)):
+            raise self.error("needs a body without side effects")
+
+
+class AtomicYieldOp(
+    Op,
+    name="memref.atomic_yield",
+    traits=[PURE, TERMINATOR, has_parent("memref.generic_atomic_rmw")],
+):
+    syntax = Listed("value")
+    value = Operand()
+
+
+class DimOp(Op, name="memref.dim", traits=[NO_EFFECTS]):
+    syntax = INDEXED_QUERY
+    source = Operand(ANY_MEMREF)
+    index = Operand(INDEX)
+    size = Result(INDEX, hint="dim")
+
+    def verify(self) -> None:
+        if isinstance(self.source.type, MemRefType) and not self.source.type.rank:
+            raise self.error(f"has no size to give: {self.source.type} has no dimensions")
+
+    def is_speculatable(self) -> bool:
+        return is_in_bounds(self.source, self.index)
+
+    def fold(self) -> Folded:
+        dim = queried_dim(self.source, self.index)
+        if dim is None:
+            return None
+        shape, producer = self.source.typed(MemRefType).shape, self.source.op
+        if shape[dim] != DYNAMIC:
+            return index_attr(shape[dim])
+        if isinstance(producer, AllocLikeOp):
+            return producer.dynamic_sizes[shape[:dim].count(DYNAMIC)]
+        if isinstance(producer, ViewOp | SubViewOp):
+            return producer.sizes[shape[:dim].count(DYNAMIC)]
+        return fold_operand_cast(self)
+
+
+class RankOp(Op, name="memref.rank", traits=[PURE]):
+    syntax = Listed("memref")
+    memref = Operand(ANY_MEMREF)
+    rank = Result(INDEX)
+
+    def fold(self) -> Folded:
+        type = self.memref.type
+        return index_attr(type.rank) if isinstance(type, MemRefType) else None
+
+
+class ExtractAlignedPointerAsIndexOp(
+    Op, name="memref.extract_aligned_pointer_as_index", traits=[PURE]
+):
+    syntax = forms.Query()
+    source = Operand(ANY_MEMREF)
+    aligned_pointer = Result(INDEX, hint="intptr")
+
+
+class ExtractStridedMetadataOp(Op, name="memref.extract_strided_metadata", traits=[PURE]):
+    syntax = forms.Query()
+    source = Operand(STRIDED)
+    base_buffer = Result(MEMREF, hint="base_buffer")
+    offset = Result(INDEX, hint="offset")
+    sizes = Results(INDEX, hint="sizes")
+    strides = Results(INDEX, hint="strides")
+
+    def verify(self) -> None:
+        type = self.source.typed(MemRefType)
+        base = type.replace(shape=(), layout=None)
+        if self.base_buffer.type is not base or len(self.sizes) != type.rank:
+            raise self.error(f"gives {base}, an offset, {type.rank} sizes and as many strides")
+
+    def fold(self) -> Folded:
+        return fold_operand_cast(self) if uncast(self.source) is not self.source else None
