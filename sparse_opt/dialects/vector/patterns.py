@@ -122,10 +122,9 @@ def reduction_of_one_lane(op: vector.ReductionOp, rewriter: Rewriter) -> Outcome
     return rewriter.replace(op, lane)
 
 
+MASK_PATTERNS = [mask_of_constants, load_with_known_mask, store_with_known_mask]
 PATTERNS = [
-    mask_of_constants,
-    load_with_known_mask,
-    store_with_known_mask,
+    *MASK_PATTERNS,
     access_to_consecutive_lanes,
     broadcast_of_broadcast,
     part_of_splat,
