@@ -128,6 +128,18 @@ class Encoding(DialectAttribute, name="sparse_tensor.encoding"):
         """The same levels under another map, and no longer a slice."""
         return self.replace(dim_to_lvl=dim_to_lvl, dim_slices=())
 
+    def overflowing_level(self, dim_shape: Sequence[int]) -> int | None:
+        """The first level whose static size is too large for the width of coordinates."""
+        if self.crd_width:
+            for level, size in enumerate(self.lvl_shape(dim_shape)):
+                if self.lvl_types[level].is_sparse and size > 1 << self.crd_width:
+                    return level
+        return None
+
+    def widened_for(self, dim_shape: Sequence[int]) -> Encoding:
+        """With `index` coordinates, if its own are too narrow for that shape."""
+        return self if self.overflowing_level(dim_shape) is None else self.replace(crd_width=0)
+
     def demapped(self) -> Encoding:
         """The encoding whose dimensions are this one's levels."""
         slices = tuple(map(self.lvl_slice, range(self.lvl_rank))) if self.is_slice else ()

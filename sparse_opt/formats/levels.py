@@ -76,7 +76,8 @@ class Levels:
     def coo_type(self, *, ordered: bool) -> TensorType:
         """A list of coordinates with this tensor's shape, map and widths."""
         lvl_types = coo_levels(self.lvl_rank, ordered=ordered)
-        return self.with_encoding(self.encoding.replace(lvl_types=lvl_types, dim_slices=()))
+        encoding = self.encoding.replace(lvl_types=lvl_types, dim_slices=())
+        return self.with_encoding(encoding.widened_for(self.dim_shape))
 
     def buffer_type(self, element: Type) -> MemRefType:
         """An array of the storage: one row for each batch."""

@@ -98,11 +98,9 @@ def _check_blocks_fit(encoding: Encoding, shape: Sequence[int]) -> None:
 
 
 def _check_coordinates_fit(encoding: Encoding, shape: Sequence[int]) -> None:
-    if not encoding.crd_width:
-        return
-    for level, size in enumerate(encoding.lvl_shape(shape)):
-        if encoding.lvl_types[level].is_sparse and size > 1 << encoding.crd_width:
-            raise Malformed(
-                f"level {level} has size {size}, too large for crdWidth = {encoding.crd_width}; "
-                "choose a wider one"
-            )
+    level = encoding.overflowing_level(shape)
+    if level is not None:
+        raise Malformed(
+            f"level {level} has size {encoding.lvl_shape(shape)[level]}, too large for "
+            f"crdWidth = {encoding.crd_width}; choose a wider one"
+        )
