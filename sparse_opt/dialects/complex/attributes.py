@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sparse_opt.ir import DialectAttribute, FloatType, Malformed, Speller
+from sparse_opt.ir import ComplexType, DialectAttribute, FloatType, Malformed, Speller
 from sparse_opt.ir.attributes import spell_scalar
 from sparse_opt.syntax import Tree, reads
 from sparse_opt.syntax.literals import read_scalar
@@ -14,6 +14,14 @@ class NumberAttr(DialectAttribute, name="complex.number"):
     element: FloatType
     real: int
     imaginary: int
+
+    @property
+    def type(self) -> ComplexType:
+        return ComplexType(self.element)
+
+    @property
+    def is_zero(self) -> bool:
+        return not any(map(self.element.format.decode, (self.real, self.imaginary)))
 
     def body(self, sp: Speller) -> str:
         parts = ", ".join(spell_scalar(bits, self.element) for bits in (self.real, self.imaginary))

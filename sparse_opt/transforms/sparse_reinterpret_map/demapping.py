@@ -16,7 +16,6 @@ from sparse_opt.ir import (
     after,
     before,
     index,
-    index_attr,
     start_of,
 )
 from sparse_opt.rewrite import REWRITTEN, NoMatch, Outcome, Rewriter, pattern
@@ -60,20 +59,18 @@ def demap_results(op: Op, rewriter: Rewriter) -> Outcome:
     return REWRITTEN
 
 
-def _index(b: Builder, value: int) -> Value:
-    return b.constant(index_attr(value), index)
-
-
 def _dynamic_level_sizes(b: Builder, levels: Levels, dim_sizes: Sequence[Value]) -> list[Value]:
     """Each is one more than the level's coordinate of the tensor's last element."""
     given = iter(dim_sizes)
     last = [
-        arith.subi(b, next(given), _index(b, 1)) if size == DYNAMIC else _index(b, size - 1)
+        arith.subi(b, next(given), arith.index_constant(b, 1))
+        if size == DYNAMIC
+        else arith.index_constant(b, size - 1)
         for size in levels.dim_shape
     ]
     coordinates = sparse_tensor.crd_translate(b, last, DIM_TO_LVL, levels.encoding)
     return [
-        arith.addi(b, coordinate, _index(b, 1))
+        arith.addi(b, coordinate, arith.index_constant(b, 1))
         for coordinate, size in zip(coordinates, levels.lvl_shape, strict=True)
         if size == DYNAMIC
     ]

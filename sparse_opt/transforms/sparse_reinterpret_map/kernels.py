@@ -17,8 +17,6 @@ from sparse_opt.ir import (
     Value,
     after,
     before,
-    index,
-    index_attr,
 )
 from sparse_opt.rewrite import REWRITTEN, NoMatch, Outcome, Rewriter, pattern
 from sparse_opt.sparsifier.loop_order import Access, IterationGraph, Strategy
@@ -157,7 +155,7 @@ def _compute(b: Builder, expr: AffineExpr) -> Value:
     if isinstance(expr, AffineDim):
         return linalg.index(b, expr.position)
     if isinstance(expr, AffineConstant):
-        return b.constant(index_attr(expr.value), index)
+        return arith.index_constant(b, expr.value)
     assert isinstance(expr, AffineBinary)
     combine = arith.addi if expr.kind == "+" else arith.muli
     return combine(b, _compute(b, expr.lhs), _compute(b, expr.rhs))
