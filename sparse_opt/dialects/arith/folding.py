@@ -20,6 +20,7 @@ from sparse_opt.ir import (
     element_type,
 )
 from sparse_opt.ir.elements import element_attribute, raw_element
+from sparse_opt.ir.floats import FloatFormat
 
 _MOST_ELEMENTS_TO_EXPAND = 1 << 20
 
@@ -78,13 +79,23 @@ def _decode(raw: int, type: Type) -> float:
 def _encode(op: Op, number: Any, type: Type, operands: Sequence[int]) -> int:
     if not isinstance(type, FloatType):
         return int(number)
-    form = type.format
-    bits = form.encode(number)
-    if not math.isnan(number) or op.operands[0].type is not op.results[0].type:
-        return bits
-    # A NaN keeps the payload of the operand it comes from, which a Python float cannot carry.
-    sign = 1 << form.width - 1
-    for raw in operands:
-        if math.isnan(form.decode(raw)):
-            return raw & ~sign | bits & sign
-    return form.nan if op.dialect == "arith" else bits
+    bits, source = type.format.encode(number), element_type(op.operands[0].type)
+    if math.isnan(number) and isinstance(source, FloatType):
+        return _nan_bits(op, bits, source.format, type.format, operands)
+    return bits
+
+
+def _nan_bits(
+    op: Op, bits: int, source: FloatFormat, target: FloatFormat, operands: Sequence[int]
+) -> int:
+    """A NaN keeps the payload of the operand it comes from, which a Python float cannot carry."""
+    origin = next((raw for raw in operands if math.isnan(source.decode(raw))), None)
+    if origin is None:
+        return target.nan if op.dialect == "arith" else bits
+    if source is not target:
+        fraction = origin % (1 << source.fraction_bits)
+        payload = fraction << target.fraction_bits >> source.fraction_bits
+        return bits | payload if source.specials == target.specials == "ieee" else bits
+    sets_sign = op.name in ("arith.negf", "math.absf", "math.copysign")
+    sign = sets_sign << target.width - 1
+    return origin & ~sign | bits & sign

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from sparse_opt.dialects.arith.bases import (
     BOOL_LIKE,
@@ -27,6 +27,10 @@ from sparse_opt.ir import (
     index,
 )
 from sparse_opt.ir.traits import COMMUTATIVE, ELEMENTWISE, PURE, SAME_TYPES
+
+
+def _sign_bit(value: Value) -> int:
+    return 1 << bit_width(element_type(value.type)) >> 1
 
 
 def _partner(op: IntegerBinaryOp | None, known: Value) -> Value | None:
@@ -118,6 +122,10 @@ class CeilDivUIOp(DivisionOp, name="arith.ceildivui"):
 class CeilDivSIOp(DivisionOp, name="arith.ceildivsi"):
     signed = True
 
+    def can_fold(self, *operands: Any) -> bool:
+        # mlir-opt negates negative operands, which it cannot do to the least number.
+        return operands[0] == 0 or -_sign_bit(self.lhs) not in operands
+
 
 class FloorDivSIOp(DivisionOp, name="arith.floordivsi"):
     signed = True
@@ -136,16 +144,23 @@ class RemSIOp(RemainderOp, name="arith.remsi"):
     signed = True
 
 
-class AndIOp(IntegerBinaryOp, name="arith.andi", traits=[COMMUTATIVE]):
+class SetOp(IntegerBinaryOp, traits=[COMMUTATIVE]):
+    """Union or intersection of bits."""
+
+    def fold(self) -> Folded:
+        # Last, since a constant that is folded anew takes another place among the constants.
+        return super().fold() or (self.lhs if self.lhs is self.rhs else None)
+
+
+class AndIOp(SetOp, name="arith.andi"):
     neutral = -1
     absorbing = 0
-    idempotent = True
 
     def simplify(self) -> Folded:
         lhs, rhs = self.operands
         if simpler := super().simplify():
             return simpler
-        if _are_complements(lhs, rhs) and element_type(lhs.type) is lhs.type:
+        if _are_complements(lhs, rhs):
             return folded_number(0, lhs.type)
         for value, other in ((lhs, rhs), (rhs, lhs)):
             if _partner(value.defined_by(AndIOp), other):
@@ -153,9 +168,8 @@ class AndIOp(IntegerBinaryOp, name="arith.andi", traits=[COMMUTATIVE]):
         return None
 
 
-class OrIOp(IntegerBinaryOp, name="arith.ori", traits=[COMMUTATIVE]):
+class OrIOp(SetOp, name="arith.ori"):
     neutral = 0
-    idempotent = True
 
     def simplify(self) -> Folded:
         lhs, rhs = self.operands
@@ -193,7 +207,7 @@ class SignedExtremeOp(IntegerBinaryOp, traits=[COMMUTATIVE]):
 
     def simplify(self) -> Folded:
         lhs, rhs = self.operands
-        least = 1 << bit_width(element_type(lhs.type)) >> 1
+        least = _sign_bit(lhs)
         winner, loser = (least - 1, least) if self.is_maximum else (least, least - 1)
         if lhs is rhs or is_integer(rhs, winner):
             return rhs

@@ -16,7 +16,8 @@ from sparse_opt.dialects.arith.bases import (
     ScalarOp,
 )
 from sparse_opt.dialects.arith.forms import INTEGER_POWER, SAME_TYPE, Clamp, Scalar, truth_type
-from sparse_opt.ir import Operand, Result, element_type, f32, f64
+from sparse_opt.dialects.arith.matching import uniform_constant
+from sparse_opt.ir import FloatAttr, Folded, Operand, Result, element_type, f32, f64
 from sparse_opt.ir.traits import ELEMENTWISE, PURE, SAME_TYPES
 
 
@@ -112,7 +113,7 @@ class Log10Op(NonNegativeOp, name="math.log10"):
 
 class Log1pOp(LibraryOp, FloatUnaryOp, name="math.log1p"):
     def can_fold(self, *operands: Any) -> bool:
-        return super().can_fold() and not operands[0] < -1
+        return super().can_fold() and math.copysign(1, 1 + operands[0]) > 0
 
 
 class Log2Op(NonNegativeOp, name="math.log2"):
@@ -191,6 +192,10 @@ class ClassificationOp(ScalarOp, HasFastMath, traits=[PURE, ELEMENTWISE, PREDICA
     syntax = Scalar("operand", output=truth_type)
     operand = Operand(FLOAT_LIKE)
     output = Result(BOOL_LIKE)
+
+    def fold(self) -> Folded:
+        is_uniform = isinstance(uniform_constant(self.operand), FloatAttr)
+        return self.fold_constants() if is_uniform else None
 
 
 class IsFiniteOp(ClassificationOp, name="math.isfinite"):

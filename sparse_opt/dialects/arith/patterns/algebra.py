@@ -14,28 +14,24 @@ from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
 _NO_CONSTANTS = NoMatch("it has no two constants to combine")
 
 
-class _Shift(NamedTuple):
-    """`x + constant` or `x - constant`, or, if `negated`, `constant - x`."""
+class _Step(NamedTuple):
+    """`x_sign * x + constant_sign * constant`: a sum or difference with one constant operand."""
 
     x: Value
     constant: IntegerAttr
-    negated: bool = False
-    subtracted: bool = False
-
-    @property
-    def offset(self) -> int:
-        return -self.constant.signed if self.subtracted else self.constant.signed
+    x_sign: int = 1
+    constant_sign: int = 1
 
 
-def _as_shift(op: Op | None) -> _Shift | None:
+def _as_step(op: Op | None) -> _Step | None:
     if not isinstance(op, arith.AddIOp | arith.SubIOp):
         return None
     lhs, rhs = op.operands
     subtracts = isinstance(op, arith.SubIOp)
     if isinstance(constant := rhs.constant, IntegerAttr):
-        return _Shift(lhs, constant, subtracted=subtracts)
+        return _Step(lhs, constant, constant_sign=-1 if subtracts else 1)
     if subtracts and isinstance(constant := lhs.constant, IntegerAttr):
-        return _Shift(rhs, constant, negated=True)
+        return _Step(rhs, constant, x_sign=-1)
     return None
 
 
@@ -50,32 +46,27 @@ def _shared_flags(outer: HasOverflowFlags, inner: Op | None, *, nsw: bool, nuw: 
 @pattern(arith.AddIOp, arith.SubIOp)
 def combine_offsets(op: arith.AddIOp | arith.SubIOp, rewriter: Rewriter) -> Outcome:
     """Two steps that each add or subtract a constant become one."""
-    outer = _as_shift(op)
-    inner = _as_shift(outer.x.op) if outer else None
+    outer = _as_step(op)
+    inner = _as_step(outer.x.op) if outer else None
     if outer is None or inner is None:
         return _NO_CONSTANTS
-    offset = outer.offset + (-inner.offset if outer.negated else inner.offset)
-    negated = outer.negated != inner.negated
-    subtracted = outer.subtracted and inner.subtracted
-    exact = -offset if subtracted else offset
-    constant = IntegerAttr(exact, outer.constant.type)
-    flags = _shared_flags(
-        op, outer.x.op, nsw=constant.signed == exact, nuw=_keeps_nuw(outer, inner)
-    )
-    combined = arith.constant(rewriter, constant)
-    operands = (combined, inner.x) if negated else (inner.x, combined)
-    build = arith.subi if negated or subtracted else arith.addi
-    return rewriter.replace(op, build(rewriter, *operands, attributes=flags))
-
-
-def _keeps_nuw(outer: _Shift, inner: _Shift) -> bool:
-    """Whether the combined constant is right as an unsigned number, without wrapping."""
+    negates = outer.x_sign != inner.x_sign
+    subtracts = outer.constant_sign == inner.constant_sign == -1
     first, second = (
-        -s.constant.unsigned if s.subtracted else s.constant.unsigned for s in (inner, outer)
+        (1, 1) if subtracts else (outer.x_sign * inner.constant_sign, outer.constant_sign)
     )
-    offset = second + (-first if outer.negated else first)
-    exact = -offset if outer.subtracted and inner.subtracted else offset
-    return 0 <= exact < 1 << outer.constant.type.width
+    signed = first * inner.constant.signed + second * outer.constant.signed
+    unsigned = first * inner.constant.unsigned + second * outer.constant.unsigned
+    constant = IntegerAttr(signed, outer.constant.type)
+    flags = _shared_flags(
+        op, outer.x.op, nsw=constant.signed == signed, nuw=constant.unsigned == unsigned
+    )
+    if outer.constant_sign == -1 and isinstance(outer.x.op, arith.AddIOp):
+        flags = {}  # As mlir-opt has it for (x + a) - b.
+    combined = arith.constant(rewriter, constant)
+    operands = (combined, inner.x) if negates else (inner.x, combined)
+    build = arith.subi if negates or subtracts else arith.addi
+    return rewriter.replace(op, build(rewriter, *operands, attributes=flags))
 
 
 @pattern(arith.MulIOp)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 
 from sparse_opt.dialects import arith
-from sparse_opt.dialects.arith import is_integer
 from sparse_opt.ir import TRUE, FloatAttr, IntegerType, Value, i1
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
 
@@ -28,7 +27,7 @@ def negated_comparison(op: arith.XOrIOp, rewriter: Rewriter) -> Outcome:
 @pattern(arith.SelectOp)
 def select_on_negation(op: arith.SelectOp, rewriter: Rewriter) -> Outcome:
     flip = op.condition.defined_by(arith.XOrIOp)
-    if flip is None or not is_integer(flip.rhs, 1):
+    if flip is None or flip.rhs.constant is not TRUE:
         return NoMatch("the condition is not negated")
     return rewriter.replace(op, arith.select(rewriter, flip.lhs, op.false_value, op.true_value))
 
