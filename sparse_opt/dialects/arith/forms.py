@@ -181,11 +181,13 @@ class Select(Scalar):
         attributes: Dictionary,
         signature: Tree | None,
     ) -> Op:
-        form = self.shaped if signature and len(signature[0]) > 1 else super()
-        return form.create(r, kind, uses, attributes, signature)
+        create = self.shaped.create if signature and len(signature[0]) > 1 else super().create
+        return create(r, kind, uses, attributes, signature)
 
     def signature(self, p: Printer, op: Op) -> str:
-        return (super() if op.operands[0].type is i1 else self.shaped).signature(p, op)
+        return (
+            super().signature(p, op) if op.operands[0].type is i1 else self.shaped.signature(p, op)
+        )
 
 
 def _last(*types: Type) -> Type:

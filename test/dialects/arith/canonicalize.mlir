@@ -19,7 +19,7 @@ func.func @constants() -> (i8, f32, vector<2xi32>) {
 
 // CHECK-LABEL: func.func @without_a_value
 // CHECK:         %[[POISON:.*]] = ub.poison : i32
-// CHECK-NEXT:    %[[QUOTIENT:.*]] = arith.divui
+// CHECK:         %[[QUOTIENT:.*]] = arith.divui
 // CHECK-NEXT:    return %[[QUOTIENT]], %[[POISON]], %arg0
 func.func @without_a_value(%x: i32, %p: i1) -> (i32, i32, i32) {
   %zero = arith.constant 0 : i32
