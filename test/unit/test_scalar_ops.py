@@ -102,6 +102,10 @@ JUST_ABOVE_ONE = 1 + 2**-10
         ("math.isnormal %h : f16", [2.0**-15], 0),
         ("math.isinf %f : f32", [-math.inf], 1),
         ("math.isinf %f : f32", [math.nan], 0),
+        ("math.clampf %f to [%f, %f] : f32", [0.0, 1.0, 3.0], 1),
+        ("math.clampf %f to [%f, %f] : f32", [2.0, 1.0, 3.0], 2),
+        ("math.clampf %f to [%f, %f] : f32", [4.0, 1.0, 3.0], 3),
+        ("complex.bitcast %z : complex<f32> to i64", [1 + 2j], 0x4000_0000_3F80_0000),
     ],
 )
 def test_value(text, operands, expected):
