@@ -146,6 +146,10 @@ class Lexer:
             return lexed
         if "ATTRIBUTE" in row and (stop := extents.attribute_end(text, start, end)):
             return "ATTRIBUTE", self.attribute_at(start, stop), stop
+        if first == "#" and "DICTIONARY" in row:
+            stop = extents.dialect_symbol_ends(text, start, end)[1]
+            if isinstance(aliased := self.attribute_at(start, stop), DictionaryAttr):
+                return "DICTIONARY", aliased.mapping, stop
         if first == '"' and not _STRING.match(text, start, end):
             raise Malformed("this string has no closing quote on its line", start)
         return "", None, start + len(spelling)
