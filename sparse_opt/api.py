@@ -11,11 +11,16 @@ from sparse_opt.passes import PassManager
 from sparse_opt.passes.pipeline_text import parse_pipeline
 from sparse_opt.syntax.parser import parse_source
 
+_BYTECODE_MAGIC = b"ML\xefR"
+
 
 def source_of(content: str | bytes, name: str) -> Source:
     """Drops a byte-order mark and unifies line ends. Bytes that are not UTF-8 are kept."""
     if len(content) > LARGEST_INPUT:
         raise error(TOO_LARGE, FileLocation(name, 1, 1))
+    if content[:4] == _BYTECODE_MAGIC:
+        message = "this is MLIR bytecode; turn it into text first, with mlir-opt"
+        raise error(message, FileLocation(name, 1, 1))
     text = content if isinstance(content, str) else content.decode("utf-8", "surrogateescape")
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     return Source(name, newlines.decode(text.removeprefix("\ufeff"), final=True))

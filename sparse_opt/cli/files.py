@@ -37,24 +37,24 @@ def _read(file: BinaryIO, name: str, known_size: int = 0) -> bytes:
     blocks: list[bytes] = []
     size = 0
     while max(size, known_size) <= LARGEST_INPUT:
+        if blocks and len(blocks[-1]) < _BLOCK_SIZE:
+            return b"".join(blocks)
         blocks.append(file.read(_BLOCK_SIZE))
         size += len(blocks[-1])
-        if len(blocks[-1]) < _BLOCK_SIZE:
-            if size <= LARGEST_INPUT:
-                return b"".join(blocks)
-            break
     raise error(TOO_LARGE, FileLocation(name, 1, 1))
 
 
 def write_output(path: str, text: str) -> None:
     """A regular file is replaced whole or not at all."""
+    if not path:
+        raise error("the name of the output file is empty")
     content = text.encode("utf-8", "surrogateescape")
     try:
         if is_standard_output(path):
             _write_standard_output(content)
-        elif os.path.exists(path) and not os.path.isfile(path):
-            with open(path, "wb") as device:
-                device.write(content)
+        elif _is_stream(path):
+            with open(path, "ab") as stream:
+                stream.write(content)
         else:
             _replace(os.path.realpath(path), content)
     except BrokenPipeError:
@@ -66,6 +66,12 @@ def write_output(path: str, text: str) -> None:
 
 def is_standard_output(path: str) -> bool:
     return path in (STANDARD_STREAM, "/dev/stdout")
+
+
+def _is_stream(path: str) -> bool:
+    """A device, a pipe, or a descriptor, whose file the shell has opened and must keep."""
+    is_descriptor = path == "/dev/stderr" or path.startswith(("/dev/fd/", "/proc/self/fd/"))
+    return is_descriptor or (os.path.exists(path) and not os.path.isfile(path))
 
 
 def _write_standard_output(content: bytes) -> None:

@@ -1,6 +1,7 @@
 """What it takes for a tool to be a quick and well-mannered process."""
 
 import gc
+import io
 import os
 import sys
 from collections.abc import Callable
@@ -19,6 +20,8 @@ def tool_process(tool: Callable[[list[str]], int]) -> Callable[[], int]:
         # The IR is one big cycle that lives until exit: collecting only ever walks it in vain.
         gc.disable()
         allow_deep_nesting()
+        if sys.stderr is None:  # It was closed, and `print` would fall back on standard output.
+            sys.stderr = io.StringIO()
         try:
             status = tool(sys.argv[1:])
             if sys.stdout is not None:

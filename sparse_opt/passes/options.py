@@ -7,7 +7,6 @@ import re
 import typing
 from collections.abc import Collection, Iterator
 from enum import Enum
-from functools import cache
 from types import NoneType, UnionType
 from typing import Any, NamedTuple, TypeVar
 
@@ -127,7 +126,6 @@ def spell_value(value: object) -> str:
     return f"{{{text}}}" if re.search(r"[\s,]", text) else text
 
 
-@cache
 def options_of(kind: type[Pass]) -> dict[str, Option]:
     """The options of a pass, by name, in the order of their declaration."""
     if any(isinstance(value, dataclasses.Field) for value in vars(kind).values()):

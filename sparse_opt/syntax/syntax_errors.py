@@ -52,7 +52,9 @@ def unexpected(parser: Any, literals: dict[str, str], text: str, start: int, end
     code = re.sub(r"(?:\s|//[^\r\n]*)++\Z", "", before) if "GENERIC_OP" not in takes else before
     on_new_line = code and "\n" in before[len(code) :]
     offset = start - (len(before) - len(code)) if on_new_line else start
-    shown = found if found.isprintable() else ascii(found)[1:-1]
+    if "\udc80" <= found[0] <= "\udcff":
+        hint = "; that byte is not UTF-8, so save the file in that encoding"
+    shown = found if found.isprintable() else ascii(found)[1:-1].replace(r"\udc", r"\x")
     return Malformed(f"expected {choice}, but found '{shown}'{hint}", offset)
 
 

@@ -37,11 +37,6 @@ def test_errors_carry_their_diagnostics():
     [diagnostic] = caught.value.diagnostics
     place = diagnostic.location.file_location()
     assert (diagnostic.severity, place.file, place.line) == ("error", "sum.mlir", 5)
-        "error",
-        "sum.mlir",
-        5,
-        3,
-    )
     assert str(caught.value).startswith("sum.mlir:5:3: error: ")
     assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
 

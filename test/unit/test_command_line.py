@@ -158,6 +158,11 @@ def test_empty_input_is_an_empty_module():
     assert sparse_opt() == (0, "module {\n}\n\n", "")
 
 
+def test_other_kinds_of_file_are_named_as_such():
+    assert "is not UTF-8" in sparse_opt(stdin=TWICE.encode("utf-16")).err
+    assert "1:1: error: this is MLIR bytecode" in sparse_opt(stdin=b"ML\xefR\x0dMLIR22").err
+
+
 def test_too_much_input_is_refused(tmp_path, monkeypatch):
     with open(tmp_path / "huge.mlir", "wb") as huge:
         huge.truncate(LARGEST_INPUT + 1)
@@ -191,6 +196,14 @@ def test_output_replaces_its_file_only_on_success(twice, plugin, tmp_path):
     assert twice.read_text() == sparse_opt("--cse", stdin=TWICE).out
     assert (twice.stat().st_mode & 0o777, link.is_symlink()) == (0o640, True)
     assert sorted(os.listdir(tmp_path)) == ["link.mlir", "plugin.py", "twice.mlir"]
+
+
+def test_output_to_a_descriptor_keeps_its_file(tmp_path):
+    with open(tmp_path / "log", "a+") as log:
+        print("before", file=log, flush=True)
+        assert sparse_opt("-o", f"/dev/fd/{log.fileno()}") == (0, "", "")
+        log.seek(0)
+        assert log.read() == "before\nmodule {\n}\n\n"
 
 
 def test_output_to_a_device():
