@@ -60,8 +60,9 @@ class Timing(Instrumentation):
 
     def after_pass(self, running: Pass, op: Op) -> None:
         timers, _, started = self._running.pop()
+        seconds = time.perf_counter() - started
         for timer in timers:
-            timer.seconds += time.perf_counter() - started
+            timer.seconds += seconds
 
     def after_failure(self, running: Pass, op: Op) -> None:
         self.after_pass(running, op)

@@ -19,11 +19,11 @@ from sparse_opt.ir.traits import (
 )
 
 
-def verify(root: Op) -> None:
+def verify(root: Op, symbols: SymbolTables | None = None) -> None:
     """Raises `SparseOptError` at the first fault in `root` or inside it."""
     verifier = _Verifier(root)
     verifier.check_op(root)
-    symbols = SymbolTables()
+    symbols = symbols or SymbolTables()
     for op in verifier.symbol_users:
         op.verify_symbol_uses(symbols)
     if verifier.bad_use:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
-from sparse_opt.ir import Diagnostic, Op, SparseOptError, error, verify
-from sparse_opt.ir.traits import ISOLATED
+from sparse_opt.ir import Diagnostic, Op, SparseOptError, SymbolTables, error, verify
+from sparse_opt.ir.traits import ISOLATED, SYMBOL_TABLE
 from sparse_opt.passes.base import Nested, Pass, Pipeline, Step
 
 MODULE = "builtin.module"
@@ -81,6 +82,7 @@ class PassManager:
     ) -> None:
         self.instrumentations = instrumentations
         self.verify_each = verify_each
+        self._symbols = SymbolTables()
 
     def run(self, root: Op, steps: Iterable[Step]) -> None:
         """Changes `root`, which must be valid, in place."""
@@ -96,6 +98,7 @@ class PassManager:
             if isinstance(step, Pass):
                 self._run_pass(step, op)
                 continue
+            self._symbols = SymbolTables()
             for child in op.children():
                 if _applies_to(step, child):
                     self._run_steps(child, step.steps)
@@ -119,21 +122,26 @@ class PassManager:
                 return
             running.run(op)
             if self.verify_each:
-                _verify_after(running, op)
+                self._verify_after(running, op)
         except (SparseOptError, BrokenPipeError, MemoryError):
             raise
         except Exception as crash:
             message = f"internal failure in the pass '{running.name}': {describe_crash(crash)}"
             raise InternalError(Diagnostic("error", op.loc, message)) from crash
 
-
-def _verify_after(running: Pass, op: Op) -> None:
-    try:
-        verify(op)
-    except SparseOptError as invalid:
-        fault = invalid.diagnostics[0]
-        message = f"internal failure: the pass '{running.name}' left invalid IR: {fault.message}"
-        raise InternalError(fault._replace(message=message)) from invalid
+    def _verify_after(self, running: Pass, op: Op) -> None:
+        # Indexing the module's symbols afresh for each function would take quadratic time.
+        if op.parent is not None and SYMBOL_TABLE not in op.traits:
+            with suppress(SparseOptError):
+                verify(op, self._symbols)
+                return
+        self._symbols = SymbolTables()
+        try:
+            verify(op, self._symbols)
+        except SparseOptError as invalid:
+            fault = invalid.diagnostics[0]
+            blame = f"internal failure: the pass '{running.name}' left invalid IR"
+            raise InternalError(fault._replace(message=f"{blame}: {fault.message}")) from invalid
 
 
 def describe_crash(crash: BaseException) -> str:

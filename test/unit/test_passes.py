@@ -8,6 +8,7 @@ import pytest
 
 import sparse_opt
 from sparse_opt import SparseOptError
+from sparse_opt.ir import symbols
 from sparse_opt.ir.symbols import symbol_name
 from sparse_opt.passes import (
     Instrumentation,
@@ -250,3 +251,12 @@ def test_invalid_result_is_blamed_on_its_pass():
     with pytest.raises(InternalError, match=r":1:1: error: .*'drop-returns' left invalid IR"):
         run([_DropReturns()])
     assert run([_DropReturns()], verify_each=False) == "(drop-returns@f)(drop-returns@g)"
+
+
+def test_symbols_are_not_indexed_again_for_each_function(monkeypatch):
+    callers = (f"func.func @f{i}() {{ call @f0() : () -> () return }}" for i in range(20))
+    module = sparse_opt.parse("\n".join(callers))
+    names_read = []
+    monkeypatch.setattr(symbols, "symbol_name", lambda op: names_read.append(op) or symbol_name(op))
+    PassManager().run(module, [_OnFunctions()])
+    assert len(names_read) == 20
