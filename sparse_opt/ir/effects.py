@@ -58,13 +58,16 @@ def is_removable(op: Op) -> bool:
     own = op.effects()
     if own is None:
         return False
-    allocated = [e.value for e in own if e.kind is ALLOCATE and e.value and e.value.op is op]
-    if any(effect.kind is not READ and effect.value not in allocated for effect in own):
-        return False
-    return RECURSIVE_EFFECTS not in traits or all(
-        is_effect_free(child) if TERMINATOR in child.traits else is_removable(child)
-        for child in op.children()
-    )
+    for kind, value in own:
+        if kind is not READ and not (value and value.op is op and Effect(ALLOCATE, value) in own):
+            return False
+    # From the end and lazily: a loop is asked after each change in it, and stores tend to be last.
+    for region in op.regions if RECURSIVE_EFFECTS in traits else ():
+        for block in region.blocks:
+            for child in reversed(block):
+                if not (is_effect_free if TERMINATOR in child.traits else is_removable)(child):
+                    return False
+    return True
 
 
 def is_trivially_dead(op: Op) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from sparse_opt.dialects.affine.scope import is_dimension, is_symbol
+from sparse_opt.dialects.affine.scope import is_only_dimension, is_symbol
 from sparse_opt.ir import AffineConstant, AffineDim, AffineExpr, AffineMap, AffineSymbol, Op, Value
 from sparse_opt.ir.affine_simplify import simplify_map
 
@@ -62,13 +62,18 @@ class Applied(NamedTuple):
         return results
 
     def with_constants(self) -> Applied:
-        """The same operands, with the values of the constant ones written into the map."""
+        """The same operands, with each result that uses only constant ones worked out."""
         known: dict[AffineExpr, AffineExpr] = {
             name: AffineConstant(constant)
             for name, value in self.inputs.items()
             if (constant := value.constant_int) is not None
         }
-        return self.with_results(self.substituted(known)) if known else self
+        if not known:
+            return self
+        pairs = zip(self.map.results, self.substituted(known), strict=True)
+        return self.with_results(
+            new if isinstance(new, AffineConstant) else old for old, new in pairs
+        )
 
     def constants(self) -> list[int] | None:
         """The results, if they are all known."""
@@ -79,7 +84,7 @@ class Applied(NamedTuple):
     def canonical(self) -> Applied:
         """With symbols wherever they may be, and no constant, repeated or unused operand."""
         promoted = self._regrouped(is_symbol, lambda _: False)
-        legal = promoted._regrouped(lambda _: False, lambda v: not is_symbol(v) and is_dimension(v))
+        legal = promoted._regrouped(lambda _: False, is_only_dimension)
         used = {part for result in legal.map.results for part in result.walk()}
         dims: dict[Value, int] = {}
         symbols: dict[Value, int] = {}

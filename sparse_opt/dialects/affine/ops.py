@@ -5,8 +5,7 @@ from __future__ import annotations
 from sparse_opt.dialects.affine import forms
 from sparse_opt.dialects.affine.maps import Applied
 from sparse_opt.dialects.affine.scope import (
-    is_dimension,
-    is_symbol,
+    is_only_dimension,
     verify_input_count,
     verify_inputs,
 )
@@ -43,7 +42,7 @@ class ApplyOp(MapOp, name="affine.apply"):
         if len(self.map.results) != 1:
             raise self.error(f"needs a map with one result, not {len(self.map.results)}")
         for position, value in enumerate(self.operands[self.map.dim_count :]):
-            if not is_symbol(value) and is_dimension(value):
+            if is_only_dimension(value):
                 raise self.error(
                     f"takes symbol {position} from the index of an affine.for; "
                     "pass it as a dimension"

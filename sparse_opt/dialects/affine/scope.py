@@ -9,6 +9,8 @@ from sparse_opt.ir.field_checks import plural
 from sparse_opt.ir.traits import ISOLATED, NO_EFFECTS
 
 _INDEX_ARITHMETIC = ("affine.apply", "affine.linearize_index", "affine.delinearize_index")
+_MOST_SOURCES = 32
+"""Looking further back from each op of a long chain would take quadratic time."""
 
 
 def _is_top_level(value: Value) -> bool:
@@ -16,10 +18,12 @@ def _is_top_level(value: Value) -> bool:
     return owner is not None and ISOLATED in owner.traits
 
 
-def _all_sources(value: Value, sources: Callable[[Value], Sequence[Value] | None]) -> bool:
-    """Whether `sources` accepts `value`, and in turn each value that it gives."""
+def _all_sources(value: Value, sources: Callable[[Value], Sequence[Value] | None]) -> bool | None:
+    """Whether `sources` accepts `value`, and in turn each that it gives; None if there are many."""
     pending, seen = [value], {value}
     while pending:
+        if len(seen) > _MOST_SOURCES:
+            return None
         current = pending.pop()
         found = sources(current) if current.type is index else None
         if found is None:
@@ -44,7 +48,9 @@ def _symbol_sources(value: Value) -> Sequence[Value] | None:
 def _dimension_sources(value: Value) -> Sequence[Value] | None:
     if value.op is not None and value.op.name in _INDEX_ARITHMETIC and not _is_top_level(value):
         return value.op.operands
-    return () if induction_loop(value) or is_symbol(value) else None
+    return (
+        () if induction_loop(value) or _all_sources(value, _symbol_sources) is not False else None
+    )
 
 
 def induction_loop(value: Value) -> Op | None:
@@ -54,11 +60,15 @@ def induction_loop(value: Value) -> Op | None:
 
 
 def is_symbol(value: Value) -> bool:
-    return _all_sources(value, _symbol_sources)
+    return _all_sources(value, _symbol_sources) is True
 
 
-def is_dimension(value: Value) -> bool:
-    return _all_sources(value, _dimension_sources)
+def is_only_dimension(value: Value) -> bool:
+    """Whether `value` can be a dimension but no symbol, since it varies with an affine.for."""
+    return (
+        _all_sources(value, _symbol_sources) is False
+        and _all_sources(value, _dimension_sources) is True
+    )
 
 
 def verify_input_count(op: Op, map: AffineMap | IntegerSet, operands: Sequence[Value]) -> None:
@@ -70,13 +80,13 @@ def verify_input_count(op: Op, map: AffineMap | IntegerSet, operands: Sequence[V
 def verify_inputs(op: Op, map: AffineMap | IntegerSet, operands: Sequence[Value]) -> None:
     verify_input_count(op, map, operands)
     for position, value in enumerate(operands[: map.dim_count]):
-        if not is_dimension(value):
+        if _all_sources(value, _dimension_sources) is False:
             raise op.error(
                 f"cannot take dimension {position}: it is neither an affine function of "
                 "affine.for indices nor fixed throughout the function"
             )
     for position, value in enumerate(operands[map.dim_count :]):
-        if not is_symbol(value):
+        if _all_sources(value, _symbol_sources) is False:
             raise op.error(
                 f"cannot take symbol {position}: it is not fixed throughout the function"
             )

@@ -98,7 +98,10 @@ def propagate_condition(op: IfOp, rewriter: Rewriter) -> Outcome:
     if len(condition.users) == 1 or condition.constant is not None:
         return outcome
     for block, truth in ((op.else_block, False), (op.then_block, True)):
-        if inside := [user for user in condition.users if block and block.ancestor_of(user)]:
+        # Thousands of branches may share a condition, and each must not look at all the others.
+        users = condition.users
+        nearby = block.walk() if block and len(users) > 64 else users
+        if inside := [op for op in nearby if op in users and block and block.ancestor_of(op)]:
             outcome = rewriter.replace_uses(condition, arith.bool_constant(rewriter, truth), inside)
     return outcome
 
