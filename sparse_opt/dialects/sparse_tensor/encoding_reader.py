@@ -152,7 +152,7 @@ def _read_level_type(
     lvl_type = LevelType(
         format, "nonunique" not in properties, "nonordered" not in properties, "soa" in properties
     )
-    if properties and not lvl_type.is_sparse:
+    if properties and not (lvl_type.has_positions or lvl_type.is_singleton):
         raise keyword.error(f"a {format.value} level cannot be {properties[0]}")
     if lvl_type.is_structured != (n is not None):
         raise keyword.error("structured, and no other level, has sizes, as in structured[2, 4]")

@@ -193,6 +193,9 @@ class ReorderCOOOp(Op, name="sparse_tensor.reorder_coo", traits=[PURE]):
             raise self.error("cannot change the map from dimensions to levels")
         _check_same_storage_types(self, source, dest)
 
+    def fold(self) -> Folded:
+        return self.input_coo if self.input_coo.type is self.result_coo.type else None
+
 
 class ConcatenateOp(Op, name="sparse_tensor.concatenate", traits=[PURE]):
     syntax = Listed("inputs to joined")
