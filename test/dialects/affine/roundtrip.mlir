@@ -19,7 +19,7 @@ func.func @maps(%i: index, %n: index) {
 // CHECK-NEXT: affine.for %arg3 = -2 to %arg1 step 2 {
 // CHECK-NEXT:   affine.for %arg4 = max affine_map<(d0) -> (d0, 0)>(%arg3) to affine_map<()[s0] -> (s0 + 1)>()[%arg1] {
 // CHECK-NEXT:     affine.if affine_set<(d0) : (d0 - 1 >= 0)>(%arg4) {
-// CHECK-NEXT:       affine.store %arg2, %arg0[%arg4 - 1, symbol(%arg1) - %arg3 floordiv 2] : memref<?x?xf32>
+// CHECK-NEXT:       affine.store %arg2, %arg0[%arg4 - 1, -(%arg3 floordiv 2) + symbol(%arg1)] : memref<?x?xf32>
 // CHECK-NEXT:     }
 // CHECK-NEXT:   } {tag}
 // CHECK:      %0 = affine.for %arg3 = 0 to 4 iter_args(%arg4 = %arg2) -> (f32) {
