@@ -1,0 +1,1 @@
+"""Builds the code that allocates, fills, sorts and reads sparse storage."""

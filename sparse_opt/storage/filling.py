@@ -1,0 +1,151 @@
+"""Builds new tensors entry by entry, with foreach and insert."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from sparse_opt.dialects import arith, bufferization, cf, linalg, scf, sparse_tensor, tensor
+from sparse_opt.dialects import complex as complex_
+from sparse_opt.formats import is_sparse, levels_of
+from sparse_opt.ir import (
+    DYNAMIC,
+    AffineMap,
+    Builder,
+    ComplexType,
+    FloatType,
+    TensorType,
+    Value,
+    end_of,
+    i1,
+)
+
+EntryBody = Callable[[Sequence[Value], Value, Sequence[Value]], Sequence[Value]]
+"""From an entry's coordinates, its value and what is carried, builds what to carry on."""
+
+
+def for_each_entry(
+    b: Builder,
+    source: Value,
+    carry: Sequence[Value],
+    body: EntryBody,
+    order: AffineMap | None = None,
+) -> tuple[Value, ...]:
+    loop = sparse_tensor.foreach(b, source, carry, order)
+    block, rank = loop.regions[0].entry, source.typed(TensorType).rank
+    with b.at(end_of(block)):
+        arguments = block.arguments
+        sparse_tensor.yield_(b, *body(arguments[:rank], arguments[rank], arguments[rank + 1 :]))
+    return loop.results
+
+
+def dimension_sizes(b: Builder, source: Value) -> list[Value]:
+    return [
+        tensor.dim(b, source, dim) if size == DYNAMIC else arith.index_constant(b, size)
+        for dim, size in enumerate(source.typed(TensorType).shape)
+    ]
+
+
+def allocate_zeros(
+    b: Builder, type: TensorType, sizes: Sequence[Value], size_hint: Value | None = None
+) -> Value:
+    """`sizes` are those of all dimensions."""
+    dynamic = [size for size, known in zip(sizes, type.shape, strict=True) if known == DYNAMIC]
+    fresh = bufferization.alloc_tensor(b, type, dynamic, size_hint=size_hint)
+    return fresh if is_sparse(type) else linalg.fill(b, arith.zero(b, type.element), fresh)
+
+
+def finish_insertions(b: Builder, filled: Value) -> Value:
+    return sparse_tensor.load(b, filled, has_inserts=True) if is_sparse(filled.type) else filled
+
+
+def insert(b: Builder, value: Value, target: Value, coordinates: Sequence[Value]) -> Value:
+    """Casts the value to the target's element type."""
+    element = arith.cast(b, value, target.typed(TensorType).element)
+    return tensor.insert(b, element, target, coordinates)
+
+
+def insert_if(
+    b: Builder, condition: Value, value: Value, target: Value, coordinates: Sequence[Value]
+) -> Value:
+    branch = scf.if_(b, condition, [target.type])
+    with branch.otherwise():
+        branch.yield_(target)
+    with branch.then():
+        branch.yield_(insert(b, value, target, coordinates))
+    return branch.results[0]
+
+
+def add(b: Builder, first: Value, second: Value) -> Value:
+    """The sum of two elements; for i1, their disjunction."""
+    if isinstance(first.type, ComplexType):
+        return b.value(complex_.AddOp, first, second, type=first.type)
+    if isinstance(first.type, FloatType):
+        return arith.addf(b, first, second)
+    return arith.ori(b, first, second) if first.type is i1 else arith.addi(b, first, second)
+
+
+def add_entries(b: Builder, source: Value, dense: Value) -> Value:
+    """Adds each entry of `source` to its place in a plain tensor."""
+
+    def accumulate(at: Sequence[Value], value: Value, carried: Sequence[Value]) -> list[Value]:
+        old = tensor.extract(b, carried[0], at)
+        return [insert(b, add(b, old, arith.cast(b, value, old.type)), carried[0], at)]
+
+    return for_each_entry(b, source, [dense], accumulate)[0]
+
+
+def insert_summing_runs(b: Builder, source: Value, target: Value) -> Value:
+    """Inserts the entries of a sorted `source`, those with equal coordinates as their sum.
+
+    An entry is held back until the next one shows that its run is over.
+    """
+    type = source.typed(TensorType)
+    nothing = [arith.bool_constant(b, False), arith.zero(b, type.element)]
+    origin = [arith.index_constant(b, 0)] * type.rank
+
+    def step(at: Sequence[Value], value: Value, carried: Sequence[Value]) -> list[Value]:
+        filled, holding, total, *held_at = carried
+        same = holding
+        for new, old in zip(at, held_at, strict=True):
+            same = arith.andi(b, same, arith.cmpi(b, "eq", new, old))
+        filled = insert_if(b, arith.xori(b, holding, same), total, filled, held_at)
+        total = arith.select(b, same, add(b, total, value), value)
+        return [filled, arith.bool_constant(b, True), total, *at]
+
+    filled, holding, total, *held_at = for_each_entry(b, source, [target, *nothing, *origin], step)
+    return insert_if(b, holding, total, filled, held_at)
+
+
+def insert_groups(b: Builder, dense: Value, target: Value, outer: Sequence[Value] = ()) -> Value:
+    """Fills an n:m tensor from a plain one. Stored zeros bring each group up to n entries."""
+    levels = levels_of(target)
+    zero, size = arith.index_constant(b, 0), sparse_tensor.lvl(b, target, len(outer))
+    if len(outer) < levels.lvl_rank - 1:
+        with scf.for_(b, zero, size, carry=[target]) as loop:
+            loop.yield_(insert_groups(b, dense, loop.carried[0], [*outer, loop.index]))
+        return loop.results[0]
+
+    def entry(place: Value) -> tuple[Sequence[Value], Value, Value]:
+        at = sparse_tensor.crd_translate(
+            b, [*outer, place], sparse_tensor.LVL_TO_DIM, levels.encoding
+        )
+        value = tensor.extract(b, dense, at)
+        return at, value, arith.is_nonzero(b, value)
+
+    def one_fewer(count: Value, condition: Value) -> Value:
+        return arith.select(b, condition, arith.subi(b, count, arith.index_constant(b, 1)), count)
+
+    group = levels.lvl_types[-1]
+    with scf.for_(b, zero, size, carry=[arith.index_constant(b, group.n)]) as counting:
+        counting.yield_(one_fewer(counting.carried[0], entry(counting.index)[2]))
+    fits = arith.cmpi(b, "sge", counting.results[0], zero)
+    cf.assert_(b, fits, f"a group of {group} has more than {group.n} nonzeros")
+    with scf.for_(b, zero, size, carry=[target, counting.results[0]]) as storing:
+        filled, spare = storing.carried
+        at, value, nonzero = entry(storing.index)
+        stored = arith.ori(b, nonzero, arith.cmpi(b, "sgt", spare, zero))
+        storing.yield_(
+            insert_if(b, stored, value, filled, at),
+            one_fewer(spare, arith.xori(b, stored, nonzero)),
+        )
+    return storing.results[0]

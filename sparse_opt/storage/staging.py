@@ -1,0 +1,105 @@
+"""Routes a conversion through a sorted list of coordinates, where direct insertion cannot work."""
+
+from __future__ import annotations
+
+from sparse_opt.dialects import bufferization, sparse_tensor
+from sparse_opt.dialects.sparse_tensor import ConcatenateOp, ConvertOp, ReorderCOOOp
+from sparse_opt.formats import Levels, levels_of
+from sparse_opt.ir import SparseElementsAttr, Value
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.storage import filling
+
+
+def may_repeat(tensor: Value) -> bool:
+    """Whether two entries may have the same coordinates, as those of a user's COO may."""
+    while not all(lvl_type.unique for lvl_type in levels_of(tensor).lvl_types):
+        if isinstance(tensor.op, ConcatenateOp):
+            return any(map(may_repeat, tensor.op.inputs))
+        if not isinstance(tensor.op, ConvertOp | ReorderCOOOp):
+            return True
+        tensor = tensor.op.operands[0]
+    return False
+
+
+def takes_any_order(target: Levels) -> bool:
+    """Whether entries can be inserted as they come."""
+    unordered = not any(lvl_type.ordered for lvl_type in target.lvl_types)
+    return target.is_all_dense or (unordered and target.is_coo(unique=False))
+
+
+def is_sparse_constant(tensor: Value) -> bool:
+    return isinstance(tensor.constant, SparseElementsAttr)
+
+
+def _comes_in_order(source: Value, target: Levels) -> bool:
+    levels = levels_of(source)
+    if levels.dim_to_lvl is not target.dim_to_lvl:
+        return is_sparse_constant(source) and target.is_permutation
+    pairs = zip(levels.lvl_types, target.lvl_types, strict=True)
+    return levels.is_all_ordered or all(old == new for old, new in pairs)
+
+
+def needs_sort(op: ConvertOp | ConcatenateOp) -> bool:
+    target = levels_of(op.result)
+    if target.is_all_dense and target.has_encoding:
+        # Only sorting brings repeated coordinates together to be summed.
+        return any(may_repeat(v) and not levels_of(v).is_all_ordered for v in op.operands)
+    if takes_any_order(target):
+        return False
+    if isinstance(op, ConvertOp):
+        return not (target.lvl_types[-1].is_structured or _comes_in_order(op.source, target))
+    appends = op.dimension.value == 0 and target.is_identity
+    return not (appends and all(_comes_in_order(part, target) for part in op.inputs))
+
+
+def sort_into(rewriter: Rewriter, unordered: Value, target: Levels, *, repeats: bool) -> Value:
+    """Sorts a temporary list of coordinates, converts it to `target`, and frees it."""
+    ordered_type = target.coo_type(ordered=True)
+    ordered = sparse_tensor.reorder_coo(
+        rewriter, unordered, ordered_type, sparse_tensor.HYBRID_QUICK_SORT
+    )
+    if ordered_type is not target.type:
+        result = sparse_tensor.convert(rewriter, ordered, target.type)
+    elif repeats:
+        # A convert to the same type would fold away, and sum nothing.
+        fresh = filling.allocate_zeros(
+            rewriter, target.type, filling.dimension_sizes(rewriter, ordered)
+        )
+        summed = filling.insert_summing_runs(rewriter, ordered, fresh)
+        result = filling.finish_insertions(rewriter, summed)
+    else:
+        return ordered
+    bufferization.dealloc_tensor(rewriter, ordered)
+    return result
+
+
+@pattern(ConvertOp, ConcatenateOp)
+def stage_with_sort(op: ConvertOp | ConcatenateOp, rewriter: Rewriter) -> Outcome:
+    if not needs_sort(op):
+        return NoMatch("the entries come in an order that the result can take")
+    return replace_with_stages(op, rewriter)
+
+
+def replace_with_stages(op: ConvertOp | ConcatenateOp, rewriter: Rewriter) -> Outcome:
+    """`op` into an unordered COO, a sort, and a conversion that inserts in order."""
+    target = levels_of(op.result)
+    unordered_type = target.coo_type(ordered=False)
+    if isinstance(op, ConvertOp) and op.source.type is unordered_type:
+        # The sort works in place, and a convert to the same type would fold away.
+        unordered = copy_of_list(rewriter, op.source)
+    else:
+        unordered = rewriter.insert(op.with_parts(op.operands, [unordered_type])).result
+    repeats = any(map(may_repeat, op.operands))
+    return rewriter.replace(op, sort_into(rewriter, unordered, target, repeats=repeats))
+
+
+def copy_of_list(rewriter: Rewriter, coo: Value) -> Value:
+    sizes = filling.dimension_sizes(rewriter, coo)
+    count = sparse_tensor.number_of_entries(rewriter, coo)
+    (filled,) = filling.for_each_entry(
+        rewriter,
+        coo,
+        [filling.allocate_zeros(rewriter, levels_of(coo).type, sizes, count)],
+        lambda at, value, carried: [filling.insert(rewriter, value, carried[0], at)],
+    )
+    return filling.finish_insertions(rewriter, filled)

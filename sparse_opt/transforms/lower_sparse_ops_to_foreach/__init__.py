@@ -1,0 +1,28 @@
+"""The lower-sparse-ops-to-foreach pass."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from sparse_opt.ir import Op
+from sparse_opt.passes import Pass, option
+from sparse_opt.rewrite import apply_patterns
+from sparse_opt.storage.runtime_calls import RuntimeCalls
+from sparse_opt.transforms.lower_sparse_ops_to_foreach import copies, files, reshapes, sizes
+
+
+@dataclass(frozen=True)
+class LowerSparseOpsToForeach(Pass, anchor="builtin.module"):
+    """Turn convert, concatenate, reshapes, dim, new and out into foreach loops and insertions."""
+
+    enable_runtime_library: bool = option(True, "Leave the reading of files to the library.")
+    enable_convert: bool = option(True, "Lower sparse_tensor.convert too.")
+
+    def run(self, op: Op) -> None:
+        patterns = [copies.concatenate, *reshapes.PATTERNS, sizes.dim_from_levels]
+        patterns.append(files.write_entries.bind(RuntimeCalls()))
+        if self.enable_convert:
+            patterns.append(copies.convert)
+        if not self.enable_runtime_library:
+            patterns.append(files.read_through_coo)
+        apply_patterns(op, patterns)

@@ -1,0 +1,96 @@
+"""Lowers convert and concatenate, which copy entries into a new tensor."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sparse_opt.dialects import arith, sparse_tensor
+from sparse_opt.dialects.sparse_tensor import ConcatenateOp, ConvertOp
+from sparse_opt.formats import Levels, levels_of
+from sparse_opt.ir import AffineMap, Builder, Value
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.storage import filling, staging
+
+
+def _only_widths_differ(source: Levels, target: Levels) -> bool:
+    old, new = (levels.encoding.replace(pos_width=0, crd_width=0) for levels in (source, target))
+    return source.has_encoding and target.has_encoding and old is new
+
+
+def copy_entries(
+    b: Builder,
+    source: Value,
+    target: Value,
+    *,
+    nonzeros_only: bool,
+    shift: tuple[int, Value] | None = None,
+    order: AffineMap | None = None,
+) -> Value:
+    """Inserts the entries of `source`; `shift` is a dimension and an offset to add to it."""
+
+    def copy(coordinates: Sequence[Value], value: Value, carried: Sequence[Value]) -> list[Value]:
+        at = list(coordinates)
+        if shift:
+            at[shift[0]] = arith.addi(b, at[shift[0]], shift[1])
+        if nonzeros_only:
+            return [filling.insert_if(b, arith.is_nonzero(b, value), value, carried[0], at)]
+        return [filling.insert(b, value, carried[0], at)]
+
+    return filling.for_each_entry(b, source, [target], copy, order)[0]
+
+
+@pattern(ConvertOp)
+def convert(op: ConvertOp, rewriter: Rewriter) -> Outcome:
+    if staging.needs_sort(op):
+        return staging.replace_with_stages(op, rewriter)
+    if _only_widths_differ(levels_of(op.source), levels_of(op.dest)):
+        return NoMatch("the arrays can be converted one by one, which later passes do")
+    return insert_directly(op, rewriter)
+
+
+def insert_directly(op: ConvertOp, rewriter: Rewriter) -> Outcome:
+    """For a conversion that needs no sort."""
+    source, old, new = op.source, levels_of(op.source), levels_of(op.dest)
+    fresh = filling.allocate_zeros(rewriter, new.type, filling.dimension_sizes(rewriter, source))
+    repeats = staging.may_repeat(source)
+    if new.lvl_types and new.lvl_types[-1].is_structured:
+        if old.has_encoding:
+            source = sparse_tensor.convert(rewriter, source, old.with_encoding(None))
+        filled = filling.insert_groups(rewriter, source, fresh)
+    elif repeats and not new.has_encoding:
+        filled = filling.add_entries(rewriter, source, fresh)
+    elif repeats and old.is_all_ordered and new.lvl_types[-1].unique and not _is_staging_list(new):
+        filled = filling.insert_summing_runs(rewriter, source, fresh)
+    else:
+        constant = staging.is_sparse_constant(source)
+        order = new.dim_to_lvl if constant and new.is_permutation and not new.is_identity else None
+        nonzeros_only = not (old.has_encoding or constant)
+        filled = copy_entries(rewriter, source, fresh, nonzeros_only=nonzeros_only, order=order)
+    return rewriter.replace(op, filling.finish_insertions(rewriter, filled))
+
+
+def _is_staging_list(target: Levels) -> bool:
+    return staging.takes_any_order(target) and not target.is_all_dense
+
+
+@pattern(ConcatenateOp)
+def concatenate(op: ConcatenateOp, rewriter: Rewriter) -> Outcome:
+    joined, along = levels_of(op.joined), op.dimension.value
+    if joined.lvl_types[-1].is_structured:
+        dense = sparse_tensor.concatenate(rewriter, op.inputs, along, joined.with_encoding(None))
+        return rewriter.replace(op, sparse_tensor.convert(rewriter, dense, joined.type))
+    if staging.needs_sort(op):
+        return staging.replace_with_stages(op, rewriter)
+    lengths = [levels_of(part).dim_shape[along] for part in op.inputs]
+    shape = list(levels_of(op.inputs[0]).dim_shape)
+    shape[along] = sum(lengths)
+    sizes = [arith.index_constant(rewriter, size) for size in shape]
+    filled = filling.allocate_zeros(rewriter, joined.type, sizes)
+    offset = arith.index_constant(rewriter, 0)
+    for part, length in zip(op.inputs, lengths, strict=True):
+        nonzeros_only = not joined.is_all_dense
+        filled = copy_entries(
+            rewriter, part, filled, nonzeros_only=nonzeros_only, shift=(along, offset)
+        )
+        offset = arith.addi(rewriter, offset, arith.index_constant(rewriter, length))
+    return rewriter.replace(op, filling.finish_insertions(rewriter, filled))

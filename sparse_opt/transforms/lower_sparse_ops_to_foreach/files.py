@@ -1,0 +1,63 @@
+"""Lowers sparse_tensor.new and sparse_tensor.out."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sparse_opt.dialects import arith, bufferization, llvm, memref, sparse_tensor
+from sparse_opt.dialects.sparse_tensor import NewOp, OutOp
+from sparse_opt.formats import levels_of
+from sparse_opt.ir import DYNAMIC, Builder, MemRefType, Value, index
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.storage import filling
+from sparse_opt.storage.runtime_calls import VALUE_SUFFIXES, RuntimeCalls
+
+
+@pattern(NewOp)
+def read_through_coo(op: NewOp, rewriter: Rewriter) -> Outcome:
+    """Generated code reads a file only into a list of coordinates."""
+    target = levels_of(op.tensor)
+    if target.encoding.aos_coo_start == 0 or target.type is target.coo_type(ordered=True):
+        return NoMatch("the result is such a list")
+    coo = sparse_tensor.new(rewriter, op.source, target.coo_type(ordered=True))
+    if target.is_permutation or target.lvl_types[-1].is_structured:
+        result = sparse_tensor.convert(rewriter, coo, target.type)
+    else:
+        levels = sparse_tensor.demap(rewriter, coo)
+        converted = sparse_tensor.convert(rewriter, levels, target.demapped_type)
+        result = sparse_tensor.remap(rewriter, converted, target.type)
+    bufferization.dealloc_tensor(rewriter, coo)
+    return rewriter.replace(op, result)
+
+
+def _store_all(b: Builder, values: Sequence[Value], array: Value) -> None:
+    for position, value in enumerate(values):
+        memref.store(b, value, array, [arith.index_constant(b, position)])
+
+
+@pattern(OutOp)
+def write_entries(op: OutOp, b: Rewriter, runtime: RuntimeCalls) -> Outcome:
+    source = levels_of(op.tensor)
+    if source.element not in VALUE_SUFFIXES:
+        raise op.error(f"cannot write elements of type {source.element}; convert them first")
+    count = sparse_tensor.number_of_entries(b, op.tensor)
+    # It holds the sizes first, and then the coordinates of each entry.
+    array = memref.alloca(
+        b, MemRefType((DYNAMIC,), index), [arith.index_constant(b, source.dim_rank)]
+    )
+    _store_all(b, filling.dimension_sizes(b, op.tensor), array)
+    (writer,) = runtime.call(b, "createSparseTensorWriter", [op.dest], [llvm.PointerType()])
+    rank = arith.index_constant(b, source.dim_rank)
+    runtime.call(b, "outSparseTensorWriterMetaData", [writer, rank, count, array], c_interface=True)
+    cell = memref.alloca(b, MemRefType((), source.element))
+
+    def write(coordinates: Sequence[Value], value: Value, _: Sequence[Value]) -> list[Value]:
+        _store_all(b, coordinates, array)
+        memref.store(b, value, cell)
+        name = f"outSparseTensorWriterNext{VALUE_SUFFIXES[source.element]}"
+        runtime.call(b, name, [writer, rank, array, cell], c_interface=True)
+        return []
+
+    filling.for_each_entry(b, op.tensor, [], write)
+    runtime.call(b, "delSparseTensorWriter", [writer])
+    return b.erase(op)
