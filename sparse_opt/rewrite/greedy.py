@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from sparse_opt.ir import InsertionPoint, Op, Region, start_of
-from sparse_opt.ir.effects import is_removable
+from sparse_opt.ir.effects import is_trivially_dead
 from sparse_opt.ir.traits import COMMUTATIVE, CONSTANT_LIKE, ISOLATED
 from sparse_opt.rewrite.constants import ConstantPool
 from sparse_opt.rewrite.patterns import REWRITTEN, Pattern, PatternSet
@@ -65,24 +65,20 @@ class _Driver(Rewriter):
         self._folding = fold
         self._max_rewrites = max_rewrites
         self._worklist: dict[Op, None] = {}
-        self._unsettled: set[Op] = set()
-        """The ops directly in the scope in which something has changed in this round."""
+        self._settled: set[Op] = set()
+        """The functions in the scope that have not changed since the round began."""
 
     def run(
         self, top_down: bool, level: RegionSimplification, hoist: bool, max_rounds: int | None
     ) -> bool:
         rounds = 0
         while rounds != max_rounds:
-            # A function that a whole round left alone has come to rest.
-            active = [
-                op
-                for block in self._scope.blocks
-                for op in block
-                if not rounds or ISOLATED not in op.traits or op in self._unsettled
-            ]
             rounds += 1
+            # A function that a whole round left alone has come to rest.
+            outermost = [op for block in self._scope.blocks for op in block]
+            active = [op for op in outermost if op not in self._settled]
             branching = self._fill_worklist(active, top_down, hoist)
-            self._unsettled.clear()
+            self._settled = {op for op in outermost if ISOLATED in op.traits}
             changed = False
             for region in branching:
                 changed |= erase_unreachable_blocks(self, region)
@@ -124,14 +120,10 @@ class _Driver(Rewriter):
             block = op.parent
             if block is None or op.erased:
                 continue
-            for result in op.results:
-                if result.users:
-                    break
-            else:
-                if is_removable(op):
-                    self._discard(op)
-                    changed = True
-                    continue
+            if is_trivially_dead(op):
+                self._discard(op)
+                changed = True
+                continue
             kind = type(op)
             if folding and _FOLDABLE[kind] and self.fold(op):
                 changed = True
@@ -145,7 +137,7 @@ class _Driver(Rewriter):
                         changed = True
                         rewrites += 1
                         break
-        for op in list(worklist):
+        for op in list(worklist):  # Cut short by the limit, so their functions are not at rest.
             self._touched(op)
         return changed
 
@@ -154,7 +146,7 @@ class _Driver(Rewriter):
         chain = [op]
         while (block := op.parent) is not None and (region := block.parent) is not None:
             if region is scope:
-                self._unsettled.add(op)
+                self._settled.discard(op)
                 for member in chain:
                     worklist[member] = None
                 return
@@ -173,8 +165,5 @@ class _Driver(Rewriter):
             if value.op is not None and len(value.users) <= 2:
                 self._touched(value.op)
         self._worklist.pop(op, None)
-        outermost = op
-        while (parent := outermost.parent_op) is not None and parent is not self._scope.parent:
-            outermost = parent
-        self._unsettled.add(outermost)
+        self._settled.difference_update(op.ancestors())
         op.erase()

@@ -6,7 +6,7 @@ from enum import Enum
 
 from sparse_opt.ir import Block, BlockArgument, Op, Region, Value
 from sparse_opt.ir.dominance import reverse_post_order
-from sparse_opt.ir.effects import is_removable
+from sparse_opt.ir.effects import is_removable, is_trivially_dead
 from sparse_opt.rewrite.rewriter import Rewriter
 
 
@@ -26,19 +26,12 @@ def simplify_regions(rewriter: Rewriter, region: Region, level: RegionSimplifica
         changed |= erase_unreachable_blocks(rewriter, region)
         changed |= _erase_dead_cycles(rewriter, region)
     for block in reversed(region.blocks):
-        following = block.last
-        while following is not None:
-            op, following = following, following.previous
-            if op.regions:
-                for nested in op.regions:
-                    changed |= simplify_regions(rewriter, nested, level)
-            for result in op.results:
-                if result.users:
-                    break
-            else:
-                if is_removable(op):
-                    rewriter.erase(op)
-                    changed = True
+        for op in reversed(block):
+            for nested in op.regions:
+                changed |= simplify_regions(rewriter, nested, level)
+            if is_trivially_dead(op):
+                rewriter.erase(op)
+                changed = True
     if branching and level is RegionSimplification.AGGRESSIVE:
         from sparse_opt.rewrite.block_merging import merge_identical_blocks  # noqa: PLC0415 - rare
 

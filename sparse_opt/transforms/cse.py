@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sparse_opt.ir import UNKNOWN, Block, Op, Region, UnregisteredOp, Value
 from sparse_opt.ir.dominance import DominatorTree
-from sparse_opt.ir.effects import READ, WRITE, all_effects, is_removable
+from sparse_opt.ir.effects import READ, WRITE, all_effects, is_trivially_dead
 from sparse_opt.ir.traits import COMMUTATIVE, ISOLATED, NO_EFFECTS, TERMINATOR
 from sparse_opt.passes import Pass
 from sparse_opt.rewrite.equivalence import op_shape, same_regions
@@ -53,13 +53,9 @@ class _Eliminator:
                 self.visit_region(region, {} if isolated else known)
             if TERMINATOR in traits:
                 continue
-            for result in op.results:
-                if result.users:
-                    break
-            else:
-                if is_removable(op):
-                    self.redundant.append(op)
-                    continue
+            if is_trivially_dead(op):
+                self.redundant.append(op)
+                continue
             effects = () if NO_EFFECTS in traits else all_effects(op)
             if effects is None or (effects and any(effect.kind is WRITE for effect in effects)):
                 reads.clear()

@@ -176,3 +176,10 @@ def test_casts_join_converted_and_tolerated_ops():
 def test_an_illegal_op_is_a_located_error_with_advice():
     with pytest.raises(SparseOptError, match=r":2:8: error: 'complex.mul' .*; run --expand first"):
         split_complex(SQUARE, advice=lambda op: "run --expand first")
+
+
+def test_composing_a_chain_of_remainders_stays_small():
+    step = "affine_map<(d0) -> ((d0 * 5 + 1) mod 7 + d0 floordiv 3)>"
+    links = "\n".join(f"%{n + 1} = affine.apply {step}(%{n})" for n in range(40))
+    module = parse(f"func.func @f(%0: index) -> index {{ {links} return %40 : index }}")
+    assert len(str(run_pipeline(module, "canonicalize"))) < 50_000

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from sparse_opt.dialects.affine.scope import is_only_dimension, is_symbol
 from sparse_opt.ir import AffineConstant, AffineDim, AffineExpr, AffineMap, AffineSymbol, Op, Value
 from sparse_opt.ir.affine_simplify import simplify_map
+
+_MOST_PARTS = 150
+"""Composition stops at this size: a chain of remainders doubles the expression with each link."""
 
 
 class Applied(NamedTuple):
@@ -127,7 +131,9 @@ class Applied(NamedTuple):
     def composed(self) -> Applied:
         """With the affine.apply ops among the operands written into the map; canonical."""
         current = self
-        while found := next((i for i in current.inputs.items() if _is_applied(i[1])), None):
+        while _is_small(current.map) and (
+            found := next((item for item in current.inputs.items() if _is_applied(item[1])), None)
+        ):
             current = current._inlined(*found)
         current = current.canonical()
         return Applied(simplify_map(current.map), current.operands)
@@ -146,4 +152,10 @@ class Applied(NamedTuple):
 
 
 def _is_applied(value: Value) -> bool:
-    return value.op is not None and value.op.name == "affine.apply"
+    op = value.op
+    return op is not None and op.name == "affine.apply" and _is_small(Applied.of(op).map)
+
+
+def _is_small(map: AffineMap) -> bool:
+    parts = (part for result in map.results for part in result.walk())
+    return next(islice(parts, _MOST_PARTS, None), None) is None
