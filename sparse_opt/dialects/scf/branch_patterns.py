@@ -8,7 +8,7 @@ from sparse_opt.dialects import arith
 from sparse_opt.dialects.scf import builders
 from sparse_opt.dialects.scf.flow import channels
 from sparse_opt.dialects.scf.ops import ExecuteRegionOp, IfOp, IndexSwitchOp
-from sparse_opt.ir import Block, Value, before, end_of
+from sparse_opt.ir import Block, Op, Value, before, end_of
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
 
 
@@ -97,12 +97,15 @@ def propagate_condition(op: IfOp, rewriter: Rewriter) -> Outcome:
     outcome: Outcome = NoMatch("the condition is not used inside")
     if len(condition.users) == 1 or condition.constant is not None:
         return outcome
-    for block, truth in ((op.else_block, False), (op.then_block, True)):
-        # Thousands of branches may share a condition, and each must not look at all the others.
-        users = condition.users
-        nearby = block.walk() if block and len(users) > 64 else users
-        if inside := [op for op in nearby if op in users and block and block.ancestor_of(op)]:
-            outcome = rewriter.replace_uses(condition, arith.bool_constant(rewriter, truth), inside)
+    # Thousands of branches may share a condition, and each must not look at all the others.
+    users = condition.users
+    inside: dict[bool, list[Op]] = {}
+    for user in reversed(op.walk() if len(users) > 64 else list(users)):
+        for block, truth in ((op.else_block, False), (op.then_block, True)):
+            if user in users and block and block.ancestor_of(user):
+                inside.setdefault(truth, []).append(user)
+    for truth, group in inside.items():
+        outcome = rewriter.replace_uses(condition, arith.bool_constant(rewriter, truth), group)
     return outcome
 
 
