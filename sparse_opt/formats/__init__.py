@@ -13,7 +13,7 @@ from sparse_opt.formats.level_type import (
     LevelType,
     coo_levels,
 )
-from sparse_opt.formats.levels import Levels, levels_of
+from sparse_opt.formats.levels import Levels, has_sparse_level, levels_of
 
 __all__ = [
     "BATCH",
@@ -34,6 +34,7 @@ __all__ = [
     "dim_part",
     "encoding_of",
     "field_index",
+    "has_sparse_level",
     "is_sparse",
     "levels_of",
     "storage_fields",

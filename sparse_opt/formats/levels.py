@@ -94,6 +94,11 @@ class Levels:
 _levels_of_type = cache(Levels)
 
 
+def has_sparse_level(type: Type) -> bool:
+    """Whether `type` is a tensor whose encoding has a level that is not dense."""
+    return encoding_of(type) is not None and not levels_of(type).is_all_dense
+
+
 def levels_of(tensor: Value | Type) -> Levels:
     """The levels of a ranked tensor, or of its type."""
     type = tensor.type if isinstance(tensor, Value) else tensor

@@ -1,7 +1,7 @@
 """The linalg dialect."""
 
 from sparse_opt.dialects.linalg.attributes import PARALLEL, REDUCTION
-from sparse_opt.dialects.linalg.builders import fill, generic, index, yield_
+from sparse_opt.dialects.linalg.builders import broadcast, fill, generic, index, transpose, yield_
 from sparse_opt.dialects.linalg.generic_op import GenericOp
 from sparse_opt.dialects.linalg.named import CopyOp, FillOp, NamedOp
 from sparse_opt.dialects.linalg.primitives import BroadcastOp, MapOp, ReduceOp, TransposeOp
@@ -27,10 +27,12 @@ __all__ = [
     "StructuredOp",
     "TransposeOp",
     "YieldOp",
+    "broadcast",
     "fill",
     "generic",
     "index",
     "scalar_type",
     "shape_of",
+    "transpose",
     "yield_",
 ]

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 from sparse_opt import ir
 from sparse_opt.dialects.linalg.attributes import IteratorType
 from sparse_opt.dialects.linalg.generic_op import GenericOp
-from sparse_opt.dialects.linalg.named import FillOp
+from sparse_opt.dialects.linalg.named import FillOp, NamedOp
+from sparse_opt.dialects.linalg.primitives import BroadcastOp, TransposeOp
 from sparse_opt.dialects.linalg.structured import IndexOp, YieldOp, scalar_type
 from sparse_opt.ir import (
     AffineMap,
@@ -20,7 +22,10 @@ from sparse_opt.ir import (
     TensorType,
     Type,
     Value,
+    i64_array,
 )
+
+NamedT = TypeVar("NamedT", bound=NamedOp)
 
 
 def _result_types(outputs: Sequence[Value]) -> list[Type]:
@@ -60,9 +65,28 @@ def index(b: Builder, loop: int) -> Value:
     return b.value(IndexOp, type=ir.index, attributes={"dim": IntegerAttr(loop)})
 
 
+def _named(
+    b: Builder,
+    kind: type[NamedT],
+    input: Value,
+    output: Value,
+    attributes: Attributes | None = None,
+) -> NamedT:
+    results = _result_types([output])
+    op = kind.create(input, output, results=results, attributes=attributes, loc=b.loc)
+    op.add_body()
+    return b.insert(op)
+
+
 def fill(b: Builder, value: Value, output: Value) -> Value:
     """Gives the filled tensor, or the memref itself."""
-    op = FillOp.create(value, output, results=_result_types([output]), loc=b.loc)
-    op.add_body()
-    b.insert(op)
+    op = _named(b, FillOp, value, output)
     return op.result if op.results else output
+
+
+def transpose(b: Builder, input: Value, output: Value, permutation: Sequence[int]) -> TransposeOp:
+    return _named(b, TransposeOp, input, output, {"permutation": i64_array(permutation)})
+
+
+def broadcast(b: Builder, input: Value, output: Value, dimensions: Sequence[int]) -> BroadcastOp:
+    return _named(b, BroadcastOp, input, output, {"dimensions": i64_array(dimensions)})

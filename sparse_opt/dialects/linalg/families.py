@@ -174,8 +174,6 @@ class ContractOp(UserMapped, Casting, name="linalg.contract"):
             raise self.error("needs a loop that runs over both inputs but not over the output")
         if (left ^ right) - output:
             raise self.error("has a loop that runs over one input only, and not over the output")
-        if output - left - right:
-            raise self.error("has a loop that runs over no input")
 
 
 class WindowOp(EinsumOp):

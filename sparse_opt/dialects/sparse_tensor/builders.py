@@ -14,7 +14,7 @@ from sparse_opt.dialects.sparse_tensor.types import (
     StorageSpecifierType,
     bit_set,
 )
-from sparse_opt.formats import Encoding, encoding_of, levels_of
+from sparse_opt.formats import Encoding, FieldKind, StorageField, encoding_of, levels_of
 from sparse_opt.ir import (
     DYNAMIC,
     UNIT,
@@ -124,6 +124,16 @@ def coordinates_buffer(b: Builder, tensor: Value) -> Value:
 def values(b: Builder, tensor: Value) -> Value:
     levels = levels_of(tensor)
     return b.value(storage_ops.ToValuesOp, tensor, type=levels.buffer_type(levels.element))
+
+
+def field_array(b: Builder, tensor: Value, field: StorageField) -> Value:
+    """One whole array of the storage."""
+    if field.level is None:
+        return values(b, tensor)
+    if field.kind is FieldKind.POSITIONS:
+        return positions(b, tensor, field.level)
+    interleaved = field.stride > 1
+    return coordinates_buffer(b, tensor) if interleaved else coordinates(b, tensor, field.level)
 
 
 def slice_offset(b: Builder, slice: Value, dim: int) -> Value:

@@ -1,0 +1,77 @@
+"""The convert-linalg-to-loops pass."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sparse_opt.dialects import affine, arith, linalg, memref, scf
+from sparse_opt.dialects.affine.maps import Applied
+from sparse_opt.dialects.affine.patterns import compose_map
+from sparse_opt.dialects.shaped.sizes import Mixed, as_value
+from sparse_opt.ir import DYNAMIC, AffineDim, AffineMap, Builder, MemRefType, Op, Value, start_of
+from sparse_opt.passes import Pass
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, apply_patterns, pattern
+
+
+@dataclass(frozen=True)
+class ConvertLinalgToLoops(Pass, title="ConvertLinalgToLoopsPass"):
+    """Turn linalg ops on memrefs into nests of scf.for with loads and stores."""
+
+    def run(self, op: Op) -> None:
+        apply_patterns(op, [to_loops, compose_map])
+
+
+@pattern(linalg.StructuredOp)
+def to_loops(op: linalg.StructuredOp, rewriter: Rewriter) -> Outcome:
+    if not op.is_on_buffers:
+        return NoMatch("the op is not on memrefs")
+    loops = _enter_loops(rewriter, op)
+    mapping: dict[Value, Value] = {}
+    for operand, map, argument in zip(
+        op.operands, op.indexing_maps, op.body.arguments, strict=True
+    ):
+        if isinstance(operand.type, MemRefType):
+            mapping[argument] = memref.load(rewriter, operand, _subscripts(rewriter, map, loops))
+        else:
+            mapping[argument] = operand
+    output_maps = op.indexing_maps[len(op.inputs) :]
+    places = [_subscripts(rewriter, map, loops) for map in output_maps]
+    for inner in list(op.body)[:-1]:
+        if isinstance(inner, linalg.IndexOp):
+            mapping[inner.result] = loops[inner.dim.value]
+        else:
+            rewriter.clone(inner, mapping)
+    for value, output, place in zip(op.yielded, op.outputs, places, strict=True):
+        memref.store(rewriter, mapping.get(value, value), output, place)
+    return rewriter.erase(op)
+
+
+def _enter_loops(b: Builder, op: linalg.StructuredOp) -> list[Value]:
+    """Builds the nest, moves into its innermost loop, and gives the induction variables."""
+    sizes: dict[tuple[Value, int], Mixed] = {}
+    for operand in op.operands:
+        for dimension, size in enumerate(linalg.shape_of(operand)):
+            known = b.folded(memref.dim(b, operand, dimension)) if size == DYNAMIC else size
+            sizes.setdefault((operand, dimension), known)
+    bounds = [
+        (arith.index_constant(b, 0), as_value(b, sizes[source]), arith.index_constant(b, 1))
+        for source in op.loop_sources()
+    ]
+    loops = []
+    for lower, upper, step in bounds:
+        with scf.for_(b, lower, upper, step) as loop:
+            loops.append(loop.index)
+        b.point = start_of(loop.index.block)
+    return loops
+
+
+def _subscripts(b: Builder, map: AffineMap, loops: Sequence[Value]) -> list[Value]:
+    subscripts = []
+    for result in map.results:
+        if isinstance(result, AffineDim):
+            subscripts.append(loops[result.position])
+        else:
+            applied = Applied.join([result], list(loops), []).canonical()
+            subscripts.append(affine.apply(b, *applied))
+    return subscripts

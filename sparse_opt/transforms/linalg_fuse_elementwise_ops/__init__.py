@@ -1,0 +1,35 @@
+"""The linalg-fuse-elementwise-ops pass."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from sparse_opt.dialects.affine.patterns import compose_map
+from sparse_opt.dialects.linalg import patterns as canonical
+from sparse_opt.ir import Op
+from sparse_opt.passes import Pass
+from sparse_opt.rewrite import apply_patterns
+from sparse_opt.transforms.linalg_fuse_elementwise_ops import constants, operands, producers
+
+PATTERNS = [
+    producers.fuse_producer,
+    constants.inline_fills,
+    constants.inline_splat,
+    operands.forget_unread_outputs,
+    operands.drop_needless_operands,
+    operands.drop_unused_accumulation,
+    compose_map,
+    canonical.erase_identity,
+    canonical.erase_on_empty_memref,
+    canonical.absorb_result_cast,
+    canonical.infer_static_sizes,
+    constants.transpose_constant,
+]
+
+
+@dataclass(frozen=True)
+class LinalgFuseElementwiseOps(Pass, title="LinalgElementwiseOpFusionPass"):
+    """Compute an elementwise linalg.generic inside the one kernel that reads it."""
+
+    def run(self, op: Op) -> None:
+        apply_patterns(op, PATTERNS, top_down=True)
