@@ -224,7 +224,9 @@ class Lexer:
         if name[0] == '"':
             name = read_string(name, offset)
             generic_kind = registry.find_op(name)
-            if generic_kind is None and not (self.allow_unregistered and name):
+            # mlir-opt's test dialect takes any op, which lit tests use as an opaque user.
+            allowed = (self.allow_unregistered and name) or name.startswith("test.")
+            if generic_kind is None and not allowed:
                 raise unknown_op(name, offset, generic=True)
             return "GENERIC_OP", OpHead(generic_kind, name, offset, True, results, start)
         if name not in self._ops:
