@@ -46,6 +46,8 @@ class Reader:
         self._values: dict[str, Value] = {}
         self._scope: list[str] = []
         self._used_early: dict[str, tuple[Value, Token]] = {}
+        self._replaced: dict[Value, Token] = {}
+        """Each placeholder whose definition has been read, with its first use."""
         self._blocks: dict[str, tuple[Block, Token]] = {}
 
     def value(self, use: Token, type: Type) -> Value:
@@ -162,6 +164,7 @@ class Reader:
                 here = SourcePosition(self.source, offset)
                 raise error(f"{name} is defined with the type {value.type}", here, earlier)
             placeholder.replace_uses(value)
+            self._replaced[placeholder] = use
 
     def _fill(self, block: Block, arguments: Sequence[Sequence[Tree]], ops: list[Tree]) -> None:
         for name, type, *given in arguments:
@@ -189,6 +192,9 @@ class Reader:
         except Malformed as fault:
             raise fault.at(head.offset) from None
         op.loc = loc
+        if self._replaced and op.regions:
+            for use in filter(None, map(self._replaced.get, op.operands)):
+                raise use.error(f"{use.text} is defined only inside the op that uses it")
         if self._used_early and ISOLATED in op.traits:
             self.check_all_defined(head.offset)
         names = head.results

@@ -68,6 +68,11 @@ def test_mutated_programs(seed, random):
         assert_handled(sparse_opt(*FLAGS, stdin=text))
 
 
+def test_operand_that_only_its_own_region_defines():
+    text = "func.func @f(%n: index) {\n  scf.for %i = %n to %i step %n {}\n  return\n}"
+    assert "2:22: error: %i is defined only inside" in sparse_opt(stdin=text).err
+
+
 @given(st.binary(max_size=40))
 def test_arbitrary_bytes(content):
     assert_handled(sparse_opt("--split-input-file", "--allow-unregistered-dialect", stdin=content))
