@@ -37,7 +37,7 @@ from sparse_opt.ir import (
 )
 from sparse_opt.ir.constraints import TENSOR
 from sparse_opt.ir.field_checks import plural
-from sparse_opt.ir.traits import PURE, RECURSIVE_EFFECTS
+from sparse_opt.ir.traits import LOOP_LIKE, PURE, RECURSIVE_EFFECTS
 
 
 def _check_carried(op: Op, init_args: list[Value]) -> None:
@@ -143,7 +143,7 @@ class SpaceLoopOp(Op, traits=[RECURSIVE_EFFECTS]):
         check_region(self, name, region, takes, self.result_types)
 
 
-class IterateOp(SpaceLoopOp, name="sparse_tensor.iterate"):
+class IterateOp(SpaceLoopOp, name="sparse_tensor.iterate", traits=[LOOP_LIKE]):
     syntax = region_forms.Iterate()
     iter_space = Operand(ITER_SPACE)
     init_args = Operands()

@@ -1,4 +1,4 @@
-// RUN: sparse-opt %s --canonicalize | FileCheck %s
+// RUN: sparse-opt %s --canonicalize --loop-invariant-code-motion | FileCheck %s
 
 #CSC = #sparse_tensor.encoding<{ map = (i, j) -> (j : dense, i : compressed) }>
 #CSR = #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : compressed) }>
@@ -54,6 +54,17 @@ func.func @get_after_set(%s: !specifier, %m: index, %n: index) -> index {
 func.func @unused_coordinate(%space: !all) {
   sparse_tensor.iterate %it in %space at(%i, %j) : !all {
     vector.print %j : index
+  }
+  return
+}
+
+// CHECK-LABEL: func @invariant
+// CHECK-NEXT:  sparse_tensor.number_of_entries
+// CHECK-NEXT:  sparse_tensor.iterate
+func.func @invariant(%space: !all, %a: !coo) {
+  sparse_tensor.iterate %it in %space : !all {
+    %count = sparse_tensor.number_of_entries %a : !coo
+    vector.print %count : index
   }
   return
 }
