@@ -9,7 +9,12 @@ from sparse_opt.dialects.linalg import patterns as canonical
 from sparse_opt.ir import Op
 from sparse_opt.passes import Pass
 from sparse_opt.rewrite import apply_patterns
-from sparse_opt.transforms.linalg_fuse_elementwise_ops import constants, operands, producers
+from sparse_opt.transforms.linalg_fuse_elementwise_ops import (
+    constants,
+    operands,
+    producers,
+    reshapes,
+)
 
 PATTERNS = [
     producers.fuse_producer,
@@ -18,6 +23,8 @@ PATTERNS = [
     operands.forget_unread_outputs,
     operands.drop_needless_operands,
     operands.drop_unused_accumulation,
+    reshapes.absorb_expanded_result,
+    reshapes.absorb_collapsed_input,
     compose_map,
     canonical.erase_identity,
     canonical.erase_on_empty_memref,

@@ -14,6 +14,6 @@ def bound_all_loops(maps: Iterable[AffineMap], loop_count: int) -> bool:
     return len(plain) == loop_count
 
 
-def sees_stored_entries(op: linalg.GenericOp) -> bool:
+def sees_stored_entries(op: linalg.StructuredOp) -> bool:
     """Whether the body tells an absent entry from a stored zero."""
     return any(inner.dialect == "sparse_tensor" for inner in op.body)
