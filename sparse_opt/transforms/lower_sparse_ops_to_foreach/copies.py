@@ -82,9 +82,8 @@ def concatenate(op: ConcatenateOp, rewriter: Rewriter) -> Outcome:
     if staging.needs_sort(op):
         return staging.replace_with_stages(op, rewriter)
     lengths = [levels_of(part).dim_shape[along] for part in op.inputs]
-    shape = list(levels_of(op.inputs[0]).dim_shape)
-    shape[along] = sum(lengths)
-    sizes = [arith.index_constant(rewriter, size) for size in shape]
+    sizes = filling.dimension_sizes(rewriter, op.inputs[0])
+    sizes[along] = arith.index_constant(rewriter, sum(lengths))
     filled = filling.allocate_zeros(rewriter, joined.type, sizes)
     offset = arith.index_constant(rewriter, 0)
     for part, length in zip(op.inputs, lengths, strict=True):

@@ -26,11 +26,6 @@ def dim_from_levels(op: tensor.DimOp, rewriter: Rewriter) -> Outcome:
     source, dim = op.source, op.index.constant_int
     if not is_sparse(source.type) or levels_of(source).encoding.lvl_to_dim is None:
         return NoMatch("the tensor has no levels that give its sizes")
-    rank = levels_of(source).dim_rank
-    if dim is not None and 0 <= dim < rank:
-        return rewriter.replace(op, _dimension_size(rewriter, source, dim))
-    size = _dimension_size(rewriter, source, 0)
-    for other in range(1, rank):
-        asked = arith.cmpi(rewriter, "eq", op.index, arith.index_constant(rewriter, other))
-        size = arith.select(rewriter, asked, _dimension_size(rewriter, source, other), size)
-    return rewriter.replace(op, size)
+    if dim is None or not 0 <= dim < levels_of(source).dim_rank:
+        return NoMatch("the dimension is not a constant within the rank")
+    return rewriter.replace(op, _dimension_size(rewriter, source, dim))

@@ -1,0 +1,144 @@
+"""Ops that make, rename and free whole tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sparse_opt.dialects import arith, bufferization, llvm, memref, sparse_tensor, tensor
+from sparse_opt.formats import Levels, dim_part, is_sparse, levels_of
+from sparse_opt.ir import DYNAMIC, Builder, Op, Value, i1, i32, i64, index
+from sparse_opt.rewrite import ConversionRewriter, NoMatch, Outcome, pattern
+from sparse_opt.rewrite.conversion import retype
+from sparse_opt.storage.runtime_calls import RuntimeCalls
+from sparse_opt.transforms.sparse_tensor_conversion import abi
+from sparse_opt.transforms.sparse_tensor_conversion.abi import Action
+
+POINTER = llvm.PointerType()
+
+
+def _constants(b: Builder, numbers: Sequence[int]) -> list[Value]:
+    return [arith.index_constant(b, number) for number in numbers]
+
+
+def _describe(b: Builder, type: Levels, sizes: Sequence[Value], on_stack: Value | None = None) -> list[Value]:
+    """The first eight arguments of `newSparseTensor`. The sizes may be `on_stack` already."""
+    codes = [arith.int_constant(b, abi.level_code(level), i64) for level in type.lvl_types]
+    lvl_types = abi.on_stack(b, codes, i64)
+    lvl_sizes = dim_sizes = on_stack or abi.on_stack(b, sizes)
+    if type.is_identity:
+        to_lvl = to_dim = abi.on_stack(b, _constants(b, range(type.lvl_rank)))
+    else:
+        forward, backward = abi.map_codes(type)
+        parts = [
+            (arith.index_constant(b, code), _level_size(b, type, level, sizes))
+            for level, code in enumerate(forward)
+        ]
+        inverse = _constants(b, backward)
+        to_lvl, to_dim = abi.on_stack(b, [code for code, _ in parts]), abi.on_stack(b, inverse)
+        lvl_sizes = abi.on_stack(b, [size for _, size in parts])
+    widths = (abi.WIDTH_CODES[width] for width in (type.encoding.pos_width, type.encoding.crd_width))
+    kinds = [arith.int_constant(b, code, i32) for code in (*widths, abi.VALUE_CODES[type.element])]
+    return [dim_sizes, lvl_sizes, lvl_types, to_lvl, to_dim, *kinds]
+
+
+def _level_size(b: Builder, type: Levels, level: int, sizes: Sequence[Value]) -> Value:
+    part = dim_part(type.dim_to_lvl.results[level])
+    assert part is not None
+    if part.kind == "whole":
+        return sizes[part.dim]
+    block = arith.index_constant(b, part.block)
+    return block if part.kind == "mod" else arith.divui(b, sizes[part.dim], block)
+
+
+def _new_tensor(
+    b: Builder, runtime: RuntimeCalls, description: list[Value], action: Action, source: Value | None
+) -> Value:
+    arguments = [*description, arith.int_constant(b, action, i32), source or llvm.zero(b, POINTER)]
+    return runtime.call(b, "newSparseTensor", arguments, [POINTER], c_interface=True)[0]
+
+
+@pattern(bufferization.AllocTensorOp, tensor.EmptyOp)
+def allocate(op: Op, b: ConversionRewriter, runtime: RuntimeCalls) -> Outcome:
+    if isinstance(op, bufferization.AllocTensorOp) and op.copy:
+        return NoMatch("the runtime library cannot copy a tensor")
+    type, dynamic = levels_of(op.result), iter(op.operands)
+    sizes = [next(dynamic) if n == DYNAMIC else arith.index_constant(b, n) for n in type.dim_shape]
+    return b.replace(op, _new_tensor(b, runtime, _describe(b, type, sizes), Action.EMPTY, None))
+
+
+@pattern(sparse_tensor.NewOp)
+def read_file(op: sparse_tensor.NewOp, b: ConversionRewriter, runtime: RuntimeCalls) -> Outcome:
+    type = levels_of(op.tensor)
+    # To the reader, a size of 0 means any.
+    sizes = _constants(b, [0 if size == DYNAMIC else size for size in type.dim_shape])
+    on_stack = abi.on_stack(b, sizes)
+    arguments = [op.source, on_stack, arith.int_constant(b, abi.VALUE_CODES[type.element], i32)]
+    (reader,) = runtime.call(b, "createCheckedSparseTensorReader", arguments, [POINTER], c_interface=True)
+    if not type.type.is_static:
+        (on_stack,) = runtime.call(
+            b, "getSparseTensorReaderDimSizes", [reader], [abi.array_of(index)], c_interface=True
+        )
+        for dim, size in enumerate(type.dim_shape):
+            if size == DYNAMIC:
+                sizes[dim] = memref.load(b, on_stack, _constants(b, [dim]))
+    result = _new_tensor(b, runtime, _describe(b, type, sizes, on_stack), Action.FROM_READER, reader)
+    runtime.call(b, "delSparseTensorReader", [reader])
+    return b.replace(op, result)
+
+
+@pattern(sparse_tensor.AssembleOp)
+def assemble(op: sparse_tensor.AssembleOp, b: ConversionRewriter, runtime: RuntimeCalls) -> Outcome:
+    type = levels_of(op.tensor)
+    if any(region.soa or region.end < type.lvl_rank for region in type.encoding.coo_regions):
+        return NoMatch(f"the library takes only interleaved COO levels at the end; {abi.USE_CODEGEN}")
+    description = _describe(b, type, _constants(b, type.dim_shape))
+    addresses = [
+        memref.extract_aligned_pointer_as_index(b, bufferization.to_buffer(b, array))
+        for array in op.operands
+    ]
+    table = memref.extract_aligned_pointer_as_index(b, abi.on_stack(b, addresses))
+    pointer = b.value(llvm.IntToPtrOp, arith.index_cast(b, table, i64), type=POINTER)
+    return b.replace(op, _new_tensor(b, runtime, description, Action.ASSEMBLE, pointer))
+
+
+@pattern(sparse_tensor.ReorderCOOOp)
+def sort(op: sparse_tensor.ReorderCOOOp, b: ConversionRewriter, runtime: RuntimeCalls) -> Outcome:
+    source = b.converted_one(op.input_coo)
+    sizes = [
+        runtime.call(b, "sparseDimSize", [source, arith.index_constant(b, dim)], [index])[0]
+        if size == DYNAMIC
+        else arith.index_constant(b, size)
+        for dim, size in enumerate(levels_of(op.input_coo).dim_shape)
+    ]
+    description = _describe(b, levels_of(op.result_coo), sizes)
+    return b.replace(op, _new_tensor(b, runtime, description, Action.SORT_IN_PLACE, source))
+
+
+@pattern(sparse_tensor.ReinterpretMapOp, tensor.CastOp)
+def rename(op: Op, b: ConversionRewriter, _: RuntimeCalls) -> Outcome:
+    (source,) = op.operands
+    if not (is_sparse(source.type) and is_sparse(op.result.type)):
+        return NoMatch("a cast cannot add or drop an encoding")
+    if isinstance(op, tensor.CastOp) and levels_of(source).encoding is not levels_of(op.result).encoding:
+        return NoMatch("a cast cannot change the encoding")
+    return b.replace(op, b.converted_one(source))
+
+
+@pattern(arith.SelectOp)
+def select(op: arith.SelectOp, b: ConversionRewriter, _: RuntimeCalls) -> Outcome:
+    whole = op.operands[0].type is i1
+    return retype(op, b) if whole else NoMatch("it selects elements, not a whole tensor")
+
+
+@pattern(bufferization.DeallocTensorOp)
+def free(op: Op, b: ConversionRewriter, runtime: RuntimeCalls) -> Outcome:
+    runtime.call(b, "delSparseTensor", b.flattened(op.operands))
+    return b.erase(op)
+
+
+@pattern(sparse_tensor.HasRuntimeLibraryOp)
+def has_library(op: Op, b: ConversionRewriter, _: RuntimeCalls) -> Outcome:
+    return b.replace(op, arith.bool_constant(b, True))
+
+
+PATTERNS = [allocate, read_file, assemble, sort, rename, select, free, has_library]

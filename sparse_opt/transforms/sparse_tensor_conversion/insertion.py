@@ -1,0 +1,98 @@
+"""Ops that add entries to a tensor."""
+
+from __future__ import annotations
+
+from sparse_opt.dialects import arith, linalg, memref, scf, sparse_tensor, tensor
+from sparse_opt.formats import levels_of
+from sparse_opt.ir import MemRefType, Op, Value, after, after_definition, before, i1, index
+from sparse_opt.rewrite import ConversionRewriter, NoMatch, Outcome, pattern
+from sparse_opt.storage.runtime_calls import VALUE_SUFFIXES, RuntimeCalls
+from sparse_opt.transforms.sparse_tensor_conversion import abi
+from sparse_opt.transforms.sparse_tensor_conversion.arrays import LibraryTensor
+
+
+def _outermost_serial_loop(op: Op) -> Op:
+    """Stack space taken before it serves all iterations; `op` itself if it is in no loop."""
+    outermost = op
+    for ancestor in op.ancestors():
+        if isinstance(ancestor, scf.ForOp | scf.WhileOp):
+            outermost = ancestor
+        elif not isinstance(ancestor, scf.IfOp):
+            break
+    return outermost
+
+
+def _scratch(b: ConversionRewriter, op: Op, target: Value) -> tuple[Value, Value]:
+    """Room for the coordinates and the value of one entry."""
+    type = levels_of(target)
+    with b.at(before(_outermost_serial_loop(op))):
+        return abi.stack_array(b, type.lvl_rank), memref.alloca(b, MemRefType((), type.element))
+
+
+def _insert_one(b: ConversionRewriter, runtime: RuntimeCalls, target: Value, at: Value, cell: Value) -> None:
+    name = f"lexInsert{VALUE_SUFFIXES[levels_of(target).element]}"
+    runtime.call(b, name, [b.converted_one(target), at, cell], c_interface=True)
+
+
+@pattern(tensor.InsertOp)
+def insert(op: tensor.InsertOp, b: ConversionRewriter, runtime: RuntimeCalls) -> Outcome:
+    if not levels_of(op.dest).is_identity:
+        return NoMatch("its subscripts are those of dimensions, not levels")
+    at, cell = _scratch(b, op, op.dest)
+    abi.store_all(b, op.indices, at)
+    memref.store(b, op.scalar, cell)
+    _insert_one(b, runtime, op.dest, at, cell)
+    return b.replace(op, b.converted_one(op.dest))
+
+
+@pattern(sparse_tensor.LoadOp)
+def finish(op: sparse_tensor.LoadOp, b: ConversionRewriter, runtime: RuntimeCalls) -> Outcome:
+    pointer = b.converted_one(op.tensor)
+    if op.has_inserts:
+        runtime.call(b, "endLexInsert", [pointer])
+    return b.replace(op, pointer)
+
+
+@pattern(sparse_tensor.ExpandOp)
+def expand(op: sparse_tensor.ExpandOp, b: ConversionRewriter, runtime: RuntimeCalls) -> Outcome:
+    """The workspace is made once, where the tensor is, since each compress leaves it clean."""
+    target = LibraryTensor(b, runtime, op.tensor)
+    b.point = after(op.tensor.op) if op.tensor.op else after_definition(target.pointer)
+    size = target.level_size(target.type.lvl_rank - 1)
+    arrays = [memref.alloc(b, abi.array_of(type), [size]) for type in (target.type.element, i1, index)]
+    count = arith.index_constant(b, 0)
+    for array in arrays[:2]:
+        linalg.fill(b, arith.zero(b, array.typed(MemRefType).element), array)
+    last = b.block.ancestor_of(op) or op
+    for user in (user for result in op.results for user in result.users):
+        holder = b.block.ancestor_of(user)
+        last = holder if holder and last.parent is b.block and last.is_before(holder) else last
+    with b.at(after(last)):
+        for array in arrays:
+            memref.dealloc(b, array)
+    return b.replace(op, [*arrays, count])
+
+
+@pattern(sparse_tensor.CompressOp)
+def compress(op: sparse_tensor.CompressOp, b: ConversionRewriter, runtime: RuntimeCalls) -> Outcome:
+    type, pointer = levels_of(op.tensor), b.converted_one(op.tensor)
+    values, filled, added, count = b.flattened([op.values, op.filled, op.added, op.count])
+    if all(lvl_type.unique for lvl_type in type.lvl_types):
+        at = abi.store_all(b, op.lvl_coords, abi.stack_array(b, type.lvl_rank))
+        name = f"expInsert{VALUE_SUFFIXES[type.element]}"
+        runtime.call(b, name, [pointer, at, values, filled, added, count], c_interface=True)
+        return b.replace(op, pointer)
+    # The library's expInsert stores the outer coordinates once, but COO needs them for each entry.
+    at, cell = _scratch(b, op, op.tensor)
+    runtime.call(b, "stdSortI64", [count, added], c_interface=True)
+    with scf.for_(b, arith.index_constant(b, 0), count) as loop:
+        last = memref.load(b, added, [loop.index])
+        abi.store_all(b, [*op.lvl_coords, last], at)
+        memref.store(b, memref.load(b, values, [last]), cell)
+        _insert_one(b, runtime, op.tensor, at, cell)
+        memref.store(b, arith.zero(b, type.element), values, [last])
+        memref.store(b, arith.bool_constant(b, False), filled, [last])
+    return b.replace(op, pointer)
+
+
+PATTERNS = [insert, finish, expand, compress]
