@@ -9,6 +9,7 @@ from functools import cache
 
 from sparse_opt.ir import error, suggest
 from sparse_opt.passes.base import DEFINED, Pass
+from sparse_opt.passes.options import configure
 
 _TRANSFORMS = "sparse_opt.transforms"
 _PIPELINES = "sparse_opt.pipelines"
@@ -47,6 +48,12 @@ def find_pass(name: str) -> type[Pass]:
         hint = suggest(name, all_passes()) or "; --list-passes shows those that exist"
         raise error(f"there is no pass '{name}'{hint}")
     return kind
+
+
+def named_pass(name: str, /, **options: object) -> Pass:
+    """A pass by its flag, with options by field name. Only now is its module imported."""
+    spelled = (f"{key.replace('_', '-')}={getattr(v, 'value', v)}" for key, v in options.items())
+    return configure(find_pass(name), " ".join(spelled))
 
 
 def all_passes() -> dict[str, type[Pass]]:

@@ -11,6 +11,7 @@ from sparse_opt.formats import is_sparse
 from sparse_opt.ir import Op
 from sparse_opt.passes import Pass, option
 from sparse_opt.rewrite import Legality, TypeConverter, convert_ops
+from sparse_opt.storage.advice import pass_to_run_first
 from sparse_opt.storage.runtime_calls import RuntimeCalls
 from sparse_opt.transforms.sparse_tensor_conversion import abi, arrays, creation, insertion
 from sparse_opt.transforms.sparse_tensor_conversion.sparse_to_sparse import lower_conversions
@@ -38,4 +39,4 @@ class SparseTensorConversion(Pass, anchor="builtin.module", title="SparseTensorC
         runtime = RuntimeCalls()
         own = (*creation.PATTERNS, *arrays.PATTERNS, *insertion.PATTERNS)
         patterns = [*STRUCTURAL_PATTERNS, *(pattern.bind(runtime) for pattern in own)]
-        convert_ops(op, patterns, types, legality=legality, advice=advice)
+        convert_ops(op, patterns, types, legality=legality, advice=pass_to_run_first)

@@ -7,7 +7,18 @@ from enum import IntEnum
 
 from sparse_opt.dialects import arith, memref
 from sparse_opt.formats import LevelFormat, Levels, LevelType, dim_part, is_sparse, levels_of
-from sparse_opt.ir import DYNAMIC, Builder, ComplexType, MemRefType, Op, Type, Value, bf16, f16, index
+from sparse_opt.ir import (
+    DYNAMIC,
+    Builder,
+    ComplexType,
+    MemRefType,
+    Op,
+    Type,
+    Value,
+    bf16,
+    f16,
+    index,
+)
 from sparse_opt.storage.runtime_calls import VALUE_SUFFIXES
 
 USE_CODEGEN = "use enable-runtime-library=false, or --sparse-tensor-codegen"
@@ -48,7 +59,9 @@ def map_codes(tensor: Levels) -> tuple[list[int], list[int]]:
         assert part is not None
         block = 0 if part.kind == "whole" else part.block << 20
         to_lvl.append(_PART_CODES.get(part.kind, 0) | block | part.dim)
-        to_dim[part.dim] |= _BLOCKED_DIM_CODE | block | level << 40 if part.kind == "floordiv" else level
+        to_dim[part.dim] |= (
+            _BLOCKED_DIM_CODE | block | level << 40 if part.kind == "floordiv" else level
+        )
     return to_lvl, to_dim
 
 
@@ -94,4 +107,6 @@ def check_supported(root: Op) -> None:
             if value.type not in checked:
                 checked.add(value.type)
                 if is_sparse(value.type) and (limitation := _limitation(levels_of(value))):
-                    raise op.error(f"needs {limitation}, which the runtime library lacks; {USE_CODEGEN}")
+                    raise op.error(
+                        f"needs {limitation}, which the runtime library lacks; {USE_CODEGEN}"
+                    )

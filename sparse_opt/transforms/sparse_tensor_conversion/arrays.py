@@ -89,18 +89,24 @@ def _copy_into(b: Builder, source: Value, length: Value, target: Value) -> None:
 
 
 @pattern(sparse_tensor.DisassembleOp)
-def disassemble(op: sparse_tensor.DisassembleOp, b: ConversionRewriter, runtime: RuntimeCalls) -> Outcome:
+def disassemble(
+    op: sparse_tensor.DisassembleOp, b: ConversionRewriter, runtime: RuntimeCalls
+) -> Outcome:
     """Copies, since the library's own arrays are of other sizes and die with the tensor."""
     source = LibraryTensor(b, runtime, op.tensor)
     arrays, lengths = [], []
     length_types = [length.type for length in (*op.lvl_lens, op.val_len)]
-    for field, out, type in zip(storage_fields(source.type.encoding), op.operands[1:], length_types, strict=True):
+    for field, out, type in zip(
+        storage_fields(source.type.encoding), op.operands[1:], length_types, strict=True
+    ):
         stored, target = source.array(field), bufferization.to_buffer(b, out)
         length = memref.dim(b, stored, 0)
         _copy_into(b, stored, length, target)
         arrays.append(bufferization.to_tensor(b, target, out.type))
         length = arith.cast(b, length, element_type(type))
-        lengths.append(tensor.from_elements(b, [length], type) if isinstance(type, TensorType) else length)
+        lengths.append(
+            tensor.from_elements(b, [length], type) if isinstance(type, TensorType) else length
+        )
     return b.replace(op, arrays + lengths)
 
 

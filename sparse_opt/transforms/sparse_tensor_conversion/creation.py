@@ -20,7 +20,9 @@ def _constants(b: Builder, numbers: Sequence[int]) -> list[Value]:
     return [arith.index_constant(b, number) for number in numbers]
 
 
-def _describe(b: Builder, type: Levels, sizes: Sequence[Value], on_stack: Value | None = None) -> list[Value]:
+def _describe(
+    b: Builder, type: Levels, sizes: Sequence[Value], on_stack: Value | None = None
+) -> list[Value]:
     """The first eight arguments of `newSparseTensor`. The sizes may be `on_stack` already."""
     codes = [arith.int_constant(b, abi.level_code(level), i64) for level in type.lvl_types]
     lvl_types = abi.on_stack(b, codes, i64)
@@ -36,7 +38,9 @@ def _describe(b: Builder, type: Levels, sizes: Sequence[Value], on_stack: Value 
         inverse = _constants(b, backward)
         to_lvl, to_dim = abi.on_stack(b, [code for code, _ in parts]), abi.on_stack(b, inverse)
         lvl_sizes = abi.on_stack(b, [size for _, size in parts])
-    widths = (abi.WIDTH_CODES[width] for width in (type.encoding.pos_width, type.encoding.crd_width))
+    widths = (
+        abi.WIDTH_CODES[width] for width in (type.encoding.pos_width, type.encoding.crd_width)
+    )
     kinds = [arith.int_constant(b, code, i32) for code in (*widths, abi.VALUE_CODES[type.element])]
     return [dim_sizes, lvl_sizes, lvl_types, to_lvl, to_dim, *kinds]
 
@@ -51,7 +55,11 @@ def _level_size(b: Builder, type: Levels, level: int, sizes: Sequence[Value]) ->
 
 
 def _new_tensor(
-    b: Builder, runtime: RuntimeCalls, description: list[Value], action: Action, source: Value | None
+    b: Builder,
+    runtime: RuntimeCalls,
+    description: list[Value],
+    action: Action,
+    source: Value | None,
 ) -> Value:
     arguments = [*description, arith.int_constant(b, action, i32), source or llvm.zero(b, POINTER)]
     return runtime.call(b, "newSparseTensor", arguments, [POINTER], c_interface=True)[0]
@@ -73,7 +81,9 @@ def read_file(op: sparse_tensor.NewOp, b: ConversionRewriter, runtime: RuntimeCa
     sizes = _constants(b, [0 if size == DYNAMIC else size for size in type.dim_shape])
     on_stack = abi.on_stack(b, sizes)
     arguments = [op.source, on_stack, arith.int_constant(b, abi.VALUE_CODES[type.element], i32)]
-    (reader,) = runtime.call(b, "createCheckedSparseTensorReader", arguments, [POINTER], c_interface=True)
+    (reader,) = runtime.call(
+        b, "createCheckedSparseTensorReader", arguments, [POINTER], c_interface=True
+    )
     if not type.type.is_static:
         (on_stack,) = runtime.call(
             b, "getSparseTensorReaderDimSizes", [reader], [abi.array_of(index)], c_interface=True
@@ -81,7 +91,9 @@ def read_file(op: sparse_tensor.NewOp, b: ConversionRewriter, runtime: RuntimeCa
         for dim, size in enumerate(type.dim_shape):
             if size == DYNAMIC:
                 sizes[dim] = memref.load(b, on_stack, _constants(b, [dim]))
-    result = _new_tensor(b, runtime, _describe(b, type, sizes, on_stack), Action.FROM_READER, reader)
+    result = _new_tensor(
+        b, runtime, _describe(b, type, sizes, on_stack), Action.FROM_READER, reader
+    )
     runtime.call(b, "delSparseTensorReader", [reader])
     return b.replace(op, result)
 
@@ -90,7 +102,9 @@ def read_file(op: sparse_tensor.NewOp, b: ConversionRewriter, runtime: RuntimeCa
 def assemble(op: sparse_tensor.AssembleOp, b: ConversionRewriter, runtime: RuntimeCalls) -> Outcome:
     type = levels_of(op.tensor)
     if any(region.soa or region.end < type.lvl_rank for region in type.encoding.coo_regions):
-        return NoMatch(f"the library takes only interleaved COO levels at the end; {abi.USE_CODEGEN}")
+        return NoMatch(
+            f"the library takes only interleaved COO levels at the end; {abi.USE_CODEGEN}"
+        )
     description = _describe(b, type, _constants(b, type.dim_shape))
     addresses = [
         memref.extract_aligned_pointer_as_index(b, bufferization.to_buffer(b, array))
@@ -119,7 +133,10 @@ def rename(op: Op, b: ConversionRewriter, _: RuntimeCalls) -> Outcome:
     (source,) = op.operands
     if not (is_sparse(source.type) and is_sparse(op.result.type)):
         return NoMatch("a cast cannot add or drop an encoding")
-    if isinstance(op, tensor.CastOp) and levels_of(source).encoding is not levels_of(op.result).encoding:
+    if (
+        isinstance(op, tensor.CastOp)
+        and levels_of(source).encoding is not levels_of(op.result).encoding
+    ):
         return NoMatch("a cast cannot change the encoding")
     return b.replace(op, b.converted_one(source))
 

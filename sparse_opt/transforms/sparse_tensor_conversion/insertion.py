@@ -29,7 +29,9 @@ def _scratch(b: ConversionRewriter, op: Op, target: Value) -> tuple[Value, Value
         return abi.stack_array(b, type.lvl_rank), memref.alloca(b, MemRefType((), type.element))
 
 
-def _insert_one(b: ConversionRewriter, runtime: RuntimeCalls, target: Value, at: Value, cell: Value) -> None:
+def _insert_one(
+    b: ConversionRewriter, runtime: RuntimeCalls, target: Value, at: Value, cell: Value
+) -> None:
     name = f"lexInsert{VALUE_SUFFIXES[levels_of(target).element]}"
     runtime.call(b, name, [b.converted_one(target), at, cell], c_interface=True)
 
@@ -59,7 +61,9 @@ def expand(op: sparse_tensor.ExpandOp, b: ConversionRewriter, runtime: RuntimeCa
     target = LibraryTensor(b, runtime, op.tensor)
     b.point = after(op.tensor.op) if op.tensor.op else after_definition(target.pointer)
     size = target.level_size(target.type.lvl_rank - 1)
-    arrays = [memref.alloc(b, abi.array_of(type), [size]) for type in (target.type.element, i1, index)]
+    arrays = [
+        memref.alloc(b, abi.array_of(type), [size]) for type in (target.type.element, i1, index)
+    ]
     count = arith.index_constant(b, 0)
     for array in arrays[:2]:
         linalg.fill(b, arith.zero(b, array.typed(MemRefType).element), array)

@@ -6,11 +6,10 @@ from sparse_opt.dialects import tensor
 from sparse_opt.dialects.sparse_tensor import ConvertOp
 from sparse_opt.formats import is_sparse, levels_of
 from sparse_opt.ir import Op
+from sparse_opt.passes.registry import named_pass
 from sparse_opt.rewrite import Outcome, Rewriter, apply_patterns, pattern
 from sparse_opt.storage import staging
-from sparse_opt.transforms.lower_sparse_foreach_to_scf import LowerSparseForeachToScf
 from sparse_opt.transforms.lower_sparse_ops_to_foreach import copies, sizes
-from sparse_opt.transforms.sparse_reinterpret_map import Scope, SparseReinterpretMap
 
 THROUGH_COO, DIRECT = 1, 2
 
@@ -41,5 +40,5 @@ def lower_conversions(root: Op, strategy: int) -> None:
             )
     if needs_loops:
         apply_patterns(root, [_copy, sizes.dim_from_levels])
-        SparseReinterpretMap(scope=Scope.EXCEPT_GENERIC).run(root)
-        LowerSparseForeachToScf().run(root)
+        named_pass("sparse-reinterpret-map", scope="except-generic").run(root)
+        named_pass("lower-sparse-foreach-to-scf").run(root)
