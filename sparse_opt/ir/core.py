@@ -75,7 +75,7 @@ class Value:
     @property
     def constant(self) -> Attribute | None:
         op = self.op
-        return op.attributes["value"] if op is not None and CONSTANT_LIKE in op.traits else None
+        return op.attributes.get("value") if op and CONSTANT_LIKE in op.traits else None
 
     @property
     def constant_int(self) -> int | None:

@@ -28,7 +28,7 @@ DIALECTS = (
     "vector",
 )
 
-_RARELY_USED = {"linalg": "catalogue"}
+_RARELY_USED = {"linalg": "catalogue", "llvm": "ops"}
 """The module of a dialect that loads only when an op is not found without it."""
 
 OPS: dict[str, type[Op]] = {}

@@ -70,7 +70,7 @@ PURE = Trait(NO_EFFECTS)
 RECURSIVE_EFFECTS = Trait()
 """Has the effects of the ops in its regions, and those that its fields declare."""
 CONSTANT_LIKE = Trait(PURE)
-"""Its one result is its `value` attribute."""
+"""Its one result is its `value` attribute, or without one, the same for all such ops of a type."""
 COMMUTATIVE = Trait()
 TERMINATOR = Trait()
 NO_TERMINATOR = Trait()

@@ -17,7 +17,7 @@ class ConstantPool:
         """Hoists a constant, or else replaces it with an equal one and returns False."""
         block = op.block
         home = _home_block(block)
-        key = (home, op.dialect, op.attributes["value"], op.results[0].type)
+        key = (home, op.name, op.attributes.get("value"), op.results[0].type)
         known = self._by_value.setdefault(key, op)
         if known is not op:
             self._rewriter.replace(op, known)

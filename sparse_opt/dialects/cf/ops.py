@@ -39,13 +39,13 @@ class AssertOp(Op, name="cf.assert"):
         return [Effect(WRITE)]
 
 
-class BranchOp(Op, name="cf.br", traits=[PURE, TERMINATOR]):
+class JumpOp(Op, traits=[PURE, TERMINATOR]):
     syntax = forms.Branch()
     dest_operands = Operands()
     dest = Successor("dest_operands")
 
 
-class CondBranchOp(Op, name="cf.cond_br", traits=[PURE, TERMINATOR]):
+class TwoWayOp(Op, traits=[PURE, TERMINATOR]):
     syntax = forms.ConditionalBranch()
     condition = Operand(BOOL)
     true_dest_operands = Operands()
@@ -57,7 +57,7 @@ class CondBranchOp(Op, name="cf.cond_br", traits=[PURE, TERMINATOR]):
     false_dest = Successor("false_dest_operands")
 
 
-class SwitchOp(Op, name="cf.switch", traits=[PURE, TERMINATOR]):
+class MultiWayOp(Op, traits=[PURE, TERMINATOR]):
     syntax = forms.Switch()
     flag = Operand(INTEGER)
     default_operands = Operands()
@@ -119,3 +119,18 @@ class SwitchOp(Op, name="cf.switch", traits=[PURE, TERMINATOR]):
         operands, sizes = self.case_operands, list(self.case_operand_segments.values)
         operands[self._case_span(successor)], sizes[successor - 1] = values, len(values)
         self.case_operands, self.case_operand_segments = operands, i32_array(sizes)
+
+
+# The llvm dialect has branches of the same three shapes.
+
+
+class BranchOp(JumpOp, name="cf.br"):
+    pass
+
+
+class CondBranchOp(TwoWayOp, name="cf.cond_br"):
+    pass
+
+
+class SwitchOp(MultiWayOp, name="cf.switch"):
+    pass

@@ -47,7 +47,9 @@ def _per_value(dictionaries: Sequence[Dictionary]) -> Attribute | None:
     return ArrayAttr(tuple(DictionaryAttr.of(entries or {}) for entries in dictionaries))
 
 
-def spell_signature(p: Printer, op: Op, inputs: Sequence[Type], results: Sequence[Type]) -> str:
+def spell_signature(
+    p: Printer, op: Op, inputs: Sequence[Type], results: Sequence[Type], *, variadic: bool = False
+) -> str:
     """`(%a: i32 {attributes}) -> f32`, with names if the op has a body."""
 
     def attributes(key: str, position: int) -> str:
@@ -62,7 +64,7 @@ def spell_signature(p: Printer, op: Op, inputs: Sequence[Type], results: Sequenc
         parameters.append(
             p.argument(body.entry.arguments[n], extra) if body.blocks else spelled + extra
         )
-    text = f"({', '.join(parameters)})"
+    text = f"({', '.join(parameters + ['...'] * variadic)})"
     if not results:
         return text
     listed = ", ".join(p(type) + attributes("res_attrs", n) for n, type in enumerate(results))

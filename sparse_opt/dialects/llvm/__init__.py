@@ -3,6 +3,7 @@
 The other ops are in `llvm.ops`, which loads only when one of them is mentioned.
 """
 
+from sparse_opt.dialects.llvm.attributes import FastMathFlags, Linkage
 from sparse_opt.dialects.llvm.types import (
     ArrayType,
     FunctionType,
@@ -32,10 +33,12 @@ from sparse_opt.dialects.llvm.values import (
 __all__ = [
     "ArrayType",
     "ExtractValueOp",
+    "FastMathFlags",
     "FillerOp",
     "FunctionType",
     "InsertValueOp",
     "LLVMType",
+    "Linkage",
     "MemberOp",
     "PointerType",
     "PoisonOp",

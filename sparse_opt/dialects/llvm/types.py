@@ -10,6 +10,7 @@ from sparse_opt.ir import (
     IntegerType,
     Malformed,
     Speller,
+    StringAttr,
     Type,
     VectorType,
 )
@@ -99,6 +100,18 @@ def member_type(aggregate: Type, position: Sequence[int]) -> Type | None:
         else:
             return None
     return aggregate
+
+
+def scalar_count(type: Type) -> int:
+    if isinstance(type, ArrayType):
+        return type.count * scalar_count(type.element)
+    if isinstance(type, StructType):
+        return sum(map(scalar_count, type.members))
+    return type.element_count if isinstance(type, VectorType) else 1
+
+
+def string_bytes(string: StringAttr) -> bytes:
+    return string.value.encode("utf-8", "surrogateescape")
 
 
 VALUE = Constraint("a type that LLVM has", is_value_type)

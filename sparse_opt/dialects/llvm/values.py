@@ -19,7 +19,7 @@ from sparse_opt.ir import (
     Value,
     i64_array,
 )
-from sparse_opt.ir.traits import PURE
+from sparse_opt.ir.traits import CONSTANT_LIKE, PURE
 from sparse_opt.syntax import Form, Listed, Printer, Reader, Token
 from sparse_opt.syntax.forms import Dictionary
 
@@ -50,7 +50,7 @@ class _Member(Form, terminal="LLVM_MEMBER_OP"):
         p.write(f"{p.attributes(op, 'position')} : {p(op.container.type)} ")
 
 
-class FillerOp(Op, traits=[PURE]):
+class FillerOp(Op, traits=[CONSTANT_LIKE]):
     """A value that its type and the op's name describe in full."""
 
     syntax = Listed("res")

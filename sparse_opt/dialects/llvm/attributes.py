@@ -1,0 +1,76 @@
+"""The keywords and flags of llvm ops."""
+
+from __future__ import annotations
+
+from sparse_opt.ir import DialectAttribute, EnumAttr, FlagsAttr, Speller
+from sparse_opt.syntax import Tree, reads
+from sparse_opt.syntax.dialect_symbols import read_keyword
+
+
+class FastMathFlags(FlagsAttr, name="llvm.fastmath"):
+    cases = ("nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc")
+    all_cases = "fast"
+
+
+class Linkage(EnumAttr, name="llvm.linkage"):
+    cases = (
+        *("private", "internal", "available_externally", "linkonce", "weak", "common"),
+        *("appending", "extern_weak", "linkonce_odr", "weak_odr", "external"),
+    )
+
+
+class CallingConvention(EnumAttr, name="llvm.cconv"):
+    cases = ("ccc", "fastcc", "coldcc", "preserve_mostcc", "preserve_allcc", "tailcc")
+
+
+class TailCallKind(EnumAttr, name="llvm.tailcallkind"):
+    cases = ("none", "notail", "musttail", "tail")
+
+
+class MemoryEffects(DialectAttribute, name="llvm.memory_effects"):
+    """What a function may do to each kind of memory."""
+
+    entries: tuple[tuple[str, str], ...]
+
+    def body(self, sp: Speller) -> str:
+        return f"<{', '.join(f'{place} = {access}' for place, access in self.entries)}>"
+
+
+@reads(MemoryEffects, "llvm_effects_syntax")
+def _read_effects(kind: type[MemoryEffects], words: Tree) -> MemoryEffects:
+    accesses = [read_keyword(word, ("none", "read", "write", "readwrite")) for word in words[1::2]]
+    return kind(tuple(zip((word.text for word in words[::2]), accesses, strict=True)))
+
+
+NO_FASTMATH = FastMathFlags()
+EXTERNAL = Linkage("external")
+C_CONVENTION = CallingConvention("ccc")
+NO_TAIL_CALL = TailCallKind("none")
+
+# Keywords that ops hold as their position here.
+INTEGER_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
+FLOAT_PREDICATES = (
+    *("_false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord"),
+    *("ueq", "ugt", "uge", "ult", "ule", "une", "uno", "_true"),
+)
+ORDERINGS = ("not_atomic", "unordered", "monotonic", "", "acquire", "release", "acq_rel", "seq_cst")
+ATOMIC_OPERATIONS = (
+    *("xchg", "add", "sub", "_and", "nand", "_or", "_xor", "max", "min", "umax", "umin"),
+    *("fadd", "fsub", "fmax", "fmin"),
+)
+VISIBILITIES = ("default", "hidden", "protected")
+UNNAMED_ADDRESSES = ("", "local_unnamed_addr", "unnamed_addr")
+
+# Keywords that ops hold as bits.
+OVERFLOW_BITS = {"nsw": 1, "nuw": 2}
+NO_WRAP_BITS = {"inbounds": 3, "nusw": 2, "nuw": 4}
+
+
+def set_flags(bits: int, table: dict[str, int]) -> list[str]:
+    """The keywords of `table` that make up `bits`."""
+    words = []
+    for word, mask in table.items():
+        if bits & mask == mask:
+            words.append(word)
+            bits &= ~mask
+    return words

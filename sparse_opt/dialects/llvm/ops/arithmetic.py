@@ -1,0 +1,205 @@
+"""Constants, arithmetic, casts, comparisons, and the lanes of vectors."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from sparse_opt.dialects.arith.bases import PREDICATE
+from sparse_opt.dialects.llvm.attributes import FLOAT_PREDICATES, INTEGER_PREDICATES
+from sparse_opt.dialects.llvm.ops import arithmetic_forms as forms
+from sparse_opt.dialects.llvm.ops.bases import (
+    FLOATS,
+    INTEGERS,
+    POINTERS,
+    HasFastMath,
+    define,
+    keyword_attr,
+)
+from sparse_opt.dialects.llvm.types import AGGREGATE, VALUE, scalar_count
+from sparse_opt.ir import (
+    ArrayAttr,
+    Attr,
+    Attribute,
+    DenseArrayAttr,
+    DenseElementsAttr,
+    Flag,
+    FloatAttr,
+    Folded,
+    IntegerAttr,
+    Op,
+    Operand,
+    Result,
+    StringAttr,
+    Type,
+    VectorType,
+    bit_width,
+    element_type,
+    i1,
+    i32,
+    with_element,
+)
+from sparse_opt.ir.constraints import FLOAT, INTEGER, VECTOR, Constraint
+from sparse_opt.ir.traits import CONSTANT_LIKE, ELEMENTWISE, PURE, SAME_TYPES
+
+
+def fits(value: Attribute, type: Type) -> bool:
+    """Whether an attribute can be a constant of an llvm type."""
+    if isinstance(value, IntegerAttr):
+        return INTEGER.accepts(type)
+    if isinstance(value, FloatAttr):
+        return (FLOAT | INTEGER).accepts(type) and bit_width(type) == value.type.width
+    if isinstance(value, DenseElementsAttr):
+        parts = 2 if value.raws and isinstance(value.raws[0], tuple) else 1
+        return scalar_count(type) == value.type.element_count * parts
+    return isinstance(value, StringAttr | ArrayAttr) and AGGREGATE.accepts(type)
+
+
+class ConstantOp(Op, name="llvm.mlir.constant", traits=[CONSTANT_LIKE]):
+    syntax = forms.Constant()
+    value = Attr(Attribute)
+    res = Result(VALUE)
+
+    def verify(self) -> None:
+        if not fits(self.value, self.res.type):
+            raise self.error(f"cannot give {self.value} the type {self.res.type}")
+
+
+class HasOverflowFlags(Op):
+    overflow_flags = Attr(IntegerAttr, key="overflowFlags", default=IntegerAttr(0, i32))
+
+
+class BinaryOp(Op, traits=[PURE, SAME_TYPES]):
+    syntax = forms.Flagged("lhs")
+    lhs = Operand(INTEGERS)
+    rhs = Operand()
+    res = Result()
+
+
+class UnaryOp(Op, traits=[PURE, SAME_TYPES]):
+    syntax = forms.Flagged("operand")
+    operand = Operand(VALUE)
+    res = Result()
+
+
+define("add sub mul shl", BinaryOp, HasOverflowFlags)
+define("udiv sdiv lshr ashr", BinaryOp, fields={"exact": Flag(key="isExact")})
+define("urem srem and xor", BinaryOp)
+define("or", BinaryOp, fields={"disjoint": Flag(key="isDisjoint")})
+define("fadd fsub fmul fdiv frem", BinaryOp, HasFastMath, fields={"lhs": Operand(FLOATS)})
+define("fneg", UnaryOp, HasFastMath, fields={"operand": Operand(FLOATS)})
+define("freeze", UnaryOp)
+
+
+class CastOp(Op, traits=[PURE]):
+    syntax = forms.Flagged("arg to res")
+    arg = Operand(VALUE)
+    res = Result(VALUE)
+
+
+class ConversionOp(CastOp, traits=[ELEMENTWISE]):
+    growth: ClassVar[int] = 0
+    """Positive if the result must be wider, negative if narrower."""
+
+    def verify(self) -> None:
+        if self.growth:
+            old, new = (bit_width(element_type(value.type)) for value in (self.arg, self.res))
+            if (new - old) * self.growth <= 0:
+                raise self.error(f"must give a {'wider' if self.growth > 0 else 'narrower'} type")
+
+
+class BitcastOp(CastOp, name="llvm.bitcast"):
+    def fold(self) -> Folded:
+        return self.arg if self.arg.type is self.res.type else None
+
+
+def _converting(source: Constraint, target: Constraint, growth: int = 0) -> dict[str, object]:
+    return {"arg": Operand(source), "res": Result(target), "growth": growth}
+
+
+_NON_NEGATIVE = {"nneg": Flag(key="nonNeg")}
+define("trunc", ConversionOp, HasOverflowFlags, fields=_converting(INTEGERS, INTEGERS, -1))
+define("sext", ConversionOp, fields=_converting(INTEGERS, INTEGERS, 1))
+define("zext", ConversionOp, fields=_converting(INTEGERS, INTEGERS, 1) | _NON_NEGATIVE)
+define("fptrunc", ConversionOp, fields=_converting(FLOATS, FLOATS, -1))
+define("fpext", ConversionOp, fields=_converting(FLOATS, FLOATS, 1))
+define("fptosi fptoui", ConversionOp, fields=_converting(FLOATS, INTEGERS))
+define("sitofp", ConversionOp, fields=_converting(INTEGERS, FLOATS))
+define("uitofp", ConversionOp, fields=_converting(INTEGERS, FLOATS) | _NON_NEGATIVE)
+define("inttoptr", ConversionOp, fields=_converting(INTEGERS, POINTERS))
+define("ptrtoint", ConversionOp, fields=_converting(POINTERS, INTEGERS))
+define("addrspacecast", ConversionOp, fields=_converting(POINTERS, POINTERS))
+
+
+class ComparisonOp(Op, traits=[PURE, PREDICATE]):
+    syntax = forms.Flagged("lhs", res=lambda type: with_element(type, i1))
+    predicates: ClassVar[tuple[str, ...]]
+    predicate = keyword_attr(INTEGER_PREDICATES)
+    lhs = Operand(INTEGERS | POINTERS)
+    rhs = Operand()
+    res = Result()
+
+
+class ICmpOp(ComparisonOp, name="llvm.icmp"):
+    predicates = INTEGER_PREDICATES
+
+
+class FCmpOp(ComparisonOp, HasFastMath, name="llvm.fcmp"):
+    predicates = FLOAT_PREDICATES
+    predicate = keyword_attr(FLOAT_PREDICATES)
+    lhs = Operand(FLOATS)
+
+
+class SelectOp(HasFastMath, name="llvm.select", traits=[PURE]):
+    syntax = forms.Flagged(
+        "condition, res", true_value=lambda _, res: res, false_value=lambda _, res: res
+    )
+    condition = Operand(INTEGERS)
+    true_value = Operand()
+    false_value = Operand()
+    res = Result(VALUE)
+
+    def verify(self) -> None:
+        type = self.res.type
+        if self.operand_types[1:] != [type, type]:
+            raise self.error(f"must choose between two values of type {type}")
+        if self.condition.type not in (i1, with_element(type, i1)):
+            raise self.error("needs an i1, or one for each lane, as its condition")
+
+
+class ExtractElementOp(Op, name="llvm.extractelement", traits=[PURE]):
+    syntax = forms.Lane()
+    vector = Operand(VECTOR)
+    position = Operand(INTEGER)
+    res = Result()
+
+    def verify(self) -> None:
+        if self.res.type is not element_type(self.vector.type):
+            raise self.error(f"must give an element of {self.vector.type}")
+
+
+class InsertElementOp(Op, name="llvm.insertelement", traits=[PURE]):
+    syntax = forms.Lane()
+    vector = Operand(VECTOR)
+    value = Operand()
+    position = Operand(INTEGER)
+    res = Result()
+
+    def verify(self) -> None:
+        type = self.vector.type
+        if self.res.type is not type or self.value.type is not element_type(type):
+            raise self.error(f"must put an element into {type}, and give that type")
+
+
+class ShuffleVectorOp(Op, name="llvm.shufflevector", traits=[PURE]):
+    syntax = forms.Shuffle()
+    mask = Attr(DenseArrayAttr)
+    v1 = Operand(VECTOR)
+    v2 = Operand(VECTOR)
+    res = Result()
+
+    def verify(self) -> None:
+        type, picks = self.v1.typed(VectorType), self.mask.values
+        if self.v2.type is not type or self.res.type is not type.replace(shape=(len(picks),)):
+            raise self.error("must take two vectors of one type, and give a lane for each pick")
+        if not all(-1 <= pick < 2 * type.element_count for pick in picks):
+            raise self.error(f"can pick only lanes below {2 * type.element_count}, or -1")

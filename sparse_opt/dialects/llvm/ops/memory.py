@@ -1,0 +1,173 @@
+"""Globals, addresses, loads and stores."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sparse_opt.dialects.llvm.attributes import (
+    ATOMIC_OPERATIONS,
+    EXTERNAL,
+    ORDERINGS,
+    UNNAMED_ADDRESSES,
+    VISIBILITIES,
+    Linkage,
+)
+from sparse_opt.dialects.llvm.ops import memory_forms as forms
+from sparse_opt.dialects.llvm.ops.arithmetic import fits
+from sparse_opt.dialects.llvm.ops.bases import INTEGERS, POINTERS, HasAlignment, keyword_attr
+from sparse_opt.dialects.llvm.ops.memory_forms import DYNAMIC_INDEX
+from sparse_opt.dialects.llvm.types import POINTER, VALUE, ArrayType, StructType, member_type
+from sparse_opt.ir import (
+    Attr,
+    Attribute,
+    Body,
+    DenseArrayAttr,
+    Flag,
+    IntegerAttr,
+    Op,
+    Operand,
+    Operands,
+    OptionalAttr,
+    Result,
+    StringAttr,
+    SymbolRefAttr,
+    SymbolTables,
+    Type,
+    TypeAttr,
+    Value,
+    VectorType,
+    i1,
+    i32,
+)
+from sparse_opt.ir.constraints import INTEGER
+from sparse_opt.ir.effects import ALLOCATE, READ, WRITE, Effect
+from sparse_opt.ir.traits import ISOLATED, PURE, SYMBOL
+
+__all__ = ["DYNAMIC_INDEX"]
+
+_SIZED = ("a type that LLVM has", lambda type: VALUE.accepts(type.value))
+
+
+class LinkedOp(HasAlignment, traits=[ISOLATED, SYMBOL]):
+    """A global or a function."""
+
+    sym_name = Attr(StringAttr)
+    linkage = Attr(Linkage, default=EXTERNAL)
+    visibility = keyword_attr(VISIBILITIES, "visibility_")
+    unnamed_addr = keyword_attr(UNNAMED_ADDRESSES)
+    dso_local = Flag()
+    section = OptionalAttr(StringAttr)
+
+
+class GlobalOp(LinkedOp, name="llvm.mlir.global"):
+    syntax = forms.Global()
+    global_type = Attr(TypeAttr, where=_SIZED)
+    constant = Flag()
+    thread_local = Flag(key="thread_local_")
+    value = OptionalAttr(Attribute)
+    addr_space = Attr(IntegerAttr, default=IntegerAttr(0, i32))
+    initializer = Body("at most one")
+
+    def verify(self) -> None:
+        type = self.global_type.value
+        if self.value and (self.initializer.blocks or not fits(self.value, type)):
+            raise self.error(f"needs either a value of type {type} or a region that gives one")
+
+
+class AddressOfOp(Op, name="llvm.mlir.addressof", traits=[PURE]):
+    syntax = forms.AddressOf()
+    global_name = Attr(SymbolRefAttr)
+    res = Result(POINTER)
+
+    def verify_symbol_uses(self, symbols: SymbolTables) -> None:
+        if not isinstance(symbols.lookup(self, self.global_name), LinkedOp):
+            raise self.error(f"names {self.global_name}, which is no llvm global or function")
+
+
+class AllocaOp(HasAlignment, name="llvm.alloca"):
+    syntax = forms.Alloca()
+    elem_type = Attr(TypeAttr, where=_SIZED)
+    array_size = Operand(INTEGER)
+    res = Result(POINTER, effect=ALLOCATE)
+
+
+class GEPOp(Op, name="llvm.getelementptr", traits=[PURE]):
+    syntax = forms.ElementPointer()
+    raw_constant_indices = Attr(DenseArrayAttr, key="rawConstantIndices")
+    elem_type = Attr(TypeAttr, where=_SIZED)
+    no_wrap_flags = Attr(IntegerAttr, key="noWrapFlags", default=IntegerAttr(0, i32))
+    base = Operand(POINTERS)
+    dynamic_indices = Operands(INTEGERS)
+    res = Result(POINTERS)
+
+    @property
+    def indices(self) -> list[int | Value]:
+        dynamic = iter(self.operands[1:])
+        return [
+            next(dynamic) if n == DYNAMIC_INDEX else n for n in self.raw_constant_indices.values
+        ]
+
+    def verify(self) -> None:
+        raw = self.raw_constant_indices.values
+        if raw.count(DYNAMIC_INDEX) != len(self.operands) - 1:
+            raise self.error("needs one operand for each dynamic index")
+        type: Type | None = self.elem_type.value
+        for position, n in enumerate(raw[1:], 1):
+            if isinstance(type, ArrayType | VectorType):
+                type = type.element
+            elif type is None or (type := member_type(type, [n])) is None:
+                raise self.error(f"finds no member of a struct or array with index {position}")
+
+
+class AccessOp(HasAlignment):
+    ordering = keyword_attr(ORDERINGS)
+    volatile = Flag(key="volatile_")
+    nontemporal = Flag()
+
+    def verify(self) -> None:
+        if self.ordering.value and self.alignment is None:
+            raise self.error("is atomic, so it needs an alignment")
+
+    def effects(self) -> Sequence[Effect] | None:
+        return None if self.volatile or self.ordering.value else super().effects()
+
+
+class LoadOp(AccessOp, name="llvm.load"):
+    syntax = forms.Access("addr -> res")
+    invariant = Flag()
+    addr = Operand(POINTER, effect=READ)
+    res = Result(VALUE)
+
+
+class StoreOp(AccessOp, name="llvm.store"):
+    syntax = forms.Access("value, addr")
+    value = Operand(VALUE)
+    addr = Operand(POINTER, effect=WRITE)
+
+
+class AtomicRMWOp(HasAlignment, name="llvm.atomicrmw"):
+    syntax = forms.Atomic(("bin_op", "ordering"))
+    bin_op = keyword_attr(ATOMIC_OPERATIONS)
+    ordering = keyword_attr(ORDERINGS)
+    ptr = Operand(POINTER)
+    val = Operand(VALUE)
+    res = Result()
+
+    def verify(self) -> None:
+        if self.res.type is not self.val.type:
+            raise self.error(f"must give {self.val.type}, not {self.res.type}")
+
+
+class AtomicCmpXchgOp(HasAlignment, name="llvm.cmpxchg"):
+    syntax = forms.Atomic(("success_ordering", "failure_ordering"))
+    success_ordering = keyword_attr(ORDERINGS)
+    failure_ordering = keyword_attr(ORDERINGS)
+    ptr = Operand(POINTER)
+    cmp = Operand(INTEGER | POINTER)
+    val = Operand()
+    res = Result()
+
+    def verify(self) -> None:
+        type = self.cmp.type
+        if self.val.type is not type or self.res.type is not StructType((type, i1)):
+            raise self.error(f"must exchange {type}, and give it in a struct with an i1")

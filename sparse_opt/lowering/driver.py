@@ -1,0 +1,202 @@
+"""Lowers a module: its functions, with their C interfaces, and its globals."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from sparse_opt.dialects import builtin, func, llvm, memref
+from sparse_opt.dialects.llvm import ops
+from sparse_opt.ir import (
+    UNIT,
+    ArrayAttr,
+    Attribute,
+    Attributes,
+    Block,
+    DenseElementsAttr,
+    DictionaryAttr,
+    IntegerAttr,
+    MemRefType,
+    Op,
+    Region,
+    SparseElementsAttr,
+    StringAttr,
+    SymbolRefAttr,
+    TensorType,
+    Type,
+    TypeAttr,
+    UnrankedMemRefType,
+    Value,
+    i64,
+    index,
+)
+from sparse_opt.ir.symbols import symbol_visibility
+from sparse_opt.lowering.abi import from_arguments, to_arguments
+from sparse_opt.lowering.code import Code
+from sparse_opt.lowering.function import Lowering
+from sparse_opt.lowering.program import LoweringOptions, Program
+from sparse_opt.lowering.types import UnlowerableError, argument_types, function_type, llvm_type
+
+_C_INTERFACE = "llvm.emit_c_interface"
+_BY_POINTER = (MemRefType, UnrankedMemRefType)
+_NO_ATTRIBUTES = DictionaryAttr(())
+_DEFAULTS = LoweringOptions()
+
+
+def lower_to_llvm(module: Op, options: LoweringOptions = _DEFAULTS) -> None:
+    """Rewrites the module in place. What is in the llvm dialect already stays."""
+    program = Program(module, options)
+    replacements: list[tuple[Op, Sequence[Op]]] = []
+    for op in module.children():
+        try:
+            if type(op) not in _TOP_LEVEL:
+                raise UnlowerableError("cannot be lowered outside a function; move it into one")
+            if new := _TOP_LEVEL[type(op)](program, op):
+                replacements.append((op, new))
+        except UnlowerableError as fault:
+            raise op.error(str(fault)) from None
+    body = module.regions[0].entry
+    for op, new in replacements:
+        for replacement in new:
+            replacement.loc = op.loc
+            body.insert(replacement, op)
+        op.erase()
+    first = body.first
+    for op in program.support:
+        body.insert(op, first)
+
+
+def _function(
+    name: str, type: Type, body: Region | None = None, attributes: Attributes | None = None
+) -> Op:
+    header = {"sym_name": StringAttr(name), "function_type": TypeAttr(type)}
+    return ops.FuncOp.create(
+        attributes={**(attributes or {}), **header}, regions=[body or Region()]
+    )
+
+
+def _lower_function(program: Program, op: func.FuncOp) -> list[Op]:
+    name, type = op.sym_name.value, function_type(op.type)
+    c = Lowering(program, type.inputs, op.loc)
+    arguments = from_arguments(c, op.type.inputs, c.block.arguments)
+    attributes = {**op.attributes, "arg_attrs": _argument_attributes(op), "res_attrs": None}
+    attributes["linkage"] = attributes.pop("llvm.linkage", None)
+    if not op.is_declaration:
+        c.bind(op.arguments, arguments)
+        c.lower_region(op.body)
+    if _C_INTERFACE not in op.attributes:
+        return [_function(name, type, None if op.is_declaration else c.region, attributes)]
+
+    c_name, c_type = f"_mlir_ciface_{name}", _c_interface_type(op)
+    if program.defines(c_name):
+        raise UnlowerableError(f"needs the name @{c_name} for its C interface, but that is taken")
+    wrapper = None
+    if op.is_declaration:
+        values = [value if isinstance(value, Value) else value.pack(c) for value in arguments]
+        _call_c_interface(c, op, values, SymbolRefAttr(c_name))
+        attributes["linkage"] = llvm.Linkage("private")
+    else:
+        wrapper = _c_interface_body(Lowering(program, c_type.inputs, op.loc), op)
+    shared = {key: attributes.get(key) for key in (_C_INTERFACE, "sym_visibility", "passthrough")}
+    return [_function(name, type, c.region, attributes), _function(c_name, c_type, wrapper, shared)]
+
+
+def _argument_attributes(op: func.FuncOp) -> Attribute | None:
+    """Those of the llvm dialect. A memref's go to its aligned pointer."""
+    expanded: list[Attribute] = []
+    for type, given in zip(op.type.inputs, op.arg_attrs or (), strict=False):
+        assert isinstance(given, DictionaryAttr)
+        parts = [_NO_ATTRIBUTES] * len(argument_types(type))
+        kept = tuple(entry for entry in given.entries if entry[0].startswith("llvm."))
+        parts[isinstance(type, _BY_POINTER)] = DictionaryAttr(kept)
+        expanded += parts
+    return ArrayAttr(tuple(expanded)) if set(expanded) - {_NO_ATTRIBUTES} else None
+
+
+def _c_interface_type(op: func.FuncOp) -> llvm.FunctionType:
+    """Memrefs go by pointer, and so does a result that is a struct, as the first argument."""
+    result = function_type(op.type).result
+    inputs = [llvm.ptr if isinstance(t, _BY_POINTER) else llvm_type(t) for t in op.type.inputs]
+    if isinstance(result, llvm.StructType):
+        return llvm.FunctionType(llvm.void, (llvm.ptr, *inputs))
+    return llvm.FunctionType(result, tuple(inputs))
+
+
+def _call_c_interface(c: Code, op: func.FuncOp, values: list[Value], callee: SymbolRefAttr) -> None:
+    pairs = zip(values, op.type.inputs, strict=True)
+    arguments = [
+        c.spill(value) if isinstance(type, _BY_POINTER) else value for value, type in pairs
+    ]
+    result = function_type(op.type).result
+    if isinstance(result, llvm.StructType):
+        place = c.slot(result)
+        c.call(callee, [place, *arguments], llvm.void)
+        c.do("return", c.load(place, result))
+    else:
+        c.do("return", *c.call(callee, arguments, result))
+
+
+def _c_interface_body(c: Lowering, op: func.FuncOp) -> Region:
+    result = function_type(op.type).result
+    given: list[Value] = [*c.block.arguments]
+    place = given.pop(0) if isinstance(result, llvm.StructType) else None
+    lowered = [
+        c.unpack(c.load(value, llvm_type(type)), type) if isinstance(type, _BY_POINTER) else value
+        for value, type in zip(given, op.type.inputs, strict=True)
+    ]
+    results = c.call(op.symbol, to_arguments(c, op.type.inputs, lowered), result)
+    if place:
+        c.do("store", *results, place)
+    c.do("return", *(() if place else results))
+    return c.region
+
+
+def _lower_llvm_function(program: Program, op: ops.FuncOp) -> list[Op]:
+    if all(inner.dialect == "llvm" for inner in op.walk()):
+        return []
+    c = Lowering(program, op.type.inputs, op.loc)
+    c.bind(op.body.entry.arguments, c.block.arguments)
+    c.lower_region(op.body)
+    return [op.with_parts([], [], [c.region])]
+
+
+def _lower_global(program: Program, op: memref.GlobalOp) -> list[Op]:
+    """The elements lie in one flat array."""
+    count, initial = op.type.element_count, op.initial_value
+    type = llvm.ArrayType(count, llvm_type(op.type.element))
+    if isinstance(initial, SparseElementsAttr):
+        initial = initial.to_dense()
+    value, initializer = None, Region()
+    if isinstance(initial, DenseElementsAttr) and count:
+        element = i64 if op.type.element is index else op.type.element
+        value = DenseElementsAttr(TensorType((count,), element), initial.raws)
+    elif initial is UNIT or isinstance(initial, DenseElementsAttr):
+        block = initializer.insert(Block())
+        zeros = block.insert(llvm.ZeroOp.create(results=[type], loc=op.loc))
+        block.insert(ops.ReturnOp.create(zeros.res, loc=op.loc))
+    elif initial is not None:
+        raise UnlowerableError("has its elements in a resource; spell them as dense<...>")
+    private = initial is not None and symbol_visibility(op) != "public"
+    attributes = {
+        "sym_name": op.sym_name,
+        "global_type": TypeAttr(type),
+        "linkage": llvm.Linkage("private" if private else "external"),
+        "constant": UNIT if op.constant else None,
+        "alignment": op.alignment and IntegerAttr(op.alignment.value),
+        "value": value,
+    }
+    return [ops.GlobalOp.create(attributes=attributes, regions=[initializer])]
+
+
+def _lower_nested_module(program: Program, op: Op) -> list[Op]:
+    lower_to_llvm(op, program.options)
+    return []
+
+
+_TOP_LEVEL: dict[type[Op], Callable[[Program, Any], list[Op]]] = {
+    func.FuncOp: _lower_function,
+    memref.GlobalOp: _lower_global,
+    ops.FuncOp: _lower_llvm_function,
+    ops.GlobalOp: lambda program, op: [],
+    builtin.ModuleOp: _lower_nested_module,
+}

@@ -1,0 +1,157 @@
+"""Lowers the ops of one function, by the rules that each dialect's module registers."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+from sparse_opt.dialects import llvm
+from sparse_opt.ir import DYNAMIC, Block, Location, MemRefType, Op, Region, Type, Value, i64
+from sparse_opt.ir.dominance import reverse_post_order
+from sparse_opt.lowering.code import Code
+from sparse_opt.lowering.descriptors import Descriptor, static_numbers
+from sparse_opt.lowering.program import Program
+from sparse_opt.lowering.types import UnlowerableError, llvm_type
+
+Lowered: TypeAlias = Value | Descriptor
+Rule: TypeAlias = Callable[["Lowering", Any], Lowered | Sequence[Lowered] | None]
+"""Builds the code for an op, and gives what stands for its results."""
+RuleT = TypeVar("RuleT", bound=Rule)
+
+RULES: dict[str, Rule] = {}
+"""By the name of an op, or of a dialect for all its ops."""
+
+_LOWERED_DIALECTS = (
+    *("affine", "arith", "builtin", "cf", "complex", "func", "llvm", "math", "memref"),
+    *("scf", "ub", "vector"),
+)
+_EARLIER_PASSES = {
+    "linalg": "--convert-linalg-to-loops",
+    "bufferization": "--sparsification-and-bufferization",
+    "sparse_tensor": "--sparsification-and-bufferization and --sparse-storage-specifier-to-llvm",
+    "tensor": "--sparsification-and-bufferization",
+}
+
+
+def lowers(*kinds: type[Op]) -> Callable[[RuleT], RuleT]:
+    def register(rule: RuleT) -> RuleT:
+        RULES.update((kind.name, rule) for kind in kinds)
+        return rule
+
+    return register
+
+
+def _find_rule(op: Op) -> Rule:
+    if op.dialect in _LOWERED_DIALECTS:
+        importlib.import_module(f"sparse_opt.lowering.rules.{op.dialect}")
+    rule = RULES.get(op.name) or RULES.get(op.dialect)
+    if rule is None:
+        for value in (*op.operands, *op.results):
+            llvm_type(value.type)
+        earlier = _EARLIER_PASSES.get(op.dialect)
+        hint = f"; run {earlier} first" if earlier else ""
+        raise UnlowerableError(f"cannot be lowered to the llvm dialect{hint}")
+    return RULES.setdefault(op.name, rule)
+
+
+class Lowering(Code):
+    """`c[value]` is the new value for an old one, and `c.memref(value)` that for a ranked memref.
+
+    Between blocks, values travel flat: a memref as the fields that its type leaves open.
+    """
+
+    def __init__(self, program: Program, arguments: Sequence[Type], loc: Location) -> None:
+        super().__init__(program, arguments, loc)
+        self.lowered: dict[Value, Lowered] = {}
+        self.blocks: dict[Block, Block] = {}
+        self.exits: dict[Region, Block] = {}
+        """Where the yields of a region with several blocks go."""
+        self.spilled: dict[Value, Value] = {}
+        """For some new values, stack memory that holds a copy."""
+
+    def __getitem__(self, value: Value) -> Value:
+        found = self.lowered[value]
+        return found if isinstance(found, Value) else found.pack(self)
+
+    def all(self, values: Iterable[Value]) -> list[Value]:
+        return [self[value] for value in values]
+
+    def memref(self, value: Value) -> Descriptor:
+        found = self.lowered[value]
+        assert isinstance(found, Descriptor)
+        return found
+
+    def unpack(self, value: Value, type: Type) -> Lowered:
+        """From a value of `llvm_type(type)`."""
+        return Descriptor.unpack(self, value, type) if isinstance(type, MemRefType) else value
+
+    def flat(self, values: Iterable[Value]) -> list[Value]:
+        flat: list[Value] = []
+        for value in values:
+            found = self.lowered[value]
+            if isinstance(found, Value):
+                flat.append(found)
+                continue
+            numbers = zip(found.fields[2:], static_numbers(value.typed(MemRefType)), strict=True)
+            flat += found.allocated, found.aligned
+            flat += [self.word(field) for field, static in numbers if static == DYNAMIC]
+        return flat
+
+    def unflatten(self, like: Iterable[Value], flat: Iterable[Value]) -> list[Lowered]:
+        """The inverse of `flat`, for values with the types of those in `like`."""
+        rest = iter(flat)
+        lowered: list[Lowered] = []
+        for value in like:
+            if isinstance(value.type, MemRefType):
+                wanted = DYNAMIC, DYNAMIC, *static_numbers(value.type)
+                fields = [next(rest) if static == DYNAMIC else static for static in wanted]
+                lowered.append(Descriptor.of(value.type, fields))
+            else:
+                lowered.append(next(rest))
+        return lowered
+
+    def block_for(self, like: Iterable[Value]) -> Block:
+        """A new block that takes such values, flat."""
+        types: list[Type] = []
+        for value in like:
+            if isinstance(value.type, MemRefType):
+                types += [llvm.ptr, llvm.ptr, *[i64] * static_numbers(value.type).count(DYNAMIC)]
+            else:
+                types.append(llvm_type(value.type))
+        return self.new_block(types)
+
+    def bind(self, values: Iterable[Value], lowered: Iterable[Lowered]) -> None:
+        self.lowered.update(zip(values, lowered, strict=True))
+
+    def lower(self, op: Op) -> None:
+        self.loc = op.loc
+        try:
+            results = (RULES.get(op.name) or _find_rule(op))(self, op)
+        except UnlowerableError as fault:
+            raise op.error(str(fault)) from None
+        if isinstance(results, Value | Descriptor):
+            self.lowered[op.results[0]] = results
+        elif results:
+            self.bind(op.results, results)
+
+    def lower_body(self, block: Block, flat_arguments: Iterable[Value] = ()) -> list[Value]:
+        """Lowers a block in line, but for its terminator, whose old operands it gives."""
+        self.bind(block.arguments, self.unflatten(block.arguments, flat_arguments))
+        loc = self.loc
+        for op in block:
+            if op.next is not None:
+                self.lower(op)
+        self.loc = loc
+        return block.terminator.operands
+
+    def lower_region(self, region: Region) -> None:
+        """Lowers the reachable blocks, the entry in line. Its arguments must be bound already."""
+        entry, *others = reverse_post_order(region)
+        self.blocks.update((block, self.block_for(block.arguments)) for block in others)
+        for block in (entry, *others):
+            if block is not entry:
+                flat = self.enter(self.blocks[block])
+                self.bind(block.arguments, self.unflatten(block.arguments, flat))
+            for op in block:
+                self.lower(op)

@@ -1,0 +1,125 @@
+"""Writes a module of the llvm dialect as the text of LLVM IR."""
+
+from __future__ import annotations
+
+from sparse_opt.dialects.llvm import ops
+from sparse_opt.dialects.llvm.attributes import UNNAMED_ADDRESSES, VISIBILITIES
+from sparse_opt.dialects.llvm.ops.memory import LinkedOp
+from sparse_opt.ir import (
+    ArrayAttr,
+    Attribute,
+    DictionaryAttr,
+    IntegerAttr,
+    Op,
+    StringAttr,
+    TypeAttr,
+)
+from sparse_opt.ir.spelling import quote
+from sparse_opt.lowering.llvm_ir.body import Body, call_attributes
+from sparse_opt.lowering.llvm_ir.constants import constant_text, initializer_text, symbol, type_text
+
+__all__ = ["to_llvm_ir"]
+
+_MODULE_SETTINGS = {"llvm.data_layout": "datalayout", "llvm.target_triple": "triple"}
+_METADATA = "!0 = !{}\n!1 = !{i32 1}"
+
+
+def to_llvm_ir(module: Op) -> str:
+    """Intrinsics are called by their plain names, which LLVM declares and mangles on reading."""
+    lines = [
+        f"target {word} = {module.attributes[key]}"
+        for key, word in _MODULE_SETTINGS.items()
+        if key in module.attributes
+    ]
+    for op in module.children():
+        if isinstance(op, ops.GlobalOp):
+            lines.append(_global(op))
+        elif isinstance(op, ops.FuncOp):
+            lines.append(_function(op))
+        else:
+            raise op.error("has no form in LLVM IR; run --sparsifier or --convert-to-llvm first")
+    text = "\n".join(lines)
+    return f"{text}\n{_METADATA}\n" if ", !" in text else f"{text}\n"
+
+
+def _words(*words: object) -> str:
+    return " ".join(str(word) for word in words if word)
+
+
+def _linkage(op: LinkedOp, *, is_implied: bool) -> str:
+    linkage = "" if is_implied and op.linkage.value == "external" else op.linkage.value
+    visibility = op.visibility.value and VISIBILITIES[op.visibility.value]
+    return _words(linkage, op.dso_local and "dso_local", visibility)
+
+
+def _placement(op: LinkedOp) -> list[str]:
+    section = [f"section {quote(op.section.value)}"] if op.section else []
+    return section + ([f"align {op.alignment.value}"] if op.alignment else [])
+
+
+def _global(op: ops.GlobalOp) -> str:
+    type, value = op.global_type.value, ""
+    if op.value:
+        value = constant_text(op.value, type)
+    elif op.initializer.blocks:
+        value = initializer_text(op.initializer.entry)
+    elif op.linkage.value not in ("external", "extern_weak"):
+        value = "undef"
+    definition = _words(
+        f"{symbol(op.sym_name.value)} =",
+        _linkage(op, is_implied=bool(value)),
+        op.thread_local and "thread_local",
+        UNNAMED_ADDRESSES[op.unnamed_addr.value],
+        op.addr_space.value and f"addrspace({op.addr_space.value})",
+        "constant" if op.constant else "global",
+        type_text(type),
+        value,
+    )
+    return ", ".join([definition, *_placement(op)])
+
+
+def _parameter_attributes(listed: ArrayAttr | None, position: int) -> str:
+    given = listed.items[position] if listed else None
+    words = []
+    for key, value in given.entries if isinstance(given, DictionaryAttr) else ():
+        name = key.removeprefix("llvm.")
+        if name == key:
+            continue
+        if isinstance(value, IntegerAttr | TypeAttr):
+            text = value.value if isinstance(value, IntegerAttr) else type_text(value.value)
+            name = f"align {text}" if name == "align" else f"{name}({text})"
+        words.append("captures(none)" if name == "nocapture" else name)
+    return _words(*words)
+
+
+def _passthrough(entry: Attribute) -> str:
+    """`"nounwind"` is one of LLVM's keywords; `["key", "value"]` is a pair of strings."""
+    if isinstance(entry, StringAttr):
+        return entry.value if entry.value.isidentifier() else str(entry)
+    return "=".join(map(str, entry)) if isinstance(entry, ArrayAttr) else ""
+
+
+def _function(op: ops.FuncOp) -> str:
+    body = Body(op.body) if op.body.blocks else None
+    parameters = [
+        _words(
+            type_text(type),
+            _parameter_attributes(op.arg_attrs, position),
+            body and body.name(op.body.entry.arguments[position]),
+        )
+        for position, type in enumerate(op.type.inputs)
+    ]
+    header = _words(
+        "define" if body else "declare",
+        _linkage(op, is_implied=True),
+        op.convention.value != "ccc" and op.convention.value,
+        _parameter_attributes(op.res_attrs, 0) if op.type.results else "",
+        type_text(op.type.result),
+        f"{symbol(op.sym_name.value)}({', '.join(parameters + ['...'] * op.type.variadic)})",
+        UNNAMED_ADDRESSES[op.unnamed_addr.value],
+        *call_attributes(op),
+        *map(_passthrough, op.passthrough or ()),
+        op.target_cpu and f'"target-cpu"={op.target_cpu}',
+        *_placement(op),
+    )
+    return f"\n{header} {{\n{body.text()}\n}}\n" if body else header

@@ -1,0 +1,69 @@
+"""What all functions of a module share while it is lowered."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from sparse_opt.dialects import llvm
+from sparse_opt.dialects.llvm import ops
+from sparse_opt.dialects.llvm.types import string_bytes
+from sparse_opt.ir import UNIT, FunctionType, Op, StringAttr, SymbolRefAttr, TypeAttr, i8
+from sparse_opt.ir.symbols import symbol_name
+from sparse_opt.lowering.types import UnlowerableError, function_type
+
+
+class LoweringOptions(NamedTuple):
+    reassociate_fp_reductions: bool = False
+    narrow_masks: bool = True
+    """Whether masks compare 32-bit lane numbers."""
+
+
+class Program:
+    def __init__(self, module: Op, options: LoweringOptions) -> None:
+        self.options = options
+        self.support: list[Op] = []
+        """The declarations and strings that the lowered code needs."""
+        self._symbols = {name: op for op in module.children() if (name := symbol_name(op))}
+        self._strings: dict[str, SymbolRefAttr] = {}
+
+    def defines(self, name: str) -> bool:
+        return name in self._symbols
+
+    def _add(self, op: ops.FuncOp | ops.GlobalOp) -> None:
+        self._symbols[op.sym_name.value] = op
+        self.support.append(op)
+
+    def declare(self, name: str, type: llvm.FunctionType) -> SymbolRefAttr:
+        """A library function, which the module may have declared already."""
+        known = self._symbols.get(name)
+        if known is None:
+            attributes = {"sym_name": StringAttr(name), "function_type": TypeAttr(type)}
+            self._add(ops.FuncOp.create(attributes=attributes))
+        else:
+            declared = getattr(known, "type", None)
+            if type is not (
+                function_type(declared) if isinstance(declared, FunctionType) else declared
+            ):
+                raise UnlowerableError(
+                    f"needs the library function @{name}, of type {type}; "
+                    "rename the module's own symbol of that name"
+                )
+        return SymbolRefAttr(name)
+
+    def string(self, text: str) -> SymbolRefAttr:
+        """A constant global that holds `text` and a zero byte."""
+        if text not in self._strings:
+            name = f"string_{len(self._strings)}"
+            while name in self._symbols:
+                name += "_"
+            value = StringAttr(text + "\0")
+            attributes = {
+                "sym_name": StringAttr(name),
+                "global_type": TypeAttr(llvm.ArrayType(len(string_bytes(value)), i8)),
+                "linkage": llvm.Linkage("private"),
+                "constant": UNIT,
+                "value": value,
+            }
+            self._add(ops.GlobalOp.create(attributes=attributes))
+            self._strings[text] = SymbolRefAttr(name)
+        return self._strings[text]

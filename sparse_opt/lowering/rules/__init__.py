@@ -1,0 +1,1 @@
+"""How each op is lowered: a module for each dialect, loaded when one of its ops is met."""

@@ -1,0 +1,205 @@
+"""Lowers arith."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sparse_opt.dialects import arith, llvm
+from sparse_opt.dialects.arith.attributes import ROUNDING_MODES
+from sparse_opt.dialects.llvm.attributes import OVERFLOW_BITS
+from sparse_opt.ir import (
+    Attribute,
+    DenseElementsAttr,
+    FlagsAttr,
+    IntegerAttr,
+    IntegerType,
+    MemRefType,
+    Op,
+    SparseElementsAttr,
+    Type,
+    Value,
+    VectorType,
+    bit_width,
+    element_type,
+    i1,
+    i32,
+    with_element,
+)
+from sparse_opt.lowering.code import Code
+from sparse_opt.lowering.function import Lowered, Lowering, lowers
+from sparse_opt.lowering.rows import by_rows, lanewise
+from sparse_opt.lowering.types import UnlowerableError, llvm_type
+
+INSTRUCTIONS = {
+    "arith.addi": "add",
+    "arith.subi": "sub",
+    "arith.muli": "mul",
+    "arith.divsi": "sdiv",
+    "arith.divui": "udiv",
+    "arith.remsi": "srem",
+    "arith.remui": "urem",
+    "arith.andi": "and",
+    "arith.ori": "or",
+    "arith.xori": "xor",
+    "arith.shli": "shl",
+    "arith.shrsi": "ashr",
+    "arith.shrui": "lshr",
+    "arith.maxsi": "intr.smax",
+    "arith.maxui": "intr.umax",
+    "arith.minsi": "intr.smin",
+    "arith.minui": "intr.umin",
+    "arith.negf": "fneg",
+    "arith.addf": "fadd",
+    "arith.subf": "fsub",
+    "arith.mulf": "fmul",
+    "arith.divf": "fdiv",
+    "arith.remf": "frem",
+    "arith.maximumf": "intr.maximum",
+    "arith.minimumf": "intr.minimum",
+    "arith.maxnumf": "intr.maxnum",
+    "arith.minnumf": "intr.minnum",
+}
+_CASTS = {
+    "arith.extsi": "sext",
+    "arith.extui": "zext",
+    "arith.trunci": "trunc",
+    "arith.extf": "fpext",
+    "arith.sitofp": "sitofp",
+    "arith.uitofp": "uitofp",
+    "arith.fptosi": "fptosi",
+    "arith.fptoui": "fptoui",
+    "arith.bitcast": "bitcast",
+}
+
+
+def fastmath(op: Op) -> dict[str, Attribute | None]:
+    """The op's fast-math flags, as an llvm op's attribute."""
+    given = op.attributes.get("fastmath")
+    if not isinstance(given, FlagsAttr) or not given.flags:
+        return {}
+    return {"fastmathFlags": llvm.FastMathFlags(given.flags)}
+
+
+def _flags(op: Op) -> dict[str, Attribute | None]:
+    overflow = op.attributes.get("overflowFlags")
+    if isinstance(overflow, FlagsAttr) and overflow.flags:
+        bits = sum(OVERFLOW_BITS[flag] for flag in overflow.flags)
+        return {"overflowFlags": IntegerAttr(bits, i32)}
+    return fastmath(op) or {"isExact": op.attributes.get("isExact")}
+
+
+def _target(op: Op) -> Type:
+    if isinstance(op.result.type, MemRefType):
+        raise UnlowerableError("cannot be lowered for whole memrefs; cast each element")
+    return llvm_type(element_type(op.result.type))
+
+
+@lowers(arith.ConstantOp)
+def _constant(c: Lowering, op: arith.ConstantOp) -> Value:
+    value, type = op.value, llvm_type(op.result.type)
+    if isinstance(value, SparseElementsAttr):
+        value = value.to_dense()
+    if isinstance(value, DenseElementsAttr):
+        shaped = value.type.replace(shape=value.type.shape or (1,), element=_target(op))
+        value = DenseElementsAttr(shaped, value.raws)
+    elif isinstance(value, IntegerAttr) and isinstance(type, IntegerType):
+        value = IntegerAttr(value.value, type)
+    elif isinstance(op.result.type, VectorType):
+        raise UnlowerableError("has its elements in a resource; spell them as dense<...>")
+    return c.constant(value, type)
+
+
+@lanewise(*INSTRUCTIONS)
+def _instruction(c: Lowering, op: Op, *operands: Value) -> Value:
+    return c.op(INSTRUCTIONS[op.name], *operands, type=None, **_flags(op))
+
+
+@lanewise(*_CASTS)
+def _cast(c: Lowering, op: Op, value: Value) -> Value:
+    return c.convert(_CASTS[op.name], value, _target(op))
+
+
+@lanewise("arith.index_cast", "arith.index_castui")
+def _index_cast(c: Lowering, op: Op, value: Value) -> Value:
+    return c.resize(value, _target(op), "sext" if isinstance(op, arith.IndexCastOp) else "zext")
+
+
+@lanewise("arith.truncf")
+def _truncate_float(c: Lowering, op: arith.TruncFOp, value: Value) -> Value:
+    """Other rounding modes start from the nearest float, and step its bits by one."""
+    nearest = c.convert("fptrunc", value, _target(op))
+    mode = ROUNDING_MODES[op.roundingmode.value if op.roundingmode else 0]
+    if mode == "to_nearest_even":
+        return nearest
+    wide, integer = element_type(value.type), IntegerType(bit_width(_target(op)))
+
+    def size(bits: Value) -> Value:
+        return c.op("intr.fabs", c.convert("fpext", c.convert("bitcast", bits, _target(op)), wide))
+
+    def step(mnemonic: str, bits: Value, condition: Value) -> Value:
+        return c.op(mnemonic, bits, c.convert("zext", condition, integer))
+
+    exact, bits = c.op("intr.fabs", value), c.convert("bitcast", nearest, integer)
+    inward = step("sub", bits, c.compare_floats("ogt", size(bits), exact))
+    outward = step("add", bits, c.compare_floats("olt", size(bits), exact))
+    if mode == "to_nearest_away":
+        gaps = c.op("fsub", exact, size(inward)), c.op("fsub", size(outward), exact)
+        bits = c.select(c.compare_floats("oeq", *gaps), outward, bits)
+    elif mode == "toward_zero":
+        bits = inward
+    else:
+        away = c.compare_floats("olt" if mode == "downward" else "ogt", value, 0.0)
+        bits = c.select(away, outward, inward)
+    return c.convert("bitcast", bits, _target(op))
+
+
+@lanewise("arith.cmpi", "arith.cmpf")
+def _compare(c: Lowering, op: arith.CmpIOp | arith.CmpFOp, lhs: Value, rhs: Value) -> Value:
+    mnemonic = "icmp" if isinstance(op, arith.CmpIOp) else "fcmp"
+    type = with_element(lhs.type, i1)
+    return c.op(mnemonic, lhs, rhs, type=type, predicate=op.number, **fastmath(op))
+
+
+@lowers(arith.SelectOp)
+def _select(c: Lowering, op: arith.SelectOp) -> Sequence[Lowered]:
+    condition, type = c[op.condition], op.condition.type
+    if isinstance(type, VectorType):
+        whole = c.all(op.operands)
+        result = op.result.typed(VectorType)
+        return [by_rows(c, result, lambda at: c.select(*(c.member(v, *at) for v in whole)))]
+    pairs = zip(c.flat([op.true_value]), c.flat([op.false_value]), strict=True)
+    return c.unflatten(op.results, [c.select(condition, *pair) for pair in pairs])
+
+
+def rounded_quotient(c: Code, lhs: Value, rhs: Value, *, up: bool) -> Value:
+    """Signed division that rounds up or down, rather than toward zero."""
+    quotient, rest = c.op("sdiv", lhs, rhs), c.op("srem", lhs, rhs)
+    positive = c.compare("sge" if up else "slt", c.op("xor", lhs, rhs), 0)
+    adjust = c.op("and", c.compare("ne", rest, 0), positive)
+    return c.op("add" if up else "sub", quotient, c.resize(adjust, element_type(lhs.type), "zext"))
+
+
+@lanewise("arith.ceildivsi", "arith.floordivsi")
+def _rounded_division(c: Lowering, op: Op, lhs: Value, rhs: Value) -> Value:
+    return rounded_quotient(c, lhs, rhs, up=isinstance(op, arith.CeilDivSIOp))
+
+
+@lanewise("arith.ceildivui")
+def _unsigned_ceiling(c: Lowering, op: Op, lhs: Value, rhs: Value) -> Value:
+    inexact = c.compare("ne", c.op("urem", lhs, rhs), 0)
+    return c.op("add", c.op("udiv", lhs, rhs), c.resize(inexact, _target(op), "zext"))
+
+
+@lanewise("arith.addui_extended")
+def _add_with_carry(c: Lowering, op: Op, lhs: Value, rhs: Value) -> list[Value]:
+    total = c.op("add", lhs, rhs)
+    return [total, c.compare("ult", total, lhs)]
+
+
+@lanewise("arith.mulsi_extended", "arith.mului_extended")
+def _full_product(c: Lowering, op: Op, lhs: Value, rhs: Value) -> list[Value]:
+    narrow = element_type(lhs.type)
+    width, widening = bit_width(narrow), "sext" if isinstance(op, arith.MulSIExtendedOp) else "zext"
+    product = c.op("mul", *(c.convert(widening, v, IntegerType(2 * width)) for v in (lhs, rhs)))
+    high = c.op("lshr", product, c.number(width, product.type))
+    return [c.resize(product, narrow), c.resize(high, narrow)]
