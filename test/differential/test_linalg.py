@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from support import SPLIT, assert_same_as_llvm, needs_llvm
+from support import ROOT, SPLIT, assert_same_as_llvm, needs_llvm
 
 from sparse_opt.dialects.linalg import catalogue, families  # noqa: F401 - it registers the ops
 from sparse_opt.ir import registry
@@ -110,3 +110,18 @@ class KernelChain:
 def test_fusion_of_random_chains():
     chains = (str(KernelChain(seed)) for seed in range(40))
     assert_same_as_llvm(SPLIT.join(chains), "--linalg-fuse-elementwise-ops")
+
+
+@pytest.mark.parametrize(
+    ("file", "flag"),
+    [
+        ("dialects/linalg/syntax", "--mlir-print-op-generic"),
+        ("dialects/linalg/syntax", "--verify-each"),
+        ("dialects/linalg/canonicalize", "--canonicalize"),
+        ("transforms/convert_linalg_to_loops/loops", "--convert-linalg-to-loops"),
+        ("transforms/linalg_fuse_elementwise_ops/fusion", "--linalg-fuse-elementwise-ops"),
+        ("transforms/pre_sparsification_rewrite/rewrites", "--pre-sparsification-rewrite"),
+    ],
+)
+def test_lit_input(file, flag):
+    assert_same_as_llvm((ROOT / "test" / f"{file}.mlir").read_text(), flag)
