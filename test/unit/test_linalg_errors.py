@@ -59,7 +59,8 @@ CASES = {
     "distinct dimensions": "linalg.broadcast ins(%v : !v) outs(%m : !m) dimensions = [2]",
     "rising dimensions": "linalg.reduce { arith.addf } ins(%m : !m) outs(%v : !v) dimensions = [2]",
     "either a body or an op": "linalg.map ins(%v : !v) outs(%v : !v)",
-    "unknown op 'math.epx'": "linalg.map { math.epx } ins(%v : !v) outs(%v : !v)",
+    "did you mean 'math.exp'": "linalg.map { math.epx } ins(%v : !v) outs(%v : !v)",
+    "unknown op 'math.epx'": "linalg.map { math.epx {} } ins(%v : !v) outs(%v : !v)",
 }
 
 

@@ -173,7 +173,9 @@ class Primitive(Form, terminal="LINALG_PRIMITIVE_OP"):
                 raise Malformed(f"{kind.name} takes no body")
             op.add_body()
         elif bool(payload) == bool(body):
-            raise Malformed(f"{kind.name} needs either a body or an op such as {{ arith.addf }}")
+            # The name of an unknown op, alone in braces, reads as an attribute.
+            hint = "".join(suggest(word, registry.OPS) for word in leading or ())
+            raise Malformed(f"{kind.name} needs either a body or an op in braces{hint}")
         elif payload:
             self._add_payload(op, *payload)
         return op

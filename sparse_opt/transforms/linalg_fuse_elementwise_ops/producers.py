@@ -12,6 +12,9 @@ from sparse_opt.transforms.linalg_fuse_elementwise_ops.rules import (
     sees_stored_entries,
 )
 
+_MOST_SPARSE_INPUTS = 8
+"""A sum of more has too many combinations of present and absent entries to be sparsified."""
+
 
 @pattern(linalg.GenericOp)
 def fuse_producer(op: linalg.GenericOp, rewriter: Rewriter) -> Outcome:
@@ -80,6 +83,9 @@ class _Fusion:
             return False
         if self.kept and any(map(is_sparse, producer.operand_types + consumer.operand_types)):
             return False  # A sparse kernel has one output.
+        inputs = [value for value in producer.inputs + consumer.inputs if value is not self.link]
+        if len({value for value in inputs if has_sparse_level(value.type)}) > _MOST_SPARSE_INPUTS:
+            return False
         for position, kept_map in zip(self.kept, kept_maps, strict=True):
             if producer.reads_operand(position) and not kept_map.is_permutation:
                 return False  # A second visit would read what the first has written.
