@@ -78,7 +78,9 @@ def test_passes_nest_as_in_llvm_and_share_its_defaults():
 
 def test_dumps_call_passes_what_llvm_does():
     kinds = passes_that_llvm_has()
-    flags = [f"--{name}=vl=4" if name == "sparse-vectorization" else f"--{name}" for name in kinds]
+    # Passes on functions go first, while the function is not yet lowered.
+    names = sorted(kinds, key=lambda name: kinds[name].anchor != "func.func")
+    flags = [f"--{name}=vl=4" if name == "sparse-vectorization" else f"--{name}" for name in names]
     dumps = mlir_opt("--mlir-print-ir-before-all", *flags, stdin="func.func @f() { return }").err
     titles = {name: title for title, name in re.findall(r"Dump Before (\S+) \((.*?)\)", dumps)}
     assert {name: kind.title for name, kind in kinds.items()} == {n: titles[n] for n in kinds}
