@@ -15,8 +15,8 @@ from sparse_opt.ir import (
     Op,
     Type,
     Value,
-    bf16,
-    f16,
+    f32,
+    f64,
     index,
 )
 from sparse_opt.storage.runtime_calls import VALUE_SUFFIXES
@@ -90,7 +90,7 @@ def _limitation(tensor: Levels) -> str | None:
         return f"elements of type {tensor.element}"
     if isinstance(tensor.element, ComplexType) and widths != {64}:
         return "complex elements with narrow positions or coordinates"
-    if tensor.element in (f16, bf16) and len(widths) > 1:
+    if tensor.element not in (f32, f64) and len(widths) > 1:
         return f"{tensor.element} elements with positions and coordinates of different widths"
     if tensor.batch_rank:
         return "batch levels"
