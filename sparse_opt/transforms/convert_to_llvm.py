@@ -10,7 +10,7 @@ from sparse_opt.passes import Pass, option
 
 
 @dataclass(frozen=True)
-class ConvertToLLVM(Pass, anchor="builtin.module"):
+class ConvertToLLVM(Pass, anchor="builtin.module", title="ConvertToLLVMPass"):
     """Lower functions on buffers to the llvm dialect, in one step.
 
     It takes func, scf, cf, affine, arith, math, complex, ub, memref and vector ops, and keeps the
