@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sparse_opt.dialects import sparse_tensor, tensor
-from sparse_opt.dialects.shaped.sizes import same_entries
+from sparse_opt.dialects.shaped.sizes import as_value, same_entries
 from sparse_opt.formats import encoding_of, is_sparse
 from sparse_opt.ir import DYNAMIC, TensorType
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
@@ -46,6 +46,11 @@ def sparse_cast(op: tensor.CastOp, rewriter: Rewriter) -> Outcome:
         return NoMatch("nothing is sparse, or the result is a slice")
     if all(new in (old, DYNAMIC) for old, new in zip(source.shape, dest.shape, strict=True)):
         return rewriter.replace(op, sparse_tensor.convert(rewriter, op.source, dest))
+    if empty := op.source.defined_by(tensor.EmptyOp):
+        # The sparsifier must still see that a kernel's output starts empty.
+        pairs = zip(empty.mixed_sizes, dest.shape, strict=True)
+        sizes = [as_value(rewriter, size) for size, new in pairs if new == DYNAMIC]
+        return rewriter.replace(op, tensor.empty(rewriter, dest, sizes))
     if source.encoding is dest.encoding:
         return NoMatch("the cast only learns sizes, which a conversion cannot")
     op.source = sparse_tensor.convert(rewriter, op.source, dest.replace(shape=source.shape))

@@ -82,3 +82,12 @@ func.func @cast_learns_a_size(%a: tensor<?xf32>) -> !sv {
   %0 = tensor.cast %a : tensor<?xf32> to !sv
   return %0 : !sv
 }
+
+// CHECK-LABEL: @empty_learns_a_size
+// CHECK-NEXT: tensor.empty() : tensor<4xf32, #sparse
+// CHECK-NEXT: return
+func.func @empty_learns_a_size(%n: index) -> !sv {
+  %0 = tensor.empty(%n) : tensor<?xf32, #SV>
+  %1 = tensor.cast %0 : tensor<?xf32, #SV> to !sv
+  return %1 : !sv
+}
