@@ -139,9 +139,9 @@ def reinterpret(type):
 
 
 class Case:
-    def __init__(self, head, operand_types, signature):
+    def __init__(self, head, operand_types, signature, flags=""):
         names = [f"%x{n}" for n in range(len(operand_types))]
-        self.text = f"{head} {', '.join(names)} : {signature}"
+        self.text = f"{head} {', '.join(names)} {flags} : {signature}"
         arguments = ", ".join(map("{}: {}".format, names, operand_types))
         module = sparse_opt.parse(f"func.func @f({arguments}) {{\n{self.text}\nreturn\n}}")
         self.op = module.walk()[2]
