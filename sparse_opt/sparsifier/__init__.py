@@ -1,0 +1,1 @@
+"""Turns kernels on sparse tensors into loops: `plan` decides, and `emit` builds."""

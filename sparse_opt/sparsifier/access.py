@@ -1,0 +1,157 @@
+"""How the loops of a kernel get from the top of an operand's storage to its current element."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from enum import Enum
+from itertools import pairwise
+from typing import NamedTuple
+
+from sparse_opt.dialects import tensor as tensor_ops
+from sparse_opt.formats import BATCH, LevelType, encoding_of, is_sparse, levels_of
+from sparse_opt.ir import AffineDim, AffineExpr, Value
+from sparse_opt.sparsifier.declined import DeclineError, Reason
+from sparse_opt.sparsifier.subscripts import LinearSubscript, linear
+
+BEFORE_LOOPS = -1
+
+
+class Move(Enum):
+    VISIT = "visit"
+    """The loop runs over the level's coordinates."""
+    LOCATE = "locate"
+    """The subscript of a dense level is computed as soon as it can be."""
+    SLIDE = "slide"
+    """For a subscript `i + k`: the outer loop moves a window along the level."""
+    SCAN = "scan"
+    """And the inner loop runs over what is in the window."""
+
+
+class Step(NamedTuple):
+    move: Move
+    loop: int
+    level: int
+    type: LevelType
+    stride: int = 1
+    offset: int = 0
+    """The loop's index `i` stands for the coordinate `stride * i + offset`."""
+
+
+class Access(NamedTuple):
+    tensor: int
+    """The number of the operand."""
+    value: Value
+    subscripts: tuple[AffineExpr, ...]
+    steps: tuple[Step, ...]
+    """In the order that they are taken."""
+
+    @property
+    def has_encoding(self) -> bool:
+        return is_sparse(self.value.type)
+
+    @property
+    def depth(self) -> int:
+        """The number of loops after which the element no longer changes."""
+        return 1 + max((loop for e in self.subscripts for loop in e.dims), default=BEFORE_LOOPS)
+
+    def step_of(self, loop: int) -> Step | None:
+        """The step that follows the loop's index, if one does."""
+        return next((s for s in self.steps if s.loop == loop and s.move is not Move.LOCATE), None)
+
+
+def plan_access(tensor: int, value: Value, subscripts: Sequence[AffineExpr]) -> Access:
+    steps = (
+        _stored_steps(tensor, levels_of(value).lvl_types, subscripts)
+        if is_sparse(value.type)
+        else _array_steps(subscripts)
+    )
+    return Access(tensor, value, tuple(subscripts), tuple(sorted(steps, key=lambda s: s.loop)))
+
+
+def _array_steps(subscripts: Sequence[AffineExpr]) -> list[Step]:
+    """A tensor without an encoding is subscripted directly. Its steps only give loops a size."""
+    return [
+        Step(Move.VISIT, subscript.position, level, BATCH)
+        for level, subscript in enumerate(subscripts)
+        if isinstance(subscript, AffineDim) and subscripts.index(subscript) == level
+    ]
+
+
+def _stored_steps(
+    tensor: int, types: Sequence[LevelType], subscripts: Sequence[AffineExpr]
+) -> list[Step]:
+    forms = [linear(subscript) for subscript in subscripts]
+    has_windows = any(t.is_sparse and _is_window(f) for t, f in zip(types, forms, strict=True))
+    steps: list[Step] = []
+    for level, (type, subscript, form) in enumerate(zip(types, subscripts, forms, strict=True)):
+        reached = steps[-1].loop if steps else BEFORE_LOOPS
+        windowed = has_windows and not type.is_batch and _is_window(form)
+        if windowed and form and (window := _window_steps(steps, level, type, form)):
+            steps += window
+        elif not type.is_sparse:
+            ready = max([reached, *subscript.dims])
+            visits = isinstance(subscript, AffineDim) and subscript.position > reached
+            steps.append(Step(Move.VISIT if visits else Move.LOCATE, ready, level, type))
+        elif form and form.ascends and len(form.terms) == 1 and form.terms[0].loop > reached:
+            ((loop, stride),) = form.terms
+            steps.append(Step(Move.VISIT, loop, level, type, stride, form.offset))
+        else:
+            fits = _is_window(form) or (form and form.ascends and len(form.terms) == 1)
+            repeats = any(set(subscript.dims) & set(e.dims) for e in subscripts[:level])
+            reason = Reason.LOOP_ORDER if fits and not repeats else Reason.SUBSCRIPT
+            raise DeclineError(reason, str(subscript), tensor=tensor, level=level)
+    return steps
+
+
+def _is_window(form: LinearSubscript | None) -> bool:
+    return form is not None and form.ascends and len(form.terms) == 2 and not form.offset
+
+
+def _window_steps(
+    earlier: Sequence[Step], level: int, type: LevelType, form: LinearSubscript
+) -> list[Step] | None:
+    """A window may be placed before the one above it is scanned, but not before it is placed."""
+    outer, inner = form.terms
+    if earlier:
+        parent = earlier[-1]
+        placed = earlier[-2] if parent.move is Move.SCAN else parent
+        shares_loop = any(step.loop == outer.loop for step in earlier)
+        if outer.loop <= placed.loop or inner.loop <= parent.loop or shares_loop:
+            return None
+    return [
+        Step(Move.SLIDE, outer.loop, level, type, outer.stride),
+        Step(Move.SCAN, inner.loop, level, type, inner.stride),
+    ]
+
+
+def uncut(value: Value) -> Value | None:
+    """The tensor whose storage a slice shares, if it can be seen; any other tensor itself."""
+    while (encoding := encoding_of(value.type)) and encoding.is_slice:
+        cut = value.defined_by(tensor_ops.ExtractSliceOp)
+        if cut is None:
+            return None
+        value = cut.source
+    return value
+
+
+def check_slice(tensor: int, value: Value) -> None:
+    """The rows of a dense level are as far apart as in the tensor that was cut."""
+    types = levels_of(value).lvl_types
+    if uncut(value) is None:
+        for level, (above, type) in enumerate(pairwise(types), start=1):
+            if type.is_dense and not above.is_batch:
+                detail = "a slice does not know how long its dense rows were"
+                raise DeclineError(Reason.STORAGE, detail, tensor=tensor, level=level)
+
+
+def check_storage(access: Access) -> None:
+    """Declines the levels in which a coordinate cannot be found in one pass."""
+    levels = levels_of(access.value)
+    check_slice(access.tensor, access.value)
+    for level, (above, type) in enumerate(pairwise(levels.lvl_types), start=1):
+        if not above.unique and not type.is_singleton:
+            detail = "only a singleton level can follow a nonunique one"
+            raise DeclineError(Reason.STORAGE, detail, tensor=access.tensor, level=level)
+    for step in access.steps:
+        if not step.type.ordered and step.move is not Move.VISIT:
+            raise DeclineError(Reason.UNORDERED, tensor=access.tensor, level=step.level)

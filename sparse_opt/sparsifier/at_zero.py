@@ -1,0 +1,134 @@
+"""What each scalar op does when operands are zero because they are not stored.
+
+An op without a row is computed with zeros in their place. Whether that gives zero again is then
+found out by evaluating it, so a row is needed only for what holds whatever the other operands are.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sparse_opt.dialects import sparse_tensor
+from sparse_opt.ir import Op
+
+
+class AtZero(NamedTuple):
+    absorbing: tuple[int, ...] = ()
+    """The operands whose absence makes the result absent."""
+    neutral: tuple[int, ...] = ()
+    """The operands, of the first two, whose absence leaves the other as the result."""
+    needs_one_of: tuple[int, ...] = ()
+    """The result is absent if all of these operands are."""
+    negation: str = ""
+    """The op that gives the result from the second operand alone."""
+    symbol: str = ""
+    """Stands between the operands in index notation."""
+    regroups: bool = False
+    """Commutative and associative, so that partial results can be combined in any order."""
+    stores_zero: bool = False
+    """A zero result from present operands counts as an entry."""
+
+    def is_absent(self, present: Sequence[bool]) -> bool:
+        """Whether there is no result when only these operands are present."""
+        if not all(present[operand] for operand in self.absorbing):
+            return True
+        return bool(self.needs_one_of) and not any(present[n] for n in self.needs_one_of)
+
+    def passed_on(self, present: Sequence[bool]) -> int | None:
+        """The operand that is the result when only these are present, if one is."""
+        return next((1 - n for n in self.neutral if not present[n] and present[1 - n]), None)
+
+    @property
+    def accumulates(self) -> bool:
+        """Whether `x op 0` is `x`."""
+        return 1 in self.neutral
+
+
+_BOTH = (0, 1)
+_UNKNOWN = AtZero()
+_KEEPS_ZERO = AtZero(absorbing=(0,))
+_PRODUCT = AtZero(absorbing=_BOTH, symbol="*", regroups=True)
+_SUM = AtZero(neutral=_BOTH, needs_one_of=_BOTH, symbol="+", regroups=True)
+_DIFFERENCE = AtZero(neutral=(1,), needs_one_of=_BOTH, symbol="-")
+_COMPARISON = AtZero(stores_zero=True)
+
+
+def _rows(row: AtZero, **dialects: str) -> dict[str, AtZero]:
+    return {
+        f"{dialect}.{name}": row for dialect, names in dialects.items() for name in names.split()
+    }
+
+
+ALWAYS_SPARSE = {
+    **_rows(
+        _KEEPS_ZERO,
+        arith="negf truncf extf fptosi fptoui sitofp uitofp extsi extui index_cast trunci bitcast",
+        math="absf absi ceil floor sqrt expm1 log1p sin tanh",
+        complex="abs sqrt expm1 log1p sin tanh neg im re",
+    ),
+    **_rows(_PRODUCT, arith="mulf muli", complex="mul"),
+    **_rows(_SUM, arith="addf addi", complex="add"),
+    **_rows(_COMPARISON, arith="cmpi cmpf"),
+    "arith.andi": _PRODUCT._replace(symbol="&"),
+    "arith.ori": _SUM._replace(symbol="|"),
+    "arith.xori": _SUM._replace(symbol="^"),
+    "arith.subi": _DIFFERENCE,
+    "arith.subf": _DIFFERENCE._replace(negation="arith.negf"),
+    "complex.sub": _DIFFERENCE._replace(negation="complex.neg"),
+}
+"""The ops that sparsification takes on any operands."""
+
+DIVISIONS = {
+    # Zero divided by zero is undefined for integers, but NaN for floats.
+    **_rows(AtZero(absorbing=(0,), symbol="/"), arith="divsi divui"),
+    **_rows(AtZero(symbol="/"), arith="divf", complex="div"),
+}
+"""Those that it takes with a constant divisor other than zero."""
+
+SHIFTS = {
+    **_rows(AtZero(absorbing=(0,), symbol=">>"), arith="shrsi shrui"),
+    "arith.shli": AtZero(absorbing=(0,), symbol="<<"),
+}
+"""Those that it takes with a distance that is the same for all entries."""
+
+TABLE = {
+    **ALWAYS_SPARSE,
+    **DIVISIONS,
+    **SHIFTS,
+    **_rows(_KEEPS_ZERO, arith="ceildivsi ceildivui floordivsi remsi remui", math="copysign"),
+    **_rows(AtZero(absorbing=_BOTH, regroups=True), arith="minui"),
+    **_rows(_SUM._replace(symbol=""), arith="maxui"),
+    **_rows(
+        AtZero(needs_one_of=_BOTH, regroups=True),
+        arith="maxsi minsi maximumf minimumf maxnumf minnumf",
+    ),
+    "arith.select": AtZero(needs_one_of=(1, 2)),
+}
+
+SEMIRING_OPS = (
+    sparse_tensor.UnaryOp,
+    sparse_tensor.BinaryOp,
+    sparse_tensor.ReduceOp,
+    sparse_tensor.SelectOp,
+)
+
+
+def at_zero(op: Op) -> AtZero:
+    """The op's row. A semiring op spells its own, by which of its regions it leaves empty."""
+    match op:
+        case sparse_tensor.UnaryOp():
+            return _UNKNOWN if op.absent_region.blocks else _KEEPS_ZERO
+        case sparse_tensor.SelectOp():
+            return _KEEPS_ZERO
+        case sparse_tensor.ReduceOp():
+            return AtZero(absorbing=_BOTH)
+        case sparse_tensor.BinaryOp():
+            identities = (op.right_identity, op.left_identity)
+            regions = (op.right_region, op.left_region)
+            return AtZero(
+                absorbing=tuple(n for n in _BOTH if not identities[n] and not regions[n].blocks),
+                neutral=tuple(n for n in _BOTH if identities[n]),
+                needs_one_of=_BOTH,
+            )
+    return TABLE.get(op.name, _UNKNOWN)

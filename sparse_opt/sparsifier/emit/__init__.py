@@ -1,0 +1,1 @@
+"""Builds the loops that a plan describes."""

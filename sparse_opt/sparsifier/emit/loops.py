@@ -1,0 +1,196 @@
+"""The loop emitter: runs any number of iterators together, in one loop after another."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import reduce
+from itertools import islice
+from typing import NamedTuple, TypeAlias
+
+from sparse_opt.dialects import arith, scf
+from sparse_opt.dialects.scf.builders import Combiner
+from sparse_opt.ir import Attribute, Attributes, Builder, StringAttr, Value, end_of
+from sparse_opt.sparsifier.iterators.base import Cursor, DenseIterator, Iterator, SparseIterator
+from sparse_opt.sparsifier.levels import Place
+
+
+def emitted_from(op_name: str) -> dict[str, Attribute]:
+    """The attribute by which later passes know these loops."""
+    return {"Emitted from": StringAttr(op_name)}
+
+
+class Iteration(NamedTuple):
+    index: Value
+    places: dict[int, Place]
+    """Where each iterator is. That of a sparse one counts only if its coordinate is the index."""
+    coordinates: dict[int, Value]
+    """Of the sparse iterators."""
+
+    def is_at(self, b: Builder, keys: Sequence[int]) -> Value:
+        """Whether all these sparse iterators are at the index."""
+        tests = (arith.cmpi(b, "eq", self.coordinates[key], self.index) for key in keys)
+        return all_of(b, tests) if keys else arith.bool_constant(b, True)
+
+
+Body: TypeAlias = Callable[[Iteration, Sequence[Value]], Sequence[Value]]
+"""Builds one iteration: takes the carried values, and gives those for the next."""
+
+
+def all_of(b: Builder, tests: Iterable[Value]) -> Value:
+    return reduce(lambda first, second: arith.andi(b, first, second), tests)
+
+
+class LoopSequence:
+    """Loops over one index, each of which goes on where the one before it stopped."""
+
+    def __init__(
+        self,
+        b: Builder,
+        iterators: Mapping[int, Iterator],
+        cursors: Mapping[int, Cursor],
+        attributes: Attributes | None = None,
+        *,
+        visits_all: bool = False,
+    ) -> None:
+        """With `visits_all`, the index takes every value, not only those that are stored."""
+        self._b = b
+        self._sparse = {k: it for k, it in iterators.items() if isinstance(it, SparseIterator)}
+        self._dense = {k: it for k, it in iterators.items() if isinstance(it, DenseIterator)}
+        self._cursors = dict(cursors)
+        self._attributes = attributes
+        self._next_index = arith.index_constant(b, 0) if visits_all or not self._sparse else None
+
+    def loop(self, keys: Sequence[int], carried: Sequence[Value], body: Body) -> Sequence[Value]:
+        """A loop that ends when one of these iterators does. Gives what it carried."""
+        if not self._is_counted(keys):
+            return self._merge(keys, carried, body)
+        b, step = self._b, arith.index_constant(self._b, 1)
+        first, end = self._range(keys)
+        with scf.for_(b, first, end, step, carry=carried, attributes=self._attributes) as loop:
+            loop.yield_(*body(self._counted_iteration(keys, loop.index), loop.carried))
+        return loop.results
+
+    def parallel_loop(
+        self,
+        keys: Sequence[int],
+        initial: Sequence[Value],
+        body: Callable[[Iteration], Sequence[Value]],
+        combiners: Sequence[Combiner] = (),
+    ) -> Sequence[Value]:
+        """`body` gives a term for each combiner."""
+        assert self._is_counted(keys)
+        b, step = self._b, arith.index_constant(self._b, 1)
+        first, end = self._range(keys)
+        with scf.parallel(
+            b, first, end, step, initial=initial, attributes=self._attributes
+        ) as loop:
+            loop.reduce(body(self._counted_iteration(keys, loop.index)), combiners)
+        return loop.results
+
+    def _is_counted(self, keys: Sequence[int]) -> bool:
+        sparse = [self._sparse[key] for key in keys if key in self._sparse]
+        return not sparse or (len(sparse) == 1 and sparse[0].is_counted and not self._next_index)
+
+    def _range(self, keys: Sequence[int]) -> tuple[Value, Value]:
+        for key in keys:
+            if key in self._sparse:
+                return self._cursors[key].state[0], self._cursors[key].bounds[0]
+        assert self._next_index is not None
+        return self._next_index, self._dense[keys[0]].extent(self._b)
+
+    def _counted_iteration(self, keys: Sequence[int], counter: Value) -> Iteration:
+        cursors = {key: self._cursors[key].at([counter]) for key in keys if key in self._sparse}
+        coordinates = self._coordinates(cursors)
+        return self._iteration(
+            keys, next(iter(coordinates.values()), counter), cursors, coordinates
+        )
+
+    def _coordinates(self, cursors: Mapping[int, Cursor]) -> dict[int, Value]:
+        return {key: self._sparse[key].coordinate(self._b, at) for key, at in cursors.items()}
+
+    def _iteration(
+        self,
+        keys: Sequence[int],
+        index: Value,
+        cursors: Mapping[int, Cursor],
+        coordinates: dict[int, Value],
+    ) -> Iteration:
+        places = {
+            key: self._sparse[key].place(cursors[key])
+            if key in cursors
+            else self._dense[key].locate(self._b, self._cursors[key], index)
+            for key in keys
+        }
+        return Iteration(index, places, coordinates)
+
+    def _merge(self, keys: Sequence[int], carried: Sequence[Value], body: Body) -> Sequence[Value]:
+        """Emits
+
+        while all iterators have an entry:
+            index = the least of their coordinates, or else the next of all
+            body
+            advance those that are at the index
+        """
+        b, sparse = self._b, self._sparse
+        order = sorted((key for key in keys if key in sparse), key=lambda k: -sparse[k].precedence)
+        states = [value for key in order for value in self._cursors[key].state]
+        every_index = [self._next_index] if self._next_index else []
+        users = slice(len(states), len(states) + len(carried))
+        loop = scf.while_(b, [*states, *carried, *every_index], attributes=self._attributes)
+        with loop.before() as values:
+            cursors = self._cursors_at(order, values)
+            loop.condition(all_of(b, (sparse[k].has_entry(b, cursors[k]) for k in order)), values)
+        with loop.after() as values:
+            cursors = self._cursors_at(order, values)
+            coordinates = self._coordinates(cursors)
+            index = values[-1] if every_index else least(b, coordinates.values())
+            iteration = self._iteration(keys, index, cursors, coordinates)
+            results = body(iteration, values[users])
+            one = arith.index_constant(b, 1)
+            states = [
+                value
+                for key, cursor in cursors.items()
+                for value in sparse[key].advance_if(b, cursor, iteration.is_at(b, [key])).state
+            ]
+            loop.yield_(*states, *results, *(arith.addi(b, index, one) for _ in every_index))
+        self._cursors.update(self._cursors_at(order, loop.results))
+        if every_index:
+            self._next_index = loop.results[-1]
+        return loop.results[users]
+
+    def _cursors_at(self, keys: Sequence[int], values: Sequence[Value]) -> dict[int, Cursor]:
+        remaining = iter(values)
+        return {
+            key: self._cursors[key].at([*islice(remaining, len(self._sparse[key].state_types))])
+            for key in keys
+        }
+
+
+def least(b: Builder, coordinates: Iterable[Value]) -> Value:
+    def lesser(first: Value, second: Value) -> Value:
+        return arith.select(b, arith.cmpi(b, "ult", second, first), second, first)
+
+    return reduce(lesser, coordinates)
+
+
+class Choice(NamedTuple):
+    test: Callable[[], Value]
+    body: Callable[[], Sequence[Value]]
+
+
+def first_that_holds(
+    b: Builder, choices: Iterable[Choice], carried: Sequence[Value]
+) -> Sequence[Value]:
+    """A chain of `if`s. If no test holds, the carried values stay as they are."""
+    types = [value.type for value in carried]
+    branches = []
+    for choice in choices:
+        branch = scf.if_(b, choice.test(), types, with_else=True)
+        with branch.then():
+            branch.yield_(*choice.body())
+        branches.append((branch, b.point))
+        b.point = end_of(branch.op.else_region.entry)
+    for branch, following in reversed(branches):
+        branch.yield_(*carried)
+        carried, b.point = branch.results, following
+    return carried

@@ -1,0 +1,120 @@
+"""What happens around and inside a kernel's loops, whichever ops the loops are made of."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+
+from sparse_opt.dialects import arith, linalg, sparse_tensor
+from sparse_opt.ir import Builder, TensorType, Value, element_type
+from sparse_opt.sparsifier.access import Access
+from sparse_opt.sparsifier.emit.operands import Operand
+from sparse_opt.sparsifier.emit.outputs import WRITERS
+from sparse_opt.sparsifier.emit.scalars import Scalars
+from sparse_opt.sparsifier.emit.state import Carried, Scope
+from sparse_opt.sparsifier.expression import Apply, Element, Expr, nodes
+from sparse_opt.sparsifier.levels import Place
+from sparse_opt.sparsifier.plan import Case, Plan, Stage, custom_reduction
+
+
+class Nest(ABC):
+    """Holds only what is fixed before the first loop; the rest is in a `Scope` and a `Carried`."""
+
+    def __init__(self, b: Builder, plan: Plan) -> None:
+        self.b = b
+        self.plan = plan
+        self.output = plan.output.tensor
+        self.operands = {
+            access.tensor: self.open(access)
+            for access in plan.accesses
+            if isinstance(access.value.type, TensorType)
+        }
+        written = self.operands[self.output]
+        if plan.output.cleared:
+            zero = arith.zero(b, element_type(written.access.value.type))
+            linalg.fill(b, zero, written.storage.values)
+        self.writer = WRITERS[plan.output.mode](b, plan, written)
+
+    def open(self, access: Access) -> Operand:
+        return Operand(self.b, access)
+
+    def outermost_scope(self) -> Scope:
+        return Scope((), dict.fromkeys(self.operands, Place()), {})
+
+    @abstractmethod
+    def loops(self, stage: Stage, scope: Scope, carried: Carried) -> Carried:
+        """Builds the loops of a stage, with `self.case` for what is inside them."""
+
+    def emit(self) -> Value:
+        """Builds the whole kernel, and gives its result."""
+        scope, carried = self.outermost_scope(), self.writer.start()
+        return self.writer.finish(self._run(self.plan.root, self.plan.expression, scope, carried))
+
+    def case(self, case: Case, scope: Scope, carried: Carried) -> Carried:
+        """Builds what runs where a case applies."""
+        carried = self._run(case.inner, case.point.expression, scope, carried)
+        return carried._replace(touched=carried.touched and arith.bool_constant(self.b, True))
+
+    def _run(
+        self, stage: Stage | None, expression: Expr, scope: Scope, carried: Carried
+    ) -> Carried:
+        if stage is None:
+            return self._assign(expression, scope, carried)
+        scope, carried = self._hoist(stage, scope, carried)
+        inside, carried = self.writer.enter_stage(stage.loop, scope, carried)
+        carried = self.loops(stage, inside, carried)
+        if stage.starts_reduction:
+            assert carried.partial is not None
+            carried = self.writer.write(scope, carried, carried.partial)
+            carried = carried._replace(partial=None, touched=None)
+        return self.writer.leave_stage(stage.loop, inside, carried)
+
+    def _hoist(self, stage: Stage, scope: Scope, carried: Carried) -> tuple[Scope, Carried]:
+        """Loads the elements that the remaining loops do not change."""
+        hoisted = dict(scope.hoisted)
+        for node in nodes(stage.expression):
+            if isinstance(node, Element) and self.plan.accesses[node.tensor].depth == stage.loop:
+                if node.tensor != self.output:
+                    hoisted[node] = self.operands[node.tensor].load(self.b, scope)
+                elif carried.partial is None:
+                    carried = self._start_reduction(stage, scope, carried)
+        if stage.starts_reduction and carried.partial is None:
+            carried = self._start_reduction(stage, scope, carried)
+        return scope._replace(hoisted=hoisted), carried
+
+    def _start_reduction(self, stage: Stage, scope: Scope, carried: Carried) -> Carried:
+        identity = self._identity(stage.expression, scope)
+        if identity is None or scope.workspace is not None:
+            identity = self.writer.read(scope, identity)
+        touched = arith.bool_constant(self.b, False) if self.plan.output.inserts else None
+        return carried._replace(partial=identity, touched=touched)
+
+    def _identity(self, expression: Expr, scope: Scope) -> Value | None:
+        reduction = custom_reduction(expression, self.output)
+        return reduction and self.scalars(scope, Carried()).compute(reduction.operands[2])
+
+    def scalars(self, scope: Scope, carried: Carried, identity: Value | None = None) -> Scalars:
+        def read(element: Element) -> Value:
+            if element.tensor == self.output:
+                return carried.partial or self.writer.read(scope, identity)
+            if element.tensor not in self.operands:
+                return self.plan.accesses[element.tensor].value
+            return scope.hoisted.get(element) or self.operands[element.tensor].load(self.b, scope)
+
+        return Scalars(self.b, self.plan.kernel, scope.indices, read)
+
+    def _assign(self, expression: Expr, scope: Scope, carried: Carried) -> Carried:
+        identity = self._identity(expression, scope) if self.plan.output.inserts else None
+        scalars = self.scalars(scope, carried, identity)
+        if (
+            carried.partial is None
+            and isinstance(expression, Apply)
+            and isinstance(expression.op, sparse_tensor.SelectOp)
+        ):
+            selected = scalars.compute_selected(expression)
+            return self.writer.write_if(scope, carried, *selected) if selected else carried
+        value = scalars.compute(expression)
+        if value is None:
+            return carried
+        if carried.partial is not None:
+            return carried._replace(partial=value)
+        return self.writer.write(scope, carried, value)

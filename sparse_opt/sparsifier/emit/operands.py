@@ -1,0 +1,51 @@
+"""Reads the operands of a kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sparse_opt.dialects import memref
+from sparse_opt.formats import levels_of
+from sparse_opt.ir import ArrayAttr, Attribute, Builder, FloatAttr, IntegerAttr, Value
+from sparse_opt.sparsifier.access import Access
+from sparse_opt.sparsifier.emit.scalars import subscript_value
+from sparse_opt.sparsifier.emit.state import Scope
+from sparse_opt.sparsifier.emit.tensors import OpenTensor
+
+
+class Operand:
+    """A tensor operand, with the subscripts by which the kernel reads it."""
+
+    def __init__(self, b: Builder, access: Access) -> None:
+        self.access = access
+        self.storage = OpenTensor(b, access.value, access.tensor)
+
+    def subscripts(self, b: Builder, scope: Scope) -> Sequence[Value]:
+        """Of the current element in the buffer of values."""
+        if self.storage.has_encoding:
+            return self.storage.subscripts(b, scope.places[self.access.tensor])
+        return [
+            subscript_value(b, subscript, scope.indices) for subscript in self.access.subscripts
+        ]
+
+    def load(self, b: Builder, scope: Scope) -> Value:
+        if not self.storage.has_encoding:
+            return memref.load(b, self.storage.values, self.subscripts(b, scope))
+        levels = levels_of(self.access.value)
+        # A dense last level stores zeros too.
+        if levels.encoding.explicit_val is not None and levels.lvl_types[-1].is_sparse:
+            return b.constant(_as_constant(levels.encoding.explicit_val), levels.element)
+        return self._load_stored(b, scope)
+
+    def _load_stored(self, b: Builder, scope: Scope) -> Value:
+        return self.storage.load(b, scope.places[self.access.tensor])
+
+
+def _as_constant(number: Attribute) -> Attribute:
+    """The attribute that a constant op takes for a number in an encoding."""
+    if isinstance(number, IntegerAttr | FloatAttr):
+        return number
+    from sparse_opt.dialects.complex.attributes import NumberAttr  # noqa: PLC0415 - rarely needed
+
+    assert isinstance(number, NumberAttr)
+    return ArrayAttr(tuple(FloatAttr(n, number.element) for n in (number.real, number.imaginary)))

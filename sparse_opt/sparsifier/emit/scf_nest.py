@@ -1,0 +1,163 @@
+"""A kernel as scf loops over the buffers of its operands."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+
+from sparse_opt.dialects import linalg, tensor
+from sparse_opt.dialects.shaped.sizes import as_value
+from sparse_opt.formats import BATCH
+from sparse_opt.ir import Builder, Value
+from sparse_opt.sparsifier.access import BEFORE_LOOPS, Move, Step
+from sparse_opt.sparsifier.emit.loops import (
+    Choice,
+    Iteration,
+    LoopSequence,
+    emitted_from,
+    first_that_holds,
+)
+from sparse_opt.sparsifier.emit.nest import Nest
+from sparse_opt.sparsifier.emit.scalars import subscript_value
+from sparse_opt.sparsifier.emit.state import Carried, Scope
+from sparse_opt.sparsifier.emit.steps import LoopSizes, step_iterators
+from sparse_opt.sparsifier.expression import Expr
+from sparse_opt.sparsifier.iterators.base import DenseIterator, Iterator
+from sparse_opt.sparsifier.iterators.stored import over_level
+from sparse_opt.sparsifier.lattice import is_total
+from sparse_opt.sparsifier.levels import Place, make_level
+from sparse_opt.sparsifier.parallel import as_accumulation
+from sparse_opt.sparsifier.plan import Case, Plan, Stage
+
+
+class ScfNest(Nest):
+    def __init__(
+        self, b: Builder, plan: Plan, wrap: Callable[[Iterator], Iterator] = lambda it: it
+    ) -> None:
+        """`wrap` may put something around each iterator."""
+        mixed_sizes = [tensor.mixed_size(b, *source) for source in plan.kernel.loop_sources()]
+        super().__init__(b, plan)
+        sizes = LoopSizes(plan.sizes, [as_value(b, size) for size in mixed_sizes])
+        # Stands for the loop's own range, where no operand gives it one.
+        self._range = len(plan.accesses)
+        self._ranges = [
+            wrap(over_level(make_level(BATCH, size, label=f"[{self._range},{loop}]")))
+            for loop, size in enumerate(sizes.values)
+        ]
+        levels = {
+            number: [operand.storage.iterator(b, n) for n in range(len(operand.access.subscripts))]
+            for number, operand in self.operands.items()
+            if operand.access.steps
+        }
+        self._iterators: dict[tuple[int, Step], Iterator] = {
+            (number, step): wrap(iterator)
+            for number, plain in levels.items()
+            for step, iterator in step_iterators(b, plan.accesses[number], plain, sizes).items()
+        }
+
+    def outermost_scope(self) -> Scope:
+        return self._locate(BEFORE_LOOPS, self.operands, super().outermost_scope())
+
+    def _followed(self, expression: Expr) -> list[int]:
+        """The operands whose levels have to be entered."""
+        has_place = self.plan.accesses[self.output].has_encoding
+        return [n for n in self.operands if expression.reads(n) or (n == self.output and has_place)]
+
+    def _iterators_of(self, loop: int, expression: Expr) -> dict[int, Iterator]:
+        steps = ((n, self.plan.accesses[n].step_of(loop)) for n in self._followed(expression))
+        found = {number: self._iterators[number, step] for number, step in steps if step}
+        return found or {self._range: self._ranges[loop]}
+
+    def _locate(self, loop: int, operands: Iterable[int], scope: Scope) -> Scope:
+        """Enters the dense levels whose subscripts have just become known."""
+        b, places = self.b, dict(scope.places)
+        for number in operands:
+            access = self.plan.accesses[number]
+            for step in access.steps:
+                if step.loop == loop and step.move is Move.LOCATE:
+                    iterator = self._iterators[number, step]
+                    assert isinstance(iterator, DenseIterator)
+                    cursor = iterator.begin(b, places[number])
+                    at = subscript_value(b, access.subscripts[step.level], scope.indices)
+                    places[number] = iterator.locate(b, cursor, at)
+        return scope._replace(places=places)
+
+    def loops(self, stage: Stage, scope: Scope, carried: Carried) -> Carried:
+        led = [self._iterators_of(stage.loop, case.point.expression) for case in stage.cases]
+        iterators = {key: iterator for found in led for key, iterator in found.items()}
+        cursors = {
+            key: iterator.begin(self.b, scope.places.get(key, Place()))
+            for key, iterator in iterators.items()
+        }
+        tag = emitted_from(linalg.GenericOp.name)
+        sequence = LoopSequence(self.b, iterators, cursors, tag, visits_all=is_total(stage.lattice))
+        for leader, keys in zip(stage.cases, led, strict=True):
+            if leader.serial:
+                body = partial(self._body, stage, leader, scope, carried)
+                values = sequence.loop([*keys], carried.values, body)
+            else:
+                values = self._parallel_loop(sequence, [*keys], stage, leader, scope, carried)
+            carried = carried.with_values(values)
+        return carried
+
+    def _enter(self, stage: Stage, leader: Case, scope: Scope, iteration: Iteration) -> Scope:
+        scope = scope.enter(iteration.index, iteration.places)
+        return self._locate(stage.loop, self._followed(leader.point.expression), scope)
+
+    def _body(
+        self,
+        stage: Stage,
+        leader: Case,
+        scope: Scope,
+        outside: Carried,
+        iteration: Iteration,
+        values: Sequence[Value],
+    ) -> Sequence[Value]:
+        scope, carried = self._enter(stage, leader, scope, iteration), outside.with_values(values)
+        cases = stage.covered_by(leader)
+
+        def run(case: Case) -> Sequence[Value]:
+            return self.case(case, scope, carried).values
+
+        if len(cases) == 1 and self._always_applies(stage.loop, leader):
+            return run(leader)
+        choices = (
+            Choice(partial(iteration.is_at, self.b, case.point.tensors), partial(run, case))
+            for case in cases
+        )
+        return first_that_holds(self.b, choices, values)
+
+    def _always_applies(self, loop: int, case: Case) -> bool:
+        """A lone nonunique level could do without its test too, but mlir-opt has one."""
+        steps = [self.plan.accesses[number].step_of(loop) for number in case.point.tensors]
+        return len(steps) <= 1 and all(
+            step.type.unique or step.move is not Move.VISIT for step in steps if step
+        )
+
+    def _parallel_loop(
+        self,
+        sequence: LoopSequence,
+        keys: Sequence[int],
+        stage: Stage,
+        leader: Case,
+        scope: Scope,
+        carried: Carried,
+    ) -> Sequence[Value]:
+        def run(iteration: Iteration) -> Sequence[Value]:
+            return self.case(leader, self._enter(stage, leader, scope, iteration), carried).values
+
+        if carried.partial is None:
+            return sequence.parallel_loop(keys, (), run)
+        accumulation = as_accumulation(leader.point.expression, self.output)
+        assert accumulation is not None
+
+        def term(iteration: Iteration) -> Sequence[Value]:
+            scalars = self.scalars(self._enter(stage, leader, scope, iteration), carried)
+            value = scalars.compute(accumulation.term)
+            assert value is not None
+            return [value]
+
+        def combine(lhs: Value, rhs: Value) -> Value:
+            return self.b.value(type(accumulation.combiner), lhs, rhs, type=lhs.type)
+
+        return sequence.parallel_loop(keys, [carried.partial], term, [combine])

@@ -1,0 +1,71 @@
+"""Iterators that emit one made-up op for each thing that another would do, to show the loops."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sparse_opt.ir import Builder, Type, UnregisteredOp, Value, i1, index
+from sparse_opt.sparsifier.iterators.base import (
+    Cursor,
+    DenseIterator,
+    Iterator,
+    SparseIterator,
+)
+from sparse_opt.sparsifier.levels import Place
+
+
+def _call(
+    b: Builder, name: str, operands: Sequence[Value], results: Sequence[Type]
+) -> tuple[Value, ...]:
+    op = UnregisteredOp(list(operands), results, {}, loc=b.loc)
+    op.name = name
+    return b.insert(op).results
+
+
+class TracedCoordinates(DenseIterator):
+    def __init__(self, inner: DenseIterator) -> None:
+        self.inner = inner
+        self.name = inner.name
+        self.state_types = inner.state_types
+
+    def begin(self, b: Builder, parent: Place) -> Cursor:
+        return Cursor(_call(b, f"{self.name}.begin", [], self.state_types), (), parent)
+
+    def extent(self, b: Builder) -> Value:
+        return self.inner.extent(b)
+
+    def locate(self, b: Builder, cursor: Cursor, at: Value) -> Place:
+        state = _call(b, f"{self.name}.locate", [*cursor.state, at], self.state_types)
+        if "<batch[" in self.name:
+            return cursor.parent._replace(batch=(*cursor.parent.batch, at))
+        return cursor.parent._replace(position=state[0])
+
+
+class TracedEntries(SparseIterator):
+    def __init__(self, inner: SparseIterator) -> None:
+        self.inner = inner
+        self.name = inner.name
+        self.state_types = inner.state_types
+        self.precedence = inner.precedence
+
+    def begin(self, b: Builder, parent: Place) -> Cursor:
+        return Cursor(_call(b, f"{self.name}.begin", [], self.state_types), (), parent)
+
+    def extent(self, b: Builder) -> Value:
+        return self.inner.extent(b)
+
+    def has_entry(self, b: Builder, cursor: Cursor) -> Value:
+        return _call(b, f"{self.name}.not_end", cursor.state, [i1])[0]
+
+    def coordinate(self, b: Builder, cursor: Cursor) -> Value:
+        return _call(b, f"{self.name}.deref", cursor.state, [index])[0]
+
+    def advance(self, b: Builder, cursor: Cursor) -> Cursor:
+        return cursor.at(_call(b, f"{self.name}.next", cursor.state, self.state_types))
+
+    def place(self, cursor: Cursor) -> Place:
+        return cursor.parent._replace(position=cursor.state[0])
+
+
+def traced(inner: Iterator) -> Iterator:
+    return TracedEntries(inner) if isinstance(inner, SparseIterator) else TracedCoordinates(inner)

@@ -1,0 +1,39 @@
+"""How each kind of level is read: where the entries under a parent are, and their coordinates."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sparse_opt.dialects import sparse_tensor
+from sparse_opt.formats import LevelFormat, LevelType
+from sparse_opt.ir import Builder, Value
+from sparse_opt.sparsifier.levels.base import FullLevel, Level, Place, SparseLevel
+from sparse_opt.sparsifier.levels.batch import BatchLevel
+from sparse_opt.sparsifier.levels.compressed import CompressedLevel
+from sparse_opt.sparsifier.levels.dense import DenseLevel
+from sparse_opt.sparsifier.levels.loose_compressed import LooseCompressedLevel
+from sparse_opt.sparsifier.levels.singleton import SingletonLevel
+from sparse_opt.sparsifier.levels.structured import StructuredLevel
+
+__all__ = ["FullLevel", "Level", "Place", "SparseLevel", "level_buffers", "make_level"]
+
+_KINDS: dict[LevelFormat, type[Level]] = {
+    LevelFormat.DENSE: DenseLevel,
+    LevelFormat.BATCH: BatchLevel,
+    LevelFormat.COMPRESSED: CompressedLevel,
+    LevelFormat.LOOSE_COMPRESSED: LooseCompressedLevel,
+    LevelFormat.SINGLETON: SingletonLevel,
+    LevelFormat.STRUCTURED: StructuredLevel,
+}
+
+
+def level_buffers(b: Builder, tensor: Value, level: int, type: LevelType) -> list[Value]:
+    """The positions and the coordinates of a level, as far as it has them."""
+    positions = [sparse_tensor.positions(b, tensor, level)] if type.has_positions else []
+    return [*positions, sparse_tensor.coordinates(b, tensor, level)] if type.is_sparse else []
+
+
+def make_level(
+    type: LevelType, size: Value, buffers: Sequence[Value] = (), label: str = ""
+) -> Level:
+    return _KINDS[type.format](type, size, buffers, label)

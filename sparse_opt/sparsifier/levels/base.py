@@ -1,0 +1,94 @@
+"""What all levels have in common."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from sparse_opt.dialects import arith, memref, scf
+from sparse_opt.formats import LevelType
+from sparse_opt.ir import Builder, Value, bit_width, i64, index
+
+if TYPE_CHECKING:
+    from sparse_opt.sparsifier.iterators.windows import Window
+
+
+class Place(NamedTuple):
+    """How far the loops have got in one tensor. `Place()` is above its first level."""
+
+    position: Value | None = None
+    """In the last level entered; None where positions start over at zero."""
+    segment_end: Value | None = None
+    """After a nonunique level: the end of the run of equal coordinates at `position`."""
+    batch: tuple[Value, ...] = ()
+    """The coordinates in the batch levels, which come first in every subscript of the storage."""
+    in_padding: Value | None = None
+    """Whether the place is in the padding around a dense level, and so not in the storage."""
+    windows: tuple[Window, ...] = ()
+    """Those that are placed on the next levels but not scanned yet."""
+    row: tuple[Value, Value] | None = None
+    """While scanning a window: two numbers whose sum counts the entries before this one."""
+
+    def position_or_zero(self, b: Builder) -> Value:
+        return self.position or arith.index_constant(b, 0)
+
+
+class Level:
+    def __init__(self, type: LevelType, size: Value, buffers: Sequence[Value], label: str) -> None:
+        self.type = type
+        self.size = size
+        self.buffers = buffers
+        self.name = f"{type}{label}"
+
+
+class FullLevel(Level, ABC):
+    """Has every coordinate, at a position that can be computed."""
+
+    @abstractmethod
+    def row_start(self, b: Builder, parent: Place) -> tuple[Value, ...]:
+        """What `locate` needs that is the same for all coordinates under `parent`."""
+
+    @abstractmethod
+    def locate(self, b: Builder, parent: Place, start: Sequence[Value], at: Value) -> Place:
+        """The place of a coordinate."""
+
+
+class SparseLevel(Level, ABC):
+    """Lists the coordinates that it has."""
+
+    @abstractmethod
+    def _entries(self, b: Builder, parent: Place) -> tuple[Value, Value]: ...
+
+    def entries(self, b: Builder, parent: Place) -> tuple[Value, Value]:
+        """The first position under `parent`, and the one after the last."""
+        if parent.in_padding is None:
+            return self._entries(b, parent)
+        padding = scf.if_(b, parent.in_padding, [index, index])
+        with padding.then():
+            padding.yield_(arith.index_constant(b, 0), arith.index_constant(b, 0))
+        with padding.otherwise():
+            padding.yield_(*self._entries(b, parent))
+        return padding.results[0], padding.results[1]
+
+    def coordinate(self, b: Builder, parent: Place, position: Value) -> Value:
+        return load_index(b, self.buffers[-1], [*parent.batch, position])
+
+    def _load_range(self, b: Builder, parent: Place, slot: Value) -> tuple[Value, Value]:
+        """Two neighbours in the array of positions."""
+        first = load_index(b, self.buffers[0], [*parent.batch, slot])
+        return first, load_index(b, self.buffers[0], [*parent.batch, successor(b, slot)])
+
+
+def successor(b: Builder, number: Value) -> Value:
+    return arith.addi(b, number, arith.index_constant(b, 1))
+
+
+def load_index(b: Builder, buffer: Value, subscripts: Sequence[Value]) -> Value:
+    """Loads a position or a coordinate, which is unsigned whatever its width."""
+    loaded = memref.load(b, buffer, subscripts)
+    if loaded.type is index:
+        return loaded
+    if bit_width(loaded.type) < 64:
+        loaded = arith.extui(b, loaded, i64)
+    return arith.index_cast(b, loaded, index)

@@ -1,0 +1,23 @@
+"""A dense level stores nothing: each parent has a row of `size` positions.
+
+parent        0         1         2
+coordinate    0  1  2   0  1  2   0  1  2
+position      0  1  2   3  4  5   6  7  8
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sparse_opt.dialects import arith
+from sparse_opt.ir import Builder, Value
+from sparse_opt.sparsifier.levels.base import FullLevel, Place
+
+
+class DenseLevel(FullLevel):
+    def row_start(self, b: Builder, parent: Place) -> tuple[Value, ...]:
+        return (arith.muli(b, parent.position, self.size),) if parent.position else ()
+
+    def locate(self, b: Builder, parent: Place, start: Sequence[Value], at: Value) -> Place:
+        position = arith.addi(b, at, start[0]) if start else at
+        return parent._replace(position=position, segment_end=None)

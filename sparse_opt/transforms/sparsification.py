@@ -1,0 +1,64 @@
+"""The sparsification pass."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from sparse_opt.dialects import linalg
+from sparse_opt.dialects.scf.loop_patterns import carry_exact_tensor_type, remove_trivial_loop
+from sparse_opt.ir import Op
+from sparse_opt.ir.diagnostics import note
+from sparse_opt.passes import Pass, option
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, apply_patterns, pattern
+from sparse_opt.sparsifier.declined import Declined
+from sparse_opt.sparsifier.emit.kernel import EmitStrategy, emit_kernel
+from sparse_opt.sparsifier.parallel import Strategy
+from sparse_opt.sparsifier.plan import is_sparse_kernel, plan_kernel
+
+
+@dataclass(frozen=True)
+class Sparsification(Pass, anchor="builtin.module", title="SparsificationPass"):
+    """Turn each linalg.generic on sparse tensors into loops over the stored entries.
+
+    The loops of a kernel have to be scheduled by sparse-reinterpret-map first. A kernel that is
+    left as it is gets a warning that says why.
+    """
+
+    parallelization_strategy: Strategy = option(
+        Strategy.NONE, "Which loops become scf.parallel, unless their iterations would race."
+    )
+    sparse_emit_strategy: EmitStrategy = option(
+        EmitStrategy.FUNCTIONAL,
+        "What loops are made of: scf ops, sparse_tensor.iterate ops, or ops that only name each"
+        " step of an iterator.",
+    )
+    enable_runtime_library: bool = option(True, "Accepted as mlir-opt does; it changes nothing.")
+
+    def run(self, op: Op) -> None:
+        declined: dict[Op, Declined] = {}
+        patterns = [sparsify.bind(self, declined), remove_trivial_loop, carry_exact_tensor_type]
+        apply_patterns(op, patterns)
+        for kernel in op.walk() if declined else ():
+            if kernel in declined:
+                _warn(kernel, declined[kernel])
+
+
+@pattern(linalg.StructuredOp)
+def sparsify(
+    op: linalg.StructuredOp,
+    rewriter: Rewriter,
+    options: Sparsification,
+    declined: dict[Op, Declined],
+) -> Outcome:
+    if not is_sparse_kernel(op):
+        return NoMatch("no operand is sparse")
+    plan = plan_kernel(op, options.parallelization_strategy)
+    if isinstance(plan, Declined):
+        declined[op] = plan
+        return NoMatch(str(plan))
+    return rewriter.replace(op, emit_kernel(rewriter, plan, options.sparse_emit_strategy))
+
+
+def _warn(kernel: Op, declined: Declined) -> None:
+    notes = [note(declined.op.loc, f"'{declined.op.name}' is here")] if declined.op else []
+    kernel.warn(f"'{kernel.name}' is not sparsified: {declined}", *notes)
