@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
 
-from sparse_opt.dialects import llvm
-from sparse_opt.dialects.arith.builders import number_attr
+from sparse_opt.dialects import arith, llvm
 from sparse_opt.dialects.llvm import ops
 from sparse_opt.dialects.llvm.attributes import FLOAT_PREDICATES, INTEGER_PREDICATES
 from sparse_opt.dialects.shaped.sizes import Mixed, known
@@ -85,7 +84,7 @@ class Code(Builder):
 
     def number(self, value: float, type: Type) -> Value:
         """A scalar, or a vector with it in each lane."""
-        return self.constant(number_attr(value, type), type)
+        return self.constant(arith.number_attr(value, type), type)
 
     def word(self, entry: Mixed) -> Value:
         return entry if isinstance(entry, Value) else self.constant(IntegerAttr(entry), i64)
@@ -125,7 +124,8 @@ class Code(Builder):
         return rhs if a == 1 else lhs if b == 1 else self.op("mul", self.word(lhs), self.word(rhs))
 
     def product(self, factors: Iterable[Mixed]) -> Mixed:
-        return reduce(self.mul, factors, 1)
+        one: Mixed = 1
+        return reduce(self.mul, factors, one)
 
     def compare(self, predicate: str, lhs: Value, rhs: Value | int) -> Value:
         return self._compare("icmp", INTEGER_PREDICATES.index(predicate), lhs, rhs)

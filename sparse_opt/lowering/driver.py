@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from sparse_opt.dialects import builtin, func, llvm, memref
@@ -46,7 +46,7 @@ _DEFAULTS = LoweringOptions()
 def lower_to_llvm(module: Op, options: LoweringOptions = _DEFAULTS) -> None:
     """Rewrites the module in place. What is in the llvm dialect already stays."""
     program = Program(module, options)
-    replacements: list[tuple[Op, Sequence[Op]]] = []
+    replacements: list[tuple[Op, list[Op]]] = []
     for op in module.children():
         try:
             if type(op) not in _TOP_LEVEL:

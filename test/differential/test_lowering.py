@@ -110,3 +110,14 @@ def test_scalar_ops_compute_what_the_table_says():
 @pytest.mark.parametrize("flags", [[], ["--mlir-print-op-generic"]])
 def test_syntax_is_alike(dialect, flags):
     assert_same_as_llvm((ROOT / "test" / "dialects" / dialect / "syntax.mlir").read_text(), *flags)
+
+
+@pytest.mark.parametrize(
+    ("path", "flag"),
+    [
+        ("dialects/vector/canonicalize.mlir", "--canonicalize"),
+        ("transforms/sparse_vectorization/loops.mlir", "--sparse-vectorization=vl=4"),
+    ],
+)
+def test_rewrites_are_alike(path, flag):
+    assert_same_as_llvm((ROOT / "test" / path).read_text(), flag)

@@ -98,7 +98,7 @@ class Scatter(Access):
         super().__init__(operands)
         self.on_tensor = Access(f"{operands} -> output")
 
-    def read(self, r: Reader, kind: type[Op], *parts: Tree) -> Op:  # type: ignore[override]
+    def read(self, r: Reader, kind: type[Op], *parts: Tree) -> Op:
         if parts[-1][1]:
             return self.on_tensor.read(r, kind, *parts)
         read = super().read(r, kind, *parts)
@@ -220,7 +220,7 @@ class WithIntegers(Regular, terminal="VECTOR_LIST_OP"):
 
 
 class Shuffle(WithIntegers):
-    def read(self, r: Reader, kind: type[Op], *parts: Tree) -> Op:  # type: ignore[override]
+    def read(self, r: Reader, kind: type[Op], *parts: Tree) -> Op:
         op = super().read(r, kind, *parts)
         source = op.result.type
         if isinstance(source, VectorType):
@@ -229,7 +229,7 @@ class Shuffle(WithIntegers):
 
 
 class ToElements(Listed):
-    def read(self, r: Reader, kind: type[Op], *parts: Tree) -> Op:  # type: ignore[override]
+    def read(self, r: Reader, kind: type[Op], *parts: Tree) -> Op:
         single = super().read(r, kind, *parts)
         count = single.operands[0].typed(VectorType).element_count
         op = single.with_parts(single.operands, single.result_types * count)

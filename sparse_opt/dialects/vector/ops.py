@@ -127,7 +127,7 @@ class PositionedOp(Op, traits=[PURE]):
             if subscript != DYNAMIC and not POISON_INDEX <= subscript < size:
                 raise self.error(f"has the subscript {subscript} in a dimension of size {size}")
         selected = subvector_type(whole, len(static))
-        if part is not selected and part not in (VectorType(s, selected) for s in ((), (1,))):
+        if part is not selected and part not in [VectorType(s, selected) for s in ((), (1,))]:
             raise self.error(f"refers to {selected} in {whole}, not to {part}")
 
     def _fold_position(self, whole: VectorType) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
 from typing import Any
 
 from sparse_opt.dialects import llvm
@@ -101,7 +100,7 @@ class Body:
             try:
                 if op.results and not self.name(op.results[0]).startswith("%"):
                     continue
-                text = _speller(type(op))(self, op)
+                text = (_SPELLERS.get(type(op)) or _inherited_speller(type(op)))(self, op)
             except UnlowerableError as fault:
                 raise op.error(str(fault)) from None
             yield f"  {self.name(op.results[0])} = {text}" if op.results else f"  {text}"
@@ -231,8 +230,8 @@ _SPELLERS: dict[type[Op], Callable[[Body, Any], str]] = {
 }
 
 
-@cache
-def _speller(kind: type[Op]) -> Callable[[Body, Any], str]:
+def _inherited_speller(kind: type[Op]) -> Callable[[Body, Any], str]:
     if kind.dialect != "llvm" or kind.declared.regions:
         raise UnlowerableError("has no form in LLVM IR; run --convert-to-llvm first")
-    return next((_SPELLERS[base] for base in kind.__mro__ if base in _SPELLERS), _plain)
+    inherited = (_SPELLERS[base] for base in kind.__mro__ if base in _SPELLERS)
+    return _SPELLERS.setdefault(kind, next(inherited, _plain))

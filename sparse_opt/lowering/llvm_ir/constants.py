@@ -20,6 +20,7 @@ from sparse_opt.ir import (
     FloatType,
     IntegerType,
     Op,
+    SparseElementsAttr,
     StringAttr,
     Type,
     Value,
@@ -113,6 +114,8 @@ def constant_text(value: Attribute, type: Type) -> str:
         return f"c{quote(value.value)}"
     if isinstance(value, ArrayAttr):
         return _aggregate(type, list(map(constant_text, value, _member_types(type))))
+    if isinstance(value, SparseElementsAttr):
+        value = value.to_dense()
     if not isinstance(value, DenseElementsAttr):
         return _scalar(raw_element(value), type)
     if value.raws in ((0,), ((0, 0),)) or not scalar_count(type):
@@ -143,7 +146,7 @@ def _inserted(whole: _Partial, type: Type, position: Sequence[int], part: _Parti
     types, first = _member_types(type), position[0]
     if isinstance(whole, str) and whole not in _FILLERS.values():
         raise UnlowerableError("can start only from zero, undef or poison in a global")
-    members = [whole] * len(types) if isinstance(whole, str) else list(whole)
+    members: list[_Partial] = [whole] * len(types) if isinstance(whole, str) else list(whole)
     members[first] = _inserted(members[first], types[first], position[1:], part)
     return members
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sparse_opt.dialects import cf
 from sparse_opt.dialects.llvm import ops
-from sparse_opt.ir import Block, Op, Value, i1
+from sparse_opt.ir import Block, Op, Value, i1, i32
 from sparse_opt.lowering.function import Lowering, lowers
 
 
@@ -34,6 +34,6 @@ def _switch(c: Lowering, op: cf.SwitchOp) -> None:
 @lowers(cf.AssertOp)
 def _assert(c: Lowering, op: cf.AssertOp) -> None:
     with c.when(c.op("xor", c[op.arg], c.number(1, i1))):
-        c.call_library("puts", c.address_of(c.program.string(op.msg.value)))
+        c.call_library("puts", c.address_of(c.program.string(op.msg.value)), result=i32)
         c.call_library("abort")
         c.do("unreachable")

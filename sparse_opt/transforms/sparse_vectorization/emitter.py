@@ -45,16 +45,16 @@ _OPS_BEFORE_SHARING = 256
 
 
 class Lanes(NamedTuple):
-    count: int
+    length: int
     scalable: bool
     index32: bool
 
     def of(self, element: Type) -> VectorType:
-        return VectorType((self.count,), element, (self.scalable,))
+        return VectorType((self.length,), element, (self.scalable,))
 
 
 def vectorize(b: Rewriter, plan: Plan, lanes: Lanes, seeds: Seeds) -> Outcome:
-    step = arith.index_constant(b, lanes.count)
+    step = arith.index_constant(b, lanes.length)
     if lanes.scalable:
         step = arith.muli(b, vector.vscale(b), step)
     if plan.reduction:

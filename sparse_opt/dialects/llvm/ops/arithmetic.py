@@ -20,6 +20,7 @@ from sparse_opt.ir import (
     ArrayAttr,
     Attr,
     Attribute,
+    ComplexType,
     DenseArrayAttr,
     DenseElementsAttr,
     Flag,
@@ -29,6 +30,7 @@ from sparse_opt.ir import (
     Op,
     Operand,
     Result,
+    SparseElementsAttr,
     StringAttr,
     Type,
     VectorType,
@@ -48,8 +50,8 @@ def fits(value: Attribute, type: Type) -> bool:
         return INTEGER.accepts(type)
     if isinstance(value, FloatAttr):
         return (FLOAT | INTEGER).accepts(type) and bit_width(type) == value.type.width
-    if isinstance(value, DenseElementsAttr):
-        parts = 2 if value.raws and isinstance(value.raws[0], tuple) else 1
+    if isinstance(value, DenseElementsAttr | SparseElementsAttr):
+        parts = 2 if isinstance(value.type.element, ComplexType) else 1
         return scalar_count(type) == value.type.element_count * parts
     return isinstance(value, StringAttr | ArrayAttr) and AGGREGATE.accepts(type)
 

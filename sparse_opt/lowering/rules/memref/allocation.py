@@ -6,7 +6,9 @@ from collections.abc import Sequence
 
 from sparse_opt.dialects import llvm, memref
 from sparse_opt.dialects.shaped.sizes import Mixed, mix
-from sparse_opt.ir import DYNAMIC, FALSE, MemRefType, Op, UnrankedMemRefType, Value, i8, i64
+from sparse_opt.ir import DYNAMIC, FALSE, MemRefType, Op, Value, i8, i64
+from sparse_opt.ir.constraints import ANY_MEMREF
+from sparse_opt.ir.traits import TERMINATOR
 from sparse_opt.lowering.descriptors import Descriptor, row_major, static_numbers
 from sparse_opt.lowering.function import Lowered, Lowering, lowers
 from sparse_opt.lowering.types import UnlowerableError, alignment_of, llvm_type, size_of
@@ -23,14 +25,17 @@ def contiguous(
 
 
 def may_outlive_iteration(op: Op) -> bool:
-    """Whether a memref that `op` makes might be carried to the next time that `op` runs."""
-    for inner in (op, *op.ancestors()):
-        region = inner.block.parent if inner.parent else None
-        if region is not None and len(region.blocks) > 1:
-            return True
-        types = [*inner.result_types, *inner.operand_types] if inner.regions else ()
-        if any(isinstance(type, MemRefType | UnrankedMemRefType) for type in types):
-            return True
+    """Whether the memref that `op` makes might still be in use the next time that `op` runs."""
+    aliases = [op.result]
+    seen = {op.result}
+    for alias in aliases:
+        for user in alias.users:
+            is_stored = isinstance(user, memref.StoreOp) and user.value is alias
+            if is_stored or user.regions or TERMINATOR in user.traits:
+                return True
+            derived = [v for v in user.results if ANY_MEMREF.accepts(v.type) and v not in seen]
+            aliases += derived
+            seen.update(derived)
     return False
 
 
