@@ -28,6 +28,7 @@ from sparse_opt.dialects.memref.builders import (
     alloca,
     cast,
     cast_if_needed,
+    cast_or_copy,
     collapse_shape,
     copy,
     dealloc,
@@ -50,6 +51,7 @@ from sparse_opt.dialects.memref.builders import (
 from sparse_opt.dialects.memref.casts import CastOp, MemorySpaceCastOp, fold_operand_cast, uncast
 from sparse_opt.dialects.memref.layouts import (
     are_cast_compatible,
+    can_cast_or_copy,
     row_major_strides,
     strided_layout,
 )
@@ -97,8 +99,10 @@ __all__ = [
     "alloc",
     "alloca",
     "are_cast_compatible",
+    "can_cast_or_copy",
     "cast",
     "cast_if_needed",
+    "cast_or_copy",
     "collapse_shape",
     "copy",
     "dealloc",

@@ -11,6 +11,7 @@ from sparse_opt.dialects.memref.views import STRIDED, SubViewOp, ViewOp
 from sparse_opt.dialects.shaped.sizes import (
     is_in_bounds,
     queried_dim,
+    size_operand,
     verify_same_element,
     verify_subscripts,
 )
@@ -168,13 +169,13 @@ class DimOp(Op, name="memref.dim", traits=[NO_EFFECTS]):
         dim = queried_dim(self.source, self.index)
         if dim is None:
             return None
-        shape, producer = self.source.typed(MemRefType).shape, self.source.op
-        if shape[dim] != DYNAMIC:
-            return index_attr(shape[dim])
+        type, producer = self.source.typed(MemRefType), self.source.op
+        if type.shape[dim] != DYNAMIC:
+            return index_attr(type.shape[dim])
         if isinstance(producer, AllocLikeOp):
-            return producer.dynamic_sizes[shape[:dim].count(DYNAMIC)]
+            return size_operand(type, producer.dynamic_sizes, dim)
         if isinstance(producer, ViewOp | SubViewOp):
-            return producer.sizes[shape[:dim].count(DYNAMIC)]
+            return size_operand(type, producer.sizes, dim)
         return fold_operand_cast(self)
 
 

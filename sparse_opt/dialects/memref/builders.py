@@ -178,3 +178,15 @@ def collapse_shape(b: Builder, source: Value, groups: Groups, type: Type | None 
     assert type is not None, f"{source.type} is not contiguous"
     attributes = {"reassociation": groups_attr(groups)}
     return b.value(views.CollapseShapeOp, source, type=type, attributes=attributes)
+
+
+def cast_or_copy(b: Builder, source: Value, type: Type, *, alignment: int | None = None) -> Value:
+    """`source` as `type`: a cast if that cannot fail, or else a copy in a new buffer."""
+    if not (isinstance(source.type, MemRefType) and isinstance(type, MemRefType)):
+        return cast_if_needed(b, source, type)
+    if layouts.is_safe_cast(source.type, type):
+        return cast_if_needed(b, source, type)
+    sizes = [dim(b, source, n) for n in dynamic_dims(type)]
+    fresh = alloc(b, type.replace(layout=None), sizes, alignment=alignment)
+    copy(b, source, fresh)
+    return cast_if_needed(b, fresh, type)

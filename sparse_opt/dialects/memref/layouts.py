@@ -108,6 +108,12 @@ def knows_at_least(source: Type, target: Type) -> bool:
     return all(a != DYNAMIC or b == DYNAMIC for a, b in pairs)
 
 
+def is_safe_cast(source: MemRefType, target: MemRefType) -> bool:
+    """Whether a cast is valid, and claims no stride or offset that `source` does not."""
+    pairs = zip(layout_numbers(source) or (), layout_numbers(target) or (), strict=False)
+    return are_cast_compatible(source, target) and all(a != DYNAMIC or b == a for a, b in pairs)
+
+
 def subview_type(source: MemRefType, box: Box, kept: Sequence[int] | None = None) -> MemRefType:
     """The type of a view of `box`, with only the dimensions `kept`."""
     layout = strides_of(source)
@@ -178,3 +184,15 @@ def is_same_view(first: MemRefType, second: MemRefType) -> bool:
     return first.replace(layout=strided_layout(first)) is second.replace(
         layout=strided_layout(second)
     )
+
+
+def can_cast_or_copy(source: Type, target: Type) -> bool:
+    """Whether a cast that cannot fail, or else a new buffer, turns one type into the other."""
+    if not isinstance(source, MemRefType):
+        return source is target
+    if not isinstance(target, MemRefType):
+        return are_cast_compatible(source, target)
+    if is_safe_cast(source, target):
+        return True
+    plain = target.replace(layout=None)
+    return are_cast_compatible(source.replace(layout=None), plain) and is_safe_cast(plain, target)

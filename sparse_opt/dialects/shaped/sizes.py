@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from sparse_opt.ir import (
     DYNAMIC,
@@ -17,6 +17,8 @@ from sparse_opt.ir import (
     index_attr,
 )
 from sparse_opt.ir.field_checks import plural
+
+ShapedT = TypeVar("ShapedT", bound=ShapedType)
 
 Mixed: TypeAlias = int | Value
 """An index that is known now, or at run time."""
@@ -118,3 +120,21 @@ def total(terms: Iterable[int]) -> int:
     """The sum of sizes or offsets, any of which may be `DYNAMIC`."""
     listed = list(terms)
     return DYNAMIC if DYNAMIC in listed else sum(listed)
+
+
+def refined(type: ShapedT, sizes: Iterable[Value]) -> tuple[ShapedT, list[Value]]:
+    """`type` with the constants among its dynamic `sizes`, and the sizes that stay dynamic."""
+    entries = with_constants(mix(type.shape, sizes), 0)
+    return type.replace(shape=static_part(entries)), dynamic_part(entries)
+
+
+def size_operand(type: ShapedType, sizes: Sequence[Value], dim: int) -> Value:
+    """The one among the dynamic `sizes` of `type` that is for `dim`."""
+    return sizes[type.shape[:dim].count(DYNAMIC)]
+
+
+def dynamic_queried_dim(source: Value, dim: Value) -> int | None:
+    """`queried_dim`, if the size of that dimension is not static."""
+    position = queried_dim(source, dim)
+    is_dynamic = position is not None and source.typed(ShapedType).shape[position] == DYNAMIC
+    return position if is_dynamic else None

@@ -166,13 +166,18 @@ class ConcatOp(Op, name="tensor.concat", traits=[PURE]):
     def input_shapes(self) -> list[tuple[int, ...]]:
         return [value.typed(TensorType).shape for value in self.inputs]
 
+    @property
+    def joined_shape(self) -> tuple[int, ...]:
+        """As far as the inputs tell it."""
+        return concatenated_shape(self.input_shapes, self.dim.value)
+
     def verify(self) -> None:
         type, dim, shapes = self.output.typed(TensorType), self.dim.value, self.input_shapes
         if not shapes or any(len(shape) != type.rank for shape in shapes):
             raise self.error(f"needs one or more inputs, all of rank {type.rank}")
         if not 0 <= dim < type.rank:
             raise self.error(f"joins along dimension {dim}, which {type} does not have")
-        joined = concatenated_shape(shapes, dim)
+        joined = self.joined_shape
         across = (*joined[:dim], DYNAMIC, *joined[dim + 1 :])
         for value, shape in zip(self.inputs, shapes, strict=True):
             verify_same_element(self, value, self.output)
