@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sparse_opt.dialects.affine.patterns import compose_map
 from sparse_opt.dialects.linalg import patterns as canonical
+from sparse_opt.dialects.tensor.patterns import reshapes as tensor_reshapes
 from sparse_opt.ir import Op
 from sparse_opt.passes import Pass
 from sparse_opt.rewrite import apply_patterns
@@ -27,6 +28,7 @@ PATTERNS = [
     reshapes.absorb_collapsed_input,
     compose_map,
     canonical.erase_identity,
+    *tensor_reshapes.PATTERNS,
     canonical.erase_on_empty_memref,
     canonical.absorb_result_cast,
     canonical.infer_static_sizes,
