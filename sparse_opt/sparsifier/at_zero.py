@@ -26,8 +26,6 @@ class AtZero(NamedTuple):
     """Stands between the operands in index notation."""
     regroups: bool = False
     """Commutative and associative, so that partial results can be combined in any order."""
-    stores_zero: bool = False
-    """A zero result from present operands counts as an entry."""
 
     def is_absent(self, present: Sequence[bool]) -> bool:
         """Whether there is no result when only these operands are present."""
@@ -51,7 +49,6 @@ _KEEPS_ZERO = AtZero(absorbing=(0,))
 _PRODUCT = AtZero(absorbing=_BOTH, symbol="*", regroups=True)
 _SUM = AtZero(neutral=_BOTH, needs_one_of=_BOTH, symbol="+", regroups=True)
 _DIFFERENCE = AtZero(neutral=(1,), needs_one_of=_BOTH, symbol="-")
-_COMPARISON = AtZero(stores_zero=True)
 
 
 def _rows(row: AtZero, **dialects: str) -> dict[str, AtZero]:
@@ -69,7 +66,7 @@ ALWAYS_SPARSE = {
     ),
     **_rows(_PRODUCT, arith="mulf muli", complex="mul"),
     **_rows(_SUM, arith="addf addi", complex="add"),
-    **_rows(_COMPARISON, arith="cmpi cmpf"),
+    **_rows(_UNKNOWN, arith="cmpi cmpf"),
     "arith.andi": _PRODUCT._replace(symbol="&"),
     "arith.ori": _SUM._replace(symbol="|"),
     "arith.xori": _SUM._replace(symbol="^"),

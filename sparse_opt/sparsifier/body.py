@@ -14,6 +14,7 @@ from sparse_opt.sparsifier.expression import (
     Expr,
     Invariant,
     LoopIndex,
+    Zero,
     applications,
     evaluate,
     fold,
@@ -68,8 +69,10 @@ def as_tree(root: Expr) -> Expr:
     pending = [(root, False)]
     while pending:
         node, expanded = pending.pop()
-        if not isinstance(node, Apply) or _is_relu(node):
+        if not isinstance(node, Apply):
             copies.append(Element(node.tensor) if isinstance(node, Element) else node)
+        elif _is_relu(node):
+            copies.append(_relu_with_one_load(node))
         elif expanded:
             first = len(copies) - len(node.operands)
             copies[first:] = [Apply(node.result, node.inputs, copies[first:])]
@@ -92,6 +95,14 @@ def _is_relu(node: Apply) -> bool:
         and is_element(test.operands[0], kept.tensor)
         and all(zero and not zero.operands and evaluate(zero) == 0 for zero in zeros)
     )
+
+
+def _relu_with_one_load(node: Apply) -> Apply:
+    test, kept, _ = node.operands
+    assert isinstance(test, Apply) and isinstance(kept, Element)
+    element, zero = Element(kept.tensor), Zero(node.result.type)
+    test = Apply(test.result, test.inputs, [element, zero])
+    return Apply(node.result, node.inputs, [test, element, zero])
 
 
 def check_body(kernel: linalg.StructuredOp, root: Expr) -> None:

@@ -13,7 +13,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
-from sparse_opt.sparsifier.at_zero import at_zero
+from sparse_opt.sparsifier.at_zero import ALWAYS_SPARSE, at_zero
 from sparse_opt.sparsifier.declined import DeclineError, Reason
 from sparse_opt.sparsifier.expression import Apply, Expr, evaluate, nodes
 
@@ -93,7 +93,8 @@ def _is_implicit_zero(expression: Expr) -> bool:
     """Whether an op gives zero because operands are absent, as `max(a, 0)` does without `a`."""
     if not isinstance(expression, Apply) or None not in expression.operands:
         return False
-    if at_zero(expression.op).stores_zero and any(expression.operands):
+    # mlir-opt stores `0 > 1` and `0 - 0` wherever an operand is present.
+    if expression.op.name in ALWAYS_SPARSE and any(expression.operands):
         return False
     return evaluate(expression) == 0
 

@@ -58,8 +58,10 @@ def _is_all_zero(value: Value) -> bool:
     return constant_number(constant.element(0)) == 0
 
 
-def plan_output(kernel: linalg.GenericOp, root: Expr, sizes: Sequence[int]) -> Output:
-    """`sizes` are those of the loops."""
+def plan_output(
+    kernel: linalg.GenericOp, root: Expr, sizes: Sequence[int], *, any_body: bool
+) -> Output:
+    """`sizes` are those of the loops. Without `any_body`, an update in place reads no input."""
     number, value = len(kernel.inputs), kernel.operands[-1]
     subscripts = kernel.indexing_maps[-1].results
     distinct = _distinct_loops(subscripts, sizes)
@@ -74,7 +76,7 @@ def plan_output(kernel: linalg.GenericOp, root: Expr, sizes: Sequence[int]) -> O
         if not (skips or cleared or is_fresh(value) or _is_all_zero(value)):
             zeros_from = 0
         return Output(number, Mode.DENSE, distinct, cleared, zeros_from)
-    if _keeps_pattern(kernel, root):
+    if _keeps_pattern(kernel, root, any_body):
         return Output(number, Mode.IN_PLACE, distinct)
     if not is_fresh(value):
         raise DeclineError(Reason.OUTPUT_NOT_EMPTY, tensor=number)
@@ -119,13 +121,13 @@ def _reaches_all(subscript: AffineExpr, size: int, sizes: Sequence[int]) -> bool
     return gaps is not None and not any(gaps) and (is_tiling or form.extent(sizes) == size)
 
 
-def _keeps_pattern(kernel: linalg.GenericOp, root: Expr) -> bool:
+def _keeps_pattern(kernel: linalg.GenericOp, root: Expr, reads_inputs: bool) -> bool:
     """Whether the result has an entry exactly where the output has one."""
     number = len(kernel.inputs)
     others = [value for n, value in enumerate(kernel.inputs) if root.reads(n)]
     if not root.reads(number) or is_total(build_lattice(root, 1 << number)):
         return False
-    if others and is_fresh(kernel.operands[-1]):
+    if others and (not reads_inputs or is_fresh(kernel.operands[-1])):
         return False
     return not any(type.is_sparse for value in others for type in levels_of(value).lvl_types)
 

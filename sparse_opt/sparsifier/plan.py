@@ -115,7 +115,7 @@ def _plan(kernel: linalg.GenericOp, strategy: Strategy, any_body: bool) -> Plan:
         body.check_stays_sparse(kernel, expression)
     expression = body.as_tree(expression)
     sizes = loop_sizes(kernel)
-    output = plan_output(kernel, expression, sizes)
+    output = plan_output(kernel, expression, sizes, any_body=any_body)
     accesses = []
     for number, (value, map) in enumerate(zip(kernel.operands, kernel.indexing_maps, strict=True)):
         is_output = number == output.tensor

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from sparse_opt.dialects import linalg
+from sparse_opt.dialects import linalg, scf
+from sparse_opt.dialects.scf import flow_patterns
 from sparse_opt.dialects.scf.loop_patterns import carry_exact_tensor_type, remove_trivial_loop
 from sparse_opt.ir import Op
 from sparse_opt.ir.diagnostics import note
@@ -14,6 +15,13 @@ from sparse_opt.sparsifier.declined import Declined
 from sparse_opt.sparsifier.emit.kernel import EmitStrategy, emit_kernel
 from sparse_opt.sparsifier.parallel import Strategy
 from sparse_opt.sparsifier.plan import is_sparse_kernel, plan_kernel
+
+_FOR_PATTERNS = [
+    remove_trivial_loop,
+    carry_exact_tensor_type,
+    *(pattern(scf.ForOp)(flow.rewrite) for flow in flow_patterns.PATTERNS),
+]
+"""Of the new ops, only scf.for is canonicalized."""
 
 
 @dataclass(frozen=True)
@@ -36,8 +44,7 @@ class Sparsification(Pass, anchor="builtin.module", title="SparsificationPass"):
 
     def run(self, op: Op) -> None:
         declined: dict[Op, Declined] = {}
-        patterns = [sparsify.bind(self, declined), remove_trivial_loop, carry_exact_tensor_type]
-        apply_patterns(op, patterns)
+        apply_patterns(op, [sparsify.bind(self, declined), *_FOR_PATTERNS])
         for kernel in op.walk() if declined else ():
             if kernel in declined:
                 _warn(kernel, declined[kernel])
