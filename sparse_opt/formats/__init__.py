@@ -1,7 +1,13 @@
 """Sparse formats as plain values: level types, encodings, and the arrays that they stand for."""
 
 from sparse_opt.formats.encoding import CooRegion, DimSlice, Encoding, encoding_of, is_sparse
-from sparse_opt.formats.layout import FieldKind, StorageField, field_index, storage_fields
+from sparse_opt.formats.layout import (
+    FieldKind,
+    StorageField,
+    field_index,
+    has_field,
+    storage_fields,
+)
 from sparse_opt.formats.level_map import DimPart, dim_part
 from sparse_opt.formats.level_type import (
     BATCH,
@@ -34,6 +40,7 @@ __all__ = [
     "dim_part",
     "encoding_of",
     "field_index",
+    "has_field",
     "has_sparse_level",
     "is_sparse",
     "levels_of",

@@ -52,6 +52,13 @@ def storage_fields(encoding: Encoding) -> tuple[StorageField, ...]:
     return (*fields, StorageField(FieldKind.VALUES))
 
 
+def has_field(encoding: Encoding, kind: FieldKind, level: int | None = None) -> bool:
+    if level is None:
+        return kind is FieldKind.VALUES
+    lvl_type = encoding.lvl_types[level]
+    return lvl_type.has_positions if kind is FieldKind.POSITIONS else lvl_type.is_sparse
+
+
 def field_index(encoding: Encoding, kind: FieldKind, level: int | None = None) -> int:
     """Which of `storage_fields` holds that array, alone or interleaved."""
     if kind is FieldKind.COORDINATES and level is not None:

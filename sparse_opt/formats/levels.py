@@ -55,6 +55,11 @@ class Levels:
         is_list = first.has_positions and all(lvl_type.is_singleton for lvl_type in rest)
         return is_list and (not unique or self.lvl_types[-1].unique)
 
+    def region_end(self, level: int) -> int:
+        """The first level after `level` that is not a singleton, or else the level rank."""
+        later = range(level + 1, self.lvl_rank)
+        return next((n for n in later if not self.lvl_types[n].is_singleton), self.lvl_rank)
+
     def dim_of(self, level: int) -> int:
         """The dimension that a level holds, or holds a part of."""
         return self.dim_to_lvl.results[level].dims[0]

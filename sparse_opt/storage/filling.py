@@ -14,6 +14,7 @@ from sparse_opt.ir import (
     ComplexType,
     FloatType,
     TensorType,
+    Type,
     Value,
     end_of,
     i1,
@@ -58,9 +59,16 @@ def finish_insertions(b: Builder, filled: Value) -> Value:
     return sparse_tensor.load(b, filled, has_inserts=True) if is_sparse(filled.type) else filled
 
 
+def cast_element(b: Builder, value: Value, type: Type) -> Value:
+    """Integers count as signed, but for i1, which tells whether a number is nonzero."""
+    if type is i1 and value.type is not i1:
+        return arith.is_nonzero(b, value)
+    return arith.cast(b, value, type, unsigned=i1 in (value.type, type))
+
+
 def insert(b: Builder, value: Value, target: Value, coordinates: Sequence[Value]) -> Value:
     """Casts the value to the target's element type."""
-    element = arith.cast(b, value, target.typed(TensorType).element)
+    element = cast_element(b, value, target.typed(TensorType).element)
     return tensor.insert(b, element, target, coordinates)
 
 
@@ -89,7 +97,7 @@ def add_entries(b: Builder, source: Value, dense: Value) -> Value:
 
     def accumulate(at: Sequence[Value], value: Value, carried: Sequence[Value]) -> list[Value]:
         old = tensor.extract(b, carried[0], at)
-        return [insert(b, add(b, old, arith.cast(b, value, old.type)), carried[0], at)]
+        return [insert(b, add(b, old, cast_element(b, value, old.type)), carried[0], at)]
 
     return for_each_entry(b, source, [dense], accumulate)[0]
 

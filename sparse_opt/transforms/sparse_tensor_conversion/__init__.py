@@ -11,9 +11,10 @@ from sparse_opt.formats import is_sparse
 from sparse_opt.ir import Op
 from sparse_opt.passes import Pass, option
 from sparse_opt.rewrite import Legality, TypeConverter, convert_ops
+from sparse_opt.storage import abi
 from sparse_opt.storage.advice import pass_to_run_first
 from sparse_opt.storage.runtime_calls import RuntimeCalls
-from sparse_opt.transforms.sparse_tensor_conversion import abi, arrays, creation, insertion
+from sparse_opt.transforms.sparse_tensor_conversion import arrays, creation, insertion
 from sparse_opt.transforms.sparse_tensor_conversion.sparse_to_sparse import lower_conversions
 
 

@@ -6,8 +6,8 @@ from sparse_opt.dialects import arith, bufferization, memref, scf, sparse_tensor
 from sparse_opt.formats import FieldKind, Levels, StorageField, levels_of, storage_fields
 from sparse_opt.ir import DYNAMIC, Builder, MemRefType, Op, TensorType, Value, element_type, index
 from sparse_opt.rewrite import ConversionRewriter, Outcome, pattern
+from sparse_opt.storage import abi
 from sparse_opt.storage.runtime_calls import VALUE_SUFFIXES, RuntimeCalls
-from sparse_opt.transforms.sparse_tensor_conversion import abi
 
 
 class LibraryTensor:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sparse_opt.dialects import arith, bufferization, llvm, memref, sparse_tensor, tensor
-from sparse_opt.formats import Levels, dim_part, is_sparse, levels_of
+from sparse_opt.formats import Levels, is_sparse, levels_of
 from sparse_opt.ir import DYNAMIC, Builder, Op, Value, i1, i32, i64, index
 from sparse_opt.rewrite import ConversionRewriter, NoMatch, Outcome, pattern
 from sparse_opt.rewrite.conversion import retype
+from sparse_opt.storage import abi, reading
+from sparse_opt.storage.abi import Action
 from sparse_opt.storage.runtime_calls import RuntimeCalls
-from sparse_opt.transforms.sparse_tensor_conversion import abi
-from sparse_opt.transforms.sparse_tensor_conversion.abi import Action
 
 POINTER = llvm.PointerType()
 
@@ -26,32 +26,13 @@ def _describe(
     """The first eight arguments of `newSparseTensor`. The sizes may be `on_stack` already."""
     codes = [arith.int_constant(b, abi.level_code(level), i64) for level in type.lvl_types]
     lvl_types = abi.on_stack(b, codes, i64)
-    lvl_sizes = dim_sizes = on_stack or abi.on_stack(b, sizes)
-    if type.is_identity:
-        to_lvl = to_dim = abi.on_stack(b, _constants(b, range(type.lvl_rank)))
-    else:
-        forward, backward = abi.map_codes(type)
-        parts = [
-            (arith.index_constant(b, code), _level_size(b, type, level, sizes))
-            for level, code in enumerate(forward)
-        ]
-        inverse = _constants(b, backward)
-        to_lvl, to_dim = abi.on_stack(b, [code for code, _ in parts]), abi.on_stack(b, inverse)
-        lvl_sizes = abi.on_stack(b, [size for _, size in parts])
+    dim_sizes = on_stack or abi.on_stack(b, sizes)
+    to_lvl, to_dim, lvl_sizes, _ = reading.describe_map(b, type, sizes, dim_sizes)
     widths = (
         abi.WIDTH_CODES[width] for width in (type.encoding.pos_width, type.encoding.crd_width)
     )
     kinds = [arith.int_constant(b, code, i32) for code in (*widths, abi.VALUE_CODES[type.element])]
     return [dim_sizes, lvl_sizes, lvl_types, to_lvl, to_dim, *kinds]
-
-
-def _level_size(b: Builder, type: Levels, level: int, sizes: Sequence[Value]) -> Value:
-    part = dim_part(type.dim_to_lvl.results[level])
-    assert part is not None
-    if part.kind == "whole":
-        return sizes[part.dim]
-    block = arith.index_constant(b, part.block)
-    return block if part.kind == "mod" else arith.divui(b, sizes[part.dim], block)
 
 
 def _new_tensor(
@@ -77,20 +58,7 @@ def allocate(op: Op, b: ConversionRewriter, runtime: RuntimeCalls) -> Outcome:
 @pattern(sparse_tensor.NewOp)
 def read_file(op: sparse_tensor.NewOp, b: ConversionRewriter, runtime: RuntimeCalls) -> Outcome:
     type = levels_of(op.tensor)
-    # To the reader, a size of 0 means any.
-    sizes = _constants(b, [0 if size == DYNAMIC else size for size in type.dim_shape])
-    on_stack = abi.on_stack(b, sizes)
-    arguments = [op.source, on_stack, arith.int_constant(b, abi.VALUE_CODES[type.element], i32)]
-    (reader,) = runtime.call(
-        b, "createCheckedSparseTensorReader", arguments, [POINTER], c_interface=True
-    )
-    if not type.type.is_static:
-        (on_stack,) = runtime.call(
-            b, "getSparseTensorReaderDimSizes", [reader], [abi.array_of(index)], c_interface=True
-        )
-        for dim, size in enumerate(type.dim_shape):
-            if size == DYNAMIC:
-                sizes[dim] = memref.load(b, on_stack, _constants(b, [dim]))
+    reader, sizes, on_stack = reading.open_reader(b, runtime, op.source, type)
     result = _new_tensor(
         b, runtime, _describe(b, type, sizes, on_stack), Action.FROM_READER, reader
     )

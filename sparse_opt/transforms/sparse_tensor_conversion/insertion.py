@@ -6,8 +6,8 @@ from sparse_opt.dialects import arith, linalg, memref, scf, sparse_tensor, tenso
 from sparse_opt.formats import levels_of
 from sparse_opt.ir import MemRefType, Op, Value, after, after_definition, before, i1, index
 from sparse_opt.rewrite import ConversionRewriter, NoMatch, Outcome, pattern
+from sparse_opt.storage import abi
 from sparse_opt.storage.runtime_calls import VALUE_SUFFIXES, RuntimeCalls
-from sparse_opt.transforms.sparse_tensor_conversion import abi
 from sparse_opt.transforms.sparse_tensor_conversion.arrays import LibraryTensor
 
 

@@ -1,0 +1,86 @@
+"""Allocates the storage of an empty tensor, and room for what hangs under a new entry."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+
+from sparse_opt.dialects import arith, memref
+from sparse_opt.dialects import sparse_tensor as st
+from sparse_opt.formats import FieldKind, Levels, storage_fields
+from sparse_opt.ir import Builder, Value
+from sparse_opt.storage import arrays
+from sparse_opt.storage.descriptor import COORDINATES, POSITIONS, VALUES, Descriptor
+
+_DEFAULT_CAPACITY = 16
+
+
+def allocate(
+    b: Builder,
+    levels: Levels,
+    lvl_sizes: Sequence[Value],
+    size_hint: Value | None = None,
+    *,
+    zeroed: bool = False,
+) -> Descriptor:
+    """An empty tensor without batch levels. Its arrays have room for `size_hint` entries."""
+    capacities = _capacities(b, levels, lvl_sizes, size_hint)
+    buffers = []
+    for field in storage_fields(levels.encoding):
+        type = levels.buffer_type(field.element(levels))
+        buffers.append(memref.alloc(b, type, [capacities[field.kind]]))
+        if zeroed:
+            arrays.fill_with_zeros(b, buffers[-1])
+    tensor = Descriptor(b, levels, [*buffers, st.specifier_init(b, levels.encoding)])
+    first_position = arith.zero(b, levels.pos_type)
+    for level, size in enumerate(lvl_sizes):
+        tensor.set(st.LVL_SIZE, level, size)
+        if levels.lvl_types[level].has_positions:
+            tensor.push_back(POSITIONS, level, first_position)
+    open_entry(tensor, 0, [size.constant_int for size in lvl_sizes])
+    return tensor
+
+
+def nonzero_hint(b: Builder, size_hint: Value | None) -> Value | None:
+    """An array grows by doubling, so one that is appended to must not start without room."""
+    if size_hint is None or (size_hint.constant_int or 0) > 0:
+        return size_hint
+    return arith.maxsi(b, size_hint, arith.index_constant(b, 1))
+
+
+def _capacities(
+    b: Builder, levels: Levels, lvl_sizes: Sequence[Value], size_hint: Value | None
+) -> dict[FieldKind, Value]:
+    if levels.is_all_dense:
+        return {VALUES: reduce(lambda size, more: arith.muli(b, size, more), lvl_sizes)}
+    if size_hint is None:
+        return dict.fromkeys(FieldKind, arith.index_constant(b, _DEFAULT_CAPACITY))
+    first, *rest = levels.lvl_types
+    if levels.encoding.aos_coo_start == 0:
+        positions = arith.index_constant(b, 2)
+        coordinates = arith.muli(b, arith.index_constant(b, levels.lvl_rank), size_hint)
+    elif first.is_dense and len(rest) == 1 and rest[0].is_compressed:
+        positions, coordinates = arith.addi(b, size_hint, arith.index_constant(b, 1)), size_hint
+    else:
+        positions = coordinates = arith.index_constant(b, _DEFAULT_CAPACITY)
+    return {POSITIONS: positions, COORDINATES: coordinates, VALUES: size_hint}
+
+
+def open_entry(tensor: Descriptor, start: int, known_sizes: Sequence[int | None]) -> None:
+    """Appends the zeros for a new entry of the level before `start`.
+
+    They go through the dense levels from `start` on, into the next positions or else the values.
+    """
+    b, levels = tensor.b, tensor.levels
+    count = arith.index_constant(b, 1)
+    for level, lvl_type in enumerate(levels.lvl_types[start:], start):
+        if lvl_type.has_positions:
+            zero = arith.zero(b, levels.pos_type)
+            if lvl_type.is_loose_compressed:
+                count = arith.muli(b, count, arith.index_constant(b, 2))
+            tensor.push_back(POSITIONS, level, zero, count)
+            return
+        if lvl_type.is_sparse or known_sizes[level] == 0:
+            return
+        count = arith.muli(b, count, tensor.lvl_size(level))
+    tensor.push_back(VALUES, None, arith.zero(b, levels.element), count)

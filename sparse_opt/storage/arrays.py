@@ -1,0 +1,91 @@
+"""Small pieces of code on the memrefs that store a tensor."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from sparse_opt.dialects import arith, linalg, memref, scf
+from sparse_opt.dialects.shaped.sizes import Mixed, dynamic_dims
+from sparse_opt.ir import (
+    DYNAMIC,
+    Builder,
+    IntegerType,
+    MemRefType,
+    Type,
+    Value,
+    element_type,
+    i64,
+    index,
+)
+
+LoopBody = Callable[[Sequence[Value], Sequence[Value]], Sequence[Value]]
+"""From the indices and what is carried, builds what to carry on."""
+
+
+def for_each_index(
+    b: Builder, sizes: Sequence[Value], body: LoopBody, carry: Sequence[Value] = ()
+) -> Sequence[Value]:
+    """A nest of loops, one for each of `sizes`."""
+
+    def nest(outer: Sequence[Value], carried: Sequence[Value]) -> Sequence[Value]:
+        if len(outer) == len(sizes):
+            return body(outer, carried)
+        with scf.for_(b, arith.index_constant(b, 0), sizes[len(outer)], carry=carried) as loop:
+            loop.yield_(*nest([*outer, loop.index], loop.carried))
+        return loop.results
+
+    return nest((), carry)
+
+
+def load_index(b: Builder, array: Value, indices: Sequence[Value]) -> Value:
+    """A position or a coordinate, which is unsigned."""
+    return zero_extend(b, memref.load(b, array, indices), index)
+
+
+def zero_extend(b: Builder, value: Value, type: Type) -> Value:
+    """Casts an unsigned number between integer types and `index`."""
+    if type is index and isinstance(value.type, IntegerType) and value.type.width < i64.width:
+        value = arith.extui(b, value, i64)
+    return arith.cast(b, value, type)
+
+
+def row_counts(b: Builder, array: Value) -> list[Mixed]:
+    """The sizes of the batch dimensions."""
+    shape = array.typed(MemRefType).shape[:-1]
+    return [memref.dim(b, array, dim) if n == DYNAMIC else n for dim, n in enumerate(shape)]
+
+
+def prefix(b: Builder, array: Value, size: Value) -> Value:
+    """A view of the first `size` elements of each row."""
+    type = array.typed(MemRefType)
+    rows = row_counts(b, array)
+    zeros, ones = [0] * type.rank, [1] * type.rank
+    plain = None if rows else type.replace(shape=(DYNAMIC,))
+    return memref.subview(b, array, zeros, [*rows, size], ones, plain)
+
+
+def allocate_like(b: Builder, array: Value, type: MemRefType) -> Value:
+    return memref.alloc(b, type, [memref.dim(b, array, dim) for dim in dynamic_dims(type)])
+
+
+def copy_of(b: Builder, array: Value) -> Value:
+    copy = allocate_like(b, array, array.typed(MemRefType))
+    memref.copy(b, array, copy)
+    return copy
+
+
+def mapped(b: Builder, array: Value, type: MemRefType, convert: Callable[[Value], Value]) -> Value:
+    """A new array of `type` that holds `convert` of each element."""
+    sizes = [memref.dim(b, array, dim) for dim in range(type.rank)]
+    result = memref.alloc(b, type, [sizes[dim] for dim in dynamic_dims(type)])
+
+    def move(at: Sequence[Value], _: Sequence[Value]) -> list[Value]:
+        memref.store(b, convert(memref.load(b, array, at)), result, at)
+        return []
+
+    for_each_index(b, sizes, move)
+    return result
+
+
+def fill_with_zeros(b: Builder, array: Value) -> None:
+    linalg.fill(b, arith.zero(b, element_type(array.type)), array)

@@ -1,0 +1,71 @@
+"""Keeps positions and coordinates right in integer types that may be too narrow for them."""
+
+from __future__ import annotations
+
+from math import inf, prod
+
+from sparse_opt.dialects import arith, cf
+from sparse_opt.formats import FieldKind, Levels, StorageField
+from sparse_opt.ir import DYNAMIC, Builder, Value, i64, index
+from sparse_opt.storage.descriptor import Descriptor
+
+_CHECKED_WIDTHS = (8, 16)
+
+
+def _width(levels: Levels, kind: FieldKind) -> int:
+    encoding = levels.encoding
+    return (encoding.pos_width if kind is FieldKind.POSITIONS else encoding.crd_width) or i64.width
+
+
+def _largest(levels: Levels, kind: FieldKind, level: int) -> float:
+    """An upper bound on what an array of a level holds."""
+    sizes = [inf if size == DYNAMIC else max(size, 1) for size in levels.lvl_shape]
+    if kind is FieldKind.COORDINATES:
+        return sizes[level] - 1
+    unique = all(lvl_type.unique for lvl_type in levels.lvl_types[: level + 1])
+    return prod(sizes[: level + 1]) if unique else inf
+
+
+def to_index(b: Builder, value: Value, levels: Levels, kind: FieldKind, level: int) -> Value:
+    """`arith.index_cast` extends the sign, so it serves only where the top bit stays clear."""
+    width = _width(levels, kind)
+    if width == i64.width or _largest(levels, kind, level) < 1 << (width - 1):
+        return arith.cast(b, value, index)
+    return arith.index_castui(b, value, index)
+
+
+def _may_wrap(levels: Levels, kind: FieldKind, level: int) -> bool:
+    width = _width(levels, kind)
+    return width in _CHECKED_WIDTHS and _largest(levels, kind, level) >= 1 << width
+
+
+def check_fits(b: Builder, value: Value, levels: Levels, kind: FieldKind, level: int) -> None:
+    """Stops the program, rather than let an index wrap around in an array of the level."""
+    if _may_wrap(levels, kind, level):
+        width = _width(levels, kind)
+        option = "posWidth" if kind is FieldKind.POSITIONS else "crdWidth"
+        fits = arith.cmpi(b, "ult", value, arith.index_constant(b, 1 << width))
+        cf.assert_(b, fits, f"the {kind.value} of level {level} do not fit {option} = {width}")
+
+
+def check_level_fits(tensor: Descriptor, target: Levels, level: int) -> None:
+    """Checks that `target` can hold any coordinate of a level of `tensor`."""
+    if _may_wrap(target, FieldKind.COORDINATES, level):
+        b, one = tensor.b, arith.index_constant(tensor.b, 1)
+        last = arith.subi(b, arith.maxui(b, tensor.lvl_size(level), one), one)
+        check_fits(b, last, target, FieldKind.COORDINATES, level)
+
+
+def check_narrowing(tensor: Descriptor, target: Levels, field: StorageField) -> None:
+    """Checks that an array of positions or coordinates fits the width that `target` gives it."""
+    kind, level, stride = field
+    if level is None or _width(target, kind) >= _width(tensor.levels, kind):
+        return
+    b = tensor.b
+    if kind is FieldKind.COORDINATES:
+        for member in range(level, level + stride):
+            check_level_fits(tensor, target, member)
+    elif _may_wrap(target, kind, level):
+        columns = arith.index_constant(b, tensor.field(FieldKind.COORDINATES, level).stride)
+        count = arith.divui(b, tensor.used(FieldKind.COORDINATES, level), columns)
+        check_fits(b, count, target, kind, level)
