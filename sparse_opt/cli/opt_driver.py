@@ -24,6 +24,14 @@ def show(message: object) -> None:
     print(message, file=sys.stderr)
 
 
+def _llvm_ir(module: Op) -> str:
+    from sparse_opt.lowering import to_llvm_ir  # noqa: PLC0415 - only --emit=llvm needs it
+
+    if any(op.dialect != "llvm" for op in module.walk()[1:]):
+        PassManager().run(module, [find_pass("sparsifier")()])
+    return to_llvm_ir(module)
+
+
 class Driver:
     def __init__(self, settings: Settings, steps: Sequence[Step], line: CommandLine) -> None:
         self.settings = settings
@@ -91,6 +99,8 @@ class Driver:
         manager = PassManager(self._instrumentations(timing), verify_each=settings.verify_each)
         manager.run(module, self.steps)
         with timing.phase("Output"):
+            if settings.emit == "llvm":
+                return _llvm_ir(module)
             is_verified = settings.verify_each or not self.steps
             options = self.print_options if is_verified else printable(module, self.print_options)
             return print_module(module, options)

@@ -15,6 +15,7 @@ class Settings(NamedTuple):
 
     file: str
     output: str
+    emit: str
     pass_pipeline: str | None
     load_pass_plugin: tuple[str, ...]
     allow_unregistered_dialect: bool
@@ -49,6 +50,13 @@ FLAGS: list[click.Parameter] = [
         metavar="FILE",
         default="-",
         help="Write here, not to standard output. The file is replaced only on success.",
+    ),
+    click.Option(
+        ["--emit"],
+        metavar="mlir|llvm",
+        type=OneOf("mlir", "llvm"),
+        default="mlir",
+        help="Print MLIR, or LLVM IR. For that, what the passes left is lowered as by --sparsifier.",
     ),
     click.Option(
         ["--pass-pipeline", "-p"],
