@@ -12,7 +12,7 @@ from sparse_opt.ir import Op
 from sparse_opt.ir.effects import is_removable
 from sparse_opt.sparsifier.access import Access, Move
 from sparse_opt.sparsifier.at_zero import SEMIRING_OPS, at_zero
-from sparse_opt.sparsifier.expression import Apply, Expr, applications, is_element
+from sparse_opt.sparsifier.expression import Apply, Expr, applications, fold, is_element
 from sparse_opt.sparsifier.lattice import Point
 from sparse_opt.sparsifier.output import Output
 
@@ -60,9 +60,22 @@ def as_accumulation(expression: Expr, output: int) -> Accumulation | None:
         return None
     first, second = expression.operands[:2]
     term = second if is_element(first, output) else first if is_element(second, output) else None
-    if term is None or term.reads(output) or any(map(_may_give_nothing, applications(term))):
+    if term is None or _depends_on(term, output) or any(map(_may_give_nothing, applications(term))):
         return None
     return Accumulation(combiner, term)
+
+
+def _depends_on(root: Expr, tensor: int) -> bool:
+    """Whether the value of an element matters, and not only that it is stored."""
+
+    def depends(node: Expr, operands: list[bool | None]) -> bool:
+        if isinstance(node, Apply) and isinstance(node.op, sparse_tensor.UnaryOp):
+            present = node.op.present_region.blocks
+            if not (present and present[0].arguments[0].users):
+                return any(operands[1:])
+        return is_element(node, tensor) or any(operands)
+
+    return bool(fold(root, depends))
 
 
 def _combiner(op: Op) -> Op | None:

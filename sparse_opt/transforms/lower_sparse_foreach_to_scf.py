@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sparse_opt.dialects import arith, memref, sparse_tensor
+from sparse_opt.dialects import affine, arith, memref, sparse_tensor
 from sparse_opt.dialects.sparse_tensor import ForeachOp
 from sparse_opt.dialects.sparse_tensor.types import LVL_TO_DIM
 from sparse_opt.formats import levels_of
-from sparse_opt.ir import Op, SparseElementsAttr, Value
+from sparse_opt.ir import AffineMap, Op, SparseElementsAttr, Value
 from sparse_opt.passes import Pass
 from sparse_opt.rewrite import Outcome, Rewriter, apply_patterns, pattern
 from sparse_opt.sparsifier.access import check_slice
@@ -21,10 +21,13 @@ from sparse_opt.sparsifier.levels import Place
 
 @dataclass(frozen=True)
 class LowerSparseForeachToScf(Pass, anchor="func.func", title="LowerForeachToSCF"):
-    """Turn each sparse_tensor.foreach into scf loops, or unroll it over a sparse constant."""
+    """Turn each sparse_tensor.foreach into scf loops, or unroll it over a sparse constant.
+
+    Each sparse_tensor.crd_translate becomes affine.apply ops.
+    """
 
     def run(self, op: Op) -> None:
-        apply_patterns(op, [lower_foreach])
+        apply_patterns(op, [lower_foreach, lower_translation])
 
 
 @pattern(ForeachOp)
@@ -33,6 +36,15 @@ def lower_foreach(op: ForeachOp, rewriter: Rewriter) -> Outcome:
     if isinstance(constant, SparseElementsAttr):
         return rewriter.replace(op, _unroll(op, constant, rewriter))
     return rewriter.replace(op, _LevelLoops(op, rewriter).enter((), Place(), op.init_args))
+
+
+@pattern(sparse_tensor.CrdTranslateOp)
+def lower_translation(op: sparse_tensor.CrdTranslateOp, rewriter: Rewriter) -> Outcome:
+    map = op.encoder.lvl_to_dim if op.direction is LVL_TO_DIM else op.encoder.dim_to_lvl
+    if map is None or map.symbol_count:
+        raise op.error("cannot be lowered, since the map of its encoding has a symbol")
+    parts = (AffineMap(map.dim_count, 0, (result,)) for result in map.results)
+    return rewriter.replace(op, [affine.apply(rewriter, part, op.operands) for part in parts])
 
 
 def _unroll(op: ForeachOp, constant: SparseElementsAttr, b: Rewriter) -> Sequence[Value]:

@@ -29,23 +29,14 @@ def _zero_padding(value: Value) -> tensor.PadOp | None:
     return pad if filler is not None and constant_number(filler.constant) == 0 else None
 
 
-class OpenTensor:
-    def __init__(self, b: Builder, value: Value, number: int = 0) -> None:
-        """Builds the buffer of values."""
+class TensorLevels:
+    """The levels of a tensor. `number` tells them from those of others in their names."""
+
+    def __init__(self, value: Value, number: int = 0) -> None:
         self.number = number
         self.padding = _zero_padding(value)
         self.tensor = self.padding.source if self.padding else value
         self.has_encoding = is_sparse(value.type)
-        self.values = self._values(b)
-
-    def _values(self, b: Builder) -> Value:
-        if self.has_encoding:
-            return sparse_tensor.values(b, self.tensor)
-        type = self.tensor.typed(TensorType)
-        buffer = MemRefType(type.shape, type.element)
-        if self.tensor.defined_by(tensor.ExtractSliceOp):
-            buffer = with_dynamic_layout(buffer)
-        return bufferization.to_buffer(b, self.tensor, buffer)
 
     def iterator(self, b: Builder, level: int, *, every_entry: bool = False) -> Iterator:
         """Over the coordinates of a level, as seen through any padding or slice."""
@@ -81,6 +72,23 @@ class OpenTensor:
             )
         )
         return Stride(offset, stride, size)
+
+
+class OpenTensor(TensorLevels):
+    """A tensor whose buffer of values has been built."""
+
+    def __init__(self, b: Builder, value: Value, number: int = 0) -> None:
+        super().__init__(value, number)
+        self.values = self._values(b)
+
+    def _values(self, b: Builder) -> Value:
+        if self.has_encoding:
+            return sparse_tensor.values(b, self.tensor)
+        type = self.tensor.typed(TensorType)
+        buffer = MemRefType(type.shape, type.element)
+        if self.tensor.defined_by(tensor.ExtractSliceOp):
+            buffer = with_dynamic_layout(buffer)
+        return bufferization.to_buffer(b, self.tensor, buffer)
 
     def subscripts(self, b: Builder, place: Place) -> Sequence[Value]:
         """Into `values`, of a tensor with an encoding."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from sparse_opt.dialects import arith
 from sparse_opt.ir import Builder, Type, UnregisteredOp, Value, i1, index
 from sparse_opt.sparsifier.iterators.base import (
     Cursor,
@@ -29,13 +30,17 @@ class TracedCoordinates(DenseIterator):
         self.state_types = inner.state_types
 
     def begin(self, b: Builder, parent: Place) -> Cursor:
-        return Cursor(_call(b, f"{self.name}.begin", [], self.state_types), (), parent)
+        state = _call(b, f"{self.name}.begin", [], self.state_types)
+        return Cursor(self._locate(b, state, arith.index_constant(b, 0)), (), parent)
 
     def extent(self, b: Builder) -> Value:
         return self.inner.extent(b)
 
+    def _locate(self, b: Builder, state: Sequence[Value], at: Value) -> tuple[Value, ...]:
+        return _call(b, f"{self.name}.locate", [*state, at], self.state_types)
+
     def locate(self, b: Builder, cursor: Cursor, at: Value) -> Place:
-        state = _call(b, f"{self.name}.locate", [*cursor.state, at], self.state_types)
+        state = self._locate(b, cursor.state, at)
         if "<batch[" in self.name:
             return cursor.parent._replace(batch=(*cursor.parent.batch, at))
         return cursor.parent._replace(position=state[0])
