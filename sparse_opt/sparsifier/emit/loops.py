@@ -13,10 +13,12 @@ from sparse_opt.ir import Attribute, Attributes, Builder, StringAttr, Value, end
 from sparse_opt.sparsifier.iterators.base import Cursor, DenseIterator, Iterator, SparseIterator
 from sparse_opt.sparsifier.levels import Place
 
+LOOP_TAG = "Emitted from"
+"""The attribute by which later passes know these loops."""
+
 
 def emitted_from(op_name: str) -> dict[str, Attribute]:
-    """The attribute by which later passes know these loops."""
-    return {"Emitted from": StringAttr(op_name)}
+    return {LOOP_TAG: StringAttr(op_name)}
 
 
 class Iteration(NamedTuple):

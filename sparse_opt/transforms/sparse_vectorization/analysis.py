@@ -19,8 +19,7 @@ from sparse_opt.ir import (
     index,
 )
 from sparse_opt.ir.effects import is_removable
-
-LOOP_TAG = "Emitted from"
+from sparse_opt.sparsifier.emit.loops import LOOP_TAG
 
 SHIFTS = (arith.ShLIOp, arith.ShRUIOp, arith.ShRSIOp)
 DIVISIONS = (arith.DivSIOp, arith.DivUIOp)
