@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sparse_opt.dialects.llvm.types import AGGREGATE, VALUE, member_type
+from sparse_opt.dialects.llvm.types import AGGREGATE, VALUE, member_type, ptr
 from sparse_opt.ir import (
     IN_PLACE,
     Attr,
@@ -18,6 +18,7 @@ from sparse_opt.ir import (
     Type,
     Value,
     i64_array,
+    registry,
 )
 from sparse_opt.ir.traits import CONSTANT_LIKE, PURE
 from sparse_opt.syntax import Form, Listed, Printer, Reader, Token
@@ -124,6 +125,12 @@ def poison(b: Builder, type: Type) -> Value:
 
 def undef(b: Builder, type: Type) -> Value:
     return b.value(UndefOp, type=type)
+
+
+def inttoptr(b: Builder, address: Value) -> Value:
+    kind = registry.find_op("llvm.inttoptr")
+    assert kind is not None
+    return b.value(kind, address, type=ptr)
 
 
 def insertvalue(b: Builder, container: Value, value: Value, position: Sequence[int]) -> Value:

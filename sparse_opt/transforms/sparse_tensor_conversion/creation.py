@@ -79,7 +79,7 @@ def assemble(op: sparse_tensor.AssembleOp, b: ConversionRewriter, runtime: Runti
         for array in op.operands
     ]
     table = memref.extract_aligned_pointer_as_index(b, abi.on_stack(b, addresses))
-    pointer = b.value(llvm.IntToPtrOp, arith.index_cast(b, table, i64), type=POINTER)
+    pointer = llvm.inttoptr(b, arith.index_cast(b, table, i64))
     return b.replace(op, _new_tensor(b, runtime, description, Action.ASSEMBLE, pointer))
 
 
