@@ -123,9 +123,9 @@ def _find_or_append(
 
     started = scf.if_(b, arith.cmpi(b, "ne", hi, zero), [i1])
     with started.then():
-        same, last = arith.bool_constant(b, levels.lvl_types[together[-1]].unique), count
+        same = arith.bool_constant(b, levels.lvl_types[together[-1]].unique)
         for member in together:
-            at = place(arith.subi(b, last, one), member)
+            at = place(arith.subi(b, count, one), member)
             stored = arrays.load_index(b, tensor.array(COORDINATES, member), at)
             same = arith.andi(b, same, arith.cmpi(b, "eq", stored, coordinates[member]))
         started.yield_(same)

@@ -15,7 +15,7 @@ from functools import partial, reduce
 from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.formats import Levels
 from sparse_opt.ir import Value, i1, index
-from sparse_opt.storage import batches, widths
+from sparse_opt.storage import batches, groups, widths
 from sparse_opt.storage.allocation import open_entry
 from sparse_opt.storage.descriptor import COORDINATES, POSITIONS, VALUES, Descriptor
 from sparse_opt.storage.helpers import Helpers
@@ -57,7 +57,10 @@ def _insert(tensor: Descriptor, coordinates: Sequence[Value], value: Value) -> N
         elif lvl_type.is_dense:
             start = arith.muli(b, tensor.lvl_size(level), position)
             position = arith.addi(b, start, coordinates[level])
-        elif lvl_type.is_structured or levels.region_end(level) == levels.lvl_rank:
+        elif lvl_type.is_structured:
+            groups.start_entry(tensor, position)
+            _append_coordinate(tensor, level, coordinates[level])
+        elif levels.region_end(level) == levels.lvl_rank:
             _append_coordinate(tensor, level, coordinates[level])
     if levels.lvl_types[-1].is_dense:
         tensor.store(value, VALUES, None, [position])
@@ -139,6 +142,8 @@ def finish(tensor: Descriptor) -> None:
     for level, lvl_type in enumerate(tensor.levels.lvl_types):
         if lvl_type.is_compressed and level > 0:
             _close_gaps(tensor, level)
+        elif lvl_type.is_structured:
+            groups.finish(tensor)
 
 
 def _close_gaps(tensor: Descriptor, level: int) -> None:
