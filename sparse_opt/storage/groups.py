@@ -1,7 +1,7 @@
 """Keeps each group of an n:m level at exactly n entries, since a position is all that finds one.
 
-    2:4 with the entries (0, 3) and (2, 1)    coordinates  0 3 | 0 1 | 0 1
-                                              values       0 a | 0 0 | 0 b
+2:4 with the entries (0, 3) and (2, 1)    coordinates  0 3 | 0 1 | 0 1
+                                          values       0 a | 0 0 | 0 b
 """
 
 from __future__ import annotations

@@ -1,0 +1,240 @@
+"""Decides, for each tensor operand in a function, whether its op can work on it in place."""
+
+from __future__ import annotations
+
+from itertools import combinations
+
+from sparse_opt.bufferize.accesses import Model, gives_writable_buffers, model_of, unknown
+from sparse_opt.bufferize.alias_sets import AliasSet, Write
+from sparse_opt.bufferize.contents import Contents, tensor_uses
+from sparse_opt.bufferize.flow import (
+    LOOPS,
+    RUN_ONCE,
+    WHILE,
+    CallGraph,
+    Use,
+    carried_arguments,
+    first_carried,
+    ops_in_order,
+    returns,
+)
+from sparse_opt.bufferize.options import Options, Order, is_tensor
+from sparse_opt.bufferize.summaries import (
+    Parameter,
+    Summary,
+    argument_attribute,
+    assumed_summary,
+    with_promise,
+)
+from sparse_opt.dialects import func
+from sparse_opt.ir import FALSE, Op, Value
+
+
+class Program:
+    """What the analyses of all functions share."""
+
+    def __init__(self, root: Op, options: Options) -> None:
+        self.options = options
+        self.calls = CallGraph(root)
+        self.summaries: dict[Op | None, Summary] = {}
+
+    def summary(self, call: Op) -> Summary:
+        callee = self.calls.callee(call)
+        return self.summaries.get(callee) or assumed_summary(call, callee)
+
+    def model_of(self, op: Op) -> Model:
+        if not self.options.covers(op):
+            return unknown
+        return self.summary(op).access if isinstance(op, func.CallOp) else model_of(op) or unknown
+
+    def is_writable(self, value: Value) -> bool:
+        owner = value.op or value.block.parent_op
+        assert owner is not None
+        if not self.options.covers(owner):
+            return False
+        if isinstance(owner, func.FuncOp):
+            is_parameter = value.block is owner.body.entry
+            return (
+                not is_parameter or argument_attribute(owner, value.index, "writable") is not FALSE
+            )
+        if isinstance(owner, func.CallOp):
+            return value.index not in self.summary(owner).read_only_results
+        return model_of(owner) is not None and gives_writable_buffers(owner)
+
+
+class Analysis:
+    def __init__(self, scope: Op, program: Program) -> None:
+        self._program = program
+        self._scope = scope
+        self.contents = Contents(scope, program.model_of)
+        self.copied: dict[Use, None] = {}
+        """The operands that need a buffer of their own."""
+        self._sets: dict[Value, AliasSet] = {}
+        self._buffers: dict[Value, Value] = {}
+        if program.options.copy_before_write:
+            self._copy_all_writes()
+        else:
+            self._decide_all()
+
+    def _copy_all_writes(self) -> None:
+        for use, access in self.contents.accesses.items():
+            if access.writes and not access.pinned and use.op.name != "bufferization.to_buffer":
+                self.copied[use] = None
+
+    def _set_of(self, value: Value) -> AliasSet:
+        if value not in self._sets:
+            birth, writable = self.contents.timeline.birth(value), self._program.is_writable(value)
+            self._sets[value] = AliasSet(birth, read_only=not writable)
+        found = self._sets[value] = self._sets[value].current()
+        return found
+
+    def _decide_all(self) -> None:
+        contents, program = self.contents, self._program
+        if not contents.accesses:
+            return
+        for read in contents.reads():
+            self._set_of(read.use.value).add_read(read)
+        ops = ops_in_order(self._scope, post_order=True)
+        for call in ops:
+            if isinstance(call, func.CallOp):
+                for first, second in program.summary(call).shared_results:
+                    self._set_of(call.results[first]).join(self._set_of(call.results[second]))
+        asking = reversed(ops) if program.options.order is Order.BOTTOM_UP else ops
+        uses = [use for op in asking for use in tensor_uses(op)]
+        accesses = contents.accesses
+        for use in sorted(uses, key=lambda u: (not accesses[u].pinned) * 2 or accesses[u].writes):
+            self._decide(use)
+        for op in ops:
+            self._find_buffers(op)
+        if self._scope in program.calls.recursive:
+            for op in returns(self._scope):
+                self._keep_apart(tensor_uses(op))
+
+    def _decide(self, use: Use) -> None:
+        access, spoils = self.contents.accesses[use], self.contents.spoils
+        if not access.writes and not access.aliases:
+            return
+        sets = list(dict.fromkeys(map(self._set_of, (use.value, *access.aliases))))
+        write = Write(self.contents.timeline.enter[use.op], use)
+        if (access.writes and any(member.forbids(write, spoils) for member in sets)) or any(
+            first.clashes(second, spoils) for first, second in combinations(sets, 2)
+        ):
+            if access.pinned:
+                raise use.op.error(
+                    "must write to its destination in place, but that is read-only or its old "
+                    "contents are read later"
+                )
+            self.copied[use] = None
+            sets = list(dict.fromkeys(map(self._set_of, access.aliases)))
+            if len(sets) > 1:
+                self._join(sets)
+        elif access.writes:
+            self._join(sets).add_write(write)
+        else:
+            self._join(sets)
+
+    def _join(self, sets: list[AliasSet]) -> AliasSet:
+        joined = sets[0]
+        for member in sets[1:]:
+            joined = joined.join(member)
+        return joined
+
+    # Which values are sure to be the same buffer
+
+    def _buffer(self, value: Value) -> Value:
+        return self._buffers.get(value, value)
+
+    def _find_buffers(self, op: Op) -> None:
+        if op.name in LOOPS or op.name == WHILE:
+            self._check_loop(op)
+            return
+        for result in op.results:
+            sources = self.contents.sources.get(result, ())
+            found = {self._buffer(use.value) for use in sources}
+            is_choice = op.name in RUN_ONCE or op.name == "arith.select"
+            if len(found) == 1 and all(
+                use not in self.copied and (is_choice or self.contents.accesses[use].exact)
+                for use in sources
+            ):
+                self._buffers[result] = found.pop()
+
+    def _check_loop(self, loop: Op) -> None:
+        """Makes sure that each carried buffer is the one that came in, or a new one."""
+        changing: set[int] = set()
+        for region in loop.regions:
+            arguments = carried_arguments(loop, region)
+            yields = tensor_uses(region.entry.terminator)
+            for use in yields:
+                slot = _slot(use)
+                if slot >= len(arguments) or self._buffer(use.value) is not arguments[slot]:
+                    self._allow_new_buffer(use)
+                    changing.add(slot)
+        for region in loop.regions:
+            self._copy_foreign_yields(loop, region.entry.terminator, changing)
+        for result in loop.results:
+            init = Use(loop, first_carried(loop) + result.index)
+            is_carried = result in self.contents.sources and result.index not in changing
+            if is_carried and init not in self.copied:
+                self._buffers[result] = self._buffer(init.value)
+
+    def _allow_new_buffer(self, use: Use) -> None:
+        if not self._program.options.allow_allocs_from_loops:
+            raise use.op.error(
+                f"passes on, as operand #{use.position}, another buffer than the loop carried in; "
+                "set allow-return-allocs-from-loops"
+            )
+
+    def _copy_foreign_yields(self, loop: Op, terminator: Op, changing: set[int]) -> None:
+        uses = [use for use in tensor_uses(terminator) if _slot(use) in changing]
+        if terminator.name == "scf.condition":
+            self.copied.update(dict.fromkeys(uses))
+            return
+        assert terminator.block.parent is not None
+        slots: dict[AliasSet, list[int]] = {}
+        for slot, argument in enumerate(carried_arguments(loop, terminator.block.parent)):
+            if is_tensor(argument.type) and not (loop.name == WHILE and slot in changing):
+                slots.setdefault(self._set_of(argument), []).append(slot)
+        for use in uses:
+            members = self._set_of(use.value)
+            is_outer = members.birth < self.contents.timeline.enter[loop]
+            if is_outer or slots.get(members, [use.position]) != [use.position]:
+                self.copied[use] = None
+        self._keep_apart(uses)
+
+    def _keep_apart(self, uses: list[Use]) -> None:
+        """Copies what it takes for these operands to be writable buffers, all different."""
+        taken: set[AliasSet] = set()
+        for use in uses:
+            members = self._set_of(use.value)
+            if members.read_only or members in taken:
+                self.copied[use] = None
+            elif use not in self.copied:
+                taken.add(members)
+
+    def summary(self, function: func.FuncOp) -> Summary:
+        returned = [use for op in returns(function) for use in tensor_uses(op)]
+        results: dict[AliasSet, dict[int, None]] = {}
+        for use in returned:
+            if use not in self.copied:
+                results.setdefault(self._set_of(use.value), {})[use.position] = None
+        parameters = {}
+        for argument in function.arguments:
+            if is_tensor(argument.type):
+                members = self._set_of(argument)
+                aliases = results.get(members, {})
+                exact = all(
+                    self._buffer(use.value) is argument
+                    for use in returned
+                    if use.position in aliases
+                )
+                reads = argument in self.contents.needed
+                found = Parameter(reads, bool(members.writes), list(aliases), exact)
+                parameters[argument.index] = with_promise(function, argument.index, found)
+        read_only = [n for members, group in results.items() if members.read_only for n in group]
+        shared = [(next(iter(group)), n) for group in results.values() for n in list(group)[1:]]
+        return Summary(parameters, read_only, shared)
+
+
+def _slot(use: Use) -> int:
+    """Which of the values that a loop carries an operand of its terminator is."""
+    return use.position - (use.op.name == "scf.condition")

@@ -1,0 +1,106 @@
+"""Gives each operand that cannot be used in place a `bufferization.alloc_tensor` of its own."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from sparse_opt.bufferize.analysis import Analysis, Program
+from sparse_opt.bufferize.contents import Contents, tensor_uses
+from sparse_opt.bufferize.flow import Use
+from sparse_opt.bufferize.options import Options, is_tensor
+from sparse_opt.dialects import bufferization, func, tensor
+from sparse_opt.formats.encoding import encoding_of
+from sparse_opt.ir import (
+    ArrayAttr,
+    Builder,
+    Op,
+    StringAttr,
+    TensorType,
+    Value,
+    after,
+    before,
+)
+
+
+def _analyses(root: Op, options: Options) -> Iterator[Analysis]:
+    program = Program(root, options)
+    for scope in program.calls.scopes:
+        analysis = Analysis(scope, program)
+        has_body = isinstance(scope, func.FuncOp) and not scope.is_declaration
+        if isinstance(scope, func.FuncOp) and has_body and not options.copy_before_write:
+            program.summaries[scope] = analysis.summary(scope)
+        yield analysis
+
+
+def insert_copies(root: Op, options: Options) -> None:
+    """Afterwards, any op inside `root` may overwrite its destination."""
+    for analysis in _analyses(root, options):
+        contents = analysis.contents
+        uses = [use for use in reversed(contents.accesses) if use in analysis.copied]
+        # All is asked before anything changes, since the answers go by value.
+        plans = [(use, _needs_copy(use, contents), _is_view(use, contents)) for use in uses]
+        for use, keep_contents, is_view in plans:
+            (_separate_result if is_view else _separate_operand)(use, keep_contents)
+
+
+def annotate_decisions(root: Op, options: Options) -> None:
+    """Marks each tensor operand as in place or not, and changes nothing else."""
+    for analysis in _analyses(root, options):
+        for op in filter(tensor_uses, analysis.contents.ops):
+            marks = [
+                str(Use(op, n) not in analysis.copied).lower() if is_tensor(type) else "none"
+                for n, type in enumerate(op.operand_types)
+            ]
+            op.attributes["__inplace_operands_attr__"] = ArrayAttr(tuple(map(StringAttr, marks)))
+
+
+def _needs_copy(use: Use, contents: Contents) -> bool:
+    return contents.needs_contents(use) and not contents.is_blank(use.value)
+
+
+def _is_view(use: Use, contents: Contents) -> bool:
+    """Whether the op only gives a view of its operand, which may be less to copy."""
+    access = contents.accesses[use]
+    if access.writes or len(access.aliases) != 1:
+        return False
+    (view,) = access.aliases
+    # A slice of a sparse tensor has no storage of its own to allocate.
+    is_dense = isinstance(view.type, TensorType) and not encoding_of(view.type)
+    return view.op is use.op and is_dense and len(contents.sources[view]) == 1
+
+
+def _separate_operand(use: Use, keep_contents: bool) -> None:
+    b = Builder(before(use.op), use.op.loc)
+    source = use.value
+    while not isinstance(source.type, TensorType):
+        cast = source.defined_by(tensor.CastOp)
+        if cast is None:
+            raise use.op.error(f"needs a copy of a {source.type}, which takes a known rank")
+        source = cast.source
+    fresh = _allocate_like(b, source, keep_contents)
+    use.op.set_operand(use.position, tensor.cast_if_needed(b, fresh, use.value.type))
+
+
+def _separate_result(use: Use, keep_contents: bool) -> None:
+    (view,) = (result for result in use.op.results if is_tensor(result.type))
+    users = list(view.users)
+    view.replace_uses(
+        _allocate_like(Builder(after(use.op), use.op.loc), view, keep_contents), users
+    )
+
+
+def _allocate_like(b: Builder, source: Value, keep_contents: bool) -> Value:
+    if keep_contents:
+        return bufferization.alloc_tensor(b, source.type, copy=source)
+    return bufferization.alloc_tensor(b, source.type, _dynamic_sizes(b, source))
+
+
+def _dynamic_sizes(b: Builder, source: Value) -> list[Value]:
+    op = source.op
+    if isinstance(op, tensor.EmptyOp):
+        return op.dynamic_sizes
+    if isinstance(op, bufferization.AllocTensorOp) and op.copy is None:
+        return op.dynamic_sizes
+    if isinstance(op, tensor.ExtractSliceOp):
+        return op.sizes
+    return tensor.dynamic_sizes(b, source)

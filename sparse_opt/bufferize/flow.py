@@ -1,0 +1,149 @@
+"""How control flow passes values on, and the order in which functions and ops are looked at."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from sparse_opt.dialects import func
+from sparse_opt.ir import Block, Op, Region, SymbolTables, Value
+from sparse_opt.ir.dominance import reverse_post_order
+
+BRANCHES = ("scf.if", "scf.index_switch", "affine.if")
+"""Run at most one of their regions, once."""
+RUN_ONCE = (*BRANCHES, "scf.execute_region", "memref.alloca_scope")
+_CARRIED_FIRST = ("sparse_tensor.iterate", "sparse_tensor.coiterate")
+LOOPS = ("scf.for", "affine.for", "sparse_tensor.foreach", *_CARRIED_FIRST)
+"""Carry their last operands through their regions to their results."""
+WHILE = "scf.while"
+
+
+class Use(NamedTuple):
+    op: Op
+    position: int
+
+    @property
+    def value(self) -> Value:
+        return self.op.operands[self.position]
+
+
+def carried_arguments(loop: Op, region: Region) -> Sequence[Value]:
+    arguments, count = region.entry.arguments, len(loop.results)
+    if loop.name == WHILE:
+        return arguments
+    return arguments[:count] if loop.name in _CARRIED_FIRST else arguments[len(arguments) - count :]
+
+
+def first_carried(loop: Op) -> int:
+    """The position of the first operand that a loop carries."""
+    return 0 if loop.name == WHILE else len(loop.operands) - len(loop.results)
+
+
+def receivers(use: Use) -> list[Value]:
+    """The block arguments and results that an operand of a loop or terminator may become."""
+    op, position = use
+    if op.successors:
+        return _successor_arguments(op, use.value)
+    if op.name == WHILE:
+        return [op.regions[0].entry.arguments[position]]
+    if op.name in LOOPS:
+        return _carried(op, position - first_carried(op))
+    parent = op.parent_op
+    if parent is None or op is not op.block.last:
+        return []
+    if op.name == "scf.condition":
+        return [parent.regions[1].entry.arguments[position - 1], parent.results[position - 1]]
+    if parent.name == WHILE:
+        return [parent.regions[0].entry.arguments[position]]
+    if parent.name in LOOPS:
+        return _carried(parent, position)
+    return [parent.results[position]] if parent.name in RUN_ONCE else []
+
+
+def _carried(loop: Op, position: int) -> list[Value]:
+    if position < 0:
+        return []
+    arguments = [carried_arguments(loop, region)[position] for region in loop.regions]
+    return [*arguments, loop.results[position]]
+
+
+def _successor_arguments(branch: Op, value: Value) -> list[Value]:
+    return [
+        argument
+        for edge, block in enumerate(branch.successors)
+        for argument, sent in zip(
+            block.arguments, branch.successor_operands(edge) or (), strict=False
+        )
+        if sent is value
+    ]
+
+
+def blocks_in_order(region: Region) -> list[Block]:
+    """Each block after those that dominate it, and the unreachable ones last."""
+    if len(region.blocks) < 2:
+        return region.blocks
+    return list(dict.fromkeys([*reverse_post_order(region), *region.blocks]))
+
+
+def ops_in_order(root: Op, *, post_order: bool = False) -> list[Op]:
+    """The ops inside `root`, definitions before uses, less what is in nested functions."""
+    found: list[Op] = []
+
+    def collect(parent: Op) -> None:
+        for region in parent.regions:
+            for block in blocks_in_order(region):
+                for op in block:
+                    if isinstance(op, func.FuncOp):
+                        continue
+                    if not post_order:
+                        found.append(op)
+                    if op.regions:
+                        collect(op)
+                    if post_order:
+                        found.append(op)
+
+    collect(root)
+    return found
+
+
+def returns(function: Op) -> list[Op]:
+    lasts = (block.last for block in function.regions[0].blocks)
+    return [last for last in lasts if isinstance(last, func.ReturnOp)]
+
+
+class CallGraph:
+    def __init__(self, root: Op) -> None:
+        self._symbols = SymbolTables()
+        self.recursive: set[Op] = set()
+        """The functions that some function ahead of them in `scopes` calls, or they themselves."""
+        self.scopes: list[Op] = []
+        """All functions, callees first where possible, and then `root` for what is in none."""
+        finished: dict[Op, bool] = {}
+        for function in root.find_all(func.FuncOp):
+            if function not in finished:
+                self._visit(function, finished)
+        if root not in finished:
+            self.scopes.append(root)
+
+    def callee(self, call: Op) -> func.FuncOp | None:
+        assert isinstance(call, func.CallOp)
+        found = self._symbols.lookup(call, call.callee)
+        return found if isinstance(found, func.FuncOp) else None
+
+    def _callees(self, function: Op) -> Iterator[Op]:
+        return filter(None, map(self.callee, function.find_all(func.CallOp)))
+
+    def _visit(self, start: Op, finished: dict[Op, bool]) -> None:
+        finished[start] = False
+        stack = [(start, self._callees(start))]
+        while stack:
+            function, callees = stack[-1]
+            callee = next(callees, None)
+            if callee is None:
+                finished[function] = True
+                self.scopes.append(stack.pop()[0])
+            elif callee not in finished:
+                finished[callee] = False
+                stack.append((callee, self._callees(callee)))
+            elif not finished[callee]:
+                self.recursive.add(callee)

@@ -1,0 +1,59 @@
+"""What bufferization may do, and to which ops."""
+
+from __future__ import annotations
+
+from enum import Enum
+from typing import NamedTuple
+
+from sparse_opt.ir import Op, Type, UnrankedTensorType
+from sparse_opt.ir.types import TensorType
+
+TENSOR_TYPES = (TensorType, UnrankedTensorType)
+
+
+def is_tensor(type: Type) -> bool:
+    return isinstance(type, TENSOR_TYPES)
+
+
+class Layout(Enum):
+    INFER = "infer-layout-map"
+    IDENTITY = "identity-layout-map"
+    FULLY_DYNAMIC = "fully-dynamic-layout-map"
+
+
+class Order(Enum):
+    """The order in which writes ask to be in place; the first to ask wins."""
+
+    BOTTOM_UP = "bottom-up"
+    TOP_DOWN = "top-down"
+
+
+class Options(NamedTuple):
+    function_boundaries: bool = False
+    boundary_layout: Layout = Layout.INFER
+    unknown_layout: Layout = Layout.FULLY_DYNAMIC
+    """For the buffer of a tensor whose op is not bufferized."""
+    copy_before_write: bool = False
+    allow_allocs_from_loops: bool = False
+    allow_unknown_ops: bool = False
+    leave_sparse_ops: bool = False
+    alignment: int = 64
+    dialects: tuple[str, ...] = ()
+    """If any, the only ones to bufferize."""
+    order: Order = Order.BOTTOM_UP
+
+    def covers(self, op: Op) -> bool:
+        if op.dialect == "func" and not self.function_boundaries:
+            return False
+        return not self.dialects or op.dialect in self.dialects
+
+
+AROUND_SPARSIFICATION = Options(
+    function_boundaries=True,
+    boundary_layout=Layout.IDENTITY,
+    unknown_layout=Layout.IDENTITY,
+    allow_allocs_from_loops=True,
+    allow_unknown_ops=True,
+    leave_sparse_ops=True,
+)
+"""For both halves, when sparse tensors are lowered between them."""

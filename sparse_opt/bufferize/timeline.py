@@ -1,0 +1,70 @@
+"""Numbers the ops of a function, so that "between" is a comparison of numbers."""
+
+from __future__ import annotations
+
+from itertools import count
+from typing import NamedTuple
+
+from sparse_opt.bufferize.flow import BRANCHES, RUN_ONCE, Use, blocks_in_order
+from sparse_opt.dialects import func
+from sparse_opt.ir import Block, Op, Region, Value
+
+
+class Read(NamedTuple):
+    """The contents that `use` reads must last from just after `start` to `end`."""
+
+    use: Use
+    start: int
+    end: int
+    repeats_after: int
+    """A write after this time is in a loop with the read, so it comes before the next one."""
+
+
+class Timeline:
+    def __init__(self, scope: Op) -> None:
+        self._scope = scope
+        self._clock = count()
+        self.enter: dict[Op | Block, int] = {}
+        self.leave: dict[Op, int] = {}
+        self._cyclic: set[Region | None] = set()
+        self._number(scope)
+
+    def _number(self, op: Op) -> None:
+        self.enter[op] = next(self._clock)
+        for region in op.regions:
+            for block in blocks_in_order(region):
+                self.enter[block] = next(self._clock)
+                if any(successor in self.enter for successor in block.successors):
+                    self._cyclic.add(region)
+                for nested in block:
+                    if not isinstance(nested, func.FuncOp):
+                        self._number(nested)
+        self.leave[op] = next(self._clock)
+
+    def birth(self, value: Value) -> int:
+        return self.leave[value.op] if value.op else self.enter[value.block]
+
+    def read(self, use: Use, start: int) -> Read:
+        """For contents that were written at `start`: they must outlast the loops begun since."""
+        op = use.op
+        end = repeats_after = self.leave[op]
+        while op is not self._scope and self.enter[op.block] > start:
+            region, parent = op.block.parent, op.parent_op
+            assert parent is not None
+            if region in self._cyclic:
+                end, repeats_after = self.leave[parent], max(start, self.enter[parent])
+            elif self.enter[parent] > start and parent.name not in RUN_ONCE:
+                end, repeats_after = self.leave[parent], self.enter[parent]
+            op = parent
+        return Read(use, start, end, repeats_after)
+
+    def are_exclusive(self, first: Op, second: Op) -> bool:
+        """Whether two ops are in different arms of one branch."""
+        time = self.enter[second]
+        while (parent := first.parent_op) is not None and first is not self._scope:
+            if self.enter[parent] < time < self.leave[parent]:
+                last = first.block.terminator
+                in_same_arm = self.enter[first.block] < time < self.leave.get(last, time + 1)
+                return parent.name in BRANCHES and not in_same_arm
+            first = parent
+        return False

@@ -1,0 +1,24 @@
+"""The test-tensor-copy-insertion pass."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from sparse_opt.bufferize import Options, insert_copies
+from sparse_opt.ir import Op
+from sparse_opt.passes import Pass, option
+
+
+@dataclass(frozen=True)
+class TestTensorCopyInsertion(Pass, anchor="builtin.module", title="TestTensorCopyInsertionPass"):
+    """Copy each tensor that an op would overwrite while it is constant or still needed."""
+
+    allow_return_allocs_from_loops: bool = option(False, "Let a loop yield a new buffer.")
+    bufferize_function_boundaries: bool = option(False, "Let functions overwrite their arguments.")
+
+    def run(self, op: Op) -> None:
+        options = Options(
+            function_boundaries=self.bufferize_function_boundaries,
+            allow_allocs_from_loops=self.allow_return_allocs_from_loops,
+        )
+        insert_copies(op, options)
