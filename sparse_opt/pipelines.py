@@ -1,0 +1,154 @@
+"""The named pipelines, as tables of passes. A pass is imported only when a pipeline yields it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+
+from sparse_opt.ir import error
+from sparse_opt.passes import Nested, Pass, Pipeline, Step, option
+from sparse_opt.passes.registry import is_builtin_name, named_pass
+from sparse_opt.sparsifier.emit.kernel import EmitStrategy
+from sparse_opt.sparsifier.parallel import Strategy
+
+_PARALLEL = "Which loops become scf.parallel, unless their iterations would race."
+_EMIT = "What sparsification makes loops of."
+_VL = "The vector length for innermost loops; 0 for scalar code."
+_LIBRARY = "Keep sparse tensors in LLVM's runtime library, not in generated code."
+_INITIALIZE = "Zero the unused part of the buffers of sparse tensors."
+_DEALLOCS = "Free the buffers of sparse tensors that are deallocated."
+_NOT_BUILT = "Not built: sparse-opt compiles for CPUs, without target-specific dialects."
+
+
+def on_functions(*passes: Pass) -> Nested:
+    return Nested("func.func", passes)
+
+
+def _refuse_other_targets(pipeline: Pipeline) -> None:
+    for field in fields(pipeline):
+        if field.metadata["help"] is _NOT_BUILT and getattr(pipeline, field.name) != field.default:
+            name = field.name.replace("_", "-")
+            raise error(
+                f"--{pipeline.name} cannot take '{name}': sparse-opt generates portable CPU code "
+                "only. Drop the option; for SIMD code give vl"
+            )
+
+
+@dataclass(frozen=True)
+class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
+    """Lower all tensors, sparse and dense, to buffers."""
+
+    vl: int = option(0, _VL, minimum=0)
+    enable_vla_vectorization: bool = option(False, "Use scalable vectors, of vl times vscale.")
+    enable_simd_index32: bool = option(False, "Gather and scatter with 32-bit coordinates.")
+    enable_gpu_libgen: bool = option(False, _NOT_BUILT)
+    sparse_emit_strategy: EmitStrategy = option(EmitStrategy.FUNCTIONAL, _EMIT)
+    parallelization_strategy: Strategy = option(Strategy.NONE, _PARALLEL)
+    enable_runtime_library: bool = option(False, _LIBRARY)
+    enable_buffer_initialization: bool = option(False, _INITIALIZE)
+    create_sparse_deallocs: bool = option(False, _DEALLOCS)
+
+    def __post_init__(self) -> None:
+        _refuse_other_targets(self)
+
+    def steps(self) -> Iterator[Step]:
+        yield named_pass("pre-sparsification-rewrite")
+        if is_builtin_name("sparse-legalize"):
+            yield named_pass("sparse-legalize")
+        yield on_functions(named_pass("empty-tensor-to-alloc-tensor"))
+        yield named_pass("sparse-copy-insertion")
+        yield from self._to_loops()
+        if self.vl:
+            yield named_pass(
+                "sparse-vectorization",
+                vl=self.vl,
+                enable_vla_vectorization=self.enable_vla_vectorization,
+                enable_simd_index32=self.enable_simd_index32,
+            )
+        yield from self._to_storage()
+        yield named_pass("bufferize-in-place")
+
+    def _to_loops(self) -> Iterator[Step]:
+        yield named_pass("sparse-reinterpret-map")
+        yield named_pass(
+            "sparsification",
+            parallelization_strategy=self.parallelization_strategy,
+            sparse_emit_strategy=self.sparse_emit_strategy,
+        )
+        if self.sparse_emit_strategy is EmitStrategy.SPARSE_ITERATOR:
+            yield on_functions(named_pass("sparse-space-collapse"))
+            yield on_functions(named_pass("lower-sparse-iteration-to-scf"))
+        yield on_functions(named_pass("stage-sparse-ops"))
+        yield named_pass(
+            "lower-sparse-ops-to-foreach", enable_runtime_library=self.enable_runtime_library
+        )
+        yield named_pass("sparse-reinterpret-map", scope="except-generic")
+        yield on_functions(named_pass("lower-sparse-foreach-to-scf"))
+        yield named_pass("loop-invariant-code-motion")
+
+    def _to_storage(self) -> Iterator[Step]:
+        if self.enable_runtime_library:
+            yield named_pass("sparse-tensor-conversion")
+            return
+        initialize = self.enable_buffer_initialization
+        yield named_pass(
+            "sparse-tensor-codegen",
+            create_sparse_deallocs=self.create_sparse_deallocs,
+            enable_buffer_initialization=initialize,
+        )
+        yield named_pass("sparse-buffer-rewrite", enable_buffer_initialization=initialize)
+
+
+@dataclass(frozen=True)
+class Sparsifier(Pipeline):
+    """Lower a program all the way to the llvm dialect, for mlir-runner or --emit=llvm."""
+
+    is_shorthand = True
+
+    enable_runtime_library: bool = option(True, _LIBRARY)
+    parallelization_strategy: Strategy = option(Strategy.NONE, _PARALLEL)
+    sparse_emit_strategy: EmitStrategy = option(EmitStrategy.FUNCTIONAL, _EMIT)
+    vl: int = option(0, _VL, minimum=0)
+    reassociate_fp_reductions: bool = option(False, "Let float vectors reduce in any order.")
+    enable_index_optimizations: bool = option(True, "Assume that vector indices fit in 32 bits.")
+    enable_buffer_initialization: bool = option(False, _INITIALIZE)
+    create_sparse_deallocs: bool = option(True, _DEALLOCS)
+    enable_amx: bool = option(False, _NOT_BUILT)
+    enable_arm_neon: bool = option(False, _NOT_BUILT)
+    enable_arm_sve: bool = option(False, _NOT_BUILT)
+    enable_x86vector: bool = option(False, _NOT_BUILT)
+    enable_gpu_libgen: bool = option(False, _NOT_BUILT)
+    gpu_triple: str = option("", _NOT_BUILT)
+    gpu_chip: str = option("", _NOT_BUILT)
+    gpu_features: str = option("", _NOT_BUILT)
+    gpu_format: str = option("", _NOT_BUILT)
+
+    def __post_init__(self) -> None:
+        _refuse_other_targets(self)
+
+    def steps(self) -> Iterator[Step]:
+        yield from self.to_buffers()
+        yield from self.to_llvm()
+
+    def to_buffers(self) -> Iterator[Step]:
+        yield on_functions(named_pass("linalg-generalize-named-ops"))
+        yield on_functions(named_pass("linalg-fuse-elementwise-ops"))
+        yield SparsificationAndBufferization(
+            vl=self.vl,
+            enable_simd_index32=self.enable_index_optimizations,
+            sparse_emit_strategy=self.sparse_emit_strategy,
+            parallelization_strategy=self.parallelization_strategy,
+            enable_runtime_library=self.enable_runtime_library,
+            enable_buffer_initialization=self.enable_buffer_initialization,
+            create_sparse_deallocs=self.create_sparse_deallocs,
+        )
+        yield named_pass("sparse-storage-specifier-to-llvm")
+        yield on_functions(named_pass("canonicalize"))
+        yield on_functions(named_pass("convert-linalg-to-loops"))
+
+    def to_llvm(self) -> Iterator[Step]:
+        yield named_pass(
+            "convert-to-llvm",
+            reassociate_fp_reductions=self.reassociate_fp_reductions,
+            enable_index_optimizations=self.enable_index_optimizations,
+        )

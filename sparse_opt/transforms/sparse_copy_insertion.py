@@ -1,0 +1,20 @@
+"""The sparse-copy-insertion pass."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from sparse_opt.bufferize import AROUND_SPARSIFICATION, insert_copies
+from sparse_opt.ir import Op
+from sparse_opt.passes import Pass
+
+
+@dataclass(frozen=True)
+class SparseCopyInsertion(Pass, anchor="builtin.module"):
+    """Copy each tensor, sparse or dense, that must survive a write to it.
+
+    It is the first half of bufferization. From here on, any op may overwrite its destination.
+    """
+
+    def run(self, op: Op) -> None:
+        insert_copies(op, AROUND_SPARSIFICATION)
