@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 
 from sparse_opt.ir import error
 from sparse_opt.passes import Nested, Pass, Pipeline, Step, option
-from sparse_opt.passes.registry import is_builtin_name, named_pass
+from sparse_opt.passes.registry import named_pass
 from sparse_opt.sparsifier.emit.kernel import EmitStrategy
 from sparse_opt.sparsifier.parallel import Strategy
 
@@ -53,8 +53,7 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
 
     def steps(self) -> Iterator[Step]:
         yield named_pass("pre-sparsification-rewrite")
-        if is_builtin_name("sparse-legalize"):
-            yield named_pass("sparse-legalize")
+        yield named_pass("sparse-legalize")
         yield on_functions(named_pass("empty-tensor-to-alloc-tensor"))
         yield named_pass("sparse-copy-insertion")
         yield from self._to_loops()

@@ -18,7 +18,7 @@ from sparse_opt.sparsifier.iterators.strided import Stride, strided
 from sparse_opt.sparsifier.levels import Level, Place, level_buffers, make_level
 
 
-def _zero_padding(value: Value) -> tensor.PadOp | None:
+def zero_padding(value: Value) -> tensor.PadOp | None:
     """The op that makes `value` by putting zeros around a sparse tensor with the same levels."""
     pad, encoding = value.defined_by(tensor.PadOp), encoding_of(value.type)
     if pad is None or encoding is None or encoding is not encoding_of(pad.source.type):
@@ -34,7 +34,7 @@ class TensorLevels:
 
     def __init__(self, value: Value, number: int = 0) -> None:
         self.number = number
-        self.padding = _zero_padding(value)
+        self.padding = zero_padding(value)
         self.tensor = self.padding.source if self.padding else value
         self.has_encoding = is_sparse(value.type)
 

@@ -80,7 +80,7 @@ def demap_kernel(op: linalg.GenericOp, rewriter: Rewriter) -> Outcome:
     if isinstance(nest, NoMatch):
         return nest
     op.set_operands([sparse_tensor.demap(rewriter, operand) for operand in op.operands])
-    _set_loops(op, nest, rewriter)
+    set_loops(op, nest, rewriter)
     return demap_results(op, rewriter)
 
 
@@ -93,7 +93,7 @@ def schedule_kernel(op: linalg.GenericOp, rewriter: Rewriter, strategy: Strategy
         op.attributes[SORTED] = TRUE
         if order.loops != tuple(range(op.loop_count)):
             nest = LoopNest.of(op.indexing_maps, op.iterator_types)
-            _set_loops(op, nest.reordered(order.loops), rewriter)
+            set_loops(op, nest.reordered(order.loops), rewriter)
         return rewriter.modified(op)
     if graph.order_for(graph.sparse_operands):
         return _SCATTERED_OUTPUT
@@ -138,7 +138,7 @@ def _transposed_type(tensor: Value, dim_to_lvl: AffineMap) -> TensorType:
     return levels.with_encoding(encoding.widened_for(levels.dim_shape))
 
 
-def _set_loops(op: linalg.GenericOp, nest: LoopNest, rewriter: Rewriter) -> None:
+def set_loops(op: linalg.GenericOp, nest: LoopNest, rewriter: Rewriter) -> None:
     """Gives the kernel other loops, under which each linalg.index keeps its value."""
     op.indexing_maps, op.iterator_types = nest.maps, nest.kinds
     for query in [child for child in op.body if isinstance(child, linalg.IndexOp)]:

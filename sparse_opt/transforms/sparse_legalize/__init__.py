@@ -1,0 +1,50 @@
+"""The sparse-legalize pass."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from sparse_opt.dialects import linalg, tensor
+from sparse_opt.formats import is_sparse
+from sparse_opt.ir import Op, before
+from sparse_opt.passes import Pass
+from sparse_opt.transforms.sparse_legalize import kernels, tensor_ops
+from sparse_opt.transforms.sparse_legalize.legalizer import Change, Kind, Legalizer
+
+__all__ = ["Change", "Kind", "SparseLegalize", "legalize"]
+
+
+@dataclass(frozen=True)
+class SparseLegalize(Pass, anchor="builtin.module"):
+    """Rewrite the sparse kernels and ops that later passes would decline into ones they take.
+
+    It adds reordered copies, sparse temporaries and sorts, so that the cost follows the stored
+    entries. A remark marks each kernel that has to visit or store the absent entries too. What
+    compiles already is left as it is.
+    """
+
+    def run(self, op: Op) -> None:
+        legalize(op)
+
+
+def legalize(root: Op) -> list[Change]:
+    """Runs the pass, and tells what it added and why."""
+    b = Legalizer(root)
+    ops = root.walk(post_order=True)
+    # Pads come last, since one may stay if only kernels use it in the end.
+    for op in sorted(ops, key=lambda op: isinstance(op, tensor.PadOp)):
+        b.pending.append(op)
+        while b.pending:
+            _legalize_op(b.pending.popleft(), b)
+    return b.changes
+
+
+def _legalize_op(op: Op, b: Legalizer) -> None:
+    if op.erased:
+        return
+    if isinstance(op, linalg.StructuredOp):
+        b.point, b.loc = before(op), op.loc
+        kernels.legalize_kernel(op, b)
+    elif any(is_sparse(value.type) for value in (*op.operands, *op.results)):
+        b.point, b.loc = before(op), op.loc
+        tensor_ops.legalize_op(op, b)

@@ -1,0 +1,181 @@
+"""Lets a kernel have any body, and skips the absent entries wherever that is exact."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+
+from sparse_opt.dialects import arith, linalg, scf, sparse_tensor, tensor
+from sparse_opt.formats import has_sparse_level
+from sparse_opt.ir import UNIT, Block, Builder, Region, Value, end_of, i1
+from sparse_opt.sparsifier.at_zero import SEMIRING_OPS
+from sparse_opt.sparsifier.body import read_body
+from sparse_opt.sparsifier.expression import is_element
+from sparse_opt.sparsifier.lattice import build_lattice, is_total
+from sparse_opt.sparsifier.output import is_fresh
+from sparse_opt.sparsifier.plan import LEGALIZED
+from sparse_opt.transforms.sparse_legalize.at_absence import Absence, has_pure_body, is_zero
+from sparse_opt.transforms.sparse_legalize.folds import apply, find_fold
+from sparse_opt.transforms.sparse_legalize.legalizer import Kind
+from sparse_opt.transforms.sparse_legalize.parts import Body, Parts, Source, empty_like
+
+
+def if_stored(b: Builder, element: Value, compute: Callable[[], Value]) -> Value:
+    """What `compute` builds where `element` is stored; absent elsewhere."""
+    present = Block([element.type], b.loc)
+    with b.at(end_of(present)):
+        value = compute()
+        sparse_tensor.yield_(b, value)
+    regions = [Region(present), Region()]
+    return b.create(sparse_tensor.UnaryOp, element, results=[value.type], regions=regions).result
+
+
+def _without_zeros(b: Builder, value: Value) -> Value:
+    test = Block([value.type], b.loc)
+    with b.at(end_of(test)):
+        sparse_tensor.yield_(b, arith.is_nonzero(b, test.arguments[0]))
+    regions = [Region(test)]
+    return b.create(sparse_tensor.SelectOp, value, results=[value.type], regions=regions).result
+
+
+def uses_semirings(kernel: linalg.StructuredOp) -> bool:
+    return any(isinstance(op, SEMIRING_OPS) for op in kernel.body)
+
+
+def visits_absent_entries(parts: Parts) -> bool:
+    """Whether sparsification would find work to do where no sparse input stores anything."""
+    kernel = parts.kernel
+    output, inputs = len(kernel.inputs), enumerate(kernel.inputs)
+    sparse = sum(1 << number for number, input in inputs if has_sparse_level(input.type))
+    if not parts.reduction_loops and parts.output.is_sparse:
+        sparse |= 1 << output
+    root = read_body(kernel)
+    lattice = build_lattice(root, sparse)
+    if not root.tensors & sparse or not is_total(lattice):
+        return False
+    return not is_element(lattice[-1].expression, output)
+
+
+def accept(parts: Parts) -> None:
+    parts.kernel.attributes[LEGALIZED] = UNIT
+    parts.b.modified(parts.kernel)
+
+
+def _guarded_part(parts: Parts) -> tuple[Value, Callable[[Body, Value], Value]]:
+    """What may be left out, and how to get the kernel's result from it."""
+    fold = find_fold(parts.kernel)
+    if fold and fold.ignores_zeros and not fold.is_custom:
+        return fold.term, lambda body, term: apply(parts.b, fold.step.name, body.accumulator, term)
+    return parts.kernel.yielded[0], lambda _, value: value
+
+
+def _can_guard(parts: Parts) -> bool:
+    return not uses_semirings(parts.kernel) and has_pure_body(parts.kernel, parts.b.symbols)
+
+
+def _idle_at(parts: Parts, value: Value, absent: Sequence[Value]) -> bool:
+    """Whether leaving `value` out is exact where these elements are absent."""
+    known = Absence(parts.kernel, absent, parts.b.symbols)[value]
+    if parts.accumulator in parts.elements(value):
+        return known is parts.accumulator
+    overwrites = parts.reduction_loops and value is parts.kernel.yielded[0]
+    return is_zero(known) and not overwrites
+
+
+def _build_guarded(parts: Parts, needed: Sequence[Value], *, every: bool) -> Value:
+    """The kernel, run only where every one of these elements is stored, or else any one."""
+    b, (value, finish) = parts.b, _guarded_part(parts)
+
+    def compute(body: Body) -> Value:
+        body.accumulating()
+        tested = [body[element] for element in needed]
+        if len(tested) > 1:
+            marks = [if_stored(b, e, lambda: arith.bool_constant(b, True)) for e in tested]
+            tested = [reduce(partial(arith.andi if every else arith.ori, b), marks)]
+        return finish(body, if_stored(b, tested[0], lambda: body[value]))
+
+    return parts.build(_own_output(parts), compute, legalized=True)
+
+
+def _own_output(parts: Parts) -> Source:
+    """The output, or a new one like it if it is empty."""
+    old = parts.output.tensor
+    return parts.output._replace(tensor=empty_like(parts.b, old)) if is_fresh(old) else parts.output
+
+
+def skip_absent_entries(parts: Parts) -> bool:
+    """For a body that does nothing at zero, although not each of its ops shows that."""
+    value, _ = _guarded_part(parts)
+    needed = parts.sparse_inputs(value)
+    if not (needed and _can_guard(parts) and _idle_at(parts, value, needed)):
+        return False
+    factors = [element for element in needed if _idle_at(parts, value, [element])]
+    for element in [] if factors else [*needed]:
+        if _idle_at(parts, value, others := [other for other in needed if other is not element]):
+            needed = others
+    parts.b.record(Kind.GUARD, "the body as a whole does nothing where its inputs are absent")
+    parts.b.replace(parts.kernel, _build_guarded(parts, factors or needed, every=bool(factors)))
+    return True
+
+
+def skip_if_zero_at_run_time(parts: Parts) -> bool:
+    """`A(i, j) / d(i)` is zero where `A` is absent, unless `d` holds a zero or a NaN. Finding that
+    out takes a loop over `d` alone."""
+    b, (value, _) = parts.b, _guarded_part(parts)
+    sparse = parts.sparse_inputs(value)
+    if not (sparse and _can_guard(parts)) or parts.accumulator in parts.elements(value):
+        return False
+    known, loops = Absence(parts.kernel, sparse, b.symbols)[value], parts.loops_of(value, sparse)
+    overwrites = parts.reduction_loops and value is parts.kernel.yielded[0]
+    if not isinstance(known, Value) or overwrites or len(loops) >= parts.kernel.loop_count:
+        return False
+    if not all(op.is_speculatable() for op in [*parts.kernel.body][:-1] if op.operands):
+        return False
+    b.record(Kind.GUARD, "whether absent entries give zeros depends on the other inputs")
+    branch = scf.if_(b, _is_ever_nonzero(parts, value, sparse, loops), parts.kernel.result_types)
+    with branch.then():
+        branch.yield_(_build_dense(parts))
+    with branch.otherwise():
+        branch.yield_(_build_guarded(parts, sparse, every=False))
+    b.replace(parts.kernel, branch.results)
+    return True
+
+
+def _is_ever_nonzero(
+    parts: Parts, value: Value, absent: Sequence[Value], loops: Sequence[int]
+) -> Value:
+    b = parts.b
+
+    def compute(body: Body) -> Value:
+        body.values.update((element, arith.zero(b, element.type)) for element in absent)
+        return arith.ori(b, body.accumulator, arith.is_nonzero(b, body[value]))
+
+    flag = parts.over([], i1, None)
+    cleared = flag._replace(tensor=linalg.fill(b, arith.bool_constant(b, False), flag.tensor))
+    found = parts.build(cleared, compute, loops)
+    answer = tensor.extract(b, found)
+    b.free(found)
+    return answer
+
+
+def _build_dense(parts: Parts) -> Value:
+    """The kernel as it is, but that a sparse output stores no zeros."""
+    b, root = parts.b, parts.kernel.yielded[0]
+    filters = parts.output.is_sparse and not (parts.reduction_loops or uses_semirings(parts.kernel))
+
+    def compute(body: Body) -> Value:
+        value = body.accumulating()[root]
+        return _without_zeros(b, value) if filters else value
+
+    return parts.build(_own_output(parts), compute, legalized=True)
+
+
+def visit_absent_entries(parts: Parts) -> None:
+    kernel, b = parts.kernel, parts.b
+    outcome = "they count in its reduction" if parts.reduction_loops else "its result is dense"
+    reason = f"visits the absent entries too: its body may not give zero for them, so {outcome}"
+    b.record_dense(kernel, Kind.DENSE_LOOP, reason)
+    if has_pure_body(kernel, b.symbols):
+        b.replace(kernel, _build_dense(parts))
+    else:
+        accept(parts)

@@ -1,0 +1,101 @@
+"""Takes one step to bring a kernel closer to what sparsification takes.
+
+The kernels that a step builds or changes come back here, until nothing is in their way.
+"""
+
+from __future__ import annotations
+
+from sparse_opt.dialects import linalg
+from sparse_opt.sparsifier.body import check_body, check_stays_sparse, read_body
+from sparse_opt.sparsifier.declined import Declined, DeclineError, Reason
+from sparse_opt.sparsifier.plan import LEGALIZED, is_sparse_kernel
+from sparse_opt.transforms.sparse_legalize import (
+    bodies,
+    dense,
+    folds,
+    orders,
+    outputs,
+    reductions,
+    splitting,
+)
+from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
+from sparse_opt.transforms.sparse_legalize.parts import Parts
+from sparse_opt.transforms.sparse_legalize.tensor_ops import refuse_symbols
+from sparse_opt.transforms.sparse_legalize.trial import obstacle
+
+_OUT_OF_ORDER = Declined(Reason.LOOP_ORDER, "its reduction depends on the order of the loops")
+
+
+def legalize_kernel(op: linalg.StructuredOp, b: Legalizer) -> None:
+    if not is_sparse_kernel(op):
+        return
+    refuse_symbols(op)
+    if not isinstance(op, linalg.GenericOp):
+        _generalize(op, b)
+        return
+    parts = Parts(op, b)
+    if len(op.results) != 1:
+        if not (op.results and splitting.split_results(parts)):
+            dense.run_kernel_densely(op, b, "its results cannot be computed one by one")
+        return
+    if reductions.undo_zero_filling(parts):
+        return
+    declined = obstacle(op)
+    if LEGALIZED in op.attributes and op not in b.arranged and folds.depends_on_order(parts):
+        declined = declined or _OUT_OF_ORDER
+    if declined is None:
+        return
+    try:
+        _rewrite(parts, declined)
+    except DeclineError as refusal:
+        too_large = refusal.declined.reason is Reason.TOO_LARGE
+        if not (too_large and splitting.split_expression(parts)):
+            dense.run_kernel_densely(op, b, refusal.declined.reason.value)
+
+
+def _generalize(op: linalg.StructuredOp, b: Legalizer) -> None:
+    maps, kinds, region = op.indexing_maps, op.iterator_types, op.region.take()
+    for output in op.outputs[len(region.entry.arguments) - len(op.inputs) :]:
+        region.entry.add_argument(linalg.scalar_type(output), op.loc)
+    b.replace(op, linalg.generic(b, op.inputs, op.outputs, maps, kinds, region=region))
+
+
+def _rewrite(parts: Parts, declined: Declined) -> None:
+    """Raises `DeclineError` if only splitting or dense copies can help."""
+    kernel, b = parts.kernel, parts.b
+    check_body(kernel, read_body(kernel))
+    if folds.isolate_output(parts):
+        return
+    if declined.reason is Reason.TOO_LARGE or kernel in b.arranged:
+        raise DeclineError(declined.reason)
+    if LEGALIZED not in kernel.attributes and not _has_ordinary_body(kernel):
+        _legalize_body(parts)
+    elif not parts.output.is_sparse or outputs.is_fillable(parts.output):
+        orders.arrange(parts)
+    elif not outputs.make_fillable(parts):
+        reason = "updates a dense copy of its output, since it may change any element many times"
+        b.record_dense(kernel, Kind.DENSE_COPY, reason)
+        outputs.compute_densely(kernel, b, len(kernel.inputs))
+
+
+def _has_ordinary_body(kernel: linalg.GenericOp) -> bool:
+    try:
+        check_stays_sparse(kernel, read_body(kernel))
+    except DeclineError:
+        return False
+    return True
+
+
+def _legalize_body(parts: Parts) -> None:
+    if parts.output.is_sparse and parts.output.map.is_permutation and outputs.make_fillable(parts):
+        return
+    if not bodies.visits_absent_entries(parts):
+        bodies.accept(parts)
+        return
+    cheap_ways = (
+        bodies.skip_absent_entries,
+        reductions.count_absent_entries,
+        bodies.skip_if_zero_at_run_time,
+    )
+    if not any(way(parts) for way in cheap_ways):
+        bodies.visit_absent_entries(parts)

@@ -1,0 +1,133 @@
+"""Gives a kernel a sparse output that it can fill: empty, with a dimension for each outer loop."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sparse_opt.dialects import arith, linalg, sparse_tensor, tensor
+from sparse_opt.formats import levels_of
+from sparse_opt.ir import UNIT, Region, Value, after
+from sparse_opt.sparsifier.output import is_fresh
+from sparse_opt.sparsifier.plan import LEGALIZED, loop_sizes
+from sparse_opt.sparsifier.subscripts import linear
+from sparse_opt.transforms.sparse_legalize.folds import Fold, apply, find_fold
+from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
+from sparse_opt.transforms.sparse_legalize.lists import EntryList
+from sparse_opt.transforms.sparse_legalize.parts import Parts, Source, empty_like, plain_encoding
+from sparse_opt.transforms.sparse_legalize.subscripts import value_at
+
+
+def compute_into(kernel: linalg.GenericOp, b: Legalizer, position: int, stand_in: Value) -> None:
+    """The kernel writes `stand_in`, which is then converted to the type that its users expect."""
+    result = kernel.results[position - len(kernel.inputs)]
+    users, wanted = [*result.users], result.type
+    kernel.set_operand(position, stand_in)
+    result.type = stand_in.type
+    with b.at(after(kernel)):
+        b.replace_uses(result, sparse_tensor.convert(b, result, wanted), users)
+        b.free(result)
+    b.modified(kernel)
+
+
+def compute_densely(kernel: linalg.GenericOp, b: Legalizer, position: int) -> None:
+    old = kernel.operands[position]
+    type = levels_of(old).with_encoding(None)
+    if is_fresh(old):
+        dense = linalg.fill(b, arith.zero(b, type.element), empty_like(b, old, type))
+    else:
+        dense = sparse_tensor.convert(b, old, type)
+    compute_into(kernel, b, position, dense)
+
+
+def make_fillable(parts: Parts) -> bool:
+    """False if the output needs no change, or none helps."""
+    output = parts.output
+    if not output.is_sparse or is_fillable(output):
+        return False
+    fold = find_fold(parts.kernel)
+    if output.map.is_permutation:
+        result = _into_empty(parts)
+    elif fold and fold.ignores_zeros and output.map.is_projected_permutation:
+        result = _merge_with_old(parts, fold)
+    elif (fold and fold.is_sum) or (is_fresh(output.tensor) and _is_injective(parts)):
+        result = _scatter(parts)
+    else:
+        return False
+    parts.b.replace(parts.kernel, result)
+    return True
+
+
+def is_fillable(output: Source) -> bool:
+    return is_fresh(output.tensor) and output.map.is_projected_permutation
+
+
+def _into_empty(parts: Parts) -> Value:
+    """Each element is written once, so the old ones can be read as an input."""
+    kernel = parts.kernel
+    parts.b.record(
+        Kind.COPY, "entries cannot be inserted among those of the output", kernel.result.type
+    )
+    empty = parts.output._replace(tensor=empty_like(parts.b, parts.output.tensor))
+    root, legalized = kernel.yielded[0], LEGALIZED in kernel.attributes
+    return parts.build(empty, lambda body: body[root], legalized=legalized)
+
+
+def _partial_result(parts: Parts) -> Source:
+    """What the kernel gives from zeros, with a dimension for each loop of the output."""
+    kernel, loops, old = parts.kernel, parts.output.loops or [0], levels_of(parts.output.tensor)
+    encoding = plain_encoding(range(len(loops)), dense_first=old.lvl_types[0].is_dense)
+    empty, root = parts.over(loops, old.element, encoding), kernel.yielded[0]
+    legalized = LEGALIZED in kernel.attributes
+    filled = parts.build(empty, lambda body: body.accumulating()[root], legalized=legalized)
+    return empty._replace(tensor=filled)
+
+
+def _merge_with_old(parts: Parts, fold: Fold) -> Value:
+    b, old, new = parts.b, parts.output, _partial_result(parts)
+    b.record(Kind.WORKSPACE, "the reduction is merged into the output afterwards", new.tensor.type)
+    empty = old._replace(tensor=empty_like(b, old.tensor))
+    merged = parts.build(
+        empty, lambda body: _merged(b, fold, body.read(old), body.read(new)), old.loops
+    )
+    b.free(new.tensor)
+    return merged
+
+
+def _merged(b: Legalizer, fold: Fold, old: Value, new: Value) -> Value:
+    if not fold.is_custom:
+        return apply(b, fold.merger, old, new)
+    merge = b.create(
+        sparse_tensor.BinaryOp,
+        old,
+        new,
+        results=[old.type],
+        attributes={"left_identity": UNIT, "right_identity": UNIT},
+        regions=[fold.step.regions[0].clone(), Region(), Region()],
+    )
+    return merge.result
+
+
+def _is_injective(parts: Parts) -> bool:
+    """Whether the output's subscripts tell the indices of all loops in them."""
+    sizes = loop_sizes(parts.kernel)
+    forms = [form for form in map(linear, parts.output.map.results) if form]
+    told = {term.loop for form in forms if form.gaps(sizes) is not None for term in form.terms}
+    return bool(told) and told == set(parts.output.loops)
+
+
+def _scatter(parts: Parts) -> Value:
+    """Moves the entries of the partial result to their subscripts, and sums those that meet."""
+    b, old, new = parts.b, parts.output, _partial_result(parts)
+    b.record(Kind.WORKSPACE, "the output's subscripts are not plain loops", new.tensor.type)
+
+    def move(at: Sequence[Value]) -> list[Value]:
+        indices = dict(zip(new.map.positions or (), at, strict=True))
+        return [value_at(b, subscript, indices) for subscript in old.map.results]
+
+    entries = EntryList(b, old.tensor.type, tensor.mixed_sizes(b, old.tensor))
+    if not is_fresh(old.tensor):
+        entries.add_moved(old.tensor, lambda at: at)
+    entries.add_moved(new.tensor, move)
+    b.free(new.tensor)
+    entries.repeats = True
+    return entries.finish()

@@ -1,0 +1,231 @@
+"""A kernel taken apart, so that new kernels can compute any of the values of its body."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from sparse_opt.dialects import arith, linalg, tensor
+from sparse_opt.dialects.shaped.sizes import Mixed, dynamic_part, static_part
+from sparse_opt.formats import COMPRESSED, DENSE, Encoding, has_sparse_level, levels_of
+from sparse_opt.ir import (
+    DYNAMIC,
+    UNIT,
+    AffineConstant,
+    AffineDim,
+    AffineMap,
+    Block,
+    Builder,
+    IntegerType,
+    Op,
+    Region,
+    TensorType,
+    Type,
+    Value,
+    end_of,
+    i1,
+    i64,
+    index,
+    start_of,
+)
+from sparse_opt.sparsifier.body import captured
+from sparse_opt.sparsifier.plan import LEGALIZED, loop_sizes
+from sparse_opt.transforms.sparse_legalize.legalizer import Legalizer
+
+_STORED_AS: dict[Type, Type] = {i1: IntegerType(8), index: i64}
+"""The runtime library has no tensors of these."""
+
+
+class Source(NamedTuple):
+    """An operand, and how the loops subscript it."""
+
+    tensor: Value
+    map: AffineMap
+
+    @property
+    def is_sparse(self) -> bool:
+        return has_sparse_level(self.tensor.type)
+
+    @property
+    def loops(self) -> list[int]:
+        """Those that it depends on, in the order of its levels."""
+        subscripts = self.map
+        if self.is_sparse and levels_of(self.tensor).encoding.lvl_to_dim:
+            subscripts = levels_of(self.tensor).dim_to_lvl.compose(self.map)
+        return list(dict.fromkeys(loop for e in subscripts.results for loop in e.dims))
+
+
+def sources_of(kernel: linalg.StructuredOp) -> list[Source]:
+    return list(map(Source, kernel.operands, kernel.indexing_maps))
+
+
+def inputs_of(op: Op) -> list[Value]:
+    """Its operands, and what its regions take from its block."""
+    return [*op.operands, *captured(op)] if op.regions else [*op.operands]
+
+
+def plain_encoding(dims: Sequence[int], *, dense_first: bool) -> Encoding:
+    """Compressed levels for these dimensions, in this order."""
+    types = [DENSE if dense_first and len(dims) > 1 else COMPRESSED, *[COMPRESSED] * len(dims[1:])]
+    return Encoding.of(types, AffineMap.projection(len(dims), dims))
+
+
+def empty_like(b: Builder, model: Value, type: Type | None = None) -> Value:
+    return tensor.empty(b, type or model.type, tensor.dynamic_sizes(b, model))
+
+
+class Parts:
+    def __init__(self, kernel: linalg.GenericOp, b: Legalizer) -> None:
+        self.kernel = kernel
+        self.b = b
+        self.sources = dict[Value, Source](
+            zip(kernel.body.arguments, sources_of(kernel), strict=True)
+        )
+        """The values of the body that are elements of a tensor; for an output, its old ones."""
+        self.output = sources_of(kernel)[-1]
+        self.accumulator: Value = kernel.body.arguments[-1]
+
+    @cached_property
+    def sizes(self) -> list[Mixed]:
+        """Of the loops."""
+        known = zip(loop_sizes(self.kernel), self.kernel.loop_sources(), strict=True)
+        return [tensor.dim(self.b, *source) if size == DYNAMIC else size for size, source in known]
+
+    @property
+    def reduction_loops(self) -> list[int]:
+        """Those in which an element of the output may come up again."""
+        plain = self.output.map.results
+        return [loop for loop in range(self.kernel.loop_count) if AffineDim(loop) not in plain]
+
+    def needs(self, root: Value, known: Iterable[Value] = ()) -> list[Value]:
+        """`root` and the values of the body that it is computed from, operands first."""
+        stops = set(known)
+        found: dict[Value, None] = {}
+        pending = [(root, False)]
+        while pending:
+            value, expanded = pending.pop()
+            if expanded:
+                found[value] = None
+            elif value not in found and value not in stops and value.block is self.kernel.body:
+                pending.append((value, True))
+                if value.op and value not in self.sources:
+                    pending += [(operand, False) for operand in reversed(inputs_of(value.op))]
+        return list(found)
+
+    def elements(self, root: Value) -> list[Value]:
+        """Those that `root` is computed from."""
+        return [value for value in self.needs(root) if value in self.sources]
+
+    def sparse_inputs(self, root: Value) -> list[Value]:
+        found = self.elements(root)
+        return [v for v in found if self.sources[v].is_sparse and v is not self.accumulator]
+
+    def loops_of(self, root: Value, ignoring: Iterable[Value] = ()) -> list[int]:
+        """Those that `root` varies with, in an order that suits its operands."""
+        needed = self.needs(root, ignoring)
+        sources = [self.sources[value] for value in needed if value in self.sources]
+        sources.sort(key=lambda source: (not source.is_sparse, -len(source.loops)))
+        asked = [v.op.dim.value for v in needed if isinstance(v.op, linalg.IndexOp)]
+        return list(dict.fromkeys([*(n for source in sources for n in source.loops), *asked]))
+
+    def over(self, loops: Sequence[int], element: Type, encoding: Encoding | None) -> Source:
+        """A new tensor with a dimension for each of these loops."""
+        sizes = [self.sizes[loop] for loop in loops]
+        type = TensorType(static_part(sizes), element, encoding if loops else None)
+        fresh = tensor.empty(self.b, type, dynamic_part(sizes))
+        return Source(fresh, AffineMap.projection(self.kernel.loop_count, loops))
+
+    def store(self, value: Value, loops: Sequence[int]) -> Value:
+        """Computes a value of the body into a sparse tensor, from which later kernels read it."""
+        leaders = [self.sources[element].tensor for element in self.sparse_inputs(value)]
+        dense_first = any(levels_of(leader).lvl_types[0].is_dense for leader in leaders)
+        element = _STORED_AS.get(value.type, value.type)
+        encoding = plain_encoding(range(len(loops)), dense_first=dense_first)
+        target = self.over(loops, element, encoding)
+        stored = self.build(target, lambda body: arith.cast(self.b, body[value], element), loops)
+        self.sources[value] = target._replace(tensor=stored)
+        return stored
+
+    def build(
+        self,
+        output: Source,
+        compute: Callable[[Body], Value],
+        loops: Iterable[int] | None = None,
+        *,
+        legalized: bool = False,
+    ) -> Value:
+        """A kernel over `loops`, by default all, which yields what `compute` builds."""
+        b, kept = self.b, sorted(range(self.kernel.loop_count) if loops is None else loops)
+        body = Body(self, kept, linalg.scalar_type(output.tensor))
+        with b.at(end_of(body.block)):
+            linalg.yield_(b, [compute(body)])
+        rulers = self._rulers(kept, [*body.inputs, output])
+        for ruler in rulers:
+            body.read(ruler)
+        renumbered = [
+            AffineDim(kept.index(loop)) if loop in kept else AffineConstant(0)
+            for loop in range(self.kernel.loop_count)
+        ]
+        maps = [
+            AffineMap(len(kept), 0, source.map.substitute(renumbered))
+            for source in (*body.inputs, output)
+        ]
+        distinct = output.map.results
+        kinds = [linalg.PARALLEL if AffineDim(n) in distinct else linalg.REDUCTION for n in kept]
+        built = linalg.generic(
+            b,
+            [source.tensor for source in body.inputs],
+            [output.tensor],
+            maps,
+            kinds,
+            region=Region(body.block),
+            attributes={LEGALIZED: UNIT} if legalized else {},
+        )
+        b.free(*(ruler.tensor for ruler in rulers))
+        return built.result
+
+    def _rulers(self, loops: Sequence[int], operands: Sequence[Source]) -> list[Source]:
+        """A loop takes its size from an operand, so one without any gets a vector to go by."""
+        sized = {subscript for operand in operands for subscript in operand.map.results}
+        return [self.over([n], i1, None) for n in loops if AffineDim(n) not in sized]
+
+
+class Body:
+    """That of a new kernel. `body[value]` computes a value of the old one where the builder is."""
+
+    def __init__(self, parts: Parts, loops: Sequence[int], element: Type) -> None:
+        self.parts = parts
+        self.loops = loops
+        self.block = Block([element], parts.b.loc)
+        self.accumulator: Value = self.block.arguments[0]
+        self.inputs: list[Source] = []
+        self.values: dict[Value, Value] = {}
+
+    def read(self, source: Source) -> Value:
+        """Makes `source` an input."""
+        self.inputs.append(source)
+        type = linalg.scalar_type(source.tensor)
+        return self.block.add_argument(type, self.parts.b.loc, len(self.inputs) - 1)
+
+    def accumulating(self) -> Body:
+        """The old output's element stands for the new one's."""
+        self.values[self.parts.accumulator] = self.accumulator
+        return self
+
+    def __getitem__(self, root: Value) -> Value:
+        b = self.parts.b
+        for value in self.parts.needs(root, self.values):
+            if value in self.values:
+                continue
+            if value in self.parts.sources:
+                with b.at(start_of(self.block)):
+                    element = self.read(self.parts.sources[value])
+                    self.values[value] = arith.cast(b, element, value.type)
+            elif isinstance(value.op, linalg.IndexOp):
+                with b.at(start_of(self.block)):
+                    self.values[value] = linalg.index(b, self.loops.index(value.op.dim.value))
+            else:
+                assert value.op is not None
+                b.clone(value.op, self.values)
+        return self.values.get(root, root)

@@ -1,0 +1,185 @@
+"""Reductions in which absent entries count, at the cost of the stored ones.
+
+All absent entries bring the same term. So the stored ones are reduced and counted, and then
+
+    max:  out = count < n ? max(out, term(0)) : out
+    sum:  out = out + (n - count) * term(0)
+"""
+
+from __future__ import annotations
+
+from functools import partial, reduce
+
+from sparse_opt.dialects import arith, linalg, scf, sparse_tensor
+from sparse_opt.dialects.shaped.sizes import as_value
+from sparse_opt.formats import is_sparse, levels_of
+from sparse_opt.ir import Value, i64
+from sparse_opt.sparsifier.at_zero import at_zero
+from sparse_opt.sparsifier.expression import constant_number
+from sparse_opt.sparsifier.output import is_fresh
+from sparse_opt.transforms.sparse_legalize import outputs
+from sparse_opt.transforms.sparse_legalize.at_absence import Absence, has_pure_body, is_zero
+from sparse_opt.transforms.sparse_legalize.bodies import if_stored, uses_semirings
+from sparse_opt.transforms.sparse_legalize.folds import Fold, apply, find_fold
+from sparse_opt.transforms.sparse_legalize.legalizer import Kind
+from sparse_opt.transforms.sparse_legalize.parts import Body, Parts, Source
+
+_IDEMPOTENT = {
+    f"arith.{name}"
+    for name in [
+        "andi",
+        "ori",
+        "maxsi",
+        "maxui",
+        "minsi",
+        "minui",
+        "maximumf",
+        "minimumf",
+        "maxnumf",
+        "minnumf",
+    ]
+}
+
+
+def count_absent_entries(parts: Parts) -> bool:
+    kernel, b, fold = parts.kernel, parts.b, find_fold(parts.kernel)
+    if not (fold and parts.reduction_loops and parts.output.map.is_projected_permutation):
+        return False
+    sparse = parts.sparse_inputs(fold.term)
+    if not sparse or uses_semirings(kernel) or not has_pure_body(kernel, b.symbols):
+        return False
+    gives_zero = is_zero(Absence(kernel, sparse, b.symbols)[fold.term])
+    settles = fold.step.name in _IDEMPOTENT or (gives_zero and at_zero(fold.step).absorbing)
+    if not (settles or fold.is_sum):
+        return False
+    if not _varies_with_one(parts, fold, sparse):
+        return gives_zero and _store_terms(parts, fold)
+    if parts.output.is_sparse and gives_zero and is_fresh(parts.output.tensor):
+        b.record(Kind.GUARD, "the reduction starts from zero, so more zeros change nothing")
+        b.replace(kernel, _reduce_stored(parts, fold, sparse[0]))
+    elif not is_sparse(parts.output.tensor.type):
+        b.replace(kernel, _reduce_and_count(parts, fold, sparse[0]))
+    elif levels_of(parts.output.tensor).dim_rank == 1:
+        b.record(Kind.WORKSPACE, "every element of the result counts absent entries")
+        outputs.compute_densely(kernel, b, len(kernel.inputs))
+    else:
+        return False
+    return True
+
+
+def _varies_with_one(parts: Parts, fold: Fold, sparse: list[Value]) -> bool:
+    """Whether in the reduction loops the term changes through one sparse input alone."""
+    reduced = set(parts.reduction_loops)
+    return (
+        len(sparse) == 1
+        and reduced <= set(parts.sources[sparse[0]].loops)
+        and not reduced & set(parts.loops_of(fold.term, sparse))
+    )
+
+
+def _store_terms(parts: Parts, fold: Fold) -> bool:
+    loops = parts.loops_of(fold.term)
+    if not set(parts.reduction_loops) <= set(loops):
+        return False
+    split_terms(parts, fold, loops, "the terms are stored, so that the absent ones can be counted")
+    return True
+
+
+def split_terms(parts: Parts, fold: Fold, loops: list[int], reason: str) -> None:
+    """One kernel computes the terms of a reduction, and another reduces them."""
+    terms = parts.store(fold.term, loops)
+    parts.b.record(Kind.WORKSPACE, reason, terms.type)
+    result = parts.build(parts.output, lambda body: body.accumulating()[fold.step.result])
+    parts.b.free(terms)
+    parts.b.replace(parts.kernel, result)
+
+
+def _reduce_stored(parts: Parts, fold: Fold, element: Value) -> Value:
+    def compute(body: Body) -> Value:
+        stored = body.accumulating()[element]
+        if fold.ignores_zeros:
+            term = if_stored(parts.b, stored, lambda: body[fold.term])
+            return apply(parts.b, fold.step.name, body.accumulator, term)
+        return if_stored(parts.b, stored, lambda: body[fold.step.result])
+
+    return parts.build(parts.output, compute, legalized=True)
+
+
+def _count_stored(parts: Parts, element: Value) -> Source:
+    """For each element of the output, as far as the input tells them apart."""
+    b, loops = parts.b, parts.sources[element].loops
+
+    def compute(body: Body) -> Value:
+        one = if_stored(b, body[element], lambda: arith.one(b, i64))
+        return arith.addi(b, body.accumulator, one)
+
+    counts = parts.over([n for n in loops if n not in parts.reduction_loops], i64, None)
+    cleared = counts._replace(tensor=linalg.fill(b, arith.zero(b, i64), counts.tensor))
+    return counts._replace(tensor=parts.build(cleared, compute, loops))
+
+
+def _reduce_and_count(parts: Parts, fold: Fold, element: Value) -> Value:
+    b = parts.b
+    sizes = [as_value(b, parts.sizes[loop]) for loop in parts.reduction_loops]
+    total = arith.index_cast(b, reduce(partial(arith.muli, b), sizes), i64)
+    counts = _count_stored(parts, element)
+    b.record(Kind.WORKSPACE, "absent entries count in the reduction", counts.tensor.type)
+    partial_result = parts.output._replace(tensor=_reduce_stored(parts, fold, element))
+
+    def add_absent(body: Body) -> Value:
+        body.values[element] = arith.zero(b, element.type)
+        missing = arith.subi(b, total, body.read(counts))
+        branch = scf.if_(b, arith.is_nonzero(b, missing), [fold.term.type])
+        with branch.then():
+            term = body[fold.term]
+            if fold.is_sum:
+                term = apply(
+                    b, fold.merger.replace("add", "mul"), term, arith.cast(b, missing, term.type)
+                )
+            branch.yield_(apply(b, fold.step.name, body.accumulator, term))
+        with branch.otherwise():
+            branch.yield_(body.accumulator)
+        return branch.results[0]
+
+    result = parts.build(partial_result, add_absent, parts.output.loops)
+    b.free(counts.tensor)
+    return result
+
+
+def undo_zero_filling(parts: Parts) -> bool:
+    """pre-sparsification-rewrite makes a maximum or a product loop over all absent entries. For
+    a matrix that compiles but may never end, so the plain reduction is brought back."""
+    kernel, b, fold = parts.kernel, parts.b, find_fold(parts.kernel)
+    filler = fold.term.defined_by(sparse_tensor.UnaryOp) if fold else None
+    if not (fold and filler and len(kernel.inputs) == 1 and _fills_in_zeros(filler)):
+        return False
+    step = _plain_step(fold, parts)
+    if step is None or filler.x is not kernel.body.arguments[0]:
+        return False
+    if len(parts.sources[filler.x].loops) < 2 or not parts.reduction_loops:
+        return False
+    plain = parts.build(parts.output, lambda body: apply(b, step, body.accumulator, body[filler.x]))
+    b.replace(kernel, plain)
+    return True
+
+
+def _fills_in_zeros(op: sparse_tensor.UnaryOp) -> bool:
+    if not (op.present_region.blocks and op.absent_region.blocks):
+        return False
+    present, absent = (region.entry.terminator.operands[0] for region in op.regions)
+    return present is op.present_region.entry.arguments[0] and constant_number(absent.constant) == 0
+
+
+def _plain_step(fold: Fold, parts: Parts) -> str | None:
+    """The name of the op that combines two elements."""
+    step = fold.step
+    if fold.is_custom:
+        block = step.regions[0].entry
+        inner = block.terminator.operands[0].op
+        if inner is None or {*inner.operands} != {*block.arguments}:
+            return None
+        if is_sparse(parts.output.tensor.type):
+            return None
+        step = inner
+    row = at_zero(step)
+    return step.name if row.regroups and (step.name in _IDEMPOTENT or row.absorbing) else None

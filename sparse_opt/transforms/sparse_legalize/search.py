@@ -1,0 +1,141 @@
+"""Visits the entries in a box of a sparse tensor, which binary searches find level by level."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial, reduce
+from typing import NamedTuple
+
+from sparse_opt.dialects import arith, memref, scf, sparse_tensor
+from sparse_opt.formats import dim_part, is_sparse, levels_of
+from sparse_opt.ir import Builder, Value
+from sparse_opt.sparsifier.levels import FullLevel, Place, SparseLevel, level_buffers, make_level
+from sparse_opt.sparsifier.levels.base import successor
+from sparse_opt.storage.filling import EntryBody, add, for_each_entry
+
+
+class Range(NamedTuple):
+    first: Value
+    end: Value
+
+
+def element_at(b: Builder, source: Value, at: Sequence[Value]) -> Value:
+    """Zero if it is absent, and the sum if it is stored more than once."""
+    box = [Range(coordinate, successor(b, coordinate)) for coordinate in at]
+    zero = arith.zero(b, levels_of(source).element)
+    found = for_each_entry_in(b, source, box, [zero], lambda _, new, old: [add(b, old[0], new)])
+    return found[0]
+
+
+def for_each_entry_in(
+    b: Builder,
+    source: Value,
+    box: Sequence[Range | None] | None,
+    carry: Sequence[Value],
+    body: EntryBody,
+) -> Sequence[Value]:
+    """`box` has a range of coordinates for each dimension, or None for all of it."""
+    if box is None or not any(box):
+        return for_each_entry(b, source, carry, body)
+
+    def if_inside(at: Sequence[Value], value: Value, carried: Sequence[Value]) -> Sequence[Value]:
+        tests = [
+            arith.cmpi(b, predicate, coordinate, bound)
+            for coordinate, range_ in zip(at, box, strict=True)
+            for predicate, bound in zip(("sge", "slt"), range_ or (), strict=False)
+        ]
+        inside = reduce(partial(arith.andi, b), tests)
+        branch = scf.if_(b, inside, [old.type for old in carried])
+        with branch.then():
+            branch.yield_(*body(at, value, carried))
+        with branch.otherwise():
+            branch.yield_(*carried)
+        return branch.results
+
+    levels = levels_of(source)
+    if not is_sparse(source.type) or levels.encoding.is_slice:
+        return for_each_entry(b, source, carry, if_inside)
+    is_exact = levels.is_permutation and levels.is_all_ordered
+    return _Search(b, source, box, body if is_exact else if_inside).visit(Place(), [], carry)
+
+
+class _Search:
+    def __init__(
+        self, b: Builder, source: Value, box: Sequence[Range | None], body: EntryBody
+    ) -> None:
+        self.b = b
+        self.body = body
+        self.encoding = levels_of(source).encoding
+        stored = sparse_tensor.demap(b, source)
+        self.values = sparse_tensor.values(b, stored)
+        self.levels = [
+            make_level(type, sparse_tensor.lvl(b, stored, n), level_buffers(b, stored, n, type))
+            for n, type in enumerate(self.encoding.lvl_types)
+        ]
+        self.ranges = [self._range_of(level, box) for level in range(len(self.levels))]
+
+    def _range_of(self, level: int, box: Sequence[Range | None]) -> Range | None:
+        """The coordinates of a level that the box may touch."""
+        b, part = self.b, dim_part(self.encoding.dim_to_lvl.results[level])
+        assert part is not None
+        wanted = box[part.dim]
+        if wanted is None or part.kind == "whole":
+            return wanted
+        block = arith.index_constant(b, part.block)
+        ends = (wanted.first, arith.subi(b, wanted.end, arith.index_constant(b, 1)))
+        first, last = (arith.divsi(b, end, block) for end in ends)
+        if part.kind == "floordiv":
+            return Range(first, successor(b, last))
+        one_block = arith.cmpi(b, "eq", first, last)
+        first, last = (arith.remsi(b, end, block) for end in ends)
+        return Range(
+            arith.select(b, one_block, first, arith.index_constant(b, 0)),
+            arith.select(b, one_block, successor(b, last), block),
+        )
+
+    def visit(self, place: Place, above: list[Value], carry: Sequence[Value]) -> Sequence[Value]:
+        """The entries under `place`, whose levels have the coordinates `above`."""
+        b = self.b
+        if len(above) == len(self.levels):
+            value = memref.load(b, self.values, [*place.batch, place.position_or_zero(b)])
+            at = sparse_tensor.crd_translate(b, above, sparse_tensor.LVL_TO_DIM, self.encoding)
+            return self.body(at, value, carry)
+        level, wanted = self.levels[len(above)], self.ranges[len(above)]
+        if isinstance(level, FullLevel):
+            first, end = self._clamped(wanted, level.size)
+            start = level.row_start(b, place)
+            with scf.for_(b, first, end, carry=carry) as loop:
+                below = level.locate(b, place, start, loop.index)
+                loop.yield_(*self.visit(below, [*above, loop.index], loop.carried))
+            return loop.results
+        assert isinstance(level, SparseLevel)
+        first, end = level.entries(b, place)
+        if wanted and level.type.ordered:
+            first = self._first_from(level, place, Range(first, end), wanted.first)
+            end = self._first_from(level, place, Range(first, end), wanted.end)
+        with scf.for_(b, first, end, carry=carry) as loop:
+            coordinate = level.coordinate(b, place, loop.index)
+            below = Place(loop.index, batch=place.batch)
+            loop.yield_(*self.visit(below, [*above, coordinate], loop.carried))
+        return loop.results
+
+    def _clamped(self, wanted: Range | None, size: Value) -> Range:
+        zero = arith.index_constant(self.b, 0)
+        if wanted is None:
+            return Range(zero, size)
+        return Range(arith.maxsi(self.b, wanted.first, zero), arith.minsi(self.b, wanted.end, size))
+
+    def _first_from(self, level: SparseLevel, place: Place, among: Range, least: Value) -> Value:
+        """The first of these positions whose coordinate is at least `least`."""
+        b = self.b
+        search = scf.while_(b, among)
+        with search.before() as (low, high):
+            search.condition(arith.cmpi(b, "ult", low, high), [low, high])
+        with search.after() as (low, high):
+            middle = arith.shrui(b, arith.addi(b, low, high), arith.index_constant(b, 1))
+            is_less = arith.cmpi(b, "slt", level.coordinate(b, place, middle), least)
+            search.yield_(
+                arith.select(b, is_less, successor(b, middle), low),
+                arith.select(b, is_less, high, middle),
+            )
+        return search.results[0]

@@ -1,0 +1,207 @@
+"""Cuts sparse tensors apart and puts them together, entry by entry."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial, reduce
+
+from sparse_opt.dialects import arith, linalg, scf, tensor
+from sparse_opt.dialects.shaped.sizes import Mixed, as_value, known
+from sparse_opt.dialects.shaped.slices import BoxOp, kept_dims
+from sparse_opt.formats import encoding_of, is_sparse, levels_of
+from sparse_opt.ir import Builder, Op, Value
+from sparse_opt.sparsifier.emit.tensors import zero_padding
+from sparse_opt.sparsifier.expression import constant_number
+from sparse_opt.sparsifier.levels.base import successor
+from sparse_opt.storage import filling, staging
+from sparse_opt.transforms.sparse_legalize import dense
+from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
+from sparse_opt.transforms.sparse_legalize.lists import EntryList, only_if
+from sparse_opt.transforms.sparse_legalize.search import Range, for_each_entry_in
+
+
+class _Window:
+    """The elements of a whole tensor that the box of a slice op shows as a part."""
+
+    def __init__(self, b: Builder, op: BoxOp, part: Value) -> None:
+        self.b = b
+        box = op.box
+        self.offsets, self.sizes, self.strides = ([as_value(b, n) for n in row] for row in box)
+        self.dims = kept_dims(op.static_sizes.values, levels_of(part).dim_shape)
+        self.shape = [self.sizes[dim] for dim in self.dims]
+        self.ascends = all((known(stride) or 0) > 0 for stride in box.strides)
+
+    def ranges(self) -> list[Range]:
+        b, ranges = self.b, []
+        one = arith.index_constant(b, 1)
+        for first, size, stride in zip(self.offsets, self.sizes, self.strides, strict=True):
+            last = arith.addi(b, first, arith.muli(b, arith.subi(b, size, one), stride))
+            low, high = arith.minsi(b, first, last), arith.maxsi(b, first, last)
+            ranges.append(Range(low, successor(b, high)))
+        return ranges
+
+    def find(self, at: Sequence[Value]) -> tuple[list[Value], Value]:
+        """Where an element of the whole is in the part, and whether it is."""
+        b, places, tests = self.b, [], []
+        zero = arith.index_constant(b, 0)
+        for coordinate, first, size, stride in zip(
+            at, self.offsets, self.sizes, self.strides, strict=True
+        ):
+            distance = arith.subi(b, coordinate, first)
+            places.append(arith.divsi(b, distance, stride))
+            tests.append(arith.cmpi(b, "eq", arith.remsi(b, distance, stride), zero))
+            tests.append(arith.cmpi(b, "ult", places[-1], size))
+        return [places[dim] for dim in self.dims], reduce(partial(arith.andi, b), tests)
+
+    def in_whole(self, at: Sequence[Value]) -> list[Value]:
+        places = list(self.offsets)
+        for dim, coordinate in zip(self.dims, at, strict=True):
+            step = arith.muli(self.b, coordinate, self.strides[dim])
+            places[dim] = arith.addi(self.b, places[dim], step)
+        return places
+
+
+def _is_view(op: tensor.ExtractSliceOp) -> bool:
+    """Whether the result shares the storage of the source, as its type says."""
+    old, new = encoding_of(op.source.type), encoding_of(op.result.type)
+    return bool(old and new and new.is_slice)
+
+
+def extract_slice(op: tensor.ExtractSliceOp, b: Legalizer) -> None:
+    if _is_view(op):
+        return
+    if not is_sparse(op.source.type):
+        dense.convert_results(op, b)
+        return
+    window, old, new = _Window(b, op, op.result), levels_of(op.source), levels_of(op.result)
+    b.record(Kind.COPY, "the result is not typed as a slice, so it gets its own entries", new.type)
+
+    def place(at: Sequence[Value], value: Value, part: Value) -> Value:
+        places, inside = window.find(at)
+        if not new.has_encoding:
+            return only_if(b, inside, part, lambda: _add_to(b, part, places, value))
+        return filling.insert_if(b, inside, value, part, places)
+
+    if new.has_encoding:
+        same_order = old.is_permutation and new.is_permutation and window.ascends
+        same_order &= [d for d in map(old.dim_of, range(old.lvl_rank)) if d in window.dims] == [
+            window.dims[new.dim_of(level)] for level in range(new.lvl_rank)
+        ]
+        in_order = same_order and old.is_all_ordered and not staging.may_repeat(op.source)
+        entries = EntryList(b, new.type, window.shape, in_order=in_order)
+        entries.add(op.source, place, window.ranges())
+        b.replace(op, entries.finish())
+        return
+    zeros = filling.allocate_zeros(b, new.type, window.shape)
+    filled = for_each_entry_in(
+        b, op.source, window.ranges(), [zeros], lambda at, value, part: [place(at, value, part[0])]
+    )
+    b.replace(op, filled)
+
+
+def _add_to(b: Builder, target: Value, at: Sequence[Value], value: Value) -> Value:
+    return tensor.insert(b, filling.add(b, tensor.extract(b, target, at), value), target, at)
+
+
+def _gives_dense(op: Op, b: Legalizer) -> bool:
+    """If so, dense copies of the operands cost no more than the result does."""
+    if is_sparse(op.result.type):
+        return False
+    copies = dense.copy_operands(op, b)
+    b.record(Kind.DENSE_COPY, "the result is dense, and holds all of each operand")
+    # With nothing around it, an operand may turn out to be the result.
+    b.free_after(op, *(copy for copy in copies if _is_smaller(copy, op.result)))
+    return True
+
+
+def _is_smaller(part: Value, whole: Value) -> bool:
+    return part.type is not whole.type
+
+
+def insert_slice(op: tensor.InsertSliceOp, b: Legalizer) -> None:
+    if _gives_dense(op, b):
+        return
+    b.record(Kind.COPY, "entries cannot be inserted among those of the destination", op.result.type)
+    window = _Window(b, op, op.source)
+
+    def keep_outside(at: Sequence[Value], value: Value, kept: Value) -> Value:
+        outside = arith.xori(b, window.find(at)[1], arith.bool_constant(b, True))
+        return filling.insert_if(b, outside, value, kept, at)
+
+    entries = EntryList(b, op.result.type, tensor.mixed_sizes(b, op.dest))
+    entries.add(op.dest, keep_outside)
+    entries.add_moved(op.source, window.in_whole)
+    b.replace(op, entries.finish())
+
+
+def _shifted(b: Builder, offsets: Sequence[Mixed], at: Sequence[Value]) -> list[Value]:
+    pairs = zip(at, offsets, strict=True)
+    return [c if offset == 0 else arith.addi(b, c, as_value(b, offset)) for c, offset in pairs]
+
+
+def _keeps_order(source: Value, target: Value) -> bool:
+    old, new = levels_of(source), levels_of(target)
+    same_levels = old.dim_to_lvl is new.dim_to_lvl and new.is_permutation
+    return same_levels and old.is_all_ordered and not staging.may_repeat(source)
+
+
+def concat(op: tensor.ConcatOp, b: Legalizer) -> None:
+    if _gives_dense(op, b):
+        return
+    b.record(Kind.COPY, "the entries of the parts are joined", op.result.type)
+    along, sizes = op.dim.value, filling.dimension_sizes(b, op.inputs[0])
+    starts = [arith.index_constant(b, 0)]
+    for part in op.inputs:
+        starts.append(arith.addi(b, starts[-1], as_value(b, tensor.mixed_size(b, part, along))))
+    sizes[along] = starts[-1]
+    appends = levels_of(op.result).dim_of(0) == along
+    in_order = appends and all(_keeps_order(part, op.result) for part in op.inputs)
+    entries = EntryList(b, op.result.type, sizes, in_order=in_order)
+    for part, start in zip(op.inputs, starts, strict=False):
+        offsets: list[Mixed] = [start if dim == along else 0 for dim in range(len(sizes))]
+        entries.add_moved(part, partial(_shifted, b, offsets))
+    b.replace(op, entries.finish())
+
+
+def _is_read_in_place(op: tensor.PadOp) -> bool:
+    """Sparsification reads the source of a pad with zeros, so that the pad itself goes away."""
+    return zero_padding(op.result) is op and all(
+        isinstance(user, linalg.GenericOp) and op.result not in user.outputs
+        for user in op.result.users
+    )
+
+
+def pad(op: tensor.PadOp, b: Legalizer) -> None:
+    if _is_read_in_place(op) or _gives_dense(op, b):
+        return
+    b.record(Kind.COPY, "the entries are moved past the padding", op.result.type)
+    starts = [as_value(b, low) for low in op.mixed_low]
+    ends = _shifted(b, starts, filling.dimension_sizes(b, op.source))
+    sizes = _shifted(b, op.mixed_high, ends)
+    filler = op.padding_value
+    adds_zeros = filler is not None and constant_number(filler.constant) == 0
+    in_order = adds_zeros and _keeps_order(op.source, op.result)
+    entries = EntryList(b, op.result.type, sizes, in_order=in_order)
+    entries.add_moved(op.source, partial(_shifted, b, op.mixed_low))
+    inner, zero = list(map(Range, starts, ends)), arith.index_constant(b, 0)
+    for dim in [] if adds_zeros else range(len(sizes)):
+        for side in (Range(zero, starts[dim]), Range(ends[dim], sizes[dim])):
+            slab = [*inner[:dim], side, *(Range(zero, size) for size in sizes[dim + 1 :])]
+            entries.entries = _fill_slab(b, op, slab, [], entries.entries)
+    b.replace(op, entries.finish())
+
+
+def _fill_slab(
+    b: Builder, op: tensor.PadOp, slab: Sequence[Range], at: list[Value], entries: Value
+) -> Value:
+    """Adds the padding in a box, from the dimension after those that `at` has."""
+    if len(at) < len(slab):
+        with scf.for_(b, *slab[len(at)], carry=[entries]) as loop:
+            loop.yield_(_fill_slab(b, op, slab, [*at, loop.index], loop.carried[0]))
+        return loop.results[0]
+    *ops, terminator = op.region.entry
+    mapping = dict[Value, Value](zip(op.region.entry.arguments, at, strict=True))
+    for inner in ops:
+        b.clone(inner, mapping)
+    value = mapping.get(terminator.operands[0], terminator.operands[0])
+    return filling.insert_if(b, arith.is_nonzero(b, value), value, entries, at)

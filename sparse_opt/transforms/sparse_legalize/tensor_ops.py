@@ -1,0 +1,123 @@
+"""Rewrites the ops other than kernels that later passes do not take on sparse tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from sparse_opt.dialects import arith, linalg, tensor
+from sparse_opt.formats import encoding_of, levels_of
+from sparse_opt.ir import DYNAMIC, AffineMap, Op, TensorType, Value, element_type, end_of
+from sparse_opt.ir.traits import ELEMENTWISE
+from sparse_opt.transforms.pre_sparsification_rewrite.views import sparse_cast
+from sparse_opt.transforms.sparse_legalize import dense, slices
+from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
+from sparse_opt.transforms.sparse_legalize.search import element_at
+
+
+def refuse_symbols(op: Op) -> None:
+    for encoding in filter(None, map(encoding_of, (*op.operand_types, *op.result_types))):
+        if encoding.lvl_to_dim is None:
+            raise op.error(
+                f"cannot be lowered, since the map {encoding.map_text} has symbols; "
+                "use fixed numbers in their place"
+            )
+
+
+def _extract(op: tensor.ExtractOp, b: Legalizer) -> None:
+    b.record(Kind.SEARCH, "an element is looked up level by level")
+    b.replace(op, element_at(b, op.tensor, op.indices))
+
+
+def _dim(op: tensor.DimOp, b: Legalizer) -> None:
+    """Only the size of a dimension that is known can be told from the levels."""
+    if op.index.constant_int is None:
+        size = tensor.dim(b, op.source, 0)
+        for dim in range(1, levels_of(op.source).dim_rank):
+            is_asked = arith.cmpi(b, "eq", op.index, arith.index_constant(b, dim))
+            size = arith.select(b, is_asked, tensor.dim(b, op.source, dim), size)
+        b.replace(op, size)
+
+
+def _rank(op: tensor.RankOp, b: Legalizer) -> None:
+    b.replace(op, arith.index_constant(b, levels_of(op.tensor).dim_rank))
+
+
+def _cast(op: tensor.CastOp, b: Legalizer) -> None:
+    if not all(isinstance(value.type, TensorType) for value in (op.source, op.dest)):
+        raise op.error(
+            "cannot be lowered, since a tensor of unknown rank has no sparse storage; "
+            "convert it to a dense tensor first"
+        )
+    if encoding_of(op.source.type) is not encoding_of(op.dest.type):
+        sparse_cast.rewrite(op, b)
+
+
+def _constant(op: arith.ConstantOp, b: Legalizer) -> None:
+    value, type = op.result.constant, levels_of(op.result).with_encoding(None)
+    assert value is not None
+    b.replace(op, b.converted(arith.constant(b, value.replace(type=type)), op.result.type))
+
+
+def _elementwise(op: Op, b: Legalizer) -> None:
+    """`arith.addf` on tensors becomes a kernel."""
+    tensors = [value for value in op.operands if isinstance(value.type, TensorType)]
+    rank = levels_of(tensors[0]).dim_rank
+    outputs = []
+    for result in op.results:
+        shape = enumerate(levels_of(result).dim_shape)
+        sizes = [tensor.dim(b, tensors[0], dim) for dim, size in shape if size == DYNAMIC]
+        outputs.append(tensor.empty(b, result.type, sizes))
+    maps = [AffineMap.identity(rank)] * (len(tensors) + len(outputs))
+    kernel = linalg.generic(b, tensors, outputs, maps, [linalg.PARALLEL] * rank)
+    elements = dict[Value, Value](zip(tensors, kernel.body.arguments, strict=False))
+    operands = [elements.get(value, value) for value in op.operands]
+    with b.at(end_of(kernel.body)):
+        scalar = b.insert(op.with_parts(operands, list(map(element_type, op.result_types))))
+        linalg.yield_(b, scalar.results)
+    b.replace(op, kernel)
+
+
+def _made_densely(op: Op, b: Legalizer) -> None:
+    """For an op that gives every element anyway."""
+    dense.convert_results(op, b)
+
+
+def _on_dense_copies(op: Op, b: Legalizer) -> None:
+    b.record_dense(op, Kind.DENSE_COPY, "runs on dense copies, since it has no sparse form")
+    copies = dense.copy_operands(op, b)
+    if not any(isinstance(type, TensorType) for type in op.result_types):
+        b.free_after(op, *copies)
+    dense.convert_results(op, b)
+
+
+_REWRITES: dict[str, Callable[[Any, Legalizer], None]] = {
+    "arith.constant": _constant,
+    "tensor.cast": _cast,
+    "tensor.concat": slices.concat,
+    "tensor.dim": _dim,
+    "tensor.extract": _extract,
+    "tensor.extract_slice": slices.extract_slice,
+    "tensor.insert_slice": slices.insert_slice,
+    "tensor.pad": slices.pad,
+    "tensor.rank": _rank,
+    **dict.fromkeys(["tensor.from_elements", "tensor.generate", "tensor.splat"], _made_densely),
+    **dict.fromkeys(
+        [
+            "tensor.bitcast",
+            "tensor.gather",
+            "tensor.scatter",
+            "vector.gather",
+            "vector.transfer_read",
+            "vector.transfer_write",
+        ],
+        _on_dense_copies,
+    ),
+}
+
+
+def legalize_op(op: Op, b: Legalizer) -> None:
+    """For an op with a sparse operand or result."""
+    if rewrite := _REWRITES.get(op.name, _elementwise if ELEMENTWISE in op.traits else None):
+        refuse_symbols(op)
+        rewrite(op, b)
