@@ -24,6 +24,8 @@ class Access(NamedTuple):
     """Whether they are sure to be the whole buffer and nothing else."""
     pinned: bool = False
     """Whether the operand must stay in place."""
+    opaque: bool = False
+    """Whether the op stays on tensors, so that it never needs a copy."""
 
 
 IGNORE = Access()
@@ -59,10 +61,10 @@ def _update(op: Op, position: int) -> Access:
 
 
 def unknown(op: Op, position: int) -> Access:
-    """An op on tensors cannot change them, but it may pass them on."""
+    """It may pass the buffer on. If it cannot, mlir-opt takes it to write there."""
     arguments = [a for region in op.regions for block in region.blocks for a in block.arguments]
     passed = [value for value in (*op.results, *arguments) if is_tensor(value.type)]
-    return Access(reads=True, aliases=passed, pinned=True)
+    return Access(reads=True, writes=not passed, aliases=passed, opaque=True)
 
 
 def _insert_slice(op: tensor.InsertSliceOp, position: int) -> Access:

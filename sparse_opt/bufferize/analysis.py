@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from functools import reduce
 from itertools import combinations
 
-from sparse_opt.bufferize.accesses import Model, gives_writable_buffers, model_of, unknown
+from sparse_opt.bufferize.accesses import Access, Model, gives_writable_buffers, model_of, unknown
 from sparse_opt.bufferize.alias_sets import AliasSet, Write
 from sparse_opt.bufferize.contents import Contents, tensor_uses
 from sparse_opt.bufferize.flow import (
@@ -78,7 +79,8 @@ class Analysis:
 
     def _copy_all_writes(self) -> None:
         for use, access in self.contents.accesses.items():
-            if access.writes and not access.pinned and use.op.name != "bufferization.to_buffer":
+            stays = access.pinned or access.opaque or use.op.name == "bufferization.to_buffer"
+            if access.writes and not stays:
                 self.copied[use] = None
 
     def _set_of(self, value: Value) -> AliasSet:
@@ -101,43 +103,39 @@ class Analysis:
                     self._set_of(call.results[first]).join(self._set_of(call.results[second]))
         asking = reversed(ops) if program.options.order is Order.BOTTOM_UP else ops
         uses = [use for op in asking for use in tensor_uses(op)]
-        accesses = contents.accesses
-        for use in sorted(uses, key=lambda u: (not accesses[u].pinned) * 2 or accesses[u].writes):
+        for use in sorted(uses, key=lambda use: _turn(contents.accesses[use])):
             self._decide(use)
         for op in ops:
             self._find_buffers(op)
-        if self._scope in program.calls.recursive:
+        if program.options.function_boundaries and self._scope in program.calls.recursive:
             for op in returns(self._scope):
                 self._keep_apart(tensor_uses(op))
 
     def _decide(self, use: Use) -> None:
-        access, spoils = self.contents.accesses[use], self.contents.spoils
+        access = self.contents.accesses[use]
         if not access.writes and not access.aliases:
             return
         sets = list(dict.fromkeys(map(self._set_of, (use.value, *access.aliases))))
-        write = Write(self.contents.timeline.enter[use.op], use)
-        if (access.writes and any(member.forbids(write, spoils) for member in sets)) or any(
-            first.clashes(second, spoils) for first, second in combinations(sets, 2)
-        ):
-            if access.pinned:
-                raise use.op.error(
-                    "must write to its destination in place, but that is read-only or its old "
-                    "contents are read later"
-                )
+        write = Write(self.contents.timeline.enter[use.op], use) if access.writes else None
+        if not self._conflicts(sets, write):
+            joined = reduce(AliasSet.join, sets)
+            if write:
+                joined.add_write(write)
+        elif access.pinned:
+            raise use.op.error(
+                "must write to its destination in place, but that is read-only or its old "
+                "contents are read later"
+            )
+        elif not access.opaque:
             self.copied[use] = None
-            sets = list(dict.fromkeys(map(self._set_of, access.aliases)))
-            if len(sets) > 1:
-                self._join(sets)
-        elif access.writes:
-            self._join(sets).add_write(write)
-        else:
-            self._join(sets)
+            for alias in access.aliases:
+                self._set_of(alias).join(self._set_of(access.aliases[0]))
 
-    def _join(self, sets: list[AliasSet]) -> AliasSet:
-        joined = sets[0]
-        for member in sets[1:]:
-            joined = joined.join(member)
-        return joined
+    def _conflicts(self, sets: list[AliasSet], write: Write | None) -> bool:
+        spoils = self.contents.spoils
+        if write and any(member.forbids(write, spoils) for member in sets):
+            return True
+        return any(first.clashes(second, spoils) for first, second in combinations(sets, 2))
 
     # Which values are sure to be the same buffer
 
@@ -233,6 +231,13 @@ class Analysis:
         read_only = [n for members, group in results.items() if members.read_only for n in group]
         shared = [(next(iter(group)), n) for group in results.values() for n in list(group)[1:]]
         return Summary(parameters, read_only, shared)
+
+
+def _turn(access: Access) -> int:
+    """What cannot be copied goes first: the aliases while nothing can clash, then the writes."""
+    if not access.writes and (access.pinned or access.opaque):
+        return 0
+    return 1 if access.pinned else 2
 
 
 def _slot(use: Use) -> int:
