@@ -64,6 +64,14 @@ def prefix(b: Builder, array: Value, size: Value) -> Value:
     return memref.subview(b, array, zeros, [*rows, size], ones, plain)
 
 
+def copy_prefix(b: Builder, source: Value, target: Value, size: Value) -> None:
+    """Copies the first `size` elements of each row."""
+    # A view of a memref that is known to be empty does not verify.
+    if 0 not in (*source.typed(MemRefType).shape, *target.typed(MemRefType).shape):
+        view = prefix(b, target, size)
+        memref.copy(b, prefix(b, source, size), view)
+
+
 def allocate_like(b: Builder, array: Value, type: MemRefType) -> Value:
     return memref.alloc(b, type, [memref.dim(b, array, dim) for dim in dynamic_dims(type)])
 

@@ -65,7 +65,7 @@ def _resized(tensor: Descriptor, array: Value, kept: Value, size: Value) -> Valu
     """Frees `array`, and gives one with rows of `size` that start with `kept` of its elements."""
     b = tensor.b
     resized = _zeros(b, array.typed(MemRefType), [*batch_sizes(tensor), size])
-    memref.copy(b, arrays.prefix(b, array, kept), arrays.prefix(b, resized, kept))
+    arrays.copy_prefix(b, array, resized, kept)
     memref.dealloc(b, array)
     return resized
 

@@ -53,13 +53,14 @@ def test_insertion_into_random_levels():
     assert_stores([random_case(rng, levels) for levels in rng.sample(sequences, 8)])
 
 
-def test_insertion_with_top_bits_and_short_groups():
+def test_insertion_with_top_bits_no_batches_and_short_groups():
     rows = {(row, 100 + column): 1 + column for row in (1, 3) for column in range(100)}
     groups = {(0, 0, 3): 1, (1, 0, 0): 2, (1, 1, 1): 3, (1, 1, 2): 4, (2, 0, 1): 5}
     assert_stores(
         [
             (Format(("compressed", "dense"), (256, 2), 8), {(200, 0): 1, (200, 1): 2}),
             (Format(("dense", "compressed"), (5, 256), 8), rows),
+            (Format(("batch", *COO), (0, 2, 2)), {}),
             (Format(TWO_FOUR, (4, 2, 4), 8), groups),
         ]
     )

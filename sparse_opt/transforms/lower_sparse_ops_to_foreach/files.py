@@ -10,6 +10,7 @@ from sparse_opt.formats import levels_of
 from sparse_opt.ir import DYNAMIC, Builder, MemRefType, Value, index
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
 from sparse_opt.storage import filling
+from sparse_opt.storage.coo import is_interleaved
 from sparse_opt.storage.runtime_calls import VALUE_SUFFIXES, RuntimeCalls
 
 
@@ -17,7 +18,7 @@ from sparse_opt.storage.runtime_calls import VALUE_SUFFIXES, RuntimeCalls
 def read_through_coo(op: NewOp, rewriter: Rewriter) -> Outcome:
     """Generated code reads a file only into a list of coordinates."""
     target = levels_of(op.tensor)
-    if target.encoding.aos_coo_start == 0 or target.type is target.coo_type(ordered=True):
+    if (is_interleaved(target) and target.lvl_rank > 1) or target.type is target.coo_type(ordered=True):
         return NoMatch("the result is such a list")
     coo = sparse_tensor.new(rewriter, op.source, target.coo_type(ordered=True))
     if target.is_permutation or target.lvl_types[-1].is_structured:

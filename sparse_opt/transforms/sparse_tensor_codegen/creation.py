@@ -70,8 +70,7 @@ def disassemble(op: st.DisassembleOp, b: ConversionRewriter, _: Context) -> Outc
         used = source.used(kind, level)
         buffers.append(bufferization.to_buffer(b, output))
         lengths.append(_as_length(b, used, length_type))
-        target = arrays.prefix(b, assembly.as_rows(b, buffers[-1], source.levels), used)
-        memref.copy(b, arrays.prefix(b, array, used), target)
+        arrays.copy_prefix(b, array, assembly.as_rows(b, buffers[-1], source.levels), used)
     return b.replace(op, [*(bufferization.to_tensor(b, buffer) for buffer in buffers), *lengths])
 
 
