@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import reduce
 
-from sparse_opt.dialects import arith, memref
+from sparse_opt.dialects import arith, cf, memref
 from sparse_opt.dialects import sparse_tensor as st
-from sparse_opt.formats import FieldKind, Levels, storage_fields
-from sparse_opt.ir import Builder, Value
+from sparse_opt.formats import FieldKind, Levels, dim_part, storage_fields
+from sparse_opt.ir import DYNAMIC, Builder, Value
 from sparse_opt.storage import arrays
 from sparse_opt.storage.descriptor import COORDINATES, POSITIONS, VALUES, Descriptor
 
@@ -39,6 +39,16 @@ def allocate(
             tensor.push_back(POSITIONS, level, first_position)
     open_entry(tensor, 0, [size.constant_int for size in lvl_sizes])
     return tensor
+
+
+def check_whole_blocks(b: Builder, levels: Levels, dim_sizes: Sequence[Value]) -> None:
+    """Stops the program if a dynamic size does not divide into its blocks."""
+    for part in map(dim_part, levels.dim_to_lvl.results):
+        if part and part.kind == "mod" and levels.dim_shape[part.dim] == DYNAMIC:
+            rest = arith.remui(b, dim_sizes[part.dim], arith.index_constant(b, part.block))
+            whole = arith.cmpi(b, "eq", rest, arith.index_constant(b, 0))
+            message = f"dimension {part.dim} does not divide into blocks of {part.block}"
+            cf.assert_(b, whole, message)
 
 
 def nonzero_hint(b: Builder, size_hint: Value | None) -> Value | None:

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 from stored_tensors import Format, main, numbers, run
-from support import ROOT, assert_same_as_llvm, needs_llvm
+from support import ROOT, assert_same_as_llvm, mlir_runner, needs_llvm, sparse_opt
 
 pytestmark = needs_llvm
 
@@ -124,6 +124,26 @@ def test_assembled_tensors_are_measured_and_never_changed_or_freed():
     assert [at for at, _ in grouped.read(printed)] == [(0, 0, 0), (0, 0, 2), (0, 1, 1), (0, 1, 3)]
     assert ordered.read(printed) == [((0, 1), 3), ((0, 2), 2), ((3, 1), 1)]
     assert wide.read(printed) == [((200,), 7)]
+
+
+@pytest.mark.parametrize("library", ["true", "false"])
+def test_a_file_with_a_short_group(library, tmp_path):
+    path = tmp_path / "short.mtx"
+    path.write_text("%%MatrixMarket matrix coordinate real general\n2 4 3\n1 4 5\n2 1 6\n2 3 7\n")
+    levels = "i : dense, j floordiv 4 : dense, j mod 4 : structured[2, 4]"
+    grouped = f"tensor<2x4xf32, #sparse_tensor.encoding<{{ map = (i, j) -> ({levels}) }}>>"
+    program = "func.func private @getTensorFilename(index) -> !llvm.ptr\n" + main(
+        "%c0 = arith.constant 0 : index",
+        "%pad = arith.constant 0.0 : f32",
+        "%path = call @getTensorFilename(%c0) : (index) -> !llvm.ptr",
+        f"%read = sparse_tensor.new %path : !llvm.ptr to {grouped}",
+        f"%plain = sparse_tensor.convert %read : {grouped} to tensor<2x4xf32>",
+        "%all = vector.transfer_read %plain[%c0, %c0], %pad : tensor<2x4xf32>, vector<2x4xf32>",
+        "vector.print %all : vector<2x4xf32>",
+    )
+    lowered = sparse_opt(f"--sparsifier=enable-runtime-library={library}", stdin=program).checked()
+    printed = mlir_runner(lowered, TENSOR0=str(path)).checked()
+    assert printed == "( ( 0, 0, 0, 5 ), ( 6, 0, 7, 0 ) )\n"
 
 
 def test_each_sort_orders_rows_by_their_permuted_keys():

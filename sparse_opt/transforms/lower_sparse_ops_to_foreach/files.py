@@ -18,10 +18,13 @@ from sparse_opt.storage.runtime_calls import VALUE_SUFFIXES, RuntimeCalls
 def read_through_coo(op: NewOp, rewriter: Rewriter) -> Outcome:
     """Generated code reads a file only into a list of coordinates."""
     target = levels_of(op.tensor)
-    if (is_interleaved(target) and target.lvl_rank > 1) or target.type is target.coo_type(ordered=True):
+    is_list = is_interleaved(target) and target.lvl_rank > 1
+    if is_list or target.type is target.coo_type(ordered=True):
         return NoMatch("the result is such a list")
+    if target.lvl_types[-1].is_structured:
+        return NoMatch("the result is the last column of such a list")
     coo = sparse_tensor.new(rewriter, op.source, target.coo_type(ordered=True))
-    if target.is_permutation or target.lvl_types[-1].is_structured:
+    if target.is_permutation:
         result = sparse_tensor.convert(rewriter, coo, target.type)
     else:
         levels = sparse_tensor.demap(rewriter, coo)

@@ -8,7 +8,7 @@ from sparse_opt.dialects import sparse_tensor
 from sparse_opt.ir import Op
 from sparse_opt.passes import Pass
 from sparse_opt.rewrite import Outcome, Rewriter, apply_patterns, pattern
-from sparse_opt.transforms.pre_sparsification_rewrite import kernels, semirings, views
+from sparse_opt.transforms.pre_sparsification_rewrite import group_files, kernels, semirings, views
 
 
 @pattern(sparse_tensor.PrintOp)
@@ -28,6 +28,7 @@ PATTERNS = [
     views.sparse_cast,
     semirings.reduce_over_absent_entries,
     semirings.select_as_binary,
+    group_files.read_through_conversion,
     print_arrays,
 ]
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from sparse_opt.dialects import func
 from sparse_opt.formats import encoding_of, levels_of
 from sparse_opt.ir import Op, Value
 from sparse_opt.rewrite import ConversionRewriter, NoMatch
@@ -31,8 +30,7 @@ def descriptor(b: ConversionRewriter, tensor: Value) -> Descriptor:
 def check_maps(root: Op) -> None:
     """The sizes of levels follow from those of dimensions only if the map has no symbols."""
     for op in root.walk():
-        types = op.type.inputs if isinstance(op, func.FuncOp) else op.result_types
-        for encoding in map(encoding_of, types):
+        for encoding in map(encoding_of, op.result_types):
             if encoding and encoding.dim_to_lvl.symbol_count:
                 raise op.error(
                     f"has a tensor whose map {encoding.map_text} has a symbol, which cannot be "

@@ -25,6 +25,7 @@ def allocate(op: Op, b: ConversionRewriter, context: Context) -> Outcome:
     if levels.encoding.is_slice:
         raise op.error("cannot make a slice; use tensor.extract_slice")
     dims = [next(dynamic) if n == DYNAMIC else arith.index_constant(b, n) for n in levels.dim_shape]
+    allocation.check_whole_blocks(b, levels, dims)
     sizes = [reading.level_size(b, levels, level, dims) for level in range(levels.lvl_rank)]
     if levels.batch_rank:
         return b.replace_flattened(op, batches.allocate(b, levels, sizes).parts)

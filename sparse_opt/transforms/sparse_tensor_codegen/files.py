@@ -7,11 +7,11 @@ from functools import partial
 from sparse_opt.dialects import arith, llvm, memref, scf
 from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.formats import Levels, levels_of
-from sparse_opt.ir import IntegerType, Value, f64, i1, i64, index
+from sparse_opt.ir import Builder, IntegerType, Value, f64, i1, i64, index
 from sparse_opt.rewrite import ConversionRewriter, NoMatch, Outcome, pattern
 from sparse_opt.storage import abi, allocation, arrays, coo, filling, reading, widths
 from sparse_opt.storage.descriptor import COORDINATES, POSITIONS, VALUES, Descriptor
-from sparse_opt.storage.runtime_calls import VALUE_SUFFIXES
+from sparse_opt.storage.runtime_calls import VALUE_SUFFIXES, RuntimeCalls
 from sparse_opt.transforms.sparse_tensor_codegen.context import Context
 
 
@@ -25,13 +25,43 @@ def _readable(levels: Levels) -> Levels:
 
 @pattern(st.NewOp)
 def read_file(op: st.NewOp, b: ConversionRewriter, context: Context) -> Outcome:
-    wanted, runtime = levels_of(op.tensor), context.runtime
-    if not coo.is_interleaved(wanted):
-        return NoMatch("generated code reads a file only into a list of coordinates")
+    wanted = levels_of(op.tensor)
     if op.source.type is not llvm.ptr:
         raise op.error(f"needs the name of a file as {llvm.ptr}, not {op.source.type}")
+    if coo.is_interleaved(wanted):
+        return b.replace_flattened(op, _read_list(b, context.runtime, op.source, wanted).parts)
+    if not wanted.lvl_types[-1].is_structured:
+        return NoMatch("generated code reads a file only into a list of coordinates")
+    listed = wanted.coo_type(ordered=True)
+    listed = listed.replace(encoding=levels_of(listed).encoding.replace(pos_width=0, crd_width=0))
+    entries = _read_list(b, context.runtime, op.source, levels_of(listed))
+    return b.replace_flattened(op, _as_groups(entries, wanted).parts)
+
+
+def _as_groups(entries: Descriptor, levels: Levels) -> Descriptor:
+    """The n:m tensor that stores a file's entries as they are, n to a group or not."""
+    b, last, count = entries.b, levels.lvl_rank - 1, entries.used(VALUES)
+    coordinates = memref.alloc(b, abi.array_of(levels.crd_type), [count])
+    specifier = st.specifier_init(b, levels.encoding)
+    groups = Descriptor(b, levels, [coordinates, entries.array(VALUES), specifier])
+    with scf.for_(b, arith.index_constant(b, 0), count) as loop:
+        row = arith.muli(b, loop.index, arith.index_constant(b, levels.lvl_rank))
+        cell = arith.addi(b, row, arith.index_constant(b, last))
+        place = memref.load(b, entries.array(COORDINATES, 0), [cell])
+        groups.store(place, COORDINATES, last, [loop.index])
+    for level in range(levels.lvl_rank):
+        groups.set(st.LVL_SIZE, level, entries.lvl_size(level))
+    groups.set_used(COORDINATES, last, count)
+    groups.set_used(VALUES, None, count)
+    for array in entries.arrays[:-1]:
+        memref.dealloc(b, array)
+    return groups
+
+
+def _read_list(b: Builder, runtime: RuntimeCalls, path: Value, wanted: Levels) -> Descriptor:
     levels = _readable(wanted)
-    reader, dim_sizes, on_stack = reading.open_reader(b, runtime, op.source, levels)
+    reader, dim_sizes, on_stack = reading.open_reader(b, runtime, path, levels)
+    allocation.check_whole_blocks(b, levels, dim_sizes)
     (count,) = runtime.call(b, "getSparseTensorReaderNSE", [reader], [index])
     to_lvl, to_dim, _, lvl_sizes = reading.describe_map(b, levels, dim_sizes, on_stack)
     entries = allocation.allocate(b, levels, lvl_sizes, count)
@@ -56,7 +86,7 @@ def read_file(op: st.NewOp, b: ConversionRewriter, context: Context) -> Outcome:
         read, cast = entries.array(VALUES), partial(filling.cast_element, b, type=wanted.element)
         entries.parts[-2] = arrays.mapped(b, read, abi.array_of(wanted.element), cast)
         memref.dealloc(b, read)
-    return b.replace_flattened(op, entries.parts)
+    return entries
 
 
 def _check_widths(entries: Descriptor, count: Value) -> None:
