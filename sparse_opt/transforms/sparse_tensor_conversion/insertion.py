@@ -5,6 +5,7 @@ from __future__ import annotations
 from sparse_opt.dialects import arith, linalg, memref, scf, sparse_tensor, tensor
 from sparse_opt.formats import levels_of
 from sparse_opt.ir import MemRefType, Op, Value, after, after_definition, before, i1, index
+from sparse_opt.ir.traits import TERMINATOR
 from sparse_opt.rewrite import ConversionRewriter, NoMatch, Outcome, pattern
 from sparse_opt.storage import abi
 from sparse_opt.storage.runtime_calls import VALUE_SUFFIXES, RuntimeCalls
@@ -71,9 +72,10 @@ def expand(op: sparse_tensor.ExpandOp, b: ConversionRewriter, runtime: RuntimeCa
     for user in (user for result in op.results for user in result.users):
         holder = b.block.ancestor_of(user)
         last = holder if holder and last.parent is b.block and last.is_before(holder) else last
-    with b.at(after(last)):
-        for array in arrays:
-            memref.dealloc(b, array)
+    if TERMINATOR not in last.traits:
+        with b.at(after(last)):
+            for array in arrays:
+                memref.dealloc(b, array)
     return b.replace(op, [*arrays, count])
 
 
