@@ -54,4 +54,4 @@ def test_no_order_of_passes_crashes(seed):
         sparse_opt("--allow-unregistered-dialect", stdin=outcome.out).checked()
     else:
         assert outcome.status == 1
-        assert re.search(rf"{program.name}:\d+:\d+: error: ", outcome.err)
+        assert re.search(rf"({program.name}|<command line>):\d+:\d+: error: ", outcome.err)

@@ -9,17 +9,18 @@ from sparse_opt.passes import Pass, option
 from sparse_opt.rewrite import apply_patterns
 from sparse_opt.storage.runtime_calls import RuntimeCalls
 from sparse_opt.transforms.lower_sparse_ops_to_foreach import copies, files, reshapes, sizes
+from sparse_opt.transforms.pre_sparsification_rewrite import print_arrays
 
 
 @dataclass(frozen=True)
 class LowerSparseOpsToForeach(Pass, anchor="builtin.module"):
-    """Turn convert, concatenate, reshapes, dim, new and out into foreach loops and insertions."""
+    """Turn convert, concatenate, reshapes, dim, new, out and print into loops and insertions."""
 
     enable_runtime_library: bool = option(True, "Leave the reading of files to the library.")
     enable_convert: bool = option(True, "Lower sparse_tensor.convert too.")
 
     def run(self, op: Op) -> None:
-        patterns = [copies.concatenate, *reshapes.PATTERNS, sizes.dim_from_levels]
+        patterns = [copies.concatenate, *reshapes.PATTERNS, sizes.dim_from_levels, print_arrays]
         patterns.append(files.write_entries.bind(RuntimeCalls()))
         if self.enable_convert:
             patterns.append(copies.convert)

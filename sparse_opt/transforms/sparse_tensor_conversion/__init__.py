@@ -40,4 +40,5 @@ class SparseTensorConversion(Pass, anchor="builtin.module", title="SparseTensorC
         runtime = RuntimeCalls()
         own = (*creation.PATTERNS, *arrays.PATTERNS, *insertion.PATTERNS)
         patterns = [*STRUCTURAL_PATTERNS, *(pattern.bind(runtime) for pattern in own)]
+        patterns.append(insertion.compress.bind(runtime, set()))
         convert_ops(op, patterns, types, legality=legality, advice=pass_to_run_first)

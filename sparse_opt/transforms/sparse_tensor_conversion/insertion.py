@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from sparse_opt.dialects import arith, linalg, memref, scf, sparse_tensor, tensor
+from sparse_opt.dialects import arith, memref, scf, sparse_tensor, tensor
 from sparse_opt.formats import levels_of
-from sparse_opt.ir import MemRefType, Op, Value, after, after_definition, before, i1, index
-from sparse_opt.ir.traits import TERMINATOR
+from sparse_opt.ir import MemRefType, Op, Value, after, after_definition, before
 from sparse_opt.rewrite import ConversionRewriter, NoMatch, Outcome, pattern
-from sparse_opt.storage import abi
+from sparse_opt.storage import abi, workspaces
 from sparse_opt.storage.runtime_calls import VALUE_SUFFIXES, RuntimeCalls
 from sparse_opt.transforms.sparse_tensor_conversion.arrays import LibraryTensor
 
@@ -58,36 +57,28 @@ def finish(op: sparse_tensor.LoadOp, b: ConversionRewriter, runtime: RuntimeCall
 
 @pattern(sparse_tensor.ExpandOp)
 def expand(op: sparse_tensor.ExpandOp, b: ConversionRewriter, runtime: RuntimeCalls) -> Outcome:
-    """The workspace is made once, where the tensor is, since each compress leaves it clean."""
     target = LibraryTensor(b, runtime, op.tensor)
     b.point = after(op.tensor.op) if op.tensor.op else after_definition(target.pointer)
-    size = target.level_size(target.type.lvl_rank - 1)
-    arrays = [
-        memref.alloc(b, abi.array_of(type), [size]) for type in (target.type.element, i1, index)
-    ]
-    count = arith.index_constant(b, 0)
-    for array in arrays[:2]:
-        linalg.fill(b, arith.zero(b, array.typed(MemRefType).element), array)
-    last = b.block.ancestor_of(op) or op
-    for user in (user for result in op.results for user in result.users):
-        holder = b.block.ancestor_of(user)
-        last = holder if holder and last.parent is b.block and last.is_before(holder) else last
-    if TERMINATOR not in last.traits:
-        with b.at(after(last)):
-            for array in arrays:
-                memref.dealloc(b, array)
-    return b.replace(op, [*arrays, count])
+    return b.replace(op, workspaces.allocate(b, op, target.level_size(target.type.lvl_rank - 1)))
 
 
 @pattern(sparse_tensor.CompressOp)
-def compress(op: sparse_tensor.CompressOp, b: ConversionRewriter, runtime: RuntimeCalls) -> Outcome:
+def compress(
+    op: sparse_tensor.CompressOp, b: ConversionRewriter, runtime: RuntimeCalls, freed: set[Value]
+) -> Outcome:
+    _insert_row(op, b, runtime)
+    workspaces.free_once(b, op, b.flattened(op.operands[:3]), freed)
+    return b.replace(op, b.converted_one(op.tensor))
+
+
+def _insert_row(op: sparse_tensor.CompressOp, b: ConversionRewriter, runtime: RuntimeCalls) -> None:
     type, pointer = levels_of(op.tensor), b.converted_one(op.tensor)
     values, filled, added, count = b.flattened([op.values, op.filled, op.added, op.count])
     if all(lvl_type.unique for lvl_type in type.lvl_types):
         at = abi.store_all(b, op.lvl_coords, abi.stack_array(b, type.lvl_rank))
         name = f"expInsert{VALUE_SUFFIXES[type.element]}"
         runtime.call(b, name, [pointer, at, values, filled, added, count], c_interface=True)
-        return b.replace(op, pointer)
+        return
     # The library's expInsert stores the outer coordinates once, but COO needs them for each entry.
     at, cell = _scratch(b, op, op.tensor)
     runtime.call(b, "stdSortI64", [count, added], c_interface=True)
@@ -96,9 +87,7 @@ def compress(op: sparse_tensor.CompressOp, b: ConversionRewriter, runtime: Runti
         abi.store_all(b, [*op.lvl_coords, last], at)
         memref.store(b, memref.load(b, values, [last]), cell)
         _insert_one(b, runtime, op.tensor, at, cell)
-        memref.store(b, arith.zero(b, type.element), values, [last])
-        memref.store(b, arith.bool_constant(b, False), filled, [last])
-    return b.replace(op, pointer)
+        workspaces.clear_entry(b, values, filled, last)
 
 
-PATTERNS = [insert, finish, expand, compress]
+PATTERNS = [insert, finish, expand]

@@ -1,0 +1,24 @@
+// RUN: sparse-opt %examples/spmv.mlir --linalg-generalize-named-ops --sparsification-and-bufferization \
+// RUN:   | FileCheck %s --check-prefix=BUFFERS
+// RUN: sparse-opt %examples/spmv.mlir --linalg-generalize-named-ops \
+// RUN:   --sparsification-and-bufferization="parallelization-strategy=dense-outer-loop vl=4" \
+// RUN:   | FileCheck %s --check-prefix=TUNED
+// RUN: sparse-opt %examples/spmv.mlir --sparsifier | FileCheck %s --check-prefix=LIBRARY
+// RUN: sparse-opt %examples/spmv.mlir --emit=llvm \
+// RUN:   --sparsifier="enable-runtime-library=false vl=4 reassociate-fp-reductions" | FileCheck %s --check-prefix=LLVM
+// RUN: not sparse-opt %examples/spmv.mlir --sparsifier=enable-arm-sve 2>&1 | FileCheck %s --check-prefix=REFUSED
+
+// BUFFERS: func.func @spmv(%arg0: memref<?xindex>, %arg1: memref<?xindex>, %arg2: memref<?xf64>,
+// BUFFERS-NOT: tensor<
+// BUFFERS: scf.for
+
+// TUNED: scf.parallel
+// TUNED: vector.gather {{.*}} into vector<4xf64>
+
+// LIBRARY: llvm.func @spmv(%arg0: !llvm.ptr,
+// LIBRARY: llvm.call @sparseValuesF64
+
+// LLVM: define {{.*}} @spmv(
+// LLVM: call reassoc double @llvm.vector.reduce.fadd
+
+// REFUSED: error: --sparsifier cannot take 'enable-arm-sve'
