@@ -1,0 +1,244 @@
+"""Turns each op into a closure when it is first reached, and runs those.
+
+A handler gets an op and gives the function from its operands' values to its result. Handlers are
+in `ops/`, a module for each dialect, and register themselves with `@runs(SomeOp)`.
+"""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import math
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from operator import itemgetter
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+from sparse_opt.dialects.scalar_table import TABLE, Function, Undefined
+from sparse_opt.interpreter.faults import Fault, OverLimit, Unsupported
+from sparse_opt.interpreter.memory import Memory, View
+from sparse_opt.ir import DYNAMIC, Block, Op, Region, ShapedType, SymbolTables, Value
+from sparse_opt.ir.traits import TERMINATOR
+
+Values: TypeAlias = Sequence[Any]
+Body: TypeAlias = Callable[[Values], Values]
+"""Runs a region: from its arguments to the operands of the terminator that leaves it."""
+_Step: TypeAlias = Callable[[], None]
+_HandlerT = TypeVar("_HandlerT", bound=Callable[..., Function])
+
+
+class _Row(NamedTuple):
+    handler: Callable[[Any, Frame], Function]
+    listed: bool = False
+
+
+_ROWS: dict[type[Op] | str, _Row] = {}
+
+
+def runs(*kinds: type[Op] | str, listed: bool = False) -> Callable[[_HandlerT], _HandlerT]:
+    """Registers a handler for op names, or classes and their subclasses.
+
+    Its function gives several results as a sequence; if `listed`, any number of them.
+    """
+
+    def register(handler: _HandlerT) -> _HandlerT:
+        _ROWS.update(dict.fromkeys(kinds, _Row(handler, listed)))
+        return handler
+
+    return register
+
+
+@cache
+def _row_for(kind: type[Op], name: str) -> _Row | None:
+    module = f"{__package__}.ops.{'arith' if name in TABLE else name.partition('.')[0]}"
+    if importlib.util.find_spec(module):
+        importlib.import_module(module)
+    keys: list[type[Op] | str] = [name, *kind.__mro__]
+    return next((_ROWS[key] for key in keys if key in _ROWS), None)
+
+
+def can_run(op: Op) -> bool:
+    return TERMINATOR in op.traits or _row_for(type(op), op.name) is not None
+
+
+class Machine:
+    """The state of one run."""
+
+    def __init__(
+        self, write: Callable[[str], object], *, steps: float = math.inf, contrary: bool = False
+    ) -> None:
+        self.write = write
+        self.contrary = contrary
+        """Chooses otherwise wherever the meaning of a program leaves a choice."""
+        self.memory = Memory(steps, junk=77 * contrary)
+        self.symbols = SymbolTables()
+        self.globals: dict[Op, View] = {}
+        self.poisoned_by: Op | None = None
+        """The first op that had no value for its operands, and gave an arbitrary one."""
+        self.uses_files = True
+        self._frames: dict[Op, Frame] = {}
+
+    def call(self, function: Op, arguments: Values) -> Values:
+        if not function.regions[0].blocks:
+            from sparse_opt.interpreter import library  # noqa: PLC0415 - it imports this module
+
+            return library.call(self, function, arguments)
+        if function not in self._frames:
+            self._frames[function] = Frame(self, function)
+        return self._frames[function].call(arguments)
+
+
+class Frame:
+    """A function, and a slot for the current value of each of its SSA values."""
+
+    def __init__(self, machine: Machine, function: Op) -> None:
+        self.machine = machine
+        self.memory = machine.memory
+        self.stack: list[View] = []
+        """What memref.alloca has allocated, and is yet to be freed."""
+        self._slots: list[Any] = []
+        self._numbers: dict[Value | int, int] = {}
+        self._function = function
+        self._body = self.body(function.regions[0])
+        self._depth = 0
+
+    def call(self, arguments: Values) -> Values:
+        outer = self._slots[:] if self._depth else []
+        self._depth += 1
+        results = self.scoped(self._function, self._body, arguments)
+        self._depth -= 1
+        self._slots[: len(outer)] = outer
+        return results
+
+    def scoped(self, owner: Op, body: Body, arguments: Values) -> Values:
+        """Runs `body`, and frees what it put on the stack."""
+        height = len(self.stack)
+        results = body(arguments)
+        while len(self.stack) > height:
+            self.stack.pop().buffer.freed_by = owner
+        return results
+
+    def _slot(self, value: Value | int) -> int:
+        if value not in self._numbers:
+            self._numbers[value] = len(self._slots)
+            self._slots.append(value if isinstance(value, int) else None)
+        return self._numbers[value]
+
+    def reader(self, values: Iterable[Value | int]) -> Callable[[], tuple[Any, ...]]:
+        """The function that gives the current values. A number stands for itself."""
+        slots, numbers = self._slots, list(map(self._slot, values))
+        if len(numbers) > 1:
+            pick = itemgetter(*numbers)
+            return lambda: pick(slots)
+        if numbers:
+            (only,) = numbers
+            return lambda: (slots[only],)
+        return tuple
+
+    def sizes(self, shaped: Value, dynamic: Iterable[Value]) -> Callable[[], tuple[int, ...]]:
+        """A reader of the shape of `shaped`, given an operand for each `?`."""
+        given, shape = iter(dynamic), shaped.typed(ShapedType).shape
+        return self.reader(next(given) if size == DYNAMIC else size for size in shape)
+
+    def writer(self, values: Iterable[Value]) -> Callable[[Values], None]:
+        slots, numbers = self._slots, list(map(self._slot, values))
+
+        def write(given: Values) -> None:
+            for number, value in zip(numbers, given, strict=True):
+                slots[number] = value
+
+        return write
+
+    def body(self, region: Region) -> Body:
+        blocks = {block: self._block(block) for block in region.blocks}
+        if len(blocks) == 1 and not region.entry.successors:
+            return blocks[region.entry]
+
+        def run(values: Values) -> Values:
+            block = region.entry
+            while block.successors:
+                block, values = blocks[block](values)
+            return blocks[block](values)
+
+        return run
+
+    def _block(self, block: Block) -> Body:
+        """A block that branches gives its successor and that one's arguments."""
+        memory, enter = self.memory, self.writer(block.arguments)
+        steps: dict[_Step, Op] = {}
+        leave: Callable[[], Values] | None = None
+
+        def run(arguments: Values) -> Values:
+            nonlocal leave
+            if leave is None:
+                leave = self._compile(block, steps)
+            enter(arguments)
+            memory.steps_left -= len(steps) + 1
+            if memory.steps_left < 0:
+                raise OverLimit("takes too many steps to interpret").at(block.terminator)
+            try:
+                for step in steps:
+                    step()
+            except (Fault, Undefined, ZeroDivisionError, RecursionError, MemoryError) as failure:
+                raise _as_fault(failure).at(steps[step]) from None
+            return leave()
+
+        return run
+
+    def _compile(self, block: Block, steps: dict[_Step, Op]) -> Callable[[], Values]:
+        for op in block:
+            row = _row_for(type(op), op.name)
+            if row is None and TERMINATOR in op.traits and not op.successors:
+                return self.reader(op.operands)
+            try:
+                if row is None:
+                    raise Unsupported("is not known to the interpreter")
+                function = row.handler(op, self)
+            except Fault as fault:
+                raise fault.at(op) from None
+            if op.successors:
+                return self._branch(op, function)
+            steps[self._step(op, function, listed=row.listed)] = op
+        return tuple
+
+    def _branch(self, op: Op, choose: Function) -> Callable[[], Values]:
+        """The function of an op that branches gives the number of a successor."""
+        operands = self.reader(op.operands)
+        passed = [self.reader(op.successor_operands(n) or ()) for n in range(len(op.successors))]
+
+        def branch() -> Values:
+            chosen = choose(*operands())
+            return op.successors[chosen], passed[chosen]()
+
+        return branch
+
+    def _step(self, op: Op, function: Function, *, listed: bool) -> _Step:
+        slots, operands = self._slots, self.reader(op.operands)
+        if not op.results:
+            return lambda: function(*operands())
+        if listed or len(op.results) > 1:
+            write = self.writer(op.results)
+            return lambda: write(function(*operands()))
+        result = self._slot(op.result)
+
+        def step() -> None:
+            slots[result] = function(*operands())
+
+        if len(op.operands) != 2:
+            return step
+        left, right = map(self._slot, op.operands)
+
+        def binary_step() -> None:
+            slots[result] = function(slots[left], slots[right])
+
+        return binary_step
+
+
+def _as_fault(failure: Exception) -> Fault:
+    if isinstance(failure, RecursionError):
+        return OverLimit("nests calls too deeply to interpret")
+    if isinstance(failure, MemoryError):
+        return OverLimit("needs more memory than there is")
+    if isinstance(failure, ZeroDivisionError):
+        return Fault("faults: division by zero")
+    return failure if isinstance(failure, Fault) else Fault(f"faults: {failure}")
