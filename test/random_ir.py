@@ -24,7 +24,8 @@ def scalar_literal(rng, type):
     if rng.random() < 0.5 or type == "f128":
         return f"0x{rng.getrandbits(FLOAT_WIDTHS[type]):X}"
     anything = struct.unpack("<f", rng.randbytes(3) + bytes([rng.randrange(0x30, 0x50)]))[0]
-    return f"{rng.choice([anything, rng.randint(-999, 999) / 8, 10.0 ** rng.randint(-9, 22)]):.{rng.randint(1, 17)}e}"
+    number = rng.choice([anything, rng.randint(-999, 999) / 8, 10.0 ** rng.randint(-9, 22)])
+    return f"{number:.{rng.randint(1, 17)}e}"
 
 
 def random_type(rng, depth=2):

@@ -56,7 +56,7 @@ FLAGS: list[click.Parameter] = [
         metavar="mlir|llvm",
         type=OneOf("mlir", "llvm"),
         default="mlir",
-        help="Print MLIR, or LLVM IR. For that, what the passes left is lowered as by --sparsifier.",
+        help="Print MLIR, or LLVM IR; for that, what is left is lowered as by --sparsifier.",
     ),
     click.Option(
         ["--pass-pipeline", "-p"],

@@ -28,7 +28,8 @@ def sparse(name, shape="2x4"):
 
 def shown(value, type, shape="2x4"):
     return f"""%shown = sparse_tensor.convert {value} : {type} to tensor<{shape}xf64>
-        %row = vector.transfer_read %shown[%c0, %c0], %pad : tensor<{shape}xf64>, vector<{shape}xf64>
+        %row = vector.transfer_read %shown[%c0, %c0], %pad
+            : tensor<{shape}xf64>, vector<{shape}xf64>
         vector.print %row : vector<{shape}xf64>"""
 
 
@@ -67,7 +68,8 @@ def test_from_format_to_format(route):
 def test_repeated_coordinates_are_summed():
     def summed(name):
         return f"""%pos = arith.constant dense<[0, 5]> : tensor<2xindex>
-            %crd = arith.constant dense<[[1, 2], [0, 3], [0, 0], [1, 2], [0, 3]]> : tensor<5x2xindex>
+            %crd = arith.constant dense<[[1, 2], [0, 3], [0, 0], [1, 2], [0, 3]]>
+                : tensor<5x2xindex>
             %val = arith.constant dense<[1.0, 5.0, 1.0, 2.0, -3.0]> : tensor<5xf64>
             %a = sparse_tensor.assemble (%pos, %crd), %val
                 : (tensor<2xindex>, tensor<5x2xindex>), tensor<5xf64> to {sparse("list")}
@@ -86,7 +88,8 @@ def test_reshapes_follow_dimensions_not_levels(route):
     def reshaped(old, new):
         return f"""%a = sparse_tensor.convert %matrix : {DENSE} to {sparse(old)}
             %shape = arith.constant dense<[4, 2]> : tensor<2xindex>
-            %b = tensor.reshape %a(%shape) : ({sparse(old)}, tensor<2xindex>) -> {sparse(new, "4x2")}
+            %b = tensor.reshape %a(%shape)
+                : ({sparse(old)}, tensor<2xindex>) -> {sparse(new, "4x2")}
             {shown("%b", sparse(new, "4x2"), "4x2")}"""
 
     cases = [reshaped("csc", "csr"), reshaped("csr", "csc"), reshaped("bsr", "bsr")]
