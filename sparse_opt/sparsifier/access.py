@@ -20,7 +20,7 @@ class Move(Enum):
     VISIT = "visit"
     """The loop runs over the level's coordinates."""
     LOCATE = "locate"
-    """The subscript of a dense level is computed as soon as it can be."""
+    """The subscript is computed as soon as it can be. A sparse level is searched for it."""
     SLIDE = "slide"
     """For a subscript `i + k`: the outer loop moves a window along the level."""
     SCAN = "scan"
@@ -54,14 +54,21 @@ class Access(NamedTuple):
         """The number of loops after which the element no longer changes."""
         return 1 + max((loop for e in self.subscripts for loop in e.dims), default=BEFORE_LOOPS)
 
+    @property
+    def searched_levels(self) -> list[int]:
+        return [s.level for s in self.steps if s.move is Move.LOCATE and s.type.is_sparse]
+
     def step_of(self, loop: int) -> Step | None:
         """The step that follows the loop's index, if one does."""
         return next((s for s in self.steps if s.loop == loop and s.move is not Move.LOCATE), None)
 
 
-def plan_access(tensor: int, value: Value, subscripts: Sequence[AffineExpr]) -> Access:
+def plan_access(
+    tensor: int, value: Value, subscripts: Sequence[AffineExpr], *, may_search: bool = False
+) -> Access:
+    """With `may_search`, a sparse level takes any subscript, but at the price of a search."""
     steps = (
-        _stored_steps(tensor, levels_of(value).lvl_types, subscripts)
+        _stored_steps(tensor, levels_of(value).lvl_types, subscripts, may_search)
         if is_sparse(value.type)
         else _array_steps(subscripts)
     )
@@ -78,29 +85,37 @@ def _array_steps(subscripts: Sequence[AffineExpr]) -> list[Step]:
 
 
 def _stored_steps(
-    tensor: int, types: Sequence[LevelType], subscripts: Sequence[AffineExpr]
+    tensor: int, types: Sequence[LevelType], subscripts: Sequence[AffineExpr], may_search: bool
 ) -> list[Step]:
     forms = [linear(subscript) for subscript in subscripts]
     has_windows = any(t.is_sparse and _is_window(f) for t, f in zip(types, forms, strict=True))
     steps: list[Step] = []
     for level, (type, subscript, form) in enumerate(zip(types, subscripts, forms, strict=True)):
         reached = steps[-1].loop if steps else BEFORE_LOOPS
+        ready = max([reached, *subscript.dims])
+        follows_loop = form is not None and form.ascends and len(form.terms) == 1
         windowed = has_windows and not type.is_batch and _is_window(form)
         if windowed and form and (window := _window_steps(steps, level, type, form)):
             steps += window
         elif not type.is_sparse:
-            ready = max([reached, *subscript.dims])
             visits = isinstance(subscript, AffineDim) and subscript.position > reached
             steps.append(Step(Move.VISIT if visits else Move.LOCATE, ready, level, type))
-        elif form and form.ascends and len(form.terms) == 1 and form.terms[0].loop > reached:
+        elif form and follows_loop and form.terms[0].loop > reached:
             ((loop, stride),) = form.terms
             steps.append(Step(Move.VISIT, loop, level, type, stride, form.offset))
+        elif follows_loop and _only_needs_reordering(subscripts[: level + 1]):
+            raise DeclineError(Reason.LOOP_ORDER, tensor=tensor, level=level)
+        elif may_search:
+            steps.append(Step(Move.LOCATE, ready, level, type))
         else:
-            fits = _is_window(form) or (form and form.ascends and len(form.terms) == 1)
-            repeats = any(set(subscript.dims) & set(e.dims) for e in subscripts[:level])
-            reason = Reason.LOOP_ORDER if fits and not repeats else Reason.SUBSCRIPT
-            raise DeclineError(reason, str(subscript), tensor=tensor, level=level)
+            raise DeclineError(Reason.SUBSCRIPT, str(subscript), tensor=tensor, level=level)
     return steps
+
+
+def _only_needs_reordering(subscripts: Sequence[AffineExpr]) -> bool:
+    """A transposed copy is then far cheaper than a search for every coordinate."""
+    loops = [loop for subscript in subscripts for loop in subscript.dims]
+    return len(set(loops)) == len(loops) == len(subscripts)
 
 
 def _is_window(form: LinearSubscript | None) -> bool:

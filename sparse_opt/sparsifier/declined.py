@@ -12,6 +12,7 @@ class Reason(Enum):
     """Each value is the start of the explanation that users get."""
 
     NAMED_OP = "it is not a linalg.generic"
+    MAP = "linalg.map has no loops to schedule"
     UNSCHEDULED = "its loops are not scheduled yet"
     MAPPED_OPERAND = "an operand still has a dimension-to-level map"
     BUFFERS = "it mixes sparse tensors with memrefs"
@@ -20,7 +21,7 @@ class Reason(Enum):
     SCALAR_OP = "its body may need the entries that are not stored"
     REDUCTION = "its reduction is not a sum, so the entries that are not stored count too"
     SEMIRING = "its body uses a semiring op in a way that has no loop form"
-    SUBSCRIPT = "a sparse level has a subscript that it cannot be searched for"
+    SUBSCRIPT = "a sparse level has a subscript that is not one loop or a sum of two"
     LOOP_ORDER = "the loops do not visit an operand's levels in the order they are stored"
     STORAGE = "an operand's levels cannot be read together"
     UNORDERED = "it needs the coordinates of an unordered level in order"

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from sparse_opt.dialects import arith, scalar_table
 from sparse_opt.ir import ArrayAttr, Attribute, FloatAttr, IntegerAttr, Op, Type, Value
-from sparse_opt.sparsifier.at_zero import at_zero
+from sparse_opt.sparsifier.at_zero import SEMIRING_OPS, at_zero
 
 T = TypeVar("T")
 
@@ -108,6 +108,11 @@ def fold(root: Expr, combine: Callable[[Expr, list[T | None]], T | None]) -> T |
 
 def applications(root: Expr) -> list[Apply]:
     return [node for node in nodes(root) if isinstance(node, Apply)]
+
+
+def has_semiring_ops(root: Expr) -> bool:
+    """Whether the expression can tell a stored zero from an absent entry."""
+    return any(isinstance(node.op, SEMIRING_OPS) for node in applications(root))
 
 
 def constant_number(constant: Attribute | None) -> scalar_table.Number | None:

@@ -9,9 +9,8 @@ from typing import NamedTuple
 from sparse_opt.dialects import bufferization, linalg, tensor
 from sparse_opt.formats import is_sparse, levels_of
 from sparse_opt.ir import DYNAMIC, AffineDim, AffineExpr, DenseElementsAttr, Value
-from sparse_opt.sparsifier.at_zero import SEMIRING_OPS
 from sparse_opt.sparsifier.declined import DeclineError, Reason
-from sparse_opt.sparsifier.expression import Expr, applications, constant_number
+from sparse_opt.sparsifier.expression import Expr, constant_number, has_semiring_ops
 from sparse_opt.sparsifier.lattice import build_lattice, is_total
 from sparse_opt.sparsifier.subscripts import linear
 
@@ -67,9 +66,7 @@ def plan_output(
     distinct = _distinct_loops(subscripts, sizes)
     first_repeating = next((n for n in range(kernel.loop_count) if n not in distinct), None)
     # What a semiring op does not give is not a zero: the output stays as it is.
-    skips = any(isinstance(node.op, SEMIRING_OPS) for node in applications(root)) and (
-        root.reads(number) or first_repeating is not None
-    )
+    skips = has_semiring_ops(root) and (root.reads(number) or first_repeating is not None)
     zeros_from = None if skips else first_repeating
     if levels_of(value).is_all_dense:
         cleared = _can_clear(kernel, sizes)

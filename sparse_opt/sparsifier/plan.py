@@ -11,7 +11,14 @@ from sparse_opt.ir import DYNAMIC, AffineDim, Op, TensorType
 from sparse_opt.sparsifier import body
 from sparse_opt.sparsifier.access import Access, Move, check_storage, plan_access
 from sparse_opt.sparsifier.declined import Declined, DeclineError, Reason
-from sparse_opt.sparsifier.expression import Apply, Expr, Zero, applications, is_element
+from sparse_opt.sparsifier.expression import (
+    Apply,
+    Expr,
+    Zero,
+    applications,
+    has_semiring_ops,
+    is_element,
+)
 from sparse_opt.sparsifier.lattice import Lattice, Point, build_lattice, is_total
 from sparse_opt.sparsifier.output import Output, plan_output
 from sparse_opt.sparsifier.parallel import ParallelRules, Serial, Strategy
@@ -19,7 +26,7 @@ from sparse_opt.sparsifier.parallel import ParallelRules, Serial, Strategy
 SCHEDULED = "sorted"
 """The attribute by which sparse-reinterpret-map says that the loops are in their final order."""
 LEGALIZED = "legalized"
-"""A kernel with this unit attribute may have any body, even if absent entries must be visited."""
+"""A kernel with this unit attribute may visit absent entries, and search levels for them."""
 
 MOST_CASES = 8192
 """How many copies of the body the loops of one kernel may hold."""
@@ -95,7 +102,7 @@ def plan_kernel(
 
 def _checked(kernel: linalg.StructuredOp) -> linalg.GenericOp:
     if not isinstance(kernel, linalg.GenericOp):
-        raise DeclineError(Reason.NAMED_OP)
+        raise DeclineError(Reason.MAP if isinstance(kernel, linalg.MapOp) else Reason.NAMED_OP)
     if not kernel.is_on_tensors:
         raise DeclineError(Reason.BUFFERS)
     if len(kernel.outputs) != 1:
@@ -116,11 +123,14 @@ def _plan(kernel: linalg.GenericOp, strategy: Strategy, any_body: bool) -> Plan:
     expression = body.as_tree(expression)
     sizes = loop_sizes(kernel)
     output = plan_output(kernel, expression, sizes, any_body=any_body)
+    # A search cannot tell a semiring op whether it found an entry.
+    may_search = any_body and not has_semiring_ops(expression)
     accesses = []
     for number, (value, map) in enumerate(zip(kernel.operands, kernel.indexing_maps, strict=True)):
         is_output = number == output.tensor
         if not output.inserts if is_output else expression.reads(number):
-            accesses.append(plan_access(number, value, map.results))
+            searches = may_search and not is_output
+            accesses.append(plan_access(number, value, map.results, may_search=searches))
             check_storage(accesses[-1])
         else:
             accesses.append(Access(number, value, map.results, ()))

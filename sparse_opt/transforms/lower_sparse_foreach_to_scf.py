@@ -105,7 +105,7 @@ class _LevelLoops:
             return self._inline_body(indices, place, carried)
 
         def body(iteration: Iteration, carried: Sequence[Value]) -> Sequence[Value]:
-            return self.enter([*indices, iteration.index], iteration.places[0], carried)
+            return self.enter([*indices, iteration.counter], iteration.places[0], carried)
 
         iterator = self.iterators[len(indices)]
         cursor = iterator.begin(self.b, place)

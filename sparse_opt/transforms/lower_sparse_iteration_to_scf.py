@@ -73,10 +73,10 @@ def _loop_over(
         place = at.places[0]
         if rest and not space.is_list:
             inner = _Space(rest, rest[0].begin(b, place), False)
-            return _loop_over(b, inner, carried, lambda later, *r: body([at.index, *later], *r))
+            return _loop_over(b, inner, carried, lambda later, *r: body([at.counter, *later], *r))
         cursor = space.cursor.at([place.position_or_zero(b)]) if rest else space.cursor
         later = [it.coordinate(b, cursor) for it in rest if isinstance(it, SparseIterator)]
-        return body([at.index, *later], place, carried)
+        return body([at.counter, *later], place, carried)
 
     return LoopSequence(b, {0: first}, {0: space.cursor}).loop([0], carried, iteration)
 
@@ -160,7 +160,7 @@ class _Lowering(NamedTuple):
     ) -> Sequence[Value]:
         def run(number: int) -> Sequence[Value]:
             places = [at.places[space] for space in op.case_spaces[number]]
-            return self._copy_body(b, op, op.regions[number], [at.index], places, carried)
+            return self._copy_body(b, op, op.regions[number], [at.counter], places, carried)
 
         if len(cases) == 1 and len(at.coordinates) <= 1:
             return run(*cases)

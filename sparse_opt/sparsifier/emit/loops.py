@@ -22,7 +22,8 @@ def emitted_from(op_name: str) -> dict[str, Attribute]:
 
 
 class Iteration(NamedTuple):
-    index: Value
+    counter: Value
+    """The value of the loop index."""
     places: dict[int, Place]
     """Where each iterator is. That of a sparse one counts only if its coordinate is the index."""
     coordinates: dict[int, Value]
@@ -30,7 +31,7 @@ class Iteration(NamedTuple):
 
     def is_at(self, b: Builder, keys: Sequence[int]) -> Value:
         """Whether all these sparse iterators are at the index."""
-        tests = (arith.cmpi(b, "eq", self.coordinates[key], self.index) for key in keys)
+        tests = (arith.cmpi(b, "eq", self.coordinates[key], self.counter) for key in keys)
         return all_of(b, tests) if keys else arith.bool_constant(b, True)
 
 
@@ -100,12 +101,10 @@ class LoopSequence:
         assert self._next_index is not None
         return self._next_index, self._dense[keys[0]].extent(self._b)
 
-    def _counted_iteration(self, keys: Sequence[int], counter: Value) -> Iteration:
-        cursors = {key: self._cursors[key].at([counter]) for key in keys if key in self._sparse}
+    def _counted_iteration(self, keys: Sequence[int], step: Value) -> Iteration:
+        cursors = {key: self._cursors[key].at([step]) for key in keys if key in self._sparse}
         coordinates = self._coordinates(cursors)
-        return self._iteration(
-            keys, next(iter(coordinates.values()), counter), cursors, coordinates
-        )
+        return self._iteration(keys, next(iter(coordinates.values()), step), cursors, coordinates)
 
     def _coordinates(self, cursors: Mapping[int, Cursor]) -> dict[int, Value]:
         return {key: self._sparse[key].coordinate(self._b, at) for key, at in cursors.items()}

@@ -90,7 +90,7 @@ class Nest(ABC):
 
     def _identity(self, expression: Expr, scope: Scope) -> Value | None:
         reduction = custom_reduction(expression, self.output)
-        return reduction and self.scalars(scope, Carried()).compute(reduction.operands[2])
+        return self.scalars(scope, Carried()).compute(reduction.operands[2]) if reduction else None
 
     def scalars(self, scope: Scope, carried: Carried, identity: Value | None = None) -> Scalars:
         def read(element: Element) -> Value:

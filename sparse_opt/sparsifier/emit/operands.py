@@ -11,6 +11,7 @@ from sparse_opt.sparsifier.access import Access
 from sparse_opt.sparsifier.emit.scalars import subscript_value
 from sparse_opt.sparsifier.emit.state import Scope
 from sparse_opt.sparsifier.emit.tensors import OpenTensor
+from sparse_opt.sparsifier.iterators.base import Iterator
 
 
 class Operand:
@@ -19,6 +20,11 @@ class Operand:
     def __init__(self, b: Builder, access: Access) -> None:
         self.access = access
         self.storage = OpenTensor(b, access.value, access.tensor)
+
+    def level_iterators(self, b: Builder) -> list[Iterator]:
+        searched = self.access.searched_levels
+        levels = range(len(self.access.subscripts))
+        return [self.storage.iterator(b, level, searched=level in searched) for level in levels]
 
     def subscripts(self, b: Builder, scope: Scope) -> Sequence[Value]:
         """Of the current element in the buffer of values."""
@@ -32,8 +38,11 @@ class Operand:
         if not self.storage.has_encoding:
             return memref.load(b, self.storage.values, self.subscripts(b, scope))
         levels = levels_of(self.access.value)
-        # A dense last level stores zeros too.
-        if levels.encoding.explicit_val is not None and levels.lvl_types[-1].is_sparse:
+        # A dense last level stores zeros too, and a search may find nothing.
+        is_entry = (
+            levels.lvl_types[-1].is_sparse and not scope.places[self.access.tensor].in_padding
+        )
+        if levels.encoding.explicit_val is not None and is_entry:
             return b.constant(_as_constant(levels.encoding.explicit_val), levels.element)
         return self._load_stored(b, scope)
 

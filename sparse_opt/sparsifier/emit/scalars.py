@@ -57,7 +57,7 @@ class Scalars(NamedTuple):
     def compute_selected(self, node: Apply) -> tuple[Value, Value] | None:
         """For a sparse_tensor.select: whether it keeps its operand, and the operand."""
         values = [self.compute(operand) for operand in node.operands]
-        return values[0] and (self._selects(node, values), values[0])
+        return (self._selects(node, values), values[0]) if values[0] else None
 
     def _compute_node(self, node: Expr, values: list[Value | None]) -> Value | None:
         match node:

@@ -45,7 +45,7 @@ class ScfNest(Nest):
             for loop, size in enumerate(sizes.values)
         ]
         levels = {
-            number: [operand.storage.iterator(b, n) for n in range(len(operand.access.subscripts))]
+            number: operand.level_iterators(b)
             for number, operand in self.operands.items()
             if operand.access.steps
         }
@@ -69,7 +69,7 @@ class ScfNest(Nest):
         return found or {self._range: self._ranges[loop]}
 
     def _locate(self, loop: int, operands: Iterable[int], scope: Scope) -> Scope:
-        """Enters the dense levels whose subscripts have just become known."""
+        """Enters the levels whose subscripts have just become known."""
         b, places = self.b, dict(scope.places)
         for number in operands:
             access = self.plan.accesses[number]
@@ -101,7 +101,7 @@ class ScfNest(Nest):
         return carried
 
     def _enter(self, stage: Stage, leader: Case, scope: Scope, iteration: Iteration) -> Scope:
-        scope = scope.enter(iteration.index, iteration.places)
+        scope = scope.enter(iteration.counter, iteration.places)
         return self._locate(stage.loop, self._followed(leader.point.expression), scope)
 
     def _body(

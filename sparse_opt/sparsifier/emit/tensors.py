@@ -13,9 +13,10 @@ from sparse_opt.sparsifier.access import uncut
 from sparse_opt.sparsifier.expression import constant_number
 from sparse_opt.sparsifier.iterators.base import Iterator
 from sparse_opt.sparsifier.iterators.padded import Padding, padded
+from sparse_opt.sparsifier.iterators.searched import Searched
 from sparse_opt.sparsifier.iterators.stored import over_level
 from sparse_opt.sparsifier.iterators.strided import Stride, strided
-from sparse_opt.sparsifier.levels import Level, Place, level_buffers, make_level
+from sparse_opt.sparsifier.levels import Level, Place, SparseLevel, level_buffers, make_level
 
 
 def zero_padding(value: Value) -> tensor.PadOp | None:
@@ -38,13 +39,17 @@ class TensorLevels:
         self.tensor = self.padding.source if self.padding else value
         self.has_encoding = is_sparse(value.type)
 
-    def iterator(self, b: Builder, level: int, *, every_entry: bool = False) -> Iterator:
+    def iterator(
+        self, b: Builder, level: int, *, every_entry: bool = False, searched: bool = False
+    ) -> Iterator:
         """Over the coordinates of a level, as seen through any padding or slice."""
         if not self.has_encoding:
             return over_level(self._level(b, level, tensor.dim(b, self.tensor, level)))
         size = sparse_tensor.lvl(b, self.tensor, level)
         stored = self._level(b, level, size)
         iterator = over_level(stored, every_entry=every_entry)
+        if searched and isinstance(stored, SparseLevel):
+            iterator = Searched(stored)
         if self.padding:
             sides = (self.padding.mixed_low[level], self.padding.mixed_high[level])
             if sides != (0, 0):

@@ -24,7 +24,7 @@ class Place(NamedTuple):
     batch: tuple[Value, ...] = ()
     """The coordinates in the batch levels, which come first in every subscript of the storage."""
     in_padding: Value | None = None
-    """Whether the place is in the padding around a dense level, and so not in the storage."""
+    """Whether the place is not in the storage, as in the padding around a dense level."""
     windows: tuple[Window, ...] = ()
     """Those that are placed on the next levels but not scanned yet."""
     row: tuple[Value, Value] | None = None
