@@ -118,7 +118,7 @@ class BlockArgument(Value):
     __slots__ = ("location", "owner")
 
     def __init__(self, type: Type, owner: Block, index: int, location: Location) -> None:
-        super().__init__(type, None, index)
+        Value.__init__(self, type, None, index)
         self.owner = owner
         self.location = location
 
@@ -136,6 +136,21 @@ class Op:
 
     Change operands only through `set_operand`, `set_operands` or a field, which keep use lists.
     """
+
+    __slots__ = (
+        "__dict__",
+        "_order",
+        "attributes",
+        "erased",
+        "loc",
+        "next",
+        "operands",
+        "parent",
+        "previous",
+        "regions",
+        "results",
+        "successors",
+    )
 
     name: str
     dialect: ClassVar[str] = ""
@@ -181,7 +196,7 @@ class Op:
             else tuple([Value(type, self, n) for n, type in enumerate(result_types)])
         )
         self.attributes = attributes
-        self.regions = tuple(regions)
+        self.regions: tuple[Region, ...] = ()
         self.successors: tuple[Block, ...] = ()
         self.loc = loc
         self.parent: Block | None = None
@@ -191,9 +206,11 @@ class Op:
         self._order = 0
         for value in operands:
             users = value.users
-            users[self] = users.get(self, 0) + 1
-        for region in regions:
-            region.parent = self
+            users[self] = users[self] + 1 if self in users else 1
+        if regions:
+            self.regions = tuple(regions)
+            for region in regions:
+                region.parent = self
         if successors:
             self.set_successors(successors)
 
@@ -417,6 +434,9 @@ class Op:
 
     # Hooks
 
+    def verify_signature(self) -> None:
+        """Like `verify`, for rules on the op's types and attributes alone. Success is cached."""
+
     def verify(self) -> None:
         """Raises `self.error(...)` for what the fields cannot say. Runs before nested ops'."""
 
@@ -485,7 +505,9 @@ class Block:
     __slots__ = ("_ordered", "arguments", "first", "last", "parent", "users")
 
     def __init__(self, argument_types: Iterable[Type] = (), loc: Location = UNKNOWN) -> None:
-        self.arguments = [BlockArgument(t, self, n, loc) for n, t in enumerate(argument_types)]
+        self.arguments: list[BlockArgument] = []
+        for type in argument_types:
+            self.arguments.append(BlockArgument(type, self, len(self.arguments), loc))
         self.first: Op | None = None
         self.last: Op | None = None
         self.parent: Region | None = None
@@ -544,10 +566,12 @@ class Block:
     def add_argument(
         self, type: Type, loc: Location = UNKNOWN, position: int | None = None
     ) -> BlockArgument:
-        position = len(self.arguments) if position is None else position
-        argument = BlockArgument(type, self, position, loc)
-        self.arguments.insert(position, argument)
-        self._number_arguments(position + 1)
+        argument = BlockArgument(type, self, len(self.arguments), loc)
+        if position is None:
+            self.arguments.append(argument)
+        else:
+            self.arguments.insert(position, argument)
+            self._number_arguments(position)
         return argument
 
     def erase_argument(self, position: int) -> None:
@@ -610,8 +634,10 @@ class Block:
         while op is not None:
             if not post_order:
                 found.append(op)
-            for region in op.regions:
-                region._collect(found, post_order)
+            if op.regions:
+                for region in op.regions:
+                    for block in region.blocks:
+                        block._collect(found, post_order)
             if post_order:
                 found.append(op)
             op = op.next

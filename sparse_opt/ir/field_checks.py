@@ -13,8 +13,28 @@ def plural(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
+_VALID_TYPES: set[tuple[object, ...]] = set()
+"""Spares the ops that differ only in attributes, as constants do, most of the checks."""
+
+
 def check_signature(op: Op) -> None:
     """Checks all that depends only on the op's types, attributes and number of parts."""
+    parts = len(op.operands), len(op.regions), len(op.successors), op.attributes.get(SEGMENT_SIZES)
+    key = (type(op), *parts, *[value.type for value in (*op.operands, *op.results)])
+    if key in _VALID_TYPES:
+        _check_attributes(op)
+    else:
+        _check_counts(op)
+        _check_attributes(op)
+        _check_constraints(op)
+        _VALID_TYPES.add(key)
+    for trait in op.trait_list:
+        if trait.check_types:
+            trait.check_types(op)
+    op.verify_signature()
+
+
+def _check_counts(op: Op) -> None:
     declared = op.declared
     _check_part_count(op, "region", declared.regions, len(op.regions))
     _check_part_count(op, "successor", declared.successors, len(op.successors))
@@ -23,22 +43,23 @@ def check_signature(op: Op) -> None:
     else:
         _check_value_count(op, "operand", declared.operands, len(op.operands))
     _check_value_count(op, "result", declared.results, len(op.results))
-    _check_attributes(op)
-    for noun, fields in (("operand", declared.operands), ("result", declared.results)):
+
+
+def _check_constraints(op: Op) -> None:
+    for noun, fields in (("operand", op.declared.operands), ("result", op.declared.results)):
         for field in fields:
             for value in field.values(op):
                 if not field.constraint.accepts(value.type):
                     wanted = field.constraint.description
                     raise op.error(f"{noun} '{field.name}' must be {wanted}, not {value.type}")
-    for trait in op.trait_list:
-        if trait.check_types:
-            trait.check_types(op)
 
 
 def check_block_counts(op: Op) -> None:
     for position, region in enumerate(op.regions):
-        field = op.declared.regions[min(position, len(op.declared.regions) - 1)]
         count = len(region.blocks)
+        if count == 1:
+            continue
+        field = op.declared.regions[min(position, len(op.declared.regions) - 1)]
         if (count > 1 and field.blocks != "any") or (count == 0 and field.blocks == "one"):
             raise op.error(f"region '{field.name}' must have {field.blocks} block, not {count}")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 
 from sparse_opt.ir.core import Block, Op, Region, UnregisteredOp, Value
 from sparse_opt.ir.diagnostics import SparseOptError, error, note
@@ -22,7 +23,7 @@ from sparse_opt.ir.traits import (
 def verify(root: Op, symbols: SymbolTables | None = None) -> None:
     """Raises `SparseOptError` at the first fault in `root` or inside it."""
     verifier = _Verifier(root)
-    verifier.check_op(root)
+    verifier.check_ops(root, root.next, [])
     symbols = symbols or SymbolTables()
     for op in verifier.symbol_users:
         op.verify_symbol_uses(symbols)
@@ -30,10 +31,15 @@ def verify(root: Op, symbols: SymbolTables | None = None) -> None:
         raise verifier.bad_use
 
 
-_CHECKS: dict[type[Op], tuple[Callable[[Op], None], ...]] = {}
+_NO_SYMBOL_USES = Op.verify_symbol_uses
+_Checks = tuple[Callable[[Op], None], ...]
+
+_CHECKS: dict[tuple[object, ...], _Checks] = {}
+"""For each signature that was found valid, what is left to check on each op that has it."""
 
 
-def _checks_of(kind: type[Op]) -> tuple[Callable[[Op], None], ...]:
+@cache
+def _checks_of(kind: type[Op]) -> _Checks:
     """What to run on each op of a class, before the ops inside it."""
     checks = [trait.check for trait in kind.trait_list if trait.check]
     if kind.declared.regions:
@@ -44,40 +50,54 @@ def _checks_of(kind: type[Op]) -> tuple[Callable[[Op], None], ...]:
         checks.append(_check_symbol)
     if kind.verify is not Op.verify:
         checks.append(kind.verify)
-    return _CHECKS.setdefault(kind, tuple(checks))
+    return tuple(checks)
+
+
+def _check_new_signature(op: Op) -> _Checks:
+    if type(op) is not UnregisteredOp:
+        check_signature(op)
+    return _checks_of(type(op))
 
 
 class _Verifier:
     def __init__(self, root: Op) -> None:
         self.root = root
         self.visible: set[Value] = set()
-        self.valid_signatures: set[tuple[object, ...]] = set()
         self.symbol_users: list[Op] = []
         # Reported last, since a broken op is the likelier cause.
         self.bad_use: SparseOptError | None = None
 
-    def check_op(self, op: Op) -> None:
-        kind = type(op)
-        signature: list[object] = [kind, len(op.operands), len(op.regions), len(op.successors)]
-        for value in op.operands:
-            signature.append(value.type)
-            if value not in self.visible and self.bad_use is None:
-                self.bad_use = self._diagnose_use(op, value)
-        if kind is not UnregisteredOp:
+    def check_ops(self, op: Op | None, stop: Op | None, defined: list[Value]) -> None:
+        """Checks from `op` up to `stop`. Their results become visible, and join `defined`."""
+        visible = self.visible
+        while op is not stop and op is not None:
+            kind, regions, successors = type(op), op.regions, op.successors
+            signature: list[object] = [kind, len(regions), len(successors)]
+            for value in op.operands:
+                signature.append(value.type)
+                if value not in visible and self.bad_use is None:
+                    self.bad_use = self._diagnose_use(op, value)
+            signature.append(None)
             for value in op.results:
                 signature.append(value.type)
-            key = (*signature, *op.attributes.items())
-            if key not in self.valid_signatures:
-                check_signature(op)
-                self.valid_signatures.add(key)
-            for check in _CHECKS[kind] if kind in _CHECKS else _checks_of(kind):
+            if op.attributes:
+                signature += op.attributes.items()
+            key = tuple(signature)
+            checks = _CHECKS.get(key)
+            if checks is None:
+                checks = _CHECKS[key] = _check_new_signature(op)
+            for check in checks:
                 check(op)
-            if kind.verify_symbol_uses is not Op.verify_symbol_uses:
+            if kind.verify_symbol_uses is not _NO_SYMBOL_USES:
                 self.symbol_users.append(op)
-        if op.successors:
-            _check_successors(op)
-        if op.regions:
-            self._check_regions(op)
+            if successors:
+                _check_successors(op)
+            if regions:
+                self._check_regions(op)
+            for value in op.results:
+                visible.add(value)
+                defined.append(value)
+            op = op.next
 
     def _check_regions(self, op: Op) -> None:
         outer = self.visible
@@ -92,7 +112,8 @@ class _Verifier:
             _check_unique_symbols(op)
 
     def _check_region(self, op: Op, region: Region) -> None:
-        if region.entry.users:
+        entry = region.blocks[0]
+        if entry.users:
             raise op.error("has a branch to the entry block of a region")
         single = len(region.blocks) == 1
         unknown = isinstance(op, UnregisteredOp)
@@ -103,8 +124,8 @@ class _Verifier:
             self._check_graph_of_blocks(region)
             return
         if unknown or GRAPH_REGIONS in op.traits:
-            self.visible.update(_definitions(region.entry))
-        self.visible.difference_update(self._check_block(region.entry))
+            self.visible.update(_definitions(entry))
+        self.visible.difference_update(self._check_block(entry))
 
     def _check_graph_of_blocks(self, region: Region) -> None:
         tree = DominatorTree(region)
@@ -127,14 +148,8 @@ class _Verifier:
     def _check_block(self, block: Block) -> list[Value]:
         """Gives the values that the block made visible."""
         defined: list[Value] = [*block.arguments]
-        visible = self.visible
-        visible.update(defined)
-        op = block.first
-        while op is not None:
-            self.check_op(op)
-            visible.update(op.results)
-            defined += op.results
-            op = op.next
+        self.visible.update(defined)
+        self.check_ops(block.first, None, defined)
         return defined
 
     def _diagnose_use(self, op: Op, value: Value) -> SparseOptError | None:
@@ -158,7 +173,7 @@ def _definitions(block: Block) -> list[Value]:
 def _check_terminated(owner: Op, block: Block) -> None:
     if block.last is None:
         raise owner.error("has an empty block; each block must end in a terminator")
-    if not block.is_terminated and not isinstance(block.last, UnregisteredOp):
+    if TERMINATOR not in block.last.traits and not isinstance(block.last, UnregisteredOp):
         raise block.last.error("ends its block, but is not a terminator such as a return or yield")
 
 

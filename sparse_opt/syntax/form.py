@@ -18,9 +18,14 @@ class Form:
     """The custom syntax of a family of ops: the two directions of one grammar rule.
 
     `class Call(Form, terminal="CALL_OP")` goes with the rule `%extend op: CALL_OP ...`.
+
+    A form is not asked again about an op that differs from an earlier one only in its values.
+    So what it reads and writes must not depend on where the op stands or its operands come from.
     """
 
     terminal: ClassVar[str]
+    number_key: ClassVar[str] = ""
+    """For `op 1 : i32`, the attribute that holds the number, if nothing else depends on that."""
 
     def __init_subclass__(cls, terminal: str | None = None) -> None:
         if terminal:

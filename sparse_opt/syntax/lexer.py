@@ -41,6 +41,8 @@ _DEFAULT_DIALECTS = ("builtin", "func")
 
 Lexed = tuple[str, Any, int]
 """A token's terminal, its value and its end."""
+ParsedRegions = dict[int, tuple[Tree, int]]
+"""The tree and the end of each region, by the offset of the first token inside it."""
 
 
 class Lexer:
@@ -54,7 +56,9 @@ class Lexer:
         self._types: dict[str, Type] = {}
         self._attributes: dict[str, Attribute] = {}
         self._ops: dict[str, tuple[type[Op], str]] = {}
-        self._depth = 0
+        self.depth = 0
+        """How many braces are open."""
+        self.parsed_regions: ParsedRegions = {}
 
     def parse(self, rule: str, position: int, end: int) -> Tree:
         """Parses `text[position:end]` from a start rule."""
@@ -80,7 +84,7 @@ class Lexer:
                 terminal = literals[spelling]
                 value = Token(spelling, start) if terminal in kept else None
                 if spelling == "}":
-                    self._depth -= 1
+                    self.depth -= 1
             elif spelling in known_types and "TYPE" in row:
                 terminal, value = "TYPE", known_types[spelling]
             else:
@@ -195,6 +199,10 @@ class Lexer:
             if stop < 0:
                 raise Malformed("this '{-#' is never closed", start)
             return "RESOURCES", Token(text[start : stop + 3], start), stop + 3
+        if self.parsed_regions and "REGION" in row:
+            parsed = self.parsed_regions.get(extents.skip_space(text, start + 1, end))
+            if parsed:
+                return "REGION", *parsed
         if "DICTIONARY" in row and (opening not in row or self._opens_dictionary(start, end)):
             stop = extents.bracket_end(text, start, end, "{")
             dictionary = self.attribute_at(start, stop)
@@ -203,8 +211,8 @@ class Lexer:
         if "ATTRIBUTE" in row and opening not in row:
             stop = extents.bracket_end(text, start, end, "{")
             return "ATTRIBUTE", self.attribute_at(start, stop), stop
-        self._depth += 1
-        if self._depth > extents.MAX_NESTING:
+        self.depth += 1
+        if self.depth > extents.MAX_NESTING:
             raise Malformed(extents.TOO_DEEP, start)
         return opening, None, start + 1
 

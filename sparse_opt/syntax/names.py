@@ -10,6 +10,15 @@ from sparse_opt.ir import Block, Op, Region, Value
 _UNFIT = re.compile(r"[^A-Za-z0-9$._-]")
 
 
+class _NamesItsResults(dict[type[Op], bool]):
+    def __missing__(self, kind: type[Op]) -> bool:
+        self[kind] = kind.result_names is not Op.result_names or bool(kind.declared.hinted)
+        return self[kind]
+
+
+_NAMES_ITS_RESULTS = _NamesItsResults()
+
+
 class Names:
     """A region's own values are numbered before those of the regions inside it.
 
@@ -58,9 +67,14 @@ class Names:
                     values[argument] = self._unique("")
             op = block.first
             while op is not None:
-                if op.results:
+                results = op.results
+                if len(results) == 1 and not _NAMES_ITS_RESULTS[type(op)]:
+                    values[results[0]] = f"%{self._next_value}"
+                    self._next_value += 1
+                elif results:
                     self._name_results(op)
-                nested += op.regions
+                if op.regions:
+                    nested += op.regions
                 op = op.next
         return nested
 
@@ -70,6 +84,12 @@ class Names:
         if len(results) == 1:
             self.values[results[0]] = self._unique(hints[0][1] if hints else "")
         elif results:
+            if not hints:
+                name = self._unique("")
+                for result in results:
+                    self.values[result] = f"{name}#{result.index}"
+                self.result_groups[op] = f"{name}:{len(results)}"
+                return
             starts = {value.index: self._unique(hint) for value, hint in hints}
             if 0 not in starts:
                 starts[0] = self._unique("")

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 
-from sparse_opt.ir import Block, Malformed, Op, Region, error, registry
+from sparse_opt.ir import Block, Malformed, Op, Region, SparseOptError, error, registry
 from sparse_opt.ir.locations import FileLocation, Source, SourcePosition
 from sparse_opt.syntax.extents import STRING, WORD
 from sparse_opt.syntax.lexer import Lexer
 from sparse_opt.syntax.reader import Reader
-from sparse_opt.syntax.tokens import Token
+from sparse_opt.syntax.tokens import Token, Tree
+
+LONG_TEXT = 8192
+"""From this many characters on, it pays to look for ops that repeat."""
 
 _BLOB = re.compile(rf'({WORD}|{STRING})\s*:\s*("0x[0-9A-Fa-f]*")')
 
@@ -18,20 +22,36 @@ def parse_source(
     source: Source, *, start: int = 0, end: int | None = None, allow_unregistered: bool = False
 ) -> Op:
     """The builtin.module of `source.text[start:end]`, not yet verified. Raises `SparseOptError`."""
+    end = len(source.text) if end is None else end
+    if end - start >= LONG_TEXT:
+        # After any fault the text is parsed as a whole, which alone decides what is reported.
+        with suppress(Malformed, SparseOptError, RecursionError):
+            return parse_by_statement(source, start, end, allow_unregistered=allow_unregistered)
     lexer = Lexer(source.text, allow_unregistered=allow_unregistered)
-    reader = Reader(source, lexer)
     try:
-        items = lexer.parse("file_syntax", start, len(source.text) if end is None else end)
-        sections = [i for i in items if isinstance(i, Token) and i.text.startswith("{-#")]
-        items = [item for item in items if item is not None and item not in sections]
-        top = reader.region([items])
-        reader.check_all_defined()
+        return _read_module(source, start, lexer, lexer.parse("file_syntax", start, end))
     except Malformed as fault:
         offset = start if fault.offset is None else fault.offset
         raise error(fault.message, SourcePosition(source, offset)) from None
     except RecursionError:
         message = "an expression or attribute is nested too deeply to read"
         raise error(message, SourcePosition(source, start)) from None
+
+
+def parse_by_statement(source: Source, start: int, end: int, *, allow_unregistered: bool) -> Op:
+    """Faster where ops repeat, but it refuses some layouts, and words no error for a user."""
+    from sparse_opt.syntax.outline import Outline  # noqa: PLC0415 - short texts start sooner
+
+    lexer = Lexer(source.text, allow_unregistered=allow_unregistered)
+    return _read_module(source, start, lexer, Outline(lexer, start, end).parse())
+
+
+def _read_module(source: Source, start: int, lexer: Lexer, items: list[Tree]) -> Op:
+    sections = [i for i in items if isinstance(i, Token) and i.text.startswith("{-#")]
+    items[:] = [item for item in items if item is not None and item not in sections]
+    reader = Reader(source, lexer)
+    top = reader.region([items])
+    reader.check_all_defined()
     module = _as_module(top, source, start)
     module.resources = dict(blob for section in sections for blob in _BLOB.findall(section.text))
     return module

@@ -15,6 +15,7 @@ from sparse_opt.syntax.aliases import AliasingSpeller
 from sparse_opt.syntax.names import Names
 
 _INDENT = "  "
+_UNKNOWN_VALUE = "<<UNKNOWN SSA VALUE>>"
 
 
 class PrintOptions(NamedTuple):
@@ -71,14 +72,17 @@ class Printer(AliasingSpeller):
         self._block_names = names.blocks
         self._result_groups = names.result_groups
         self._default_dialect = "builtin"
+        self._has_formats = not options.debug_info
+        self._formats: dict[tuple[object, ...], str | None] = {}
+        """By signature; None until a second op has it, so that the first numbers its aliases."""
         self._pieces: list[str] = []
         self.write = self._pieces.append
 
     def name(self, value: Value) -> str:
-        return self._value_names.get(value, "<<UNKNOWN SSA VALUE>>")
+        return self._value_names.get(value, _UNKNOWN_VALUE)
 
     def names(self, values: Iterable[Value]) -> str:
-        return ", ".join(map(self.name, values))
+        return ", ".join([self._value_names.get(value, _UNKNOWN_VALUE) for value in values])
 
     def types(self, values: Iterable[Value]) -> str:
         return ", ".join([self(value.type) for value in values])
@@ -168,25 +172,74 @@ class Printer(AliasingSpeller):
         stop = block.last if not terminator and block.is_terminated else None
         op = block.first
         while op is not None and op is not stop:
-            self._op(op)
-            self.write("\n")
+            if op.regions or op.successors or not self._has_formats or not self._formatted_op(op):
+                self._op(op)
+                self.write("\n")
             op = op.next
         self.indent = outer
 
+    def _formatted_op(self, op: Op) -> bool:
+        """Writes the op's line from the format for its signature, if there is one by now."""
+        names, results = self._value_names, op.results
+        signature: list[object] = [type(op), self._default_dialect]
+        fields = [self.indent]
+        for value in results:
+            signature.append(value.type)
+        if results:
+            fields.append(names[results[0]] if len(results) == 1 else self._result_groups[op])
+        signature.append(None)
+        for value in op.operands:
+            signature.append(value.type)
+            fields.append(names.get(value, _UNKNOWN_VALUE))
+        if op.attributes:
+            signature += op.attributes.items()
+        key = tuple(signature)
+        line = self._formats.get(key)
+        if line:
+            self.write(line % tuple(fields))
+            return True
+        if key not in self._formats:
+            self._formats[key] = None
+        elif line is None and len(set(op.operands)) == len(op.operands):
+            self._formats[key] = self._format_of(op)
+        return False
+
+    def _format_of(self, op: Op) -> str:
+        """The op's line with `%s` for its indent, results and operands; empty if that cannot be."""
+        if isinstance(op, UnregisteredOp):
+            return ""
+        names, start = self._value_names, len(self._pieces)
+        self._value_names = {value: f"\0{n}\0" for n, value in enumerate(op.operands)}
+        self._name_and_rest(op, "")
+        text = "".join(self._pieces[start:])
+        self._value_names = names
+        del self._pieces[start:]
+        parts = text.replace("%", "%%").split("\0")
+        in_order = parts[1::2] == [str(n) for n in range(len(op.operands))]
+        if not in_order or len(parts) % 2 == 0 or "\n" in text or _UNKNOWN_VALUE in text:
+            return ""
+        return f"{'%s%s = ' if op.results else '%s'}{'%s'.join(parts[::2])}\n"
+
     def text_of(self, op: Op) -> str:
         self._pieces.clear()
+        self._formats.clear()
         self._op(op)
         return "".join(self._pieces)
 
     def _op(self, op: Op) -> None:
-        options, results = self.options, op.results
-        location = self.trailing_location(op.loc.as_attribute()) if options.debug_info else ""
+        results = op.results
+        location = self.trailing_location(op.loc.as_attribute()) if self.options.debug_info else ""
         head = self.indent
         if results:
             head += (
                 f"{self._result_groups[op] if results[1:] else self._value_names[results[0]]} = "
             )
-        if options.generic or op.syntax is None:
+        self._name_and_rest(op, head)
+        if location:
+            self.write(f" {location}")
+
+    def _name_and_rest(self, op: Op, head: str) -> None:
+        if self.options.generic or op.syntax is None:
             self.write(head)
             self.generic_op(op)
         else:
@@ -195,8 +248,6 @@ class Printer(AliasingSpeller):
                 name = name.partition(".")[2]
             self.write(head + name)
             op.syntax.write(self, op)
-        if location:
-            self.write(f" {location}")
 
     def generic_op(self, op: Op) -> None:
         successors = f"[{', '.join(map(self.label, op.successors))}]" if op.successors else ""

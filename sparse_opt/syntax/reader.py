@@ -31,8 +31,14 @@ from sparse_opt.syntax.tokens import OpHead, Token, Tree
 
 if TYPE_CHECKING:
     from sparse_opt.syntax.lexer import Lexer
+    from sparse_opt.syntax.templates import Repeat, Template
 
 _RESULT_GROUP = re.compile(rf"{SPACE}(%{SUFFIX})(?:{SPACE}:{SPACE}([0-9]+))?{SPACE},?")
+
+
+def result_groups(text: str) -> list[tuple[str, int]]:
+    """The name and the size of each group in `%a, %b:2`."""
+    return [(name, int(size[:9] or 1)) for name, size in _RESULT_GROUP.findall(text)]
 
 
 class Reader:
@@ -176,44 +182,96 @@ class Reader:
         ops.reverse()
         while ops:
             tree = ops.pop()
+            if isinstance(tree, tuple):
+                block.insert(self._repeated_op(tree))
+                continue
             located = ops.pop() if ops and isinstance(ops[-1], Token) else None
             op = block.insert(self._op(*tree))
             if located:
                 op.loc = self.location(located)
 
+    def build(self, head: OpHead, parts: Sequence[Tree]) -> Op:
+        """The op of a parse tree, with its results not yet named."""
+        kind = head.kind
+        if head.generic or kind is None or kind.syntax is None:
+            return self._generic_op(head, *parts)
+        return kind.syntax.read(self, kind, *parts)
+
     def _op(self, head: OpHead, *parts: Tree) -> Op:
         loc = self.loc = SourcePosition(self.source, head.offset)
-        kind = head.kind
         try:
-            if head.generic or kind is None or kind.syntax is None:
-                op = self._generic_op(head, *parts)
-            else:
-                op = kind.syntax.read(self, kind, *parts)
+            op = self.build(head, parts)
         except Malformed as fault:
             raise fault.at(head.offset) from None
         op.loc = loc
-        if self._replaced and op.regions:
-            for use in filter(None, map(self._replaced.get, op.operands)):
-                raise use.error(f"{use.text} is defined only inside the op that uses it")
-        if self._used_early and ISOLATED in op.traits:
-            self.check_all_defined(head.offset)
+        if op.regions:
+            self._check_early_uses(op, head.offset)
         names = head.results
         if len(op.results) == 1 and names and "," not in names and ":" not in names:
             self._define(names, head.results_offset, op.results[0])
         elif names:
-            self._define_results(head, op)
+            self._define_results(result_groups(names), head.results_offset, op)
         return op
 
-    def _define_results(self, head: OpHead, op: Op) -> None:
-        groups = [(name, int(size[:9] or 1)) for name, size in _RESULT_GROUP.findall(head.results)]
+    def _repeated_op(self, repeat: Repeat) -> Op:
+        """Its errors are not exactly located, since the text is read again after any."""
+        template, start, names, trees = repeat
+        kind, column, groups, uses, result_types, attributes, has_regions = template
+        values = self._values
+        operands = []
+        for hole, type in uses:
+            value = values.get(names[hole])
+            if value is None or value.type is not type:
+                value = self.value(Token(names[hole], start + column), type)
+            operands.append(value)
+        single = len(result_types) == len(groups) == 1
+        column += len(names[0]) if single else sum(map(len, names[: len(groups)]))
+        loc = SourcePosition(self.source, start + column)
+        if has_regions:
+            self.loc = loc
+            regions = self._repeated_regions(template, start, names, trees)
+            op = kind(operands, result_types, attributes.copy(), regions, (), loc)
+            self._check_early_uses(op, loc.offset)
+        else:
+            op = kind(operands, result_types, attributes.copy(), (), (), loc)
+        if single and (name := names[0]) not in values and "#" not in name and not self._used_early:
+            values[name] = op.results[0]
+            self._scope.append(name)
+        elif groups:
+            self._define_results(list(zip(names, groups, strict=False)), start, op)
+        return op
+
+    def _repeated_regions(
+        self, template: Template, start: int, names: list[str], trees: Sequence[Tree]
+    ) -> list[Region]:
+        regions = []
+        for position, named, terminator in template.regions:
+            arguments = [
+                (Token(names[hole], start + column + len("".join(names[:hole]))), type)
+                for hole, column, type in named
+            ]
+            tree = None if position is None else trees[position]
+            regions.append(self.region(tree, arguments, terminator))
+        return regions
+
+    def _check_early_uses(self, op: Op, offset: int) -> None:
+        if self._replaced:
+            for use in filter(None, map(self._replaced.get, op.operands)):
+                raise use.error(f"{use.text} is defined only inside the op that uses it")
+        if self._used_early and ISOLATED in op.traits:
+            self.check_all_defined(offset)
+
+    def _define_results(self, groups: list[tuple[str, int]], offset: int, op: Op) -> None:
         named = sum(size for _, size in groups)
         if named != len(op.results) or not all(size for _, size in groups):
             message = f"'{op.name}' has {plural(len(op.results), 'result')}, but {named} named"
-            raise Malformed(message, head.results_offset)
+            raise Malformed(message, offset)
         results = iter(op.results)
         for name, size in groups:
+            if "#" in name:
+                raise Malformed("the name of a result cannot have a result number", offset)
             for n in range(size):
-                self._define(f"{name}#{n}" if n else name, head.results_offset, next(results))
+                self._define(f"{name}#{n}" if n else name, offset, next(results))
 
     def _generic_op(
         self,

@@ -210,6 +210,8 @@ class Clamp(Regular, terminal="CLAMP_OP"):
 class Constant(Form, terminal="CONSTANT_OP"):
     """`op {attributes} 1 : i32`"""
 
+    number_key = "value"
+
     def read(self, r: Reader, kind: type[Op], attributes: Dictionary, value: Attribute) -> Op:
         type = getattr(value, "type", None)
         if not isinstance(type, Type):
