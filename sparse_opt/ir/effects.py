@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from enum import Enum
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from sparse_opt.ir.traits import NO_EFFECTS, RECURSIVE_EFFECTS, SYMBOL, TERMINATOR
@@ -48,13 +49,41 @@ def is_effect_free(op: Op) -> bool:
     return NO_EFFECTS in op.traits or all_effects(op) == []
 
 
+class _KnownByClass(dict["type[Op]", bool | None]):
+    """Whether the ops of a class are removable; None if that depends on the op."""
+
+    def __missing__(self, kind: type[Op]) -> bool | None:
+        known = None
+        if TERMINATOR in kind.traits or SYMBOL in kind.traits:
+            known = False
+        elif NO_EFFECTS in kind.traits:
+            known = True
+        elif (kinds := fixed_effects(kind)) and ALLOCATE not in kinds:
+            known = all(effect is READ for effect in kinds)
+        self[kind] = known
+        return known
+
+
+_REMOVABLE = _KnownByClass()
+
+
+@cache
+def fixed_effects(kind: type[Op]) -> tuple[EffectKind, ...] | None:
+    """The kinds of effect that every op of a class has; None if they vary, or are unknown."""
+    if NO_EFFECTS in kind.traits:
+        return ()
+    fields = kind.declared.with_effects
+    overrides = sum("effects" in vars(base) for base in kind.__mro__) > 1
+    if overrides or RECURSIVE_EFFECTS in kind.traits or any(f.arity != "one" for f in fields):
+        return None
+    return tuple(field.effect for field in fields if field.effect) or None
+
+
 def is_removable(op: Op) -> bool:
     """Whether `op` could be dropped if nothing used its results."""
-    traits = op.traits
-    if TERMINATOR in traits or SYMBOL in traits:
-        return False
-    if NO_EFFECTS in traits:
-        return True
+    known = _REMOVABLE[type(op)]
+    if known is not None:
+        return known
     own = op.effects()
     if own is None:
         return False
@@ -62,7 +91,7 @@ def is_removable(op: Op) -> bool:
         if kind is not READ and not (value and value.op is op and Effect(ALLOCATE, value) in own):
             return False
     # From the end and lazily: a loop is asked after each change in it, and stores tend to be last.
-    for region in op.regions if RECURSIVE_EFFECTS in traits else ():
+    for region in op.regions if RECURSIVE_EFFECTS in op.traits else ():
         for block in region.blocks:
             for child in reversed(block):
                 if not (is_effect_free if TERMINATOR in child.traits else is_removable)(child):
@@ -74,4 +103,5 @@ def is_trivially_dead(op: Op) -> bool:
     for result in op.results:
         if result.users:
             return False
-    return is_removable(op)
+    known = _REMOVABLE[type(op)]
+    return is_removable(op) if known is None else known

@@ -84,7 +84,9 @@ class _Driver(Rewriter):
                 changed |= erase_unreachable_blocks(self, region)
             changed |= self._drain_worklist()
             if level is not RegionSimplification.DISABLED:
-                changed |= simplify_regions(self, self._scope, level)
+                # Where nothing branches, the worklist has left no dead op in what did not change.
+                clean = () if branching else self._settled
+                changed |= simplify_regions(self, self._scope, level, clean)
             if not changed:
                 return True
         return False
@@ -120,7 +122,8 @@ class _Driver(Rewriter):
             block = op.parent
             if block is None or op.erased:
                 continue
-            if is_trivially_dead(op):
+            results = op.results
+            if not (results and results[0].users) and is_trivially_dead(op):
                 self._discard(op)
                 changed = True
                 continue

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from enum import Enum
 
 from sparse_opt.ir import Block, BlockArgument, Op, Region, Value
@@ -18,18 +19,23 @@ class RegionSimplification(Enum):
     """Also merge identical blocks."""
 
 
-def simplify_regions(rewriter: Rewriter, region: Region, level: RegionSimplification) -> bool:
-    """Simplifies `region` and those in it. Gives whether anything changed."""
+def simplify_regions(
+    rewriter: Rewriter, region: Region, level: RegionSimplification, clean: Container[Op] = ()
+) -> bool:
+    """Simplifies `region` and those in it, but for those of `clean` ops. Gives whether it did."""
     changed = False
     branching = len(region.blocks) > 1
     if branching:
         changed |= erase_unreachable_blocks(rewriter, region)
         changed |= _erase_dead_cycles(rewriter, region)
     for block in reversed(region.blocks):
-        for op in reversed(block):
-            for nested in op.regions:
-                changed |= simplify_regions(rewriter, nested, level)
-            if is_trivially_dead(op):
+        preceding = block.last
+        while (op := preceding) is not None:
+            preceding, results = op.previous, op.results
+            if op.regions and op not in clean:
+                for nested in op.regions:
+                    changed |= simplify_regions(rewriter, nested, level)
+            if not (results and results[0].users) and is_trivially_dead(op):
                 rewriter.erase(op)
                 changed = True
     if branching and level is RegionSimplification.AGGRESSIVE:

@@ -53,7 +53,10 @@ class Template(NamedTuple):
         """For the same text with another number in it."""
         assert self.kind.syntax is not None
         key, type = self.kind.syntax.number_key, self.result_types[0]
-        attributes = {**self.attributes, key: element_attribute(read_scalar(literal, type, 0), type)}
+        attributes = {
+            **self.attributes,
+            key: element_attribute(read_scalar(literal, type, 0), type),
+        }
         return Template(*self[:5], attributes, self.regions)
 
 

@@ -79,7 +79,7 @@ class CastOp(ScalarOp, traits=[PURE, ELEMENTWISE]):
     def width(self) -> int:
         return bit_width(element_type(self.result.type))
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         source, target = self.source.type, self.result.type
         if with_element(source, element_type(target)) is not target:
             raise self.error(f"may change only the element type, but casts {source} to {target}")
@@ -238,8 +238,8 @@ class IndexConversionOp(CastOp):
     source = Operand(_INDEX_CASTABLE)
     output = Result(_INDEX_CASTABLE)
 
-    def verify(self) -> None:
-        super().verify()
+    def verify_signature(self) -> None:
+        super().verify_signature()
         source, target = self.source.type, self.result.type
         if (element_type(source) is index) == (element_type(target) is index):
             raise self.error(f"casts between index and an integer, not from {source} to {target}")

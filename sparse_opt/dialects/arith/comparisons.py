@@ -106,7 +106,7 @@ class SelectOp(ScalarOp, name="arith.select", traits=[PURE, ELEMENTWISE]):
     false_value = Operand()
     output = Result()
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         type = self.result.type
         for choice in (self.true_value, self.false_value):
             if choice.type is not type:

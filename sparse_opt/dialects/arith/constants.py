@@ -58,7 +58,7 @@ class ConstantOp(Op, name="arith.constant", traits=[CONSTANT_LIKE]):
     value = Attr(Attribute)
     output = Result()
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         value, type = self.value, self.result.type
         if not isinstance(value, TYPED_CONSTANTS):
             raise self.error(f"needs an integer, a float or elements as its value, not {value}")

@@ -42,7 +42,7 @@ class ToBufferOp(Op, name="bufferization.to_buffer", traits=[PURE]):
     read_only = Flag()
     buffer = Result(ANY_MEMREF)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         _verify_same_contents(self, self.tensor, self.buffer)
 
     def fold(self) -> Folded:
@@ -57,7 +57,7 @@ class ToTensorOp(Op, name="bufferization.to_tensor"):
     writable = Flag()
     tensor = Result(ANY_TENSOR)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         _verify_same_contents(self, self.buffer, self.tensor)
 
     def fold(self) -> Folded:
@@ -76,7 +76,7 @@ class AllocTensorOp(Op, name="bufferization.alloc_tensor"):
     memory_space = OptionalAttr(Attribute)
     tensor = Result(TENSOR)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         if self.copy is None:
             verify_dynamic_sizes(self, self.tensor.typed(TensorType), self.dynamic_sizes)
         elif self.dynamic_sizes:
@@ -95,7 +95,7 @@ class CloneOp(Op, name="bufferization.clone"):
     input = Operand(ANY_MEMREF)
     output = Result(ANY_MEMREF)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         _verify_same_contents(self, self.input, self.output)
 
     def effects(self) -> Sequence[Effect]:
@@ -115,7 +115,7 @@ class MaterializeInDestinationOp(Op, name="bufferization.materialize_in_destinat
     writable = Flag()
     output = OptionalResult(ANY_TENSOR)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         _verify_same_contents(self, self.source, self.dest)
         if ANY_TENSOR.accepts(self.dest.type):
             if self.result_types != [self.dest.type]:
@@ -136,7 +136,7 @@ class DeallocOp(Op, name="bufferization.dealloc"):
     retained = Operands(ANY_MEMREF)
     updated_conditions = Results(BOOL)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         if len(self.memrefs) != len(self.conditions):
             raise self.error("needs one condition for each memref to free")
         if len(self.results) != len(self.retained):

@@ -60,7 +60,7 @@ class LoadOp(Op, name="memref.load"):
     alignment = OptionalAttr(IntegerAttr, where=ALIGNMENT)
     element = Result()
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         verify_subscripts(self, self.memref, self.indices, self.element)
 
     def fold(self) -> Folded:
@@ -75,7 +75,7 @@ class StoreOp(Op, name="memref.store"):
     nontemporal = OptionalAttr(IntegerAttr)
     alignment = OptionalAttr(IntegerAttr, where=ALIGNMENT)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         verify_subscripts(self, self.memref, self.indices, self.value)
 
     def fold(self) -> Folded:
@@ -87,7 +87,7 @@ class CopyOp(Op, name="memref.copy"):
     source = Operand(ANY_MEMREF, effect=READ)
     target = Operand(ANY_MEMREF, effect=WRITE)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         verify_same_element(self, self.source, self.target)
         shapes = [type.shape for type in self.operand_types if isinstance(type, MemRefType)]
         if len(shapes) == 2 and not compatible_shapes(*shapes):
@@ -115,7 +115,7 @@ class AtomicRMWOp(_AtomicOp, name="memref.atomic_rmw"):
     indices = Operands(INDEX)
     old = Result()
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         for element in (self.value, self.old):
             verify_subscripts(self, self.memref, self.indices, element)
         kind = forms.ATOMIC_KINDS[self.kind.value]
@@ -158,7 +158,7 @@ class DimOp(Op, name="memref.dim", traits=[NO_EFFECTS]):
     index = Operand(INDEX)
     size = Result(INDEX, hint="dim")
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         if isinstance(self.source.type, MemRefType) and not self.source.type.rank:
             raise self.error(f"has no size to give: {self.source.type} has no dimensions")
 
@@ -205,7 +205,7 @@ class ExtractStridedMetadataOp(Op, name="memref.extract_strided_metadata", trait
     sizes = Results(INDEX, hint="sizes")
     strides = Results(INDEX, hint="strides")
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         type = self.source.typed(MemRefType)
         base = type.replace(shape=(), layout=None)
         if self.base_buffer.type is not base or len(self.sizes) != type.rank:

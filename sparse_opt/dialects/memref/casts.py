@@ -14,7 +14,7 @@ class CastOp(Op, name="memref.cast", traits=[PURE]):
     source = Operand(ANY_MEMREF)
     dest = Result(ANY_MEMREF, hint="cast")
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         if not are_cast_compatible(self.source.type, self.dest.type):
             raise self.error(
                 f"cannot turn {self.source.type} into {self.dest.type}: it can only add or drop "
@@ -36,7 +36,7 @@ class MemorySpaceCastOp(Op, name="memref.memory_space_cast", traits=[PURE]):
     source = Operand(ANY_MEMREF)
     dest = Result(ANY_MEMREF, hint="memspacecast")
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         source, dest = self.source.type, self.dest.type
         if source.replace(memory_space=None) is not dest.replace(memory_space=None):
             raise self.error(f"can change only the memory space, but turns {source} into {dest}")

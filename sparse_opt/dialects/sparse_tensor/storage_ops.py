@@ -56,7 +56,7 @@ class ArrayOp(Op, traits=[PURE]):
     def array_type(self) -> MemRefType:
         raise NotImplementedError
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         if self.array.type is not self.array_type():
             raise self.error(f"gives {self.array_type()} for this tensor, not {self.array.type}")
 
@@ -64,9 +64,9 @@ class ArrayOp(Op, traits=[PURE]):
 class LevelArrayOp(ArrayOp):
     level = count_attr()
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         _check_exists(self, "level", self.level.value, levels_of(self.tensor).lvl_rank)
-        super().verify()
+        super().verify_signature()
 
 
 class ToPositionsOp(LevelArrayOp, name="sparse_tensor.positions"):
@@ -87,11 +87,11 @@ class ToCoordinatesBufferOp(ArrayOp, name="sparse_tensor.coordinates_buffer"):
         tensor = levels_of(self.tensor)
         return tensor.buffer_type(tensor.crd_type)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         encoding = levels_of(self.tensor).encoding
         if encoding.aos_coo_start == encoding.lvl_rank:
             raise self.error("needs a tensor with singleton levels that are not soa")
-        super().verify()
+        super().verify_signature()
 
 
 class ToValuesOp(ArrayOp, name="sparse_tensor.values"):
@@ -106,7 +106,7 @@ class SliceQueryOp(Op, traits=[PURE]):
     dim = count_attr()
     amount = Result(INDEX)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         _check_exists(self, "dimension", self.dim.value, levels_of(self.slice).dim_rank)
 
 
@@ -132,7 +132,7 @@ class SpecifierFieldOp(Op, traits=[PURE]):
     specifier_kind = Attr(SpecifierKind, key="specifierKind")
     level = OptionalAttr(IntegerAttr, where=COUNT)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         kind, level = self.specifier_kind, self.level
         encoding = self.specifier.typed(StorageSpecifierType).encoding
         if kind in (DIM_OFFSET, DIM_STRIDE) and not encoding.is_slice:
@@ -149,10 +149,10 @@ class SetStorageSpecifierOp(SpecifierFieldOp, name="sparse_tensor.storage_specif
     value = Operand(INDEX)
     updated = Result(SPECIFIER)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         if self.updated.type is not self.specifier.type:
             raise self.error("must give a specifier of the type it takes")
-        super().verify()
+        super().verify_signature()
 
 
 class GetStorageSpecifierOp(SpecifierFieldOp, name="sparse_tensor.storage_specifier.get"):
@@ -214,7 +214,7 @@ class CompressOp(Op, name="sparse_tensor.compress"):
     lvl_coords = Operands(INDEX)
     updated = Result(SPARSE_TENSOR)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         if self.updated.type is not self.tensor.type:
             raise self.error("must give a tensor of the type it takes")
         wanted = levels_of(self.tensor).lvl_rank - 1

@@ -98,7 +98,7 @@ class AssembleOp(Op, name="sparse_tensor.assemble", traits=[PURE]):
     values = Operand(TENSOR)
     tensor = Result(SPARSE_TENSOR)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         tensor = levels_of(self.tensor)
         if not tensor.type.is_static:
             raise self.error("needs a result of static shape, since the arrays give no sizes")
@@ -117,7 +117,7 @@ class DisassembleOp(Op, name="sparse_tensor.disassemble", traits=[PURE]):
     lvl_lens = Results(_LENGTH, hint="lvl_lens")
     val_len = Result(_LENGTH, hint="val_len")
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         if self.operand_types[1:] != [array.type for array in (*self.ret_levels, self.ret_values)]:
             raise self.error("must give arrays of the same types as the buffers it takes")
         _check_arrays(self, levels_of(self.tensor), self.operands[1:])
@@ -128,7 +128,7 @@ class ConvertOp(Op, name="sparse_tensor.convert", traits=[PURE]):
     source = Operand(TENSOR)
     dest = Result(TENSOR)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         source, dest = levels_of(self.source), levels_of(self.dest)
         if source.dim_rank != dest.dim_rank:
             raise self.error(f"cannot change the rank from {source.dim_rank} to {dest.dim_rank}")
@@ -151,7 +151,7 @@ class ReinterpretMapOp(Op, name="sparse_tensor.reinterpret_map", traits=[NO_EFFE
     source = Operand(SPARSE_TENSOR)
     dest = Result(SPARSE_TENSOR)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         source, dest = levels_of(self.source), levels_of(self.dest)
         _check_same_storage_types(self, source, dest)
         if source.lvl_types != dest.lvl_types:
@@ -185,7 +185,7 @@ class ReorderCOOOp(Op, name="sparse_tensor.reorder_coo", traits=[PURE]):
     algorithm = Attr(SortAlgorithm)
     result_coo = Result(SPARSE_TENSOR)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         source, dest = levels_of(self.input_coo), levels_of(self.result_coo)
         if not (source.is_coo() and dest.is_coo()):
             raise self.error("takes and gives only COO tensors")
@@ -203,7 +203,7 @@ class ConcatenateOp(Op, name="sparse_tensor.concatenate", traits=[PURE]):
     dimension = count_attr()
     joined = Result(TENSOR)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         joined, along = self.joined.typed(TensorType), self.dimension.value
         if len(self.inputs) < 2:
             raise self.error("needs at least two tensors")
@@ -270,7 +270,7 @@ class CrdTranslateOp(Op, name="sparse_tensor.crd_translate", traits=[PURE]):
     encoder = Attr(Encoding)
     out_crds = Results(INDEX)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         ranks = (self.encoder.dim_rank, self.encoder.lvl_rank)
         taken, given = ranks if self.direction is DIM_TO_LVL else reversed(ranks)
         if (len(self.operands), len(self.results)) != (taken, given):

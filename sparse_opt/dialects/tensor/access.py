@@ -44,7 +44,7 @@ class DimOp(Op, name="tensor.dim", traits=[NO_EFFECTS]):
     index = Operand(INDEX)
     size = Result(INDEX, hint="dim")
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         if isinstance(self.source.type, TensorType) and not self.source.type.rank:
             raise self.error(f"has no size to give: {self.source.type} has no dimensions")
 
@@ -94,7 +94,7 @@ class InsertOp(Op, name="tensor.insert", traits=[PURE]):
     indices = Operands(INDEX)
     output = Result(TENSOR, hint="inserted")
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         verify_subscripts(self, self.dest, self.indices, self.scalar)
         if self.output.type is not self.dest.type:
             raise self.error(f"must give {self.dest.type}, the type of its destination")
@@ -111,7 +111,7 @@ class ExtractOp(Op, name="tensor.extract", traits=[PURE]):
     indices = Operands(INDEX)
     element = Result(hint="extracted")
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         verify_subscripts(self, self.tensor, self.indices, self.element)
 
     def fold(self) -> Folded:
@@ -157,7 +157,7 @@ class GatherOp(Op, name="tensor.gather", traits=[PURE]):
     unique = Flag()
     output = Result(TENSOR, hint="gather")
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         _verify_indexed(self, self.source, self.indices, self.output, self.gather_dims.values)
 
     def fold(self) -> Folded:
@@ -173,7 +173,7 @@ class ScatterOp(Op, name="tensor.scatter", traits=[PURE]):
     unique = Flag()
     output = Result(TENSOR, hint="scatter")
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         _verify_indexed(self, self.dest, self.indices, self.source, self.scatter_dims.values)
         if not self.unique:
             raise self.error("needs the keyword 'unique': no index may be listed twice")

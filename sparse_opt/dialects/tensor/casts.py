@@ -43,7 +43,7 @@ class CastOp(_Cast, name="tensor.cast"):
     source = Operand(ANY_TENSOR)
     dest = Result(ANY_TENSOR, hint="cast")
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         verify_same_element(self, self.source, self.dest)
         self.verify_shapes()
 
@@ -52,7 +52,7 @@ class BitcastOp(_Cast, name="tensor.bitcast"):
     source = Operand(containing(ANY_TENSOR, INTEGER | FLOAT))
     dest = Result(containing(ANY_TENSOR, INTEGER | FLOAT))
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         source, dest = element_type(self.source.type), element_type(self.dest.type)
         if bit_width(source) != bit_width(dest):
             raise self.error(f"needs elements of one width, but has {source} and {dest}")
