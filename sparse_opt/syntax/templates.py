@@ -53,11 +53,8 @@ class Template(NamedTuple):
         """For the same text with another number in it."""
         assert self.kind.syntax is not None
         key, type = self.kind.syntax.number_key, self.result_types[0]
-        attributes = {
-            **self.attributes,
-            key: element_attribute(read_scalar(literal, type, 0), type),
-        }
-        return Template(*self[:5], attributes, self.regions)
+        number = element_attribute(read_scalar(literal, type, 0), type)
+        return Template(*self[:5], {**self.attributes, key: number}, self.regions)
 
 
 Repeat: TypeAlias = tuple[Template, int, list[str], Sequence[Tree]]

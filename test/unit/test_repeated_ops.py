@@ -82,9 +82,8 @@ def test_constants_share_a_template():
 
 
 def test_a_repeated_op_may_use_what_is_defined_later():
-    body = (
-        "cf.br ^b\n^a:\n%0 = arith.addi %1, %a : index\nreturn\n^b:\n%1 = arith.addi %a, %a : index"
-    )
+    body = "cf.br ^b\n^a:\n%0 = arith.addi %1, %a : index\nreturn\n"
+    body += "^b:\n%1 = arith.addi %a, %a : index"
     assert_read_alike(functions(body + "\ncf.br ^a\n^c:"))
 
 
