@@ -190,6 +190,10 @@ class PushBackOp(Op, name="sparse_tensor.push_back"):
         if count is not None and count < 1:
             raise self.error(f"must append at least one element, not {count}")
 
+    def fold(self) -> Folded:
+        """A count that turns out to be zero, as under an empty level, would not verify."""
+        return [self.in_buffer, self.cur_size] if self.n and self.n.constant_int == 0 else None
+
 
 class ExpandOp(Op, name="sparse_tensor.expand"):
     """A dense workspace for the last level of a tensor."""

@@ -39,12 +39,22 @@ def _store_all(b: Builder, values: Sequence[Value], array: Value) -> None:
         memref.store(b, value, array, [arith.index_constant(b, position)])
 
 
+def _entry_count(b: Builder, source: Value) -> Value:
+    """For batches, `number_of_entries` tells only of the fullest."""
+    if not levels_of(source).batch_rank:
+        return sparse_tensor.number_of_entries(b, source)
+    zero, one = arith.index_constant(b, 0), arith.index_constant(b, 1)
+    return filling.for_each_entry(
+        b, source, [zero], lambda _at, _value, carried: [arith.addi(b, carried[0], one)]
+    )[0]
+
+
 @pattern(OutOp)
 def write_entries(op: OutOp, b: Rewriter, runtime: RuntimeCalls) -> Outcome:
     source = levels_of(op.tensor)
     if source.element not in VALUE_SUFFIXES:
         raise op.error(f"cannot write elements of type {source.element}; convert them first")
-    count = sparse_tensor.number_of_entries(b, op.tensor)
+    count = _entry_count(b, op.tensor)
     # It holds the sizes first, and then the coordinates of each entry.
     array = memref.alloca(
         b, MemRefType((DYNAMIC,), index), [arith.index_constant(b, source.dim_rank)]
