@@ -3,6 +3,8 @@
 >>> module = sparse_opt.parse(text)
 >>> sparse_opt.run_pipeline(module, "sparse-reinterpret-map,sparsification,cse")
 >>> print(module)
+>>> y = sparse_opt.compile(text, entry="spmv")(A, x, numpy.zeros(n))
+>>> y = sparse_opt.einsum("ij,j->i", A, x)
 """
 
 import importlib
@@ -11,15 +13,28 @@ TYPE_CHECKING = False  # Importing it from `typing` would delay the handling of 
 if TYPE_CHECKING:
     from sparse_opt.api import parse, run_pipeline
     from sparse_opt.ir import SparseOptError
+    from sparse_opt.runtime.public import Kernel, SparseTensor, compile, einsum, einsum_ir
 
 __version__ = "0.1.0"
-__all__ = ["SparseOptError", "parse", "run_pipeline"]
+__all__ = [
+    "Kernel",
+    "SparseOptError",
+    "SparseTensor",
+    "compile",
+    "einsum",
+    "einsum_ir",
+    "parse",
+    "run_pipeline",
+]
 
 # Each name is imported on first use, so that a tool pays only for what it runs.
 _HOMES = {
     "SparseOptError": "sparse_opt.ir",
     "parse": "sparse_opt.api",
     "run_pipeline": "sparse_opt.api",
+    **dict.fromkeys(
+        ["Kernel", "SparseTensor", "compile", "einsum", "einsum_ir"], "sparse_opt.runtime.public"
+    ),
 }
 
 

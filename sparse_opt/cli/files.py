@@ -44,11 +44,11 @@ def _read(file: BinaryIO, name: str, known_size: int = 0) -> bytes:
     raise error(TOO_LARGE, FileLocation(name, 1, 1))
 
 
-def write_output(path: str, text: str) -> None:
+def write_output(path: str, text: str | bytes) -> None:
     """A regular file is replaced whole or not at all."""
     if not path:
         raise error("the name of the output file is empty")
-    content = text.encode("utf-8", "surrogateescape")
+    content = text.encode("utf-8", "surrogateescape") if isinstance(text, str) else text
     try:
         if is_standard_output(path):
             _write_standard_output(content)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import marshal
 import os
 import re
@@ -12,9 +11,10 @@ from typing import Any, NamedTuple
 import lark
 from lark.parsers.lalr_analysis import Shift
 
+from sparse_opt.disk_cache import cache_path, read_cached, write_cached
+
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _FORMAT = 1
-_CHECKSUM_BYTES = 4
 
 
 class Production(NamedTuple):
@@ -57,29 +57,12 @@ def grammar_text() -> str:
 def load_tables() -> Tables:
     grammar = grammar_text()
     key = f"{_FORMAT} {marshal.version} {grammar}".encode()
-    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    name = f"grammar-{zlib.crc32(key):08x}{zlib.adler32(key):08x}.tables"
-    path = os.path.join(cache, "sparse-opt", name)
-    with contextlib.suppress(OSError), open(path, "rb") as file:
-        checksum, payload = file.read(_CHECKSUM_BYTES), file.read()
-        if payload and checksum == _checksum(payload):
-            return Tables(*marshal.loads(payload))
+    path = cache_path(f"grammar-{zlib.crc32(key):08x}{zlib.adler32(key):08x}.tables")
+    if payload := read_cached(path):
+        return Tables(*marshal.loads(payload))
     tables = build_tables(grammar)
-    with contextlib.suppress(OSError):
-        _write_atomically(path, marshal.dumps(tuple(tables)))
+    write_cached(path, marshal.dumps(tuple(tables)))
     return tables
-
-
-def _checksum(payload: bytes) -> bytes:
-    return zlib.crc32(payload).to_bytes(_CHECKSUM_BYTES, "little")
-
-
-def _write_atomically(path: str, payload: bytes) -> None:
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    scratch = f"{path}.{os.urandom(8).hex()}"
-    with open(scratch, "wb") as file:
-        file.write(_checksum(payload) + payload)
-    os.replace(scratch, path)
 
 
 def build_tables(grammar: str) -> Tables:

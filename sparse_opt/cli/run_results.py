@@ -1,0 +1,85 @@
+"""Prints sparse-run's results in short, or writes them to files."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+
+from sparse_opt.cli.command import CommandLine
+from sparse_opt.cli.files import STANDARD_STREAM, write_output
+from sparse_opt.cli.run_flags import Settings
+from sparse_opt.ir import Type, element_type
+from sparse_opt.runtime import files
+from sparse_opt.runtime.data.elements import Array
+from sparse_opt.runtime.data.packing import Entries
+from sparse_opt.runtime.data.tensor import entries_of
+from sparse_opt.runtime.library.spelling import spell_number
+
+_MOST_ELEMENTS_SHOWN = 64
+_MOST_ENTRIES_SHOWN = 16
+_EDGE = 3
+
+
+def check_outputs(types: Sequence[Type], settings: Settings, line: CommandLine) -> None:
+    """Before the run, which may take long."""
+    for path in settings.outputs[len(types) :]:
+        raise line.error(f"'{path}' is one file too many for {len(types)} results", path)
+    for path in settings.outputs:
+        if path != STANDARD_STREAM and not files.is_tensor_file(path):
+            raise line.error(f"the name of a result's file must end in {files.KINDS}", path)
+    expected = settings.entry_point_result
+    if expected not in (None, "void") and [str(type) for type in types] != [expected]:
+        given = ", ".join(map(str, types)) or "nothing"
+        raise line.error(f"the function returns {given}, not {expected}", "entry-point-result")
+
+
+def deliver_results(
+    results: Sequence[Any], types: Sequence[Type], settings: Settings, line: CommandLine
+) -> None:
+    for (result, type), path in zip_longest(zip(results, types, strict=False), settings.outputs):
+        is_dense = isinstance(result, np.ndarray | np.generic)
+        tensor = np.asarray(result) if is_dense else entries_of(result)
+        if path not in (None, STANDARD_STREAM):
+            with line.blaming(path):
+                write_output(path, files.encode_tensor(path, tensor))
+        elif settings.entry_point_result == "f32":
+            write_output(STANDARD_STREAM, f"{result:e}\n")
+        elif settings.entry_point_result != "void":
+            write_output(STANDARD_STREAM, f"{_in_short(tensor, type)}\n")
+
+
+def _spell(number: Any) -> str:
+    value = number.item()
+    return str(int(value)) if isinstance(value, bool) else spell_number(value)
+
+
+def _in_short(tensor: Array | Entries, type: Type) -> str:
+    title = f"{'x'.join(map(str, tensor.shape))}x{element_type(type)}"
+    if isinstance(tensor, Entries):
+        count = len(tensor.values)
+        return "\n".join([f"{title} with {count} stored entries", *_entry_lines(tensor)])
+    if not tensor.ndim:
+        return _spell(tensor)
+    elements = np.array2string(
+        tensor,
+        max_line_width=100,
+        threshold=_MOST_ELEMENTS_SHOWN,
+        edgeitems=_EDGE,
+        separator=", ",
+        formatter={"all": _spell},
+    )
+    return f"{title}\n{elements}"
+
+
+def _entry_lines(entries: Entries) -> list[str]:
+    def line(place: int) -> str:
+        coordinates = ", ".join(str(column[place]) for column in entries.coordinates)
+        return f"  ({coordinates})  {_spell(entries.values[place])}"
+
+    places = range(len(entries.values))
+    if len(places) <= _MOST_ENTRIES_SHOWN:
+        return list(map(line, places))
+    return [*map(line, places[:_EDGE]), "  ...", *map(line, places[-_EDGE:])]

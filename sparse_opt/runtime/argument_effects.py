@@ -1,0 +1,89 @@
+"""Which of its buffer arguments a function may change."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from sparse_opt.dialects import func, linalg, memref, scf
+from sparse_opt.dialects.scf.flow import channels
+from sparse_opt.ir import MemRefType, Op, SymbolTables, UnrankedMemRefType, Value
+from sparse_opt.ir.effects import READ, WRITE
+from sparse_opt.ir.traits import NO_EFFECTS, TERMINATOR
+
+_BUFFERS = (MemRefType, UnrankedMemRefType)
+_READING_LIBRARY_CALLS = ("printMemref", "verifyMemRef", "outSparseTensorWriter")
+
+
+class ArgumentEffects:
+    """Follows a buffer through views, loops, branches and calls. In doubt, it is written."""
+
+    def __init__(self, argument: Value, symbols: SymbolTables) -> None:
+        self.is_written = False
+        self.is_reallocated = False
+        self._symbols = symbols
+        aliases = {argument: None}
+        pending = [argument]
+        while pending:
+            for user, position in pending.pop().uses:
+                for alias in self._follow(user, position):
+                    if isinstance(alias.type, _BUFFERS) and alias not in aliases:
+                        aliases[alias] = None
+                        pending.append(alias)
+
+    def _follow(self, user: Op, position: int) -> Sequence[Value]:
+        """Notes what `user` does to that operand, and gives the values that may alias it."""
+        if isinstance(user, func.CallOp):
+            return self._into_call(user, position)
+        if isinstance(user, func.ReturnOp):
+            return [call.results[position] for call in _callers(user)]
+        if receivers := _receivers(user, position):
+            return receivers
+        if user.successors:
+            return [argument for block in user.successors for argument in block.arguments]
+        self.is_reallocated |= isinstance(user, memref.ReallocOp)
+        self.is_written |= _may_write(user, position)
+        holder = user.parent_op if TERMINATOR in user.traits else user
+        return holder.results if holder else ()
+
+    def _into_call(self, call: func.CallOp, position: int) -> Sequence[Value]:
+        callee = self._symbols.lookup(call, call.callee)
+        if isinstance(callee, func.FuncOp) and not callee.is_declaration:
+            return [callee.arguments[position]]
+        self.is_written |= not call.callee.name.startswith(_READING_LIBRARY_CALLS)
+        return call.results
+
+
+def _callers(return_op: Op) -> Iterator[func.CallOp]:
+    function = return_op.enclosing(func.FuncOp)
+    assert function is not None and function.parent_op is not None
+    calls = function.parent_op.find_all(func.CallOp)
+    return (call for call in calls if call.callee is function.symbol)
+
+
+def _receivers(user: Op, position: int) -> list[Value]:
+    """The block arguments and results to which an scf op hands that operand."""
+    holder = user.parent_op if TERMINATOR in user.traits else user
+    if not isinstance(holder, scf.ForOp | scf.WhileOp | scf.IfOp):
+        return []
+    return [
+        group[position - offset]
+        for channel in channels(holder)
+        for sender, offset in channel.senders
+        if sender is user
+        for group in channel.receivers
+    ]
+
+
+def _may_write(user: Op, position: int) -> bool:
+    if isinstance(user, linalg.StructuredOp):
+        return position >= len(user.inputs)
+    if isinstance(user, memref.DeallocOp):
+        return False  # An argument has no allocated pointer, so freeing it does nothing.
+    escapes = isinstance(user, memref.StoreOp | memref.ExtractAlignedPointerAsIndexOp)
+    if escapes or user.name == "builtin.unrealized_conversion_cast":
+        return True
+    effects = () if NO_EFFECTS in user.traits else user.effects()
+    return effects is None or any(
+        kind is not READ and (value is user.operands[position] or (not value and kind is WRITE))
+        for kind, value in effects
+    )

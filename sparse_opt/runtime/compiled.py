@@ -1,0 +1,57 @@
+"""A compiled function as the cache holds it, and the ways to get one."""
+
+from __future__ import annotations
+
+import os
+from typing import NamedTuple
+
+from sparse_opt.ir import Diagnostic, Location
+from sparse_opt.ir.diagnostics import report
+from sparse_opt.ir.locations import Source
+from sparse_opt.runtime import cache
+from sparse_opt.runtime.native import jit
+from sparse_opt.runtime.signature import Signature
+
+
+class Options(NamedTuple):
+    entry: str | None = None
+    threads: int = 1
+    sparsifier: str = ""
+    """Options of --sparsifier, on top of those that suit running."""
+    level: int = 3
+    """How hard LLVM optimises."""
+    frees_temporaries: bool = True
+    """Whether the end of a call frees what the program has not."""
+
+
+class Compiled(NamedTuple):
+    signature: Signature
+    code: jit.ObjectFile
+    written: dict[int, tuple[int, ...]]
+    """For each parameter that the code may change, the numbers of those of its arrays."""
+    failures: tuple[Diagnostic, ...]
+    """What each check in the code reports."""
+    declarations: dict[str, Location]
+    warnings: tuple[Diagnostic, ...]
+
+
+def available_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def compile_source(source: Source, options: Options, *, use_disk: bool = True) -> Compiled:
+    """The warnings are given again for code that comes from the cache."""
+
+    def build() -> Compiled:
+        from sparse_opt.runtime.compiler import compile_anew  # noqa: PLC0415 - a hit needs none
+
+        return compile_anew(source, options)
+
+    with jit.LOCK:
+        key = cache.key_of(jit.host_description(), source.name, source.text, options)
+        compiled = cache.on_disk(key, build) if use_disk else build()
+    for warning in compiled.warnings:
+        report(warning)
+    return compiled

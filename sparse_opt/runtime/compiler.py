@@ -1,0 +1,185 @@
+"""From the text of a program, at any stage, to an object file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from sparse_opt.dialects import func, memref
+from sparse_opt.dialects.llvm import ops
+from sparse_opt.formats import encoding_of, storage_fields
+from sparse_opt.ir import (
+    Builder,
+    Diagnostic,
+    MemRefType,
+    Op,
+    StringAttr,
+    SymbolRefAttr,
+    SymbolTables,
+    Type,
+    Value,
+    start_of,
+    verify,
+)
+from sparse_opt.ir.diagnostics import report, reporting_to
+from sparse_opt.ir.locations import Source
+from sparse_opt.limits import allow_deep_nesting
+from sparse_opt.lowering import to_llvm_ir
+from sparse_opt.passes import PassManager, Step
+from sparse_opt.passes.options import configure
+from sparse_opt.passes.registry import named_pass
+from sparse_opt.pipelines import Sparsifier
+from sparse_opt.runtime.argument_effects import ArgumentEffects
+from sparse_opt.runtime.checks import FAIL, insert_checks
+from sparse_opt.runtime.compiled import Compiled, Options
+from sparse_opt.runtime.library import host_function
+from sparse_opt.runtime.native import jit
+from sparse_opt.runtime.native.glue import Glue
+from sparse_opt.runtime.native.protocol import ENTRY
+from sparse_opt.runtime.signature import Signature, find_entry, signature_of
+from sparse_opt.syntax.parser import parse_source
+from sparse_opt.transforms.outline_parallel_loops import TASK_ATTRIBUTE
+
+# More tasks than threads, so that one that is slow to wake, or unlucky, holds up nobody.
+_TASKS_PER_THREAD = 4
+_ALWAYS_RENAMED = {"abort": "sparse_opt.abort"}
+_ALLOCATOR = {name: f"sparse_opt.{name}" for name in ("malloc", "calloc", "realloc", "free")}
+
+
+def compile_anew(source: Source, options: Options) -> Compiled:
+    allow_deep_nesting()
+    warnings: list[Diagnostic] = []
+    try:
+        with reporting_to(warnings.append):
+            compiled = _compile(source, options)
+    except Exception:
+        for warning in warnings:  # They may tell why it failed.
+            report(warning)
+        raise
+    return compiled._replace(warnings=tuple(warnings))
+
+
+def sparsifier_for(options: Options) -> Sparsifier:
+    strategy = "any-storage-outer-loop" if options.threads > 1 else "none"
+    defaults = (
+        f"parallelization-strategy={strategy} reassociate-fp-reductions"
+        " enable-index-optimizations=false"
+    )
+    return configure(Sparsifier, f"{defaults} {options.sparsifier} enable-runtime-library=false")
+
+
+def _compile(source: Source, options: Options) -> Compiled:
+    pipeline = sparsifier_for(options)
+    module = parse_source(source)
+    verify(module)
+    signature = signature_of(find_entry(module, options.entry))
+    _keep_only(module, signature.name)
+    _run(module, list(pipeline.to_buffers()))
+
+    entry = find_entry(module, signature.name)
+    assert isinstance(entry, func.FuncOp | ops.FuncOp)
+    inputs, results = entry.type.inputs, entry.type.results
+    written = _written_arrays(entry, signature)
+    if options.threads > 1:
+        tasks = _TASKS_PER_THREAD * options.threads
+        _run(module, [named_pass("outline-parallel-loops", tasks=tasks)])
+    forks = _declare_forks(module)
+    failures = insert_checks(module)
+    _run(module, list(pipeline.to_llvm()))
+
+    functions = {op.sym_name.value: op for op in module.children() if isinstance(op, ops.FuncOp)}
+    glue = _glue(functions, forks)
+    glue.entry(functions[signature.name], inputs, results)
+    code = jit.compile_object(
+        [to_llvm_ir(module), str(glue)],
+        level=options.level,
+        exports=[ENTRY],
+        renames=_ALWAYS_RENAMED | (_ALLOCATOR if options.frees_temporaries else {}),
+    )
+    declarations = {name: functions[name].loc for name in code.imports if name in functions}
+    return Compiled(signature, code, written, tuple(failures), declarations, ())
+
+
+def _run(module: Op, steps: Sequence[Step]) -> None:
+    PassManager(verify_each=False).run(module, steps)
+
+
+def _keep_only(module: Op, entry: str) -> None:
+    """Drops the functions that the entry does not reach, and the time that they would take."""
+    for function in module.children():
+        if isinstance(function, func.FuncOp):
+            is_entry = function.sym_name.value == entry
+            function.sym_visibility = None if is_entry else StringAttr("private")
+    if all(isinstance(op, func.FuncOp | memref.GlobalOp) for op in module.children()):
+        _run(module, [named_pass("symbol-dce")])
+
+
+def _buffer_count(type: Type) -> int:
+    encoding = encoding_of(type)
+    return len(storage_fields(encoding)) + 1 if encoding else 1
+
+
+def _written_arrays(entry: Op, signature: Signature) -> dict[int, tuple[int, ...]]:
+    arguments = iter(entry.regions[0].entry.arguments)
+    written = {}
+    for number, parameter in enumerate(signature.parameters):
+        buffers = islice(arguments, _buffer_count(parameter.type))
+        if arrays := tuple(_written_among(entry, list(buffers))):
+            written[number] = arrays
+    return written
+
+
+def _written_among(entry: Op, buffers: Sequence[Value]) -> Iterator[int]:
+    symbols = SymbolTables()
+    for number, buffer in enumerate(buffers):
+        if isinstance(buffer.type, MemRefType):
+            _check_layout(entry, buffer.type)
+            effects = ArgumentEffects(buffer, symbols)
+            if effects.is_reallocated:
+                _work_on_copy(buffer)
+            elif effects.is_written:
+                yield number
+
+
+def _check_layout(entry: Op, type: MemRefType) -> None:
+    if type.layout is not None and not memref.layouts.are_cast_compatible(
+        type.replace(layout=None), type
+    ):
+        raise entry.error(
+            f"cannot be the entry: arrays are passed in row-major order, unlike {type}"
+        )
+
+
+def _work_on_copy(argument: Value) -> None:
+    """For a buffer that may grow, which Python's memory cannot."""
+    b = Builder(start_of(argument.block), argument.loc)
+    users = list(argument.users)
+    copy = memref.alloc(b, argument.type, memref.dynamic_sizes(b, argument))
+    memref.copy(b, argument, copy)
+    argument.replace_uses(copy, users)
+
+
+def _declare_forks(module: Op) -> dict[str, str]:
+    """Leaves each function that runs tasks for the glue to define. Gives the task of each."""
+    forks = {}
+    for function in module.children():
+        task = function.attributes.get(TASK_ATTRIBUTE)
+        if isinstance(function, func.FuncOp) and isinstance(task, SymbolRefAttr):
+            forks[function.sym_name.value] = task.name
+            function.body.take()
+            del function.attributes[TASK_ATTRIBUTE]
+    return forks
+
+
+def _glue(functions: dict[str, ops.FuncOp], forks: dict[str, str]) -> Glue:
+    glue = Glue()
+    for name, function in functions.items():
+        if function.body.blocks:
+            continue
+        if name in forks:
+            glue.fork(function, functions[forks[name]])
+        elif name == FAIL:
+            glue.failure_function(function)
+        elif host_function(name):
+            glue.host_function(function)
+    return glue

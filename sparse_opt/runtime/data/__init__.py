@@ -1,0 +1,1 @@
+"""Operands and results as NumPy and SciPy values. Nothing here needs the JIT."""

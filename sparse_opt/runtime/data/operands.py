@@ -1,0 +1,139 @@
+"""Turns what the caller gives into what a parameter stands for, and results back."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from sparse_opt.formats import Encoding, encoding_of
+from sparse_opt.ir import DYNAMIC, ShapedType, Type, element_type
+from sparse_opt.runtime.data import packing
+from sparse_opt.runtime.data.elements import Array, check_convertible, dtype_of, fit_values
+from sparse_opt.runtime.data.packing import Entries
+from sparse_opt.runtime.data.tensor import SparseTensor, as_array, entries_of, is_scipy
+from sparse_opt.runtime.errors import UnfitError
+from sparse_opt.runtime.signature import Signature
+
+Operand: TypeAlias = Array | SparseTensor
+"""Exactly of a parameter's type: contiguous, and for a number an array of no dimensions."""
+Adoptable: TypeAlias = dict[int, Array]
+"""By address, the arrays among the operands that a result may be, in place of a copy."""
+
+
+class Acceptor:
+    """Checks and converts the arguments of one function."""
+
+    def __init__(self, signature: Signature) -> None:
+        self._signature = signature
+        self._labels = [parameter.label for parameter in signature.parameters]
+        self._converters = [converter(parameter.type).convert for parameter in signature.parameters]
+        self._good_shapes: list[tuple[int, ...]] = []
+
+    def accept(self, arguments: Sequence[Any]) -> list[Operand]:
+        """The operands share memory with the arguments wherever they can."""
+        if len(arguments) != len(self._converters):
+            self._signature.check_count(len(arguments))
+        operands: list[Operand] = []
+        shapes = []
+        try:
+            for convert, argument in zip(self._converters, arguments):  # noqa: B905 - checked
+                operand = convert(argument)
+                operands.append(operand)
+                shapes.append(operand.shape)
+        except UnfitError as problem:
+            raise problem.about(self._labels[len(operands)]) from None
+        if shapes != self._good_shapes:
+            self._signature.sizes.check(self._labels, shapes)
+            self._good_shapes = shapes
+        return operands
+
+
+def converter(type: Type) -> _Dense:
+    """Its `convert` makes an operand of any value, or raises `UnfitError`."""
+    encoding = encoding_of(type)
+    return _Sparse(type, encoding) if encoding else _Dense(type)
+
+
+class _Dense:
+    def __init__(self, type: Type) -> None:
+        self.dtype = dtype_of(element_type(type))
+        self.shape = type.shape if isinstance(type, ShapedType) else ()
+        self.rank = len(self.shape)
+
+    def convert(self, value: Any) -> Operand:
+        if type(value) is np.ndarray and value.dtype is self.dtype and value.ndim == self.rank:
+            flags = value.flags
+            if flags.c_contiguous and flags.aligned:
+                return value
+        value = self.checked(value)
+        if not isinstance(value, np.ndarray):
+            entries = entries_of(value)
+            value = entries._replace(values=entries.values.astype(self.dtype)).to_dense()
+        return np.require(value, self.dtype, ["C", "A", "E"])
+
+    def checked(self, value: Any) -> Any:
+        """`value` as an array or a sparse value, whose rank and elements suit."""
+        if isinstance(value, Entries):
+            value = value._replace(values=fit_values(value.values, self.dtype))
+        elif type(value) in (bool, int, float, complex, list, tuple):
+            value = fit_values(as_array(value), self.dtype)
+        else:
+            if not (isinstance(value, SparseTensor) or is_scipy(value)):
+                value = as_array(value)
+            check_convertible(value.dtype, self.dtype)
+        if len(value.shape) != self.rank:
+            sizes = "x".join("?" if size == DYNAMIC else str(size) for size in self.shape)
+            wanted = f"rank {self.rank}, of shape {sizes}" if self.rank else "a single number"
+            raise UnfitError(f"has shape {value.shape}, but the kernel takes {wanted}")
+        return value
+
+
+class _Sparse(_Dense):
+    def __init__(self, type: Type, encoding: Encoding) -> None:
+        from sparse_opt.runtime.data.scipy_arrays import twin_of  # noqa: PLC0415 - slow to import
+
+        super().__init__(type)
+        self.encoding = encoding
+        self.has_blocks = not encoding.is_permutation
+        self.twin = twin_of(encoding)
+        self.scipy_class: object = None
+        """That of the last SciPy argument, which spares asking whether the next is one."""
+
+    def convert(self, value: Any) -> Operand:
+        is_familiar = type(value) is self.scipy_class and value.dtype is self.dtype
+        if not (is_familiar and len(value.shape) == self.rank):
+            value = self.checked(value)
+            if is_scipy(value):
+                self.scipy_class, is_familiar = type(value), True
+            else:
+                is_familiar = False
+        if self.has_blocks:
+            packing.level_sizes(self.encoding, value.shape)  # Refuses a size that they do not fill.
+        arrays = None
+        if is_familiar and self.twin:
+            arrays = self.twin.arrays_of(value, self.dtype)
+        elif isinstance(value, SparseTensor) and _storage(value.encoding) == _storage(
+            self.encoding
+        ):
+            arrays = [*value.arrays[:-1], value.values.astype(self.dtype, copy=False)]
+        if arrays is None:
+            entries = entries_of(value)
+            values = entries.values.astype(self.dtype, copy=False)
+            arrays = packing.pack(self.encoding, entries._replace(values=values))
+        return SparseTensor.of_arrays(value.shape, self.encoding, arrays)
+
+
+def _storage(encoding: Encoding) -> object:
+    widths = encoding.pos_width or 64, encoding.crd_width or 64
+    return encoding.lvl_types, encoding.dim_to_lvl, widths
+
+
+def as_result(operand: Operand, type: Type) -> Any:
+    """A NumPy scalar or array, a SciPy sparse array, or failing that a `SparseTensor`."""
+    if isinstance(operand, SparseTensor):
+        from sparse_opt.runtime.data.scipy_arrays import to_scipy  # noqa: PLC0415 - slow to import
+
+        return to_scipy(operand)
+    return operand if isinstance(type, ShapedType) else operand[()]

@@ -1,0 +1,167 @@
+"""A sparse tensor in any encoding."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from sparse_opt.formats import Encoding, FieldKind, field_index
+from sparse_opt.notation.formats import encoding_named
+from sparse_opt.runtime.data import packing
+from sparse_opt.runtime.data.elements import Array, DType
+from sparse_opt.runtime.data.packing import Entries
+from sparse_opt.runtime.errors import UnfitError, operand_error
+
+
+class SparseTensor:
+    """A tensor in a format that SciPy lacks. Kernels take it without a copy, and return it.
+
+    >>> SparseTensor(dense_or_scipy_or_tensor, "dcsr")
+    >>> SparseTensor((values, (i, j, k)), "csf", shape=(10, 20, 30))
+    """
+
+    __slots__ = ("arrays", "encoding", "shape")
+
+    shape: tuple[int, ...]
+    encoding: Encoding
+    arrays: Sequence[Array]
+    """The positions and coordinates of each level that has them, and last the values."""
+
+    def __init__(
+        self, source: Any, format: str = "csf", *, shape: Sequence[int] | None = None
+    ) -> None:
+        try:
+            entries = _listed(*source, shape) if isinstance(source, tuple) else entries_of(source)
+            encoding = encoding_named(format, len(entries.shape))
+            if encoding is None:
+                raise operand_error("a dense tensor is a NumPy array; name a sparse format")
+            self.shape, self.encoding = entries.shape, encoding
+            self.arrays = packing.pack(encoding, entries)
+        except UnfitError as problem:
+            raise problem.about("the source of the tensor") from None
+
+    @classmethod
+    def of_arrays(
+        cls, shape: tuple[int, ...], encoding: Encoding, arrays: Sequence[Array]
+    ) -> SparseTensor:
+        """Wraps arrays that are known to be well formed."""
+        tensor = object.__new__(cls)
+        tensor.shape, tensor.encoding, tensor.arrays = shape, encoding, arrays
+        return tensor
+
+    @property
+    def format(self) -> str:
+        return self.encoding.map_text
+
+    @property
+    def values(self) -> Array:
+        return self.arrays[-1]
+
+    @property
+    def dtype(self) -> DType:
+        return self.values.dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def nnz(self) -> int:
+        """The number of stored entries, as in SciPy: zeros count too."""
+        return self.values.size if self.values.ndim == 1 else self.entries().values.size
+
+    def positions(self, level: int) -> Array:
+        if not self.encoding.lvl_types[level].has_positions:
+            raise operand_error(f"level {level} of {self.format} has no positions")
+        return _read_only(self.arrays[field_index(self.encoding, FieldKind.POSITIONS, level)])
+
+    def coordinates(self, level: int) -> Array:
+        if not self.encoding.lvl_types[level].is_sparse:
+            raise operand_error(f"level {level} of {self.format} has no coordinates")
+        return _read_only(packing.level_coordinates(self.encoding, self.arrays, level))
+
+    def entries(self) -> Entries:
+        """`shape`, `coordinates` with an array for each dimension, and `values`."""
+        return packing.unpack(self.encoding, self.shape, self.arrays)
+
+    def toarray(self) -> Array:
+        return self.entries().to_dense()
+
+    todense = toarray
+
+    def tocoo(self) -> Any:
+        """The entries as a `scipy.sparse.coo_array`."""
+        import scipy.sparse  # noqa: PLC0415 - slow to import
+
+        shape, coordinates, values = self.entries()
+        return scipy.sparse.coo_array((values, tuple(coordinates)), shape=shape)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        return np.asarray(self.toarray(), dtype)
+
+    def __repr__(self) -> str:
+        return (
+            f"<SparseTensor of shape {self.shape} with {self.nnz} stored {self.dtype} entries"
+            f" as {self.format}>"
+        )
+
+
+def _read_only(array: Array) -> Array:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def _listed(
+    values: ArrayLike, coordinates: Sequence[ArrayLike], shape: Sequence[int] | None
+) -> Entries:
+    columns = [np.asarray(column) for column in coordinates]
+    if any(column.size and column.dtype.kind not in "iu" for column in columns):
+        raise UnfitError("has coordinates that are not integers")
+    if shape is None:
+        shape = [int(column.max()) + 1 if column.size else 0 for column in columns]
+    if len(shape) != len(columns):
+        raise UnfitError(f"has {len(columns)} arrays of coordinates for {len(shape)} dimensions")
+    entries = Entries(tuple(map(int, shape)), columns, as_array(values))
+    entries.check_ranges()
+    return entries
+
+
+def is_scipy(value: object) -> bool:
+    """Does not import SciPy: whoever holds one of its arrays has done so."""
+    module = sys.modules.get("scipy.sparse")
+    return module is not None and bool(module.issparse(value))
+
+
+def as_array(value: Any) -> Array:
+    """A dense operand as an array of numbers."""
+    if isinstance(value, np.ma.MaskedArray):
+        raise UnfitError("is a masked array; say what its masked elements are, with filled")
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise UnfitError("has rows of different lengths") from None
+    if array.dtype.kind not in "biufc" and array.dtype.name != "bfloat16":
+        what = f"an array of {array.dtype}" if array is value else f"a {type(value).__name__}"
+        raise UnfitError(f"is {what}, where a number or an array of numbers is needed")
+    return array
+
+
+def entries_of(value: Any) -> Entries:
+    """The stored entries of a sparse value, or the nonzeros of a dense one."""
+    if isinstance(value, Entries):
+        return value
+    if isinstance(value, SparseTensor):
+        return value.entries()
+    if is_scipy(value):
+        from sparse_opt.runtime.data.scipy_arrays import scipy_entries  # noqa: PLC0415 - a cycle
+
+        return scipy_entries(value)
+    array = as_array(value)
+    if not array.ndim:
+        raise UnfitError("is a single number, where a tensor is needed")
+    return Entries.of_dense(array)

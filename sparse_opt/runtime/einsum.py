@@ -1,0 +1,141 @@
+"""einsum on NumPy and SciPy operands."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sparse_opt.formats import Encoding
+from sparse_opt.ir import f64
+from sparse_opt.notation.einsum import TensorKind, einsum_text
+from sparse_opt.notation.formats import encoding_named
+from sparse_opt.notation.subscripts import Subscripts
+from sparse_opt.runtime.data.elements import DType, dtype_of, element_of
+from sparse_opt.runtime.data.scipy_arrays import format_of
+from sparse_opt.runtime.data.tensor import SparseTensor, as_array, is_scipy
+from sparse_opt.runtime.errors import UnfitError, operand_error
+from sparse_opt.runtime.kernel import Kernel, compile
+
+_PLANS_IN_MEMORY = 256
+
+_Description = tuple[Encoding | str | None, int, DType | None, int]
+"""All of an operand that the kernel depends on: format, index width, elements and rank."""
+
+
+class _Plan(NamedTuple):
+    kernel: Kernel
+    unsigned: DType | None
+    """The type of the result, if it is one that the IR cannot tell from a signed one."""
+
+
+def einsum(
+    subscripts: str,
+    *operands: Any,
+    format: str = "dense",
+    out: Any = None,
+    threads: int | None = None,
+    options: str = "",
+) -> Any:
+    """What `numpy.einsum` gives, for operands that may be sparse.
+
+    The result is dense unless `format` names another, such as `"csr"`. `out`, `threads` and
+    `options` are as for `compile` and its kernels.
+    """
+    kernel, unsigned = _plan(subscripts, _describe(operands), format, threads, options)
+    result = kernel(*operands, out=out)
+    return result if unsigned is None or out is not None else _viewed(result, unsigned)
+
+
+def einsum_ir(subscripts: str, *operands: Any, format: str = "dense") -> str:
+    """The MLIR that `einsum` compiles. An operand may also be a format: `"csr"` or `"csr:f32"`."""
+    return _text(subscripts, _describe(operands, takes_names=True), format)[0]
+
+
+def _describe(operands: Sequence[Any], *, takes_names: bool = False) -> tuple[_Description, ...]:
+    described: list[_Description] = []
+    for operand in operands:
+        if type(operand) is np.ndarray:
+            described.append((None, 0, operand.dtype, operand.ndim))
+        elif is_scipy(operand):
+            described.append((*format_of(operand), operand.dtype, len(operand.shape)))
+        elif isinstance(operand, SparseTensor):
+            described.append((operand.encoding, 0, operand.dtype, operand.ndim))
+        elif takes_names and isinstance(operand, str):
+            described.append((operand, 0, None, 0))
+        else:
+            try:
+                array = as_array(operand)
+            except UnfitError as problem:
+                raise problem.about(f"argument {len(described) + 1}") from None
+            described.append((None, 0, array.dtype, array.ndim))
+    return tuple(described)
+
+
+@lru_cache(_PLANS_IN_MEMORY)
+def _plan(
+    subscripts: str,
+    operands: tuple[_Description, ...],
+    format: str,
+    threads: int | None,
+    options: str,
+) -> _Plan:
+    text, dtype = _text(subscripts, operands, format)
+    kernel = compile(text, threads=threads, options=options)
+    return _Plan(kernel, dtype if dtype.kind == "u" else None)
+
+
+def _text(text: str, described: Sequence[_Description], format: str | None) -> tuple[str, DType]:
+    if not isinstance(text, str) or not isinstance(format, str | None):
+        raise operand_error("the subscripts and the format are strings, like 'ij,j->i' and 'csr'")
+    subscripts = Subscripts.read(text)
+    if len(described) != len(subscripts.inputs):
+        wanted = len(subscripts.inputs)
+        raise operand_error(f"'{subscripts}' has {wanted} operands, but got {len(described)}")
+    operands: list[TensorKind] = []
+    for description, letters in zip(described, subscripts.inputs, strict=True):
+        try:
+            operands.append(_kind(description, letters))
+        except UnfitError as problem:
+            raise problem.about(f"argument {len(operands) + 1}") from None
+    common = element_of(_common_dtype([dtype_of(operand.element) for operand in operands]))
+    encoding, element = TensorKind.named(format or "dense", len(subscripts.output), common)
+    if encoding and "->" not in (format or "") and _has_narrow_indices(operands):
+        encoding = encoding.replace(pos_width=32, crd_width=32)
+    return einsum_text(subscripts, operands, TensorKind(encoding, element)), dtype_of(element)
+
+
+def _kind(description: _Description, letters: str) -> TensorKind:
+    format, width, dtype, rank = description
+    if dtype is None:
+        return TensorKind.named(str(format), len(letters), f64)
+    if rank != len(letters):
+        raise UnfitError(f"has rank {rank}, but its subscripts '{letters}' have {len(letters)}")
+    encoding = encoding_named(format, rank) if isinstance(format, str) else format
+    if encoding and width == 32:
+        encoding = encoding.replace(pos_width=width, crd_width=width)
+    return TensorKind(encoding, element_of(dtype))
+
+
+def _common_dtype(dtypes: Sequence[DType]) -> DType:
+    try:
+        return np.result_type(*dtypes)
+    except TypeError:  # NumPy knows no type for bfloat16 with some others.
+        return np.result_type(*(np.float32 if t.name == "bfloat16" else t for t in dtypes))
+
+
+def _has_narrow_indices(operands: Sequence[TensorKind]) -> bool:
+    widths = [(e.pos_width, e.crd_width) for e, _ in operands if e]
+    return bool(widths) and all(pair == (32, 32) for pair in widths)
+
+
+def _viewed(result: Any, dtype: DType) -> Any:
+    if isinstance(result, SparseTensor):
+        result.arrays = [*result.arrays[:-1], result.values.view(dtype)]
+    elif is_scipy(result):
+        result.data = result.data.view(dtype)
+    else:
+        return result.view(dtype)
+    return result

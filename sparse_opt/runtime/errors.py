@@ -1,0 +1,31 @@
+"""What can go wrong around a call."""
+
+from __future__ import annotations
+
+import importlib.util
+
+from sparse_opt.ir import UNKNOWN, Diagnostic, SparseOptError, error
+
+
+class OperandError(SparseOptError, ValueError, TypeError):
+    """An argument of the wrong kind, element type or shape, or with malformed contents."""
+
+
+def operand_error(message: str) -> OperandError:
+    return OperandError(Diagnostic("error", UNKNOWN, message))
+
+
+class UnfitError(Exception):
+    """Continues a sentence about a value that the catcher knows the name of."""
+
+    def about(self, subject: str) -> OperandError:
+        return operand_error(f"{subject} {self}")
+
+
+def require_packages(*packages: str) -> None:
+    missing = [package for package in packages if importlib.util.find_spec(package) is None]
+    if missing:
+        raise error(
+            f"running kernels needs {', '.join(missing)};"
+            " install the 'run' extra: pip install 'sparse-opt[run]'"
+        )

@@ -1,0 +1,133 @@
+"""A compiled function that Python calls."""
+
+from __future__ import annotations
+
+import operator
+import os
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from sparse_opt.api import source_of
+from sparse_opt.ir import MemRefType, Op
+from sparse_opt.runtime.compiled import Options, available_cores, compile_source
+from sparse_opt.runtime.data import outputs
+from sparse_opt.runtime.data.operands import Acceptor, Adoptable, Operand, as_result
+from sparse_opt.runtime.data.tensor import SparseTensor
+from sparse_opt.runtime.errors import operand_error
+from sparse_opt.runtime.library.c_memory import address_of
+from sparse_opt.runtime.native.function import NativeFunction
+from sparse_opt.runtime.signature import Signature
+
+MOST_THREADS = 1024
+_KERNELS_IN_MEMORY = 256
+
+
+class Function(Protocol):
+    """What carries out a kernel's calls."""
+
+    signature: Signature
+    written: dict[int, tuple[int, ...]]
+    """For each parameter that a call may change, the numbers of those of its arrays."""
+
+    def call(self, operands: Sequence[Operand], adoptable: Adoptable) -> list[Operand]: ...
+
+
+class Kernel:
+    """Call it with an argument for each parameter. It returns None, one result or a tuple.
+
+    No argument is changed. With `out=`, results go into the arrays given, and one that is also an
+    argument is updated in place. A function without results returns the memrefs that it writes.
+    """
+
+    def __init__(self, function: Function) -> None:
+        self.signature = signature = function.signature
+        self._function = function
+        self._accept = Acceptor(signature).accept
+        self._returned_arguments = [
+            number
+            for number in ([] if signature.results else function.written)
+            if isinstance(signature.parameters[number].type, MemRefType)
+        ]
+        self.result_types = signature.results or tuple(
+            signature.parameters[number].type for number in self._returned_arguments
+        )
+
+    def __repr__(self) -> str:
+        return f"<Kernel {self.signature}>"
+
+    def __call__(self, *arguments: Any, out: Any = None) -> Any:
+        operands = self._accept(arguments)
+        if out is None:
+            results = list(map(as_result, self._run(operands), self.result_types))
+        else:
+            results = self._run_into(operands, out)
+        return results[0] if len(results) == 1 else tuple(results) or None
+
+    def _run(self, operands: list[Operand], in_place: Sequence[object] = ()) -> list[Operand]:
+        """What the function writes is copied first, unless it is among `in_place`."""
+        adoptable: Adoptable = {}
+        for number, fields in self._function.written.items():
+            operand = operands[number]
+            if isinstance(operand, SparseTensor):
+                arrays = list(operand.arrays)
+                for field in fields:
+                    arrays[field] = arrays[field].copy()
+                    adoptable[address_of(arrays[field])] = arrays[field]
+                operands[number] = SparseTensor.of_arrays(operand.shape, operand.encoding, arrays)
+            else:
+                if not (in_place and outputs.can_update(operand, in_place, operands)):
+                    operands[number] = operand = operand.copy()
+                adoptable[address_of(operand)] = operand
+        results = self._function.call(operands, adoptable)
+        return results or [operands[number] for number in self._returned_arguments]
+
+    def _run_into(self, operands: list[Operand], out: Any) -> list[Any]:
+        targets = outputs.checked_targets(out, self.result_types)
+        results = self._run(operands, targets)
+        return outputs.deliver(results, self.result_types, targets)
+
+
+def compile(
+    source: str | bytes | os.PathLike[str] | Op,
+    entry: str | None = None,
+    *,
+    threads: int | None = None,
+    options: str = "",
+    cache: bool = True,
+) -> Kernel:
+    """Compiles a function of `source`, which is MLIR text at any stage, a `Path` or a module.
+
+    `entry` is by default @main, or else the only public function. `threads` is by default the
+    number of cores available. `options` are those of --sparsifier, such as `"vl=8"`.
+    """
+    name = "<string>"
+    if isinstance(source, os.PathLike):
+        name, source = os.fspath(source), Path(source).read_bytes()
+    elif isinstance(source, Op):
+        source = str(source)
+    elif not isinstance(source, str | bytes):
+        raise TypeError(f"compile takes MLIR text, a Path or a module, not {type(source).__name__}")
+    settings = Options(entry, thread_count(threads), options)
+    if cache:
+        return _remembered(source, name, settings)
+    return _load(source, name, settings, use_disk=False)
+
+
+def thread_count(threads: int | None) -> int:
+    if threads is None:
+        return min(available_cores(), MOST_THREADS)
+    if not isinstance(threads, int | np.integer) or not 1 <= threads <= MOST_THREADS:
+        raise operand_error(f"threads is a number from 1 to {MOST_THREADS}, not {threads!r}")
+    return operator.index(threads)
+
+
+def _load(text: str | bytes, name: str, options: Options, *, use_disk: bool = True) -> Kernel:
+    compiled = compile_source(source_of(text, name), options, use_disk=use_disk)
+    return Kernel(NativeFunction(compiled, options.threads))
+
+
+_remembered = lru_cache(_KERNELS_IN_MEMORY)(_load)

@@ -1,0 +1,143 @@
+"""C's memory and standard output, and memref descriptors, as Python sees them."""
+
+from __future__ import annotations
+
+import ctypes
+import itertools
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from sparse_opt.ir import ComplexType, IntegerType, Type, bf16, error, f16, f32, f64
+from sparse_opt.runtime.data.elements import Array, DType, dtype_of
+
+Held = TypeVar("Held")
+
+libc = ctypes.CDLL(None)
+
+_free = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("free", libc))
+_first_byte = ctypes.c_char.from_buffer
+_ELEMENTS: dict[str, Type] = {
+    **{type.name.upper(): type for type in (f64, f32, f16, bf16)},
+    **{f"I{width}": IntegerType(width) for width in (64, 32, 16, 8)},
+    "C64": ComplexType(f64),
+    "C32": ComplexType(f32),
+    "Ind": IntegerType(64, "u"),
+}
+
+
+def dtype_named(suffix: str) -> DType:
+    """The element type that ends the name of a function."""
+    return dtype_of(_ELEMENTS[suffix])
+
+
+def write_stdout(text: str) -> None:
+    """Through C's buffer, where native code prints too."""
+    for number, piece in enumerate(text.encode("latin-1").split(b"\0")):
+        if number:
+            libc.putchar(0)
+        libc.printf(b"%s", piece)
+
+
+def address_of(array: Array) -> int:
+    try:
+        return ctypes.addressof(_first_byte(array))
+    except (TypeError, ValueError):  # It is read-only, empty, or of a type unknown to ctypes.
+        return array.ctypes.data  # Five times slower.
+
+
+class _Memory:
+    """The base of an array in C's memory. It frees `block`, if there is one, when collected."""
+
+    __slots__ = ("__array_interface__", "block")
+
+    __array_interface__: dict[str, Any]
+    block: int
+
+    def __del__(self, free: Any = _free) -> None:
+        if self.block:
+            free(self.block)
+
+
+def array_at(
+    address: int,
+    dtype: DType,
+    shape: tuple[int, ...],
+    strides: Sequence[int] | None = None,
+    block: int = 0,
+) -> Array:
+    """A view, with `strides` in elements. If `block` is given, the array comes to own it."""
+    if not address:
+        return np.zeros(shape, dtype)
+    memory = _Memory()
+    memory.block = block
+    memory.__array_interface__ = {
+        "data": (address, False),
+        "shape": shape,
+        "typestr": dtype.str,
+        "strides": tuple(stride * dtype.itemsize for stride in strides) if strides else None,
+        "version": 3,
+    }
+    array = np.asarray(memory)
+    return array.view(dtype) if dtype.kind == "V" else array
+
+
+def words_at(address: int, count: int) -> list[int]:
+    return (ctypes.c_int64 * count).from_address(address)[:]
+
+
+class Descriptor(NamedTuple):
+    aligned: int
+    offset: int
+    sizes: tuple[int, ...]
+    strides: tuple[int, ...]
+
+    @classmethod
+    def at(cls, address: int, rank: int) -> Descriptor:
+        _, aligned, offset, *rest = words_at(address, 3 + 2 * rank)
+        return cls(aligned, offset, tuple(rest[:rank]), tuple(rest[rank:]))
+
+    def array(self, dtype: DType) -> Array:
+        return array_at(
+            self.aligned + self.offset * dtype.itemsize, dtype, self.sizes, self.strides
+        )
+
+
+def vector_at(descriptor: int, dtype: DType) -> Array:
+    """A memref of one dimension."""
+    return Descriptor.at(descriptor, 1).array(dtype)
+
+
+def indices_at(descriptor: int) -> list[int]:
+    _, aligned, offset, size, _ = words_at(descriptor, 5)
+    return words_at(aligned + 8 * offset, size) if size else []
+
+
+def describe(descriptor: int, vector: Array) -> None:
+    """Makes a memref of one dimension show `vector`, which its caller keeps alive."""
+    address, stride = vector.ctypes.data, vector.strides[0] // vector.itemsize or 1
+    (ctypes.c_int64 * 5).from_address(descriptor)[:] = address, address, 0, len(vector), stride
+
+
+_held: dict[int, object] = {}
+_handles = itertools.count(8, 8)
+
+
+def hold(value: object) -> int:
+    """A number that native code keeps as an opaque pointer, until it calls `release`."""
+    handle = next(_handles)
+    _held[handle] = value
+    return handle
+
+
+def held(handle: int, kind: type[Held]) -> Held:
+    value = _held.get(handle)
+    if not isinstance(value, kind):
+        raise error("the program faulted: it uses a tensor, file or generator that it has freed")
+    return value
+
+
+def release(handle: int) -> None:
+    if _held.pop(handle, None) is None:
+        raise error("the program faulted: it frees a tensor, file or generator twice")

@@ -1,0 +1,203 @@
+"""Sparse tensors behind opaque pointers, for IR that sparse-tensor-conversion has lowered.
+
+It is simple, not quick: each insertion is a call into Python.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from enum import IntEnum
+
+import numpy as np
+
+from sparse_opt.formats import (
+    Encoding,
+    FieldKind,
+    LevelFormat,
+    LevelType,
+    field_index,
+    storage_fields,
+)
+from sparse_opt.runtime.data import packing
+from sparse_opt.runtime.data.elements import Array, DType
+from sparse_opt.runtime.data.packing import Entries
+from sparse_opt.runtime.errors import UnfitError
+from sparse_opt.runtime.library.c_memory import (
+    Descriptor,
+    array_at,
+    describe,
+    held,
+    hold,
+    indices_at,
+    vector_at,
+    words_at,
+)
+from sparse_opt.runtime.library.tensor_io import Reader, code_dtype, decode_map
+
+_WIDTH_CODES = (0, 64, 32, 16, 8)
+_FORMAT_BITS = {
+    1: LevelFormat.DENSE,
+    2: LevelFormat.DENSE,  # The library stores a batch level so.
+    4: LevelFormat.COMPRESSED,
+    8: LevelFormat.SINGLETON,
+    16: LevelFormat.LOOSE_COMPRESSED,
+    32: LevelFormat.STRUCTURED,
+}
+
+
+class _Action(IntEnum):
+    EMPTY = 0
+    READ = 1
+    ASSEMBLE = 2
+    SORT = 3
+
+
+def _level_type(code: int) -> LevelType:
+    """The library keeps an array of coordinates for each level, whatever the type says."""
+    format = _FORMAT_BITS[code >> 16 & 0xFFFF]
+    soa = format is LevelFormat.SINGLETON
+    return LevelType(format, not code & 1, not code & 2, soa, code >> 32 & 0xFF, code >> 40 & 0xFF)
+
+
+class Stored:
+    """Its encoding has no map: all coordinates here are those of levels."""
+
+    def __init__(
+        self, shape: Sequence[int], sizes: Sequence[int], encoding: Encoding, dtype: DType
+    ) -> None:
+        self.shape, self.sizes = shape, tuple(sizes)
+        self.encoding, self.dtype = encoding, dtype
+        self.is_all_dense = all(level.is_dense for level in encoding.lvl_types)
+        self.arrays: list[Array] = []
+        self.inserted_places: list[list[int]] = []
+        self.inserted_values: list[object] = []
+        self.interleaved: dict[int, Array] = {}
+
+    def store(self, entries: Entries) -> None:
+        try:
+            self.arrays = packing.pack_levels(self.encoding, entries)
+        except UnfitError as problem:
+            raise problem.about("a tensor that the program builds") from None
+
+    def store_inserted(self) -> None:
+        columns = np.array(self.inserted_places, np.int64).reshape(-1, len(self.sizes)).T
+        self.store(Entries(self.sizes, list(columns), np.array(self.inserted_values, self.dtype)))
+
+    def store_sorted(self, columns: Sequence[Array], values: Array) -> None:
+        order = packing.sorting_order(columns, self.sizes)
+        self.store(Entries(self.sizes, [column[order] for column in columns], values[order]))
+
+    def insert(self, place: list[int], value: object) -> None:
+        if self.is_all_dense:
+            self.arrays[-1].reshape(self.sizes)[tuple(place)] = value
+        else:
+            self.inserted_places.append(place)
+            self.inserted_values.append(value)
+
+    def assemble(self, addresses: Sequence[int]) -> None:
+        """Copies the arrays of sparse_tensor.assemble, whose last levels may be interleaved."""
+        encoding, given, count = self.encoding, iter(addresses), 1
+        positions, coordinates = map(packing.index_dtype, (encoding.pos_width, encoding.crd_width))
+        for level, lvl_type in enumerate(encoding.lvl_types):
+            if lvl_type.has_positions:
+                length = 2 * count if lvl_type.is_loose_compressed else count + 1
+                self.arrays.append(array_at(next(given), positions, (length,)).copy())
+                count = int(self.arrays[-1].max(initial=0))
+            elif not lvl_type.is_singleton:
+                count *= lvl_type.n or self.sizes[level]
+            if lvl_type.is_sparse and not lvl_type.is_singleton:
+                ends = {region.start: region.end for region in encoding.coo_regions}
+                shape = count, ends.get(level, level + 1) - level
+                self.arrays += list(array_at(next(given), coordinates, shape).T.copy())
+        self.arrays.append(array_at(next(given), self.dtype, (count,)).copy())
+
+    def array(self, kind: FieldKind, level: int) -> Array:
+        if not any(field[:2] == (kind, level) for field in storage_fields(self.encoding)):
+            return np.empty(0, np.int64)
+        return self.arrays[field_index(self.encoding, kind, level)]
+
+
+def new(
+    shape: int,
+    sizes: int,
+    types: int,
+    dim_to_lvl: int,
+    _: int,
+    position_code: int,
+    coordinate_code: int,
+    value_code: int,
+    action: int,
+    source: int,
+) -> int:
+    if action == _Action.SORT:
+        tensor = held(source, Stored)
+        tensor.store_sorted(*packing.unpack(tensor.encoding, tensor.sizes, tensor.arrays)[1:])
+        return source
+    encoding = Encoding.of([_level_type(code) for code in indices_at(types)]).replace(
+        pos_width=_WIDTH_CODES[position_code], crd_width=_WIDTH_CODES[coordinate_code]
+    )
+    tensor = Stored(indices_at(shape), indices_at(sizes), encoding, code_dtype(value_code))
+    if action == _Action.READ:
+        dims, coordinates, values = held(source, Reader).entries
+        map = decode_map(len(dims), indices_at(dim_to_lvl))
+        listed = Entries(tensor.sizes, packing.to_levels(map, coordinates), values)
+        tensor.store(packing.canonical(listed))
+    elif action == _Action.ASSEMBLE:
+        singletons = sum(level.is_singleton for level in encoding.lvl_types)
+        tensor.assemble(words_at(source, len(storage_fields(encoding)) - singletons))
+    else:
+        tensor.store_inserted()
+    return hold(tensor)
+
+
+def positions(_: str, result: int, tensor: int, level: int) -> None:
+    describe(result, held(tensor, Stored).array(FieldKind.POSITIONS, level))
+
+
+def coordinates(_: str, result: int, tensor: int, level: int) -> None:
+    describe(result, held(tensor, Stored).array(FieldKind.COORDINATES, level))
+
+
+def interleaved_coordinates(_: str, result: int, handle: int, first: int) -> None:
+    tensor = held(handle, Stored)
+    columns = [tensor.array(FieldKind.COORDINATES, n) for n in range(first, len(tensor.sizes))]
+    listed = np.stack(columns, axis=1).ravel()
+    if not np.array_equal(listed, tensor.interleaved.get(first, [None])):
+        tensor.interleaved[first] = listed
+    describe(result, tensor.interleaved[first])
+
+
+def values(_: str, result: int, tensor: int) -> None:
+    describe(result, held(tensor, Stored).arrays[-1])
+
+
+def insert(_: str, handle: int, place: int, value: int) -> None:
+    tensor = held(handle, Stored)
+    tensor.insert(indices_at(place), Descriptor.at(value, 0).array(tensor.dtype)[()])
+
+
+def insert_expanded(
+    _: str, handle: int, place: int, values: int, filled: int, added: int, count: int
+) -> None:
+    """Moves the entries of a dense row into the tensor, and clears the row."""
+    tensor = held(handle, Stored)
+    row, outer = vector_at(values, tensor.dtype), indices_at(place)[:-1]
+    columns = np.sort(vector_at(added, np.dtype(np.int64))[:count])
+    for column in columns.tolist():
+        tensor.insert([*outer, column], row[column])
+    row[columns] = 0
+    vector_at(filled, np.dtype(bool))[columns] = False
+
+
+def end_inserting(handle: int) -> None:
+    tensor = held(handle, Stored)
+    if not tensor.is_all_dense:
+        tensor.store_inserted()
+
+
+def level_size(tensor: int, level: int) -> int:
+    return held(tensor, Stored).sizes[level]
+
+
+def dimension_size(tensor: int, dimension: int) -> int:
+    return held(tensor, Stored).shape[dimension]

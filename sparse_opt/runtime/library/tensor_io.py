@@ -1,0 +1,136 @@
+"""The reader and the writer behind sparse_tensor.new and sparse_tensor.out."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from sparse_opt.formats import FieldKind
+from sparse_opt.ir import AffineDim, AffineExpr, AffineMap, error
+from sparse_opt.runtime.data import packing
+from sparse_opt.runtime.data.elements import DType
+from sparse_opt.runtime.data.packing import Entries
+from sparse_opt.runtime.errors import UnfitError
+from sparse_opt.runtime.files import read_for_new
+from sparse_opt.runtime.library.c_memory import (
+    Descriptor,
+    describe,
+    dtype_named,
+    held,
+    hold,
+    indices_at,
+    release,
+    vector_at,
+    write_stdout,
+)
+from sparse_opt.runtime.library.spelling import spell_number
+
+VALUE_CODES = dict(
+    enumerate(["F64", "F32", "F16", "BF16", "I64", "I32", "I16", "I8", "C64", "C32"], 1)
+)
+_FIELD = (1 << 20) - 1
+
+
+def code_dtype(code: int) -> DType:
+    return dtype_named(VALUE_CODES[code])
+
+
+def decode_map(dim_rank: int, codes: Sequence[int]) -> AffineMap:
+    """Each level's code has its dimension, its block size at bit 20, and its kind at bit 60."""
+    results: list[AffineExpr] = []
+    for code in codes:
+        dim, block, kind = AffineDim(code & _FIELD), code >> 20 & _FIELD, code >> 60
+        results.append(dim if not kind else dim // block if kind == 1 else dim % block)
+    return AffineMap(dim_rank, 0, tuple(results))
+
+
+@cache
+def _c_string(text: str) -> ctypes.Array[ctypes.c_char]:
+    return ctypes.create_string_buffer(os.fsencode(text))
+
+
+def tensor_filename(number: int) -> int:
+    name = f"TENSOR{number}"
+    if name not in os.environ:
+        raise error(f"the program reads the file that the variable {name} names; set it to a path")
+    return ctypes.addressof(_c_string(os.environ[name]))
+
+
+class Reader:
+    def __init__(self, path: str, shape: Sequence[int], dtype: DType) -> None:
+        """0 in `shape` stands for any size."""
+        self.path = path
+        self.entries: Entries = read_for_new(path, [size or None for size in shape], dtype)
+        self.sizes = np.array(self.entries.shape, np.int64)
+
+
+def create_reader(path: int, shape: int, value_code: int) -> int:
+    name = os.fsdecode(ctypes.string_at(path))
+    return hold(Reader(name, indices_at(shape), code_dtype(value_code)))
+
+
+def reader_sizes(result: int, reader: int) -> None:
+    describe(result, held(reader, Reader).sizes)
+
+
+def reader_count(reader: int) -> int:
+    return len(held(reader, Reader).entries.values)
+
+
+def read_to_buffers(
+    width: str, suffix: str, handle: int, dim_to_lvl: int, _: int, coordinates: int, values: int
+) -> bool:
+    """Fills the arrays of a list of coordinates, and gives whether it is sorted."""
+    reader = held(handle, Reader)
+    shape, dims, numbers = reader.entries
+    columns = packing.to_levels(decode_map(len(shape), indices_at(dim_to_lvl)), dims)
+    try:
+        listed = np.stack(columns, axis=1).ravel()
+        listed = packing.narrow_indices(listed, int(width), FieldKind.COORDINATES)
+    except UnfitError as problem:
+        raise problem.about(f"'{reader.path}'") from None
+    vector_at(coordinates, listed.dtype)[: len(listed)] = listed
+    vector_at(values, dtype_named(suffix))[: len(numbers)] = numbers
+    return packing.is_strictly_sorted(columns)
+
+
+class Writer:
+    """Writes the extended FROSTT format, to standard output if the path is empty."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.lines = ["# extended FROSTT format"]
+
+    def close(self) -> None:
+        text = "\n".join(self.lines) + "\n"
+        if not self.path:
+            write_stdout(text)
+            return
+        try:
+            with open(self.path, "w", encoding="ascii") as file:
+                file.write(text)
+        except OSError as problem:
+            raise error(f"cannot write '{self.path}': {problem.strerror}") from None
+
+
+def create_writer(path: int) -> int:
+    return hold(Writer(os.fsdecode(ctypes.string_at(path))))
+
+
+def write_sizes(writer: int, rank: int, count: int, sizes: int) -> None:
+    held(writer, Writer).lines += f"{rank} {count}", " ".join(map(str, indices_at(sizes)[:rank]))
+
+
+def write_entry(suffix: str, writer: int, rank: int, coordinates: int, value: int) -> None:
+    number = Descriptor.at(value, 0).array(dtype_named(suffix)).item()
+    place = "".join(f"{coordinate + 1} " for coordinate in indices_at(coordinates)[:rank])
+    held(writer, Writer).lines.append(place + spell_number(number))
+
+
+def close_writer(writer: int) -> None:
+    held(writer, Writer).close()
+    release(writer)

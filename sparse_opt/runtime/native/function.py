@@ -1,0 +1,211 @@
+"""Calls compiled code: operands to words, and words to results."""
+
+from __future__ import annotations
+
+import ctypes
+import struct
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sparse_opt.formats import Encoding, FieldKind, encoding_of, storage_fields
+from sparse_opt.ir import UNKNOWN, MemRefType, ShapedType, Type, element_type, error, suggest
+from sparse_opt.runtime.compiled import Compiled
+from sparse_opt.runtime.data import packing
+from sparse_opt.runtime.data.elements import Array, DType, dtype_of
+from sparse_opt.runtime.data.operands import Adoptable, Operand
+from sparse_opt.runtime.data.tensor import SparseTensor
+from sparse_opt.runtime.errors import UnfitError
+from sparse_opt.runtime.library.c_memory import address_of, array_at, libc
+from sparse_opt.runtime.native import host, jit
+from sparse_opt.runtime.native.protocol import ENTRY, HOST, NUMBER_WORDS, Status, descriptor_words
+from sparse_opt.runtime.native.support import support_addresses
+
+# Calling through CFUNCTYPE releases the GIL.
+_Entry = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_char_p, ctypes.c_void_p, ctypes.c_int64)
+_WRITERS = ("print", "put", HOST)
+
+
+class NativeFunction:
+    def __init__(
+        self, compiled: Compiled, threads: int, libraries: Sequence[ctypes.CDLL] = ()
+    ) -> None:
+        self.signature = compiled.signature
+        self.written = compiled.written
+        self._failures = compiled.failures
+        self._threads = threads
+        self._prints = any(name.startswith(_WRITERS) for name in compiled.code.imports)
+        with jit.LOCK:
+            self._library = jit.Library(compiled.code.image, [ENTRY], _imports(compiled, libraries))
+        self._entry = _Entry(self._library.address(ENTRY))
+        count = sum(_argument_words(parameter.type) for parameter in self.signature.parameters)
+        self._pack = struct.Struct(f"{count}q").pack
+        self._readers: list[_Reader] = []
+        count = 0
+        for type in self.signature.results:
+            self._readers.append(_reader(type, count))
+            count += self._readers[-1].length
+        self._result_words = ctypes.c_int64 * count
+
+    def call(self, operands: Sequence[Operand], adoptable: Adoptable) -> list[Operand]:
+        """Changes the `written` arrays of the operands. No result shares memory with the others."""
+        words: list[int] = []
+        for operand in operands:
+            if isinstance(operand, SparseTensor):
+                lengths = []
+                for array in operand.arrays:
+                    shape = array.shape
+                    words.append(address_of(array))
+                    words += shape
+                    lengths.append(shape[-1])
+                words += packing.level_sizes(operand.encoding, operand.shape)
+                words += lengths
+            else:
+                words.append(address_of(operand))
+                words += operand.shape
+        results = self._result_words()
+        if self._prints:
+            status = self._run_printing(self._pack(*words), results)
+        else:
+            status = self._entry(self._pack(*words), results, self._threads)
+        if status:
+            raise self._failure(status)
+        words = results[:]
+        return [reader.read(words, adoptable) for reader in self._readers]
+
+    def _run_printing(self, arguments: bytes, results: object) -> int:
+        """Python and C buffer standard output apart."""
+        if sys.stdout is not None:
+            sys.stdout.flush()
+        status: int = self._entry(arguments, results, self._threads)
+        if libc.fflush(None) and not status:
+            raise error("cannot write what the program prints")
+        return status
+
+    def _failure(self, status: int) -> BaseException:
+        if status == Status.OUT_OF_MEMORY:
+            return MemoryError(f"@{self.signature.name} asked for more memory than there is")
+        if status == Status.HOST_FAILED:
+            return host.take_failure()
+        if status == Status.ABORTED:
+            return error("the program aborted in native code, as it does when an assertion fails")
+        failure = self._failures[status - 1]
+        return error(failure.message, failure.location)
+
+
+def _imports(compiled: Compiled, libraries: Sequence[ctypes.CDLL]) -> dict[str, int]:
+    addresses = {**support_addresses(), HOST: host.ADDRESS}
+    for name in compiled.code.imports:
+        if name not in addresses:
+            found = next((home[name] for home in (*libraries, libc) if hasattr(home, name)), None)
+            if found is None:
+                hint = suggest(name, addresses) or "; define it, or name a library that does"
+                place = compiled.declarations.get(name, UNKNOWN)
+                raise error(f"the program uses @{name}, which nothing defines{hint}", place)
+            addresses[name] = ctypes.cast(found, ctypes.c_void_p).value or 0
+    return addresses
+
+
+def _field_rank(encoding: Encoding) -> int:
+    return 1 + sum(level.is_batch for level in encoding.lvl_types)
+
+
+def _argument_words(type: Type) -> int:
+    if encoding := encoding_of(type):
+        return len(storage_fields(encoding)) * (2 + _field_rank(encoding)) + encoding.lvl_rank
+    return 1 + (type.rank if isinstance(type, ShapedType) else 0)
+
+
+class _Reader:
+    """Makes a result of the `length` words from `start`. This one reads a number."""
+
+    length = NUMBER_WORDS
+
+    def __init__(self, dtype: DType, start: int) -> None:
+        self.dtype = dtype
+        self.start = start
+
+    def read(self, words: list[int], adoptable: Adoptable) -> Any:
+        bits = np.array(words[self.start : self.start + NUMBER_WORDS], np.int64)
+        return bits.view(self.dtype)[:1].reshape(())
+
+
+class _BufferReader(_Reader):
+    def __init__(self, dtype: DType, start: int, rank: int, *, is_strided: bool = False) -> None:
+        super().__init__(dtype, start)
+        self.length = descriptor_words(rank)
+        self._sizes = slice(start + 3, start + 3 + rank)
+        self._strides = slice(start + 3 + rank, start + self.length) if is_strided else None
+
+    def read(self, words: list[int], adoptable: Adoptable, used: int | None = None) -> Array:
+        """`used` is how much of the last dimension counts, if not all."""
+        block, address, offset = words[self.start : self.start + 3]
+        shape = tuple(words[self._sizes] if used is None else (*words[self._sizes][:-1], used))
+        strides = self._strides and words[self._strides]
+        address += offset * self.dtype.itemsize
+        if block:
+            return array_at(address, self.dtype, shape, strides, block)
+        own = adoptable.get(address)
+        if own is not None and own.shape == shape and own.dtype == self.dtype and not strides:
+            return adoptable.pop(address)
+        return array_at(address, self.dtype, shape, strides).copy()
+
+
+class _SparseReader(_Reader):
+    def __init__(self, dtype: DType, start: int, encoding: Encoding) -> None:
+        super().__init__(dtype, start)
+        self._encoding = encoding
+        rank = _field_rank(encoding)
+        dtypes = {
+            FieldKind.POSITIONS: packing.index_dtype(encoding.pos_width),
+            FieldKind.COORDINATES: packing.index_dtype(encoding.crd_width),
+            FieldKind.VALUES: dtype,
+        }
+        self._fields = [
+            _BufferReader(dtypes[field.kind], place, rank, is_strided=rank > 1)
+            for number, field in enumerate(storage_fields(encoding))
+            for place in [start + number * descriptor_words(rank)]
+        ]
+        specifier = start + len(self._fields) * descriptor_words(rank)
+        self._sizes = slice(specifier, specifier + encoding.lvl_rank)
+        self._lengths = slice(self._sizes.stop, self._sizes.stop + len(self._fields))
+        self.length = self._lengths.stop - start
+        self._safe_size = 1 << min(encoding.pos_width or 64, encoding.crd_width or 64)
+
+    def read(self, words: list[int], adoptable: Adoptable) -> SparseTensor:
+        sizes, lengths = words[self._sizes], words[self._lengths]
+        arrays = [
+            np.ascontiguousarray(field.read(words, adoptable, used))
+            for field, used in zip(self._fields, lengths, strict=True)
+        ]
+        if max(*sizes, *lengths) >= self._safe_size:
+            try:
+                self._check_widths(sizes, lengths)
+            except UnfitError as problem:
+                raise problem.about("a result") from None
+        shape = packing.dimension_sizes(self._encoding, sizes)
+        return SparseTensor.of_arrays(shape, self._encoding, arrays)
+
+    def _check_widths(self, sizes: Sequence[int], lengths: Sequence[int]) -> None:
+        """The generated code cuts an index down to its width without a word."""
+        encoding = self._encoding
+        for size, level in zip(sizes, encoding.lvl_types, strict=True):
+            if level.is_sparse and size > 1 << (encoding.crd_width or 64):
+                raise packing.too_wide(size - 1, encoding.crd_width, FieldKind.COORDINATES)
+        for field, length in zip(storage_fields(encoding), lengths, strict=True):
+            is_listed = field.level is not None and encoding.lvl_types[field.level].has_positions
+            count = length // field.stride if field.kind is FieldKind.COORDINATES else 0
+            if is_listed and count >> (encoding.pos_width or 64):
+                raise packing.too_wide(count, encoding.pos_width, FieldKind.POSITIONS)
+
+
+def _reader(type: Type, start: int) -> _Reader:
+    dtype = dtype_of(element_type(type))
+    if encoding := encoding_of(type):
+        return _SparseReader(dtype, start, encoding)
+    if isinstance(type, ShapedType):
+        is_strided = isinstance(type, MemRefType) and type.layout is not None
+        return _BufferReader(dtype, start, type.rank, is_strided=is_strided)
+    return _Reader(dtype, start)

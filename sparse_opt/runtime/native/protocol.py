@@ -1,0 +1,25 @@
+"""What Python and the generated code agree on. glue.py describes the words that they exchange."""
+
+from __future__ import annotations
+
+from enum import IntEnum
+
+ENTRY = "sparse_opt.entry"
+HOST = "sparse_opt.host"
+"""`host(name, words, count)` calls the function of that name in `runtime.library`."""
+
+NUMBER_WORDS = 2
+
+
+class Status(IntEnum):
+    """How a call ended. A positive status is the number of the check that failed."""
+
+    DONE = 0
+    OUT_OF_MEMORY = -1
+    HOST_FAILED = -2
+    ABORTED = -3
+
+
+def descriptor_words(rank: int) -> int:
+    """The allocated and the aligned pointer, the offset, the sizes and the strides."""
+    return 3 + 2 * rank

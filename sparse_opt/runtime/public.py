@@ -1,0 +1,11 @@
+"""What `sparse_opt` exports from this package, once its dependencies are known to be there."""
+
+from sparse_opt.runtime.errors import require_packages
+
+require_packages("llvmlite", "scipy")
+
+from sparse_opt.runtime.data.tensor import SparseTensor  # noqa: E402
+from sparse_opt.runtime.einsum import einsum, einsum_ir  # noqa: E402
+from sparse_opt.runtime.kernel import Kernel, compile  # noqa: E402
+
+__all__ = ["Kernel", "SparseTensor", "compile", "einsum", "einsum_ir"]

@@ -1,0 +1,76 @@
+"""What a function takes and gives, in a form that outlives its IR."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from sparse_opt.ir import Op, Type, error, suggest
+from sparse_opt.ir.locations import SourcePosition
+from sparse_opt.ir.symbols import SymbolTables, symbol_name, symbol_visibility
+from sparse_opt.runtime.data.elements import why_unpassable
+from sparse_opt.runtime.errors import operand_error
+from sparse_opt.runtime.sizes import SizeRules
+
+_VALUE_NAME = re.compile(r"%[\w$.-]+")
+_FUNCTIONS = ("func.func", "llvm.func")
+
+
+class Parameter(NamedTuple):
+    label: str
+    """How errors name it: `argument 2 (%x)`."""
+    type: Type
+
+
+class Signature(NamedTuple):
+    name: str
+    parameters: tuple[Parameter, ...]
+    results: tuple[Type, ...]
+    sizes: SizeRules
+
+    def __str__(self) -> str:
+        inputs = ", ".join(str(parameter.type) for parameter in self.parameters)
+        return f"@{self.name}({inputs}) -> ({', '.join(map(str, self.results))})"
+
+    def check_count(self, given: int) -> None:
+        wanted = len(self.parameters)
+        if given != wanted:
+            listed = "".join(f"\n  {label}: {type}" for label, type in self.parameters)
+            count = f"{wanted} argument{'s' * (wanted != 1)}"
+            raise operand_error(f"@{self.name} takes {count}, but got {given}{listed}")
+
+
+def find_entry(module: Op, name: str | None) -> Op:
+    """The function of that name. By default @main, or else the only public function."""
+    functions = {
+        key: op
+        for key, op in SymbolTables().of(module).items()
+        if op.name in _FUNCTIONS and op.regions[0].blocks
+    }
+    if name is None:
+        public = [key for key, op in functions.items() if symbol_visibility(op) == "public"]
+        name = public[0] if len(public) == 1 and "main" not in functions else "main"
+    name = name.removeprefix("@")
+    if name not in functions:
+        choice = f"; name one of {', '.join(functions)} as the entry" if functions else ""
+        raise error(f"there is no function @{name} to run{suggest(name, functions) or choice}")
+    return functions[name]
+
+
+def signature_of(function: Op) -> Signature:
+    """Refuses a function whose arguments or results no Python value stands for."""
+    # A kernel that comes from the cache never loads the dialects.
+    from sparse_opt.runtime.size_analysis import size_rules  # noqa: PLC0415
+
+    parameters = []
+    for number, argument in enumerate(function.regions[0].entry.arguments, 1):
+        place = argument.loc
+        is_in_text = isinstance(place, SourcePosition)
+        name = is_in_text and _VALUE_NAME.match(place.source.text, place.offset)
+        label = f"argument {number}" + (f" ({name[0]})" if name else "")
+        parameters.append(Parameter(label, argument.type))
+    results = tuple(function.type.results)
+    for label, type in (*parameters, *(("a result", type) for type in results)):
+        if reason := why_unpassable(type):
+            raise function.error(f"cannot be the entry: {label} is {type}, and {reason}")
+    return Signature(symbol_name(function) or "", tuple(parameters), results, size_rules(function))
