@@ -143,7 +143,8 @@ class Sparsifier(Pipeline):
         )
         yield named_pass("sparse-storage-specifier-to-llvm")
         yield on_functions(named_pass("canonicalize"))
-        yield on_functions(named_pass("convert-linalg-to-loops"))
+        loops = "loops" if self.parallelization_strategy is Strategy.NONE else "parallel-loops"
+        yield on_functions(named_pass(f"convert-linalg-to-{loops}"))
 
     def to_llvm(self) -> Iterator[Step]:
         yield named_pass(

@@ -8,11 +8,12 @@ from collections.abc import Container, Sequence
 from sparse_opt.cli.chunks import Chunk, split
 from sparse_opt.cli.command import CommandLine, report_failure
 from sparse_opt.cli.dumps import Dumps, EveryPass, printable
-from sparse_opt.cli.files import is_standard_output, read_source, write_output
+from sparse_opt.cli.files import STANDARD_STREAM, is_standard_output, read_source, write_output
 from sparse_opt.cli.opt_flags import Settings
 from sparse_opt.cli.timing import Timing
 from sparse_opt.ir import Diagnostic, Op, SparseOptError, verify
 from sparse_opt.ir.diagnostics import reporting_to
+from sparse_opt.ir.locations import Source
 from sparse_opt.passes import Instrumentation, InternalError, PassManager, Step
 from sparse_opt.passes.pipeline_text import spell_pipeline
 from sparse_opt.passes.registry import find_pass
@@ -48,14 +49,29 @@ class Driver:
     def run(self) -> bool:
         """A chunk that fails prints nothing, and the others still run."""
         settings = self.settings
-        with self.line.blaming(settings.file):
-            source = read_source(settings.file)
+        source = self._source()
         with reporting_to(show):
             outputs = [self._output(chunk) for chunk in split(source, settings.split_input_file)]
         if self.succeeded or is_standard_output(settings.output):
             with self.line.blaming(settings.output):
                 write_output(settings.output, f"{settings.output_split_marker}\n".join(outputs))
         return self.succeeded
+
+    def _source(self) -> Source:
+        settings, line = self.settings, self.line
+        if settings.einsum is None:
+            if settings.formats is not None:
+                raise line.error("--formats goes with --einsum, which is missing", "formats")
+            with line.blaming(settings.file):
+                return read_source(settings.file)
+        if settings.file != STANDARD_STREAM:
+            raise line.error("--einsum stands in for the input file; drop one", settings.file)
+        from sparse_opt.notation import einsum, subscripts  # noqa: PLC0415 - rarely needed
+
+        with line.blaming(settings.einsum):
+            read = subscripts.Subscripts.read(settings.einsum)
+        with line.blaming(settings.formats or "formats"):
+            return Source("<einsum>", einsum.einsum_of_names(read, settings.formats))
 
     def _output(self, chunk: Chunk) -> str:
         timing = Timing()

@@ -14,6 +14,8 @@ class Settings(NamedTuple):
     """The value of each of `FLAGS`."""
 
     file: str
+    einsum: str | None
+    formats: str | None
     output: str
     emit: str
     pass_pipeline: str | None
@@ -45,6 +47,16 @@ class Settings(NamedTuple):
 
 FLAGS: list[click.Parameter] = [
     click.Argument(["file"], default="-"),
+    click.Option(
+        ["--einsum"],
+        metavar="SUBSCRIPTS",
+        help="Start from the kernel that these stand for, such as 'ij,j->i', and not from a file.",
+    ),
+    click.Option(
+        ["--formats"],
+        metavar="FORMAT,...",
+        help="The formats of that kernel's operands and result, such as csr,dense,dense.",
+    ),
     click.Option(
         ["-o", "output"],
         metavar="FILE",

@@ -54,12 +54,11 @@ class TensorKind(NamedTuple):
         return cls(encoding_named(typed[1], rank), _ELEMENTS[typed[2]])
 
 
-def einsum_of_names(text: str, formats: str | None) -> str:
+def einsum_of_names(subscripts: Subscripts, formats: str | None) -> str:
     """`formats` has one for each operand, and perhaps for the result: `csr,dense,dense`.
 
     An element type holds for the formats that have none, too.
     """
-    subscripts = Subscripts.read(text)
     count = len(subscripts.inputs)
     names = _OUTER_COMMA.split(formats) if formats is not None else ["dense"] * count
     if len(names) not in (count, count + 1):

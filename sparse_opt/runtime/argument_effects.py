@@ -24,7 +24,7 @@ class ArgumentEffects:
         aliases = {argument: None}
         pending = [argument]
         while pending:
-            for user, position in pending.pop().uses:
+            for user, position in pending.pop().uses():
                 for alias in self._follow(user, position):
                     if isinstance(alias.type, _BUFFERS) and alias not in aliases:
                         aliases[alias] = None

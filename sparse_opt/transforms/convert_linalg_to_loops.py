@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from sparse_opt.dialects import affine, arith, linalg, memref, scf
 from sparse_opt.dialects.affine.maps import Applied
@@ -24,9 +25,14 @@ class ConvertLinalgToLoops(Pass, title="ConvertLinalgToLoopsPass"):
 
 @pattern(linalg.StructuredOp)
 def to_loops(op: linalg.StructuredOp, rewriter: Rewriter) -> Outcome:
+    return expand(op, rewriter)
+
+
+def expand(op: linalg.StructuredOp, rewriter: Rewriter, parallel: Container[int] = ()) -> Outcome:
+    """Each run of the loops that are in `parallel` becomes one scf.parallel."""
     if not op.is_on_buffers:
         return NoMatch("the op is not on memrefs")
-    loops = _enter_loops(rewriter, op)
+    loops = _enter_loops(rewriter, op, parallel)
     mapping: dict[Value, Value] = {}
     for operand, map, argument in zip(
         op.operands, op.indexing_maps, op.body.arguments, strict=True
@@ -47,7 +53,7 @@ def to_loops(op: linalg.StructuredOp, rewriter: Rewriter) -> Outcome:
     return rewriter.erase(op)
 
 
-def _enter_loops(b: Builder, op: linalg.StructuredOp) -> list[Value]:
+def _enter_loops(b: Builder, op: linalg.StructuredOp, parallel: Container[int]) -> list[Value]:
     """Builds the nest, moves into its innermost loop, and gives the induction variables."""
     sizes: dict[tuple[Value, int], Mixed] = {}
     for operand in op.operands:
@@ -58,11 +64,18 @@ def _enter_loops(b: Builder, op: linalg.StructuredOp) -> list[Value]:
         (arith.index_constant(b, 0), as_value(b, sizes[source]), arith.index_constant(b, 1))
         for source in op.loop_sources()
     ]
-    loops = []
-    for lower, upper, step in bounds:
-        with scf.for_(b, lower, upper, step) as loop:
-            loops.append(loop.index)
-        b.point = start_of(loop.index.block)
+    loops: list[Value] = []
+    for is_parallel, numbers in groupby(range(len(bounds)), parallel.__contains__):
+        run = [bounds[number] for number in numbers]
+        if is_parallel:
+            with scf.parallel(b, *zip(*run, strict=True)) as nest:
+                loops += nest.op.induction_vars
+            b.point = start_of(nest.op.body)
+            continue
+        for lower, upper, step in run:
+            with scf.for_(b, lower, upper, step) as loop:
+                loops.append(loop.index)
+            b.point = start_of(loop.index.block)
     return loops
 
 
