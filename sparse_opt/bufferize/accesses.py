@@ -9,7 +9,7 @@ from sparse_opt.bufferize.flow import LOOPS, RUN_ONCE, WHILE, Use, first_carried
 from sparse_opt.bufferize.options import is_tensor
 from sparse_opt.formats.encoding import encoding_of
 from sparse_opt.ir import Op, ShapedType, Value
-from sparse_opt.ir.traits import TERMINATOR
+from sparse_opt.ir.traits import ELEMENTWISE, TERMINATOR
 
 if TYPE_CHECKING:
     from sparse_opt.dialects import linalg, tensor, vector
@@ -25,7 +25,7 @@ class Access(NamedTuple):
     pinned: bool = False
     """Whether the operand must stay in place."""
     opaque: bool = False
-    """Whether the op stays on tensors, so that it never needs a copy."""
+    """Whether a copy is of no use to the op itself, so that only others make way for it."""
 
 
 IGNORE = Access()
@@ -44,8 +44,7 @@ def _read(op: Op, position: int) -> Access:
 
 
 def _retype(op: Op, position: int) -> Access:
-    """The result is the first operand under another type."""
-    return READ if position else Access(aliases=op.results, exact=True)
+    return Access(aliases=op.results, exact=True)
 
 
 def _view(op: Op, position: int) -> Access:
@@ -64,7 +63,8 @@ def unknown(op: Op, position: int) -> Access:
     """It may pass the buffer on. If it cannot, mlir-opt takes it to write there."""
     arguments = [a for region in op.regions for block in region.blocks for a in block.arguments]
     passed = [value for value in (*op.results, *arguments) if is_tensor(value.type)]
-    return Access(reads=True, writes=not passed, aliases=passed, opaque=True)
+    aliases = () if ELEMENTWISE in op.traits else passed
+    return Access(reads=True, writes=not passed, aliases=aliases, opaque=True)
 
 
 def _insert_slice(op: tensor.InsertSliceOp, position: int) -> Access:
@@ -73,9 +73,16 @@ def _insert_slice(op: tensor.InsertSliceOp, position: int) -> Access:
     return _updated(op.results, reads=not op.box.covers(op.dest.typed(ShapedType).shape))
 
 
-def _collapse_shape(op: Op, position: int) -> Access:
-    """It copies a source that is not contiguous."""
-    return Access(reads=True, aliases=op.results, exact=True)
+def _reshape(op: Op, position: int) -> Access:
+    """Sparse storage is always built anew, and so may a buffer that is not contiguous."""
+    if position or encoding_of(op.operands[0].type) or encoding_of(op.result.type):
+        return READ
+    return Access(reads=op.name != "tensor.expand_shape", aliases=op.results, exact=True)
+
+
+def _free(op: Op, position: int) -> Access:
+    """To free a buffer is to write it: it must not be a constant, or needed later."""
+    return Access(writes=True, opaque=True)
 
 
 def _to_buffer(op: Op, position: int) -> Access:
@@ -146,7 +153,7 @@ _MODELS: dict[str, Model] = {
     "arith.constant": _ignore,
     "arith.select": _view,
     "bufferization.alloc_tensor": _read,
-    "bufferization.dealloc_tensor": _ignore,
+    "bufferization.dealloc_tensor": _free,
     "bufferization.materialize_in_destination": _materialize,
     "bufferization.to_buffer": _to_buffer,
     "bufferization.to_tensor": _ignore,
@@ -163,11 +170,11 @@ _MODELS: dict[str, Model] = {
     "sparse_tensor.reinterpret_map": _retype,
     "sparse_tensor.reorder_coo": _update,
     "tensor.cast": _retype,
-    "tensor.collapse_shape": _collapse_shape,
+    "tensor.collapse_shape": _reshape,
     "tensor.concat": _read,
     "tensor.dim": _ignore,
     "tensor.empty": _ignore,
-    "tensor.expand_shape": _retype,
+    "tensor.expand_shape": _reshape,
     "tensor.extract": _read,
     "tensor.extract_slice": _view,
     "tensor.from_elements": _ignore,
@@ -176,7 +183,7 @@ _MODELS: dict[str, Model] = {
     "tensor.insert_slice": _insert_slice,
     "tensor.pad": _read,
     "tensor.rank": _ignore,
-    "tensor.reshape": _retype,
+    "tensor.reshape": _reshape,
     "tensor.splat": _ignore,
     "vector.gather": _read,
     "vector.scatter": _update,

@@ -128,6 +128,8 @@ class _Conversion:
         allocates = isinstance(op, bufferization.AllocTensorOp) or any(map(is_blank, op.results))
         if allocates and not op.result.users:
             b.erase(op)
+        elif isinstance(op, func.ReturnOp):
+            self._convert_return(op, b)
         elif rewrite := rewrite_of(op):
             b.replace(op, rewrite(op, b))
         else:
@@ -136,12 +138,18 @@ class _Conversion:
             for result in op.results:
                 b.retype(result)
 
+    def _convert_return(self, op: Op, b: Emitter) -> None:
+        for use in tensor_uses(op):
+            type = self._signatures[op.parent_op].results[use.position]
+            declared = buffer_type(use.value.type, self._options.boundary_layout)
+            if type is not declared:
+                b.buffer(use.value, declared)  # mlir-opt leaves this cast behind, unused
+            op.set_operand(use.position, b.buffer(use.value, type))
+
     def _expected(self, op: Op, position: int) -> Type:
         """The type in which a call or control flow passes an operand on."""
         if isinstance(op, func.CallOp):
             return self._signatures[self.calls.callee(op)].inputs[position]
-        if isinstance(op, func.ReturnOp):
-            return self._signatures[op.parent_op].results[position]
         return receivers(Use(op, position))[0].type
 
     def _remove_bridges(self, scope: Op, b: Emitter) -> None:

@@ -26,8 +26,7 @@ def _analyses(root: Op, options: Options) -> Iterator[Analysis]:
     program = Program(root, options)
     for scope in program.calls.scopes:
         analysis = Analysis(scope, program)
-        has_body = isinstance(scope, func.FuncOp) and not scope.is_declaration
-        if isinstance(scope, func.FuncOp) and has_body and not options.copy_before_write:
+        if isinstance(scope, func.FuncOp) and scope.body.blocks and not options.copy_before_write:
             program.summaries[scope] = analysis.summary(scope)
         yield analysis
 
@@ -66,7 +65,7 @@ def _is_view(use: Use, contents: Contents) -> bool:
     (view,) = access.aliases
     # A slice of a sparse tensor has no storage of its own to allocate.
     is_dense = isinstance(view.type, TensorType) and not encoding_of(view.type)
-    return view.op is use.op and is_dense and len(contents.sources[view]) == 1
+    return use.op.results == (view,) and is_dense and len(contents.sources[view]) == 1
 
 
 def _separate_operand(use: Use, keep_contents: bool) -> None:
@@ -82,7 +81,7 @@ def _separate_operand(use: Use, keep_contents: bool) -> None:
 
 
 def _separate_result(use: Use, keep_contents: bool) -> None:
-    (view,) = (result for result in use.op.results if is_tensor(result.type))
+    view = use.op.result
     users = list(view.users)
     view.replace_uses(
         _allocate_like(Builder(after(use.op), use.op.loc), view, keep_contents), users

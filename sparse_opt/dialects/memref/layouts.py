@@ -70,7 +70,7 @@ def strides_of(type: MemRefType) -> StridedLayout:
 def layout_numbers(type: MemRefType) -> tuple[int, ...] | None:
     """The offset, and then the strides."""
     layout = strided_layout(type)
-    return layout and (layout.offset, *layout.strides)
+    return (layout.offset, *layout.strides) if layout else None
 
 
 def with_dynamic_layout(type: MemRefType) -> MemRefType:
@@ -142,7 +142,7 @@ def kept_view_dims(full: MemRefType, reduced: MemRefType) -> list[int] | None:
 def expanded_type(source: MemRefType, groups: Groups, shape: tuple[int, ...]) -> MemRefType | None:
     layout = strided_layout(source)
     if source.layout is None or layout is None:
-        return layout and source.replace(shape=shape)
+        return source.replace(shape=shape) if layout else None
     strides = [1] * len(shape)
     for group, stride in zip(groups, layout.strides, strict=True):
         for dim in group:
@@ -154,7 +154,7 @@ def collapsed_type(source: MemRefType, groups: Groups, *, sure: bool = False) ->
     """None if a group is not contiguous, or with `sure`, if it is not known to be."""
     shape, layout = collapsed_shape(source.shape, groups), strided_layout(source)
     if source.layout is None or layout is None:
-        return layout and source.replace(shape=shape)
+        return source.replace(shape=shape) if layout else None
     strides = []
     for group in groups:
         stepped = [dim for dim in group if source.shape[dim] != 1] or [group[0]]

@@ -101,8 +101,9 @@ class InsertOp(Op, name="tensor.insert", traits=[PURE]):
 
     def fold(self) -> Folded:
         dest = self.dest.constant
-        is_splat = isinstance(dest, DenseElementsAttr) and dest.is_splat
-        return dest if is_splat and dest.element(0) is self.scalar.constant else None  # type: ignore[union-attr]
+        if not isinstance(dest, DenseElementsAttr) or not dest.is_splat:
+            return None
+        return dest if dest.element(0) is self.scalar.constant else None
 
 
 class ExtractOp(Op, name="tensor.extract", traits=[PURE]):

@@ -22,8 +22,8 @@ from sparse_opt.ir.types import compatible_shapes
 from sparse_opt.syntax import Listed
 
 
-def encoding_of(type: Type) -> object:
-    return type.encoding if isinstance(type, TensorType) else None
+def keeps_encoding(source: Value, result: Value) -> bool:
+    return source.typed(TensorType).encoding is result.typed(TensorType).encoding
 
 
 class _Cast(Op, traits=[PURE]):
@@ -31,8 +31,8 @@ class _Cast(Op, traits=[PURE]):
 
     def verify_shapes(self) -> None:
         source, dest = self.operands[0].type, self.result.type
-        ranked = isinstance(source, TensorType) and isinstance(dest, TensorType)
-        if ranked and not compatible_shapes(source.shape, dest.shape):  # type: ignore[attr-defined]
+        shapes = [type.shape for type in (source, dest) if isinstance(type, TensorType)]
+        if len(shapes) == 2 and not compatible_shapes(*shapes):
             raise self.error(f"cannot turn {source} into {dest}: their shapes differ")
 
     def fold(self) -> Folded:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from sparse_opt.dialects import tensor
 from sparse_opt.dialects.shaped.sizes import Mixed, known, static_part, with_constants
-from sparse_opt.dialects.tensor.casts import encoding_of
+from sparse_opt.dialects.tensor.casts import keeps_encoding
 from sparse_opt.dialects.tensor.patterns.sizes import replace_with_cast
 from sparse_opt.dialects.tensor.slices import padded_shape
 from sparse_opt.ir import DYNAMIC, AffineDim, AffineMap, TensorType, Type, Value
@@ -38,7 +38,7 @@ def _best_type(op: tensor.PadOp, source: Value, low: list[Mixed], high: list[Mix
 def pad_with_nothing(op: tensor.PadOp, rewriter: Rewriter) -> Outcome:
     if op.nofold or any(known(amount) != 0 for amount in op.mixed_low + op.mixed_high):
         return NoMatch("there is padding")
-    if encoding_of(op.source.type) is not encoding_of(op.output.type):
+    if not keeps_encoding(op.source, op.output):
         return NoMatch("the encoding changes")
     return replace_with_cast(op, rewriter, op.source)
 

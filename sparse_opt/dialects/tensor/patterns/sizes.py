@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sparse_opt.dialects import arith, tensor
 from sparse_opt.dialects.shaped.sizes import dynamic_queried_dim, refined, size_operand
-from sparse_opt.dialects.tensor.casts import encoding_of
+from sparse_opt.dialects.tensor.casts import keeps_encoding
 from sparse_opt.ir import DYNAMIC, Op, TensorType, Type, Value, index
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
 
@@ -122,7 +122,7 @@ def dim_of_reshape(op: tensor.DimOp, rewriter: Rewriter) -> Outcome:
 
 @pattern(tensor.ConcatOp)
 def concat_of_one(op: tensor.ConcatOp, rewriter: Rewriter) -> Outcome:
-    if len(op.inputs) > 1 or encoding_of(op.inputs[0].type) is not encoding_of(op.output.type):
+    if len(op.inputs) > 1 or not keeps_encoding(op.inputs[0], op.output):
         return NoMatch("there is something to join or convert")
     return replace_with_cast(op, rewriter, op.inputs[0])
 
