@@ -73,7 +73,9 @@ class Writer:
         if not self.functions:
             return []
         operands = f"{self.pick(pool)}, {self.pick(pool)}, %depth"
-        return self.let(f"func.call @f{self.random.randrange(self.functions)}({operands}) : {SIGNATURE}", 2)
+        return self.let(
+            f"func.call @f{self.random.randrange(self.functions)}({operands}) : {SIGNATURE}", 2
+        )
 
     def recursion(self, pool):
         stops = self.let("arith.cmpi eq, %depth, %c0 : index")
@@ -114,7 +116,9 @@ class Writer:
             step = self.let(f"arith.addi {n}, %c1 : index") if head == "scf.yield" else n
             self.lines.append(f"{head} {', '.join(passed)}, {step} : {types} }}")
             if head != "scf.yield":
-                self.lines.append(f"do {{ ^bb0({names[0]}: {TENSOR}, {names[1]}: {TENSOR}, {n}: index):")
+                self.lines.append(
+                    f"do {{ ^bb0({names[0]}: {TENSOR}, {names[1]}: {TENSOR}, {n}: index):"
+                )
         return results[:2]
 
     def finish(self, terminator, pool, closing):
@@ -196,7 +200,9 @@ _STEPS = {
     "linalg.add": lambda op, a, b, out: _written(_output(op, out), ..., a + b),
     "memref.alloc": lambda op: np.full(op.result.type.shape, -1),
     "memref.cast": lambda op, array: array,
-    "memref.copy": lambda op, source, target: [_written(target, i, source[i]) for i in range(len(source))],
+    "memref.copy": lambda op, source, target: [
+        _written(target, i, source[i]) for i in range(len(source))
+    ],
     "memref.load": lambda op, array, i: array[i],
     "memref.store": lambda op, x, array, i: _written(array, i, x),
     "memref.subview": _window,
@@ -214,11 +220,11 @@ class Evaluator:
 
     def region(self, region, arguments, values):
         values.update(zip(region.entry.arguments, arguments, strict=True))
-        for op in region.entry:
+        *steps, terminator = region.entry
+        for op in steps:
             operands = [values[operand] for operand in op.operands]
-            if op.next is None:
-                return operands
             values.update(zip(op.results, self.op(op, operands, values), strict=False))
+        return [values[operand] for operand in terminator.operands]
 
     def op(self, op, operands, values):
         if op.name == "func.call":

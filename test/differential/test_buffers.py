@@ -16,7 +16,7 @@ BOUNDARIES = f"--one-shot-bufferize={LOOPS} bufferize-function-boundaries"
         ("shaped_ops", "--verify-each"),
         ("shaped_ops", "--mlir-print-op-generic"),
         ("shaped_folds", "--canonicalize"),
-        ("shaped_folds", "--empty-tensor-to-alloc-tensor"),
+        ("bufferization", "--empty-tensor-to-alloc-tensor"),
         ("bufferization", f"--test-tensor-copy-insertion={LOOPS}"),
         ("bufferization", f"--test-tensor-copy-insertion={LOOPS} bufferize-function-boundaries"),
         ("bufferization", BOUNDARIES),
