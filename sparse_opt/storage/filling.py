@@ -105,9 +105,10 @@ def add_entries(b: Builder, source: Value, dense: Value) -> Value:
 def insert_summing_runs(b: Builder, source: Value, target: Value) -> Value:
     """Inserts the entries of a sorted `source`, those with equal coordinates as their sum.
 
-    An entry is held back until the next one shows that its run is over.
+    An entry is held back until the next one shows that its run is over. `source` may have further
+    dimensions of size one.
     """
-    type = source.typed(TensorType)
+    type, rank = source.typed(TensorType), target.typed(TensorType).rank
     nothing = [arith.bool_constant(b, False), arith.zero(b, type.element)]
     origin = [arith.index_constant(b, 0)] * type.rank
 
@@ -116,12 +117,12 @@ def insert_summing_runs(b: Builder, source: Value, target: Value) -> Value:
         same = holding
         for new, old in zip(at, held_at, strict=True):
             same = arith.andi(b, same, arith.cmpi(b, "eq", new, old))
-        filled = insert_if(b, arith.xori(b, holding, same), total, filled, held_at)
+        filled = insert_if(b, arith.xori(b, holding, same), total, filled, held_at[:rank])
         total = arith.select(b, same, add(b, total, value), value)
         return [filled, arith.bool_constant(b, True), total, *at]
 
     filled, holding, total, *held_at = for_each_entry(b, source, [target, *nothing, *origin], step)
-    return insert_if(b, holding, total, filled, held_at)
+    return insert_if(b, holding, total, filled, held_at[:rank])
 
 
 def insert_groups(b: Builder, dense: Value, target: Value, outer: Sequence[Value] = ()) -> Value:

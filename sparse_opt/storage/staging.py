@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from sparse_opt.dialects import bufferization, sparse_tensor
+from sparse_opt.dialects import arith, bufferization, sparse_tensor
 from sparse_opt.dialects.sparse_tensor import ConcatenateOp, ConvertOp, ReorderCOOOp
-from sparse_opt.formats import Levels, levels_of
-from sparse_opt.ir import SparseElementsAttr, Value
+from sparse_opt.formats import COMPRESSED, Levels, levels_of
+from sparse_opt.ir import Builder, SparseElementsAttr, TensorType, Value
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
 from sparse_opt.storage import filling
 
@@ -45,15 +45,50 @@ def needs_sort(op: ConvertOp | ConcatenateOp) -> bool:
         # Only sorting brings repeated coordinates together to be summed.
         return any(may_repeat(v) and not levels_of(v).is_all_ordered for v in op.operands)
     if takes_any_order(target):
-        return False
+        return target.lvl_types[0].unique and any(map(may_repeat, op.operands))
     if isinstance(op, ConvertOp):
         return not (target.lvl_types[-1].is_structured or _comes_in_order(op.source, target))
     appends = op.dimension.value == 0 and target.is_identity
     return not (appends and all(_comes_in_order(part, target) for part in op.inputs))
 
 
+def list_type(target: Levels) -> TensorType:
+    """An unordered list for `sort_into` in which coordinates may repeat."""
+    type = target.coo_type(ordered=False)
+    if target.lvl_rank > 1:
+        return type
+    repeating = (COMPRESSED._replace(unique=False, ordered=False),)
+    return target.with_encoding(levels_of(type).encoding.replace(lvl_types=repeating))
+
+
+def _sum_into_vector(b: Builder, source: Value, target: Levels) -> Value:
+    """A list with one level can be sorted only if it is unique, so this one gets a second."""
+    column = levels_of(TensorType((*target.dim_shape, 1), target.element))
+    sizes = filling.dimension_sizes(b, source)
+    zero, one = arith.index_constant(b, 0), arith.index_constant(b, 1)
+    (filled,) = filling.for_each_entry(
+        b,
+        source,
+        [filling.allocate_zeros(b, column.coo_type(ordered=False), [*sizes, one])],
+        lambda at, value, carried: [filling.insert(b, value, carried[0], [*at, zero])],
+    )
+    ordered = sparse_tensor.reorder_coo(
+        b,
+        filling.finish_insertions(b, filled),
+        column.coo_type(ordered=True),
+        sparse_tensor.HYBRID_QUICK_SORT,
+    )
+    summed = filling.insert_summing_runs(b, ordered, filling.allocate_zeros(b, target.type, sizes))
+    bufferization.dealloc_tensor(b, ordered)
+    return filling.finish_insertions(b, summed)
+
+
 def sort_into(rewriter: Rewriter, unordered: Value, target: Levels, *, repeats: bool) -> Value:
     """Sorts a temporary list of coordinates, converts it to `target`, and frees it."""
+    if not levels_of(unordered).is_coo():
+        result = _sum_into_vector(rewriter, unordered, target)
+        bufferization.dealloc_tensor(rewriter, unordered)
+        return result
     ordered_type = target.coo_type(ordered=True)
     ordered = sparse_tensor.reorder_coo(
         rewriter, unordered, ordered_type, sparse_tensor.HYBRID_QUICK_SORT
@@ -83,13 +118,13 @@ def stage_with_sort(op: ConvertOp | ConcatenateOp, rewriter: Rewriter) -> Outcom
 def replace_with_stages(op: ConvertOp | ConcatenateOp, rewriter: Rewriter) -> Outcome:
     """`op` into an unordered COO, a sort, and a conversion that inserts in order."""
     target = levels_of(op.result)
-    unordered_type = target.coo_type(ordered=False)
+    repeats = any(map(may_repeat, op.operands))
+    unordered_type = list_type(target) if repeats else target.coo_type(ordered=False)
     if isinstance(op, ConvertOp) and op.source.type is unordered_type:
         # The sort works in place, and a convert to the same type would fold away.
         unordered = copy_of_list(rewriter, op.source)
     else:
         unordered = rewriter.insert(op.with_parts(op.operands, [unordered_type])).result
-    repeats = any(map(may_repeat, op.operands))
     return rewriter.replace(op, sort_into(rewriter, unordered, target, repeats=repeats))
 
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from sparse_opt.dialects import linalg, sparse_tensor
 from sparse_opt.formats import is_sparse, levels_of
-from sparse_opt.ir import Op, Value, after
+from sparse_opt.ir import Op, Value, after, before
+from sparse_opt.sparsifier.at_zero import SEMIRING_OPS
 from sparse_opt.sparsifier.plan import LEGALIZED, SCHEDULED
 from sparse_opt.transforms.sparse_legalize import outputs
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
+from sparse_opt.transforms.sparse_legalize.presence import without_semiring_ops
 
 
 def dense_copy(b: Legalizer, tensor: Value) -> Value:
@@ -34,6 +36,9 @@ def convert_results(op: Op, b: Legalizer) -> None:
 
 def run_kernel_densely(kernel: linalg.GenericOp, b: Legalizer, why: str) -> None:
     b.record_dense(kernel, Kind.DENSE_COPY, f"runs on dense copies of its operands, since {why}")
+    if any(isinstance(op, SEMIRING_OPS) for op in kernel.body):
+        kernel = without_semiring_ops(kernel, b)
+        b.point = before(kernel)
     b.free_after(kernel, *copy_operands(kernel, b, len(kernel.inputs)))
     for position in range(len(kernel.inputs), len(kernel.operands)):
         if is_sparse(kernel.operands[position].type):

@@ -18,21 +18,31 @@ from sparse_opt.transforms.sparse_legalize import (
     reductions,
     splitting,
 )
+from sparse_opt.transforms.sparse_legalize.at_absence import is_pure
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
 from sparse_opt.transforms.sparse_legalize.parts import Parts
+from sparse_opt.transforms.sparse_legalize.presence import without_semiring_ops
 from sparse_opt.transforms.sparse_legalize.tensor_ops import refuse_symbols
 from sparse_opt.transforms.sparse_legalize.trial import obstacle
 
+_MOST_GUARDED = 8
+"""Sparse inputs times loops."""
 _OUT_OF_ORDER = Declined(Reason.LOOP_ORDER, "its reduction depends on the order of the loops")
 
 
 def legalize_kernel(op: linalg.StructuredOp, b: Legalizer) -> None:
-    if not is_sparse_kernel(op):
+    if not (is_sparse_kernel(op) or bodies.uses_semirings(op)):
         return
     refuse_symbols(op)
     if not isinstance(op, linalg.GenericOp):
         _generalize(op, b)
-        return
+    elif is_sparse_kernel(op):
+        _legalize_generic(op, b)
+    else:
+        without_semiring_ops(op, b)
+
+
+def _legalize_generic(op: linalg.GenericOp, b: Legalizer) -> None:
     parts = Parts(op, b)
     if len(op.results) != 1:
         if not (op.results and splitting.split_results(parts)):
@@ -63,6 +73,8 @@ def _generalize(op: linalg.StructuredOp, b: Legalizer) -> None:
 def _rewrite(parts: Parts, declined: Declined) -> None:
     """Raises `DeclineError` if only splitting or dense copies can help."""
     kernel, b = parts.kernel, parts.b
+    if _drop_unused_ops(kernel, b):
+        return
     check_body(kernel, read_body(kernel))
     if folds.isolate_output(parts):
         return
@@ -78,6 +90,17 @@ def _rewrite(parts: Parts, declined: Declined) -> None:
         outputs.compute_densely(kernel, b, len(kernel.inputs))
 
 
+def _drop_unused_ops(kernel: linalg.GenericOp, b: Legalizer) -> bool:
+    """Sparsification cannot tell that a call has no side effects."""
+    dropped = False
+    for op in [*kernel.body][-2::-1]:
+        if not any(result.users for result in op.results) and is_pure(op, b.symbols):
+            b.erase(op)
+            b.modified(kernel)
+            dropped = True
+    return dropped
+
+
 def _has_ordinary_body(kernel: linalg.GenericOp) -> bool:
     try:
         check_stays_sparse(kernel, read_body(kernel))
@@ -91,6 +114,10 @@ def _legalize_body(parts: Parts) -> None:
         return
     if not bodies.visits_absent_entries(parts):
         bodies.accept(parts)
+        return
+    # A guard hides the ops behind it, so what may need splitting is split first.
+    sparse = parts.sparse_inputs(parts.kernel.yielded[0])
+    if len(sparse) * parts.kernel.loop_count > _MOST_GUARDED and splitting.split_expression(parts):
         return
     cheap_ways = (
         bodies.skip_absent_entries,

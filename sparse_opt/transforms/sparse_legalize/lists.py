@@ -36,7 +36,7 @@ class EntryList:
         self.b = b
         self.target = target = levels_of(type)
         self.is_direct = in_order and not target.lvl_types[-1].is_structured
-        held_as = target.type if self.is_direct else target.coo_type(ordered=False)
+        held_as = target.type if self.is_direct else staging.list_type(target)
         self.entries = filling.allocate_zeros(b, held_as, [as_value(b, size) for size in sizes])
         self.repeats = False
         """Whether coordinates may come twice, and have to be summed."""

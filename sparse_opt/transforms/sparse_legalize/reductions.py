@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from functools import partial, reduce
 
-from sparse_opt.dialects import arith, linalg, scf, sparse_tensor
+from sparse_opt.dialects import arith, linalg, scf, sparse_tensor, tensor
 from sparse_opt.dialects.shaped.sizes import as_value
 from sparse_opt.formats import is_sparse, levels_of
 from sparse_opt.ir import Value, i64
@@ -178,7 +178,8 @@ def _plain_step(fold: Fold, parts: Parts) -> str | None:
         inner = block.terminator.operands[0].op
         if inner is None or {*inner.operands} != {*block.arguments}:
             return None
-        if is_sparse(parts.output.tensor.type):
+        start = step.operands[2].defined_by(tensor.ExtractOp)
+        if start is None or start.tensor is not parts.output.tensor or start.indices:
             return None
         step = inner
     row = at_zero(step)

@@ -12,6 +12,7 @@ from sparse_opt.sparsifier.output import is_fresh
 from sparse_opt.sparsifier.plan import plan_kernel
 from sparse_opt.transforms.sparse_reinterpret_map.kernels import demap_kernel, schedule_kernel
 
+_SEARCHED = Declined(Reason.SUBSCRIPT, "a search at every point costs more than a copy")
 _UNPADDED_GROUPS = Declined(Reason.OUTPUT_ORDER, "n:m groups have to be filled up")
 
 
@@ -31,6 +32,8 @@ def obstacle(kernel: linalg.GenericOp) -> Declined | None:
             op.erase()
     if isinstance(plan, Declined):
         return plan
+    if any(access.searched_levels for access in plan.accesses):
+        return _SEARCHED
     fills_groups = any(t.is_structured for t in levels_of(kernel.outputs[0]).lvl_types)
     return _UNPADDED_GROUPS if plan.output.inserts and fills_groups else None
 
