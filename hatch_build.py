@@ -1,5 +1,10 @@
-"""Ships grammar/ inside the package."""
+"""Ships grammar/ inside the package, with the parser's tables built."""
 
+import importlib
+import shutil
+import sys
+import tempfile
+from pathlib import Path
 from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
@@ -7,6 +12,17 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 class GrammarHook(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        self.scratch = tempfile.mkdtemp()
         # An editable install reads the checkout's grammar, which a copy would shadow and outlive.
-        if version != "editable":
-            build_data["force_include"]["grammar"] = "sparse_opt/grammar"
+        if version == "editable":
+            return
+        sys.path.insert(0, self.root)
+        tables = importlib.import_module("sparse_opt.syntax.tables")
+        grammar = tables.grammar_text()
+        built = Path(self.scratch, tables.file_name(grammar))
+        tables.save_tables(tables.build_tables(grammar), str(built))
+        build_data["force_include"]["grammar"] = "sparse_opt/grammar"
+        build_data["force_include"][str(built)] = f"sparse_opt/grammar/{built.name}"
+
+    def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
+        shutil.rmtree(self.scratch)

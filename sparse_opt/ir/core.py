@@ -79,7 +79,10 @@ class Value:
 
     @property
     def constant_int(self) -> int | None:
-        constant = self.constant
+        op = self.op
+        if op is None or CONSTANT_LIKE not in op.traits:
+            return None
+        constant = op.attributes.get("value")
         return constant.value if isinstance(constant, IntegerAttr) else None
 
     @property
@@ -326,8 +329,12 @@ class Op:
 
     def defines(self, value: Value) -> bool:
         """Whether `value` is defined inside this op's regions."""
-        owner = value.block.parent_op
-        return owner is not None and self.contains(owner)
+        block: Block | None = value.block
+        while block is not None and (owner := block.parent_op) is not None:
+            if owner is self:
+                return True
+            block = owner.parent
+        return False
 
     def is_before(self, other: Op) -> bool:
         """Whether this op comes before `other`, of the same block."""

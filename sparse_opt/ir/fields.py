@@ -42,6 +42,8 @@ class ValueField(Field):
         self.effect = effect
         self.fixed = False
         """Whether only single values come before this field, so that `position` finds it."""
+        self.takes_rest = False
+        """Whether it is `fixed` and last, and so has all values from `position` on."""
 
     def _span(self, fields: Sequence[ValueField], count: int) -> tuple[int, int]:
         """Its place among `count` values, which the variadic fields share evenly."""
@@ -61,10 +63,11 @@ class OperandField(ValueField):
             sizes = cast("DenseArrayAttr", op.attributes[SEGMENT_SIZES]).values
             start = sum(sizes[: self.position])
             return start, start + sizes[self.position]
-        fields = op.declared.operands
-        if self.fixed and self is fields[-1]:
+        if self.takes_rest:
             return self.position, len(op.operands)
-        return self._span(fields, len(op.operands))
+        if self.fixed and self.arity == "one":
+            return self.position, self.position + 1
+        return self._span(op.declared.operands, len(op.operands))
 
     def values(self, op: Op) -> list[Value]:
         start, end = self.span(op)
@@ -103,7 +106,7 @@ class Operands(OperandField):
     arity = "many"
 
     def __get__(self, op: Op, owner: type) -> list[Value]:
-        return self.values(op)
+        return op.operands[self.position :] if self.takes_rest else self.values(op)
 
     def __set__(self, op: Op, values: Sequence[Value]) -> None:
         self.assign(op, values)
@@ -118,6 +121,8 @@ class ResultField(ValueField):
         self.hint = hint
 
     def values(self, op: Op) -> tuple[Value, ...]:
+        if self.takes_rest:
+            return op.results[self.position :]
         start, end = self._span(op.declared.results, len(op.results))
         return op.results[start:end]
 
@@ -284,9 +289,11 @@ class Declaration:
                 field = object.__new__(type(declared))
                 vars(field).update(vars(declared), position=len(numbered))
                 if isinstance(field, ValueField):
-                    field.fixed = fixed
+                    field.fixed, field.takes_rest = fixed, False
                     fixed = fixed and field.arity == "one"
                 setattr(cls, name, field)
                 self.fields[name] = field
                 numbered.append(field)
+        if numbered and isinstance(last := numbered[-1], ValueField):
+            last.takes_rest = last.fixed
         return numbered

@@ -17,12 +17,14 @@ def fold_results(op: Op) -> Sequence[Value | Attribute] | None:
     folded = op.fold()
     if folded is None:
         return IN_PLACE if COMMUTATIVE in op.traits and _move_constants_last(op) else None
-    if isinstance(folded, Value | Attribute):
+    if isinstance(folded, (Value, Attribute)):
         return IN_PLACE if folded is op.results[0] else (folded,)
     return folded
 
 
 def _move_constants_last(op: Op) -> bool:
+    if len(op.operands) == 2 and op.operands[0].constant is None:
+        return False
     ordered = sorted(op.operands, key=lambda value: value.constant is not None)
     if ordered == op.operands:
         return False

@@ -9,7 +9,10 @@ from sparse_opt.ir.traits import COMMUTATIVE
 def op_shape(op: Op) -> tuple[object, ...]:
     """A key that is equal for ops that differ only in operands, successors and regions."""
     kind = (op.name, op.properties) if isinstance(op, UnregisteredOp) else type(op)
-    return (kind, frozenset(op.attributes.items()), *[result.type for result in op.results])
+    attributes, results = frozenset(op.attributes.items()), op.results
+    if len(results) == 1:
+        return kind, attributes, results[0].type
+    return kind, attributes, *[result.type for result in results]
 
 
 def same_regions(left: Op, right: Op, paired: dict[Value, Value] | None = None) -> bool:

@@ -133,9 +133,9 @@ class _Driver(Rewriter):
                 continue
             candidates = patterns[kind]
             if candidates:
-                point = InsertionPoint(block, op)
+                point, loc = InsertionPoint(block, op), op.loc
                 for candidate in candidates:
-                    self.point, self.loc = point, op.loc
+                    self.point, self.loc = point, loc
                     if candidate.rewrite(op, self) is REWRITTEN:
                         changed = True
                         rewrites += 1
@@ -159,10 +159,11 @@ class _Driver(Rewriter):
             chain.append(op)
 
     def _discard(self, op: Op) -> None:
-        for region in reversed(op.regions):
-            for block in reversed(region.blocks):
-                for nested in reversed(block):
-                    self._discard(nested)
+        if op.regions:
+            for region in reversed(op.regions):
+                for block in reversed(region.blocks):
+                    for nested in reversed(block):
+                        self._discard(nested)
         for value in op.operands:
             # It is about to have one user or none, which may let it fold or go.
             if value.op is not None and len(value.users) <= 2:

@@ -9,12 +9,14 @@ import zlib
 from typing import Any, NamedTuple
 
 import lark
+from lark.lexer import Lexer
 from lark.parsers.lalr_analysis import Shift
 
 from sparse_opt.disk_cache import cache_path, read_cached, write_cached
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _FORMAT = 1
+_MARSHAL_VERSION = 4  # One wheel serves every Python from 3.11 on.
 
 
 class Production(NamedTuple):
@@ -55,20 +57,30 @@ def grammar_text() -> str:
 
 
 def load_tables() -> Tables:
+    """Those that the wheel brought, or else those in the user's cache, which is filled at need."""
     grammar = grammar_text()
-    key = f"{_FORMAT} {marshal.version} {grammar}".encode()
-    path = cache_path(f"grammar-{zlib.crc32(key):08x}{zlib.adler32(key):08x}.tables")
-    if payload := read_cached(path):
+    name = file_name(grammar)
+    payload = read_cached(os.path.join(_PACKAGE, "grammar", name)) or read_cached(cache_path(name))
+    if payload:
         return Tables(*marshal.loads(payload))
     tables = build_tables(grammar)
-    write_cached(path, marshal.dumps(tuple(tables)))
+    save_tables(tables, cache_path(name))
     return tables
+
+
+def file_name(grammar: str) -> str:
+    key = f"{_FORMAT} {_MARSHAL_VERSION} {grammar}".encode()
+    return f"grammar-{zlib.crc32(key):08x}{zlib.adler32(key):08x}.tables"
+
+
+def save_tables(tables: Tables, path: str) -> None:
+    write_cached(path, marshal.dumps(tuple(tables), _MARSHAL_VERSION))
 
 
 def build_tables(grammar: str) -> Tables:
     """Raises `lark.GrammarError` if the grammar has a conflict."""
 
-    class NoLexer(lark.lexer.Lexer):
+    class NoLexer(Lexer):
         """Keeps Lark from building a lexer, since ours feeds its parser."""
 
         def __init__(self, configuration: object) -> None:
@@ -99,7 +111,7 @@ def build_tables(grammar: str) -> Tables:
         if symbol.name in literals.values() and _is_kept(rule, symbol)
     }
     return Tables(
-        [marshal.dumps(row) for row in rows],
+        [marshal.dumps(row, _MARSHAL_VERSION) for row in rows],
         [tuple(_production(rule)) for rule in built.rules],
         dict(table.start_states),
         dict(table.end_states),

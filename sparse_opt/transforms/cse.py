@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from sparse_opt.ir import UNKNOWN, Block, Op, Region, UnregisteredOp, Value
 from sparse_opt.ir.dominance import DominatorTree
-from sparse_opt.ir.effects import READ, WRITE, all_effects, is_trivially_dead
-from sparse_opt.ir.traits import COMMUTATIVE, ISOLATED, NO_EFFECTS, TERMINATOR
+from sparse_opt.ir.effects import READ, WRITE, EffectKind, fixed_effects, is_trivially_dead
+from sparse_opt.ir.traits import COMMUTATIVE, ISOLATED, RECURSIVE_EFFECTS, TERMINATOR
 from sparse_opt.passes import Pass
 from sparse_opt.rewrite.equivalence import op_shape, same_regions
 
@@ -32,10 +32,13 @@ class _Eliminator:
         self.redundant: list[Op] = []
 
     def visit_region(self, region: Region, known: _Table) -> None:
-        if not region.blocks:
-            return
-        children = DominatorTree(region).children if len(region.blocks) > 1 else {}
         outer_size = len(known)
+        if len(region.blocks) < 2:
+            for block in region.blocks:
+                self._visit_block(block, known)
+            _truncate(known, outer_size)
+            return
+        children = DominatorTree(region).children
         pending = [(region.entry, outer_size)]
         while pending:
             block, size = pending.pop()
@@ -47,23 +50,24 @@ class _Eliminator:
     def _visit_block(self, block: Block, known: _Table) -> None:
         reads: _Table = {}  # Since the last op of this block that may write.
         for op in block:
-            traits = op.traits
-            for region in op.regions:
+            traits, results = op.traits, op.results
+            if op.regions:
                 isolated = ISOLATED in traits or isinstance(op, UnregisteredOp)
-                self.visit_region(region, {} if isolated else known)
+                for region in op.regions:
+                    self.visit_region(region, {} if isolated else known)
             if TERMINATOR in traits:
                 continue
-            if is_trivially_dead(op):
+            if not (results and results[0].users) and is_trivially_dead(op):
                 self.redundant.append(op)
                 continue
-            effects = () if NO_EFFECTS in traits else all_effects(op)
-            if effects is None or (effects and any(effect.kind is WRITE for effect in effects)):
-                reads.clear()
-            elif not effects:
+            effects = fixed_effects(type(op))
+            if effects is None:
+                effects = _effect_kinds(op)
+            if not effects:
                 self._merge(op, known)
-            elif all(effect.kind is READ for effect in effects) and (
-                not op.regions or op.effects()
-            ):
+            elif WRITE in effects:
+                reads.clear()
+            elif effects.count(READ) == len(effects) and (not op.regions or op.effects()):
                 self._merge(op, reads)
 
     def _merge(self, op: Op, table: _Table) -> None:
@@ -79,6 +83,24 @@ class _Eliminator:
                 self.redundant.append(op)
                 return
             key = (earlier,)  # Ops that differ only inside their regions form a chain.
+
+
+def _effect_kinds(op: Op) -> tuple[EffectKind, ...]:
+    """The kinds in `all_effects`, or only WRITE as soon as one is that, or unknown."""
+    found: list[EffectKind] = []
+    pending = [op]
+    while pending:
+        current = pending.pop()
+        kinds = fixed_effects(type(current))
+        if kinds is None:
+            effects = current.effects()
+            kinds = (WRITE,) if effects is None else tuple([effect.kind for effect in effects])
+            if RECURSIVE_EFFECTS in current.traits:
+                pending += current.children()
+        if WRITE in kinds:
+            return (WRITE,)
+        found += kinds
+    return tuple(found)
 
 
 def _key(op: Op) -> tuple[object, ...]:

@@ -69,6 +69,16 @@ def test_fault(text, column, message):
 TINY_GRAMMAR = '%declare X\nstart_syntax: X "+" X\n'
 
 
+def test_tables_that_came_with_the_package_are_not_built_again(tmp_path, monkeypatch):
+    built = tables.build_tables(TINY_GRAMMAR)
+    tables.save_tables(built, str(tmp_path / "grammar" / tables.file_name(TINY_GRAMMAR)))
+    monkeypatch.setattr(tables, "grammar_text", lambda: TINY_GRAMMAR)
+    monkeypatch.setattr(tables, "_PACKAGE", str(tmp_path))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    assert tables.load_tables() == built
+    assert not (tmp_path / "cache").exists()
+
+
 def test_damaged_or_unwritable_table_cache_is_no_error(tmp_path, monkeypatch):
     monkeypatch.setattr(tables, "grammar_text", lambda: TINY_GRAMMAR)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))

@@ -22,8 +22,15 @@ class Channel(NamedTuple):
     def sent(self, position: int) -> tuple[Value, ...]:
         return tuple([op.operands[offset + position] for op, offset in self.senders])
 
+    def all_sent(self) -> list[tuple[Value, ...]]:
+        """`sent` for each position."""
+        if not self.senders:
+            return [()] * self.width
+        return list(zip(*[op.operands[offset:] for op, offset in self.senders], strict=False))
+
     def is_used(self, position: int) -> bool:
-        return any(group[position].users for group in self.receivers)
+        """There are one or two groups of receivers."""
+        return bool(self.receivers[0][position].users or self.receivers[-1][position].users)
 
     def drop(self, positions: Collection[int]) -> None:
         """Removes positions whose receivers are unused."""
@@ -38,11 +45,22 @@ class Channel(NamedTuple):
 
 def channels(op: Op) -> list[Channel]:
     if isinstance(op, ForOp):
-        return [Channel([(op, 3), (op.body.terminator, 0)], [op.region_iter_args, op.results])]
+        body = op.regions[0].blocks[0]
+        return [Channel([(op, 3), (body.terminator, 0)], [body.arguments[1:], op.results])]
     if isinstance(op, WhileOp):
+        before, after = op.regions[0].blocks[0], op.regions[1].blocks[0]
         return [
-            Channel([(op, 0), (op.yield_op, 0)], [op.before.entry.arguments[:]]),
-            Channel([(op.condition_op, 1)], [op.after.entry.arguments[:], op.results]),
+            Channel([(op, 0), (after.terminator, 0)], [before.arguments[:]]),
+            Channel([(before.terminator, 1)], [after.arguments[:], op.results]),
         ]
-    lasts = (block.last for region in op.regions for block in region.blocks)
-    return [Channel([(last, 0) for last in lasts if isinstance(last, YieldOp)], [op.results])]
+    senders: list[tuple[Op, int]] = [
+        (block.last, 0)
+        for region in op.regions
+        for block in region.blocks
+        if isinstance(block.last, YieldOp)
+    ]
+    return [Channel(senders, [op.results])]
+
+
+def passes_values(op: Op) -> bool:
+    return bool(op.results or (isinstance(op, WhileOp) and op.operands))

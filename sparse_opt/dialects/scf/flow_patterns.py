@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from sparse_opt.dialects.scf.flow import channels
+from sparse_opt.dialects.scf.flow import channels, passes_values
 from sparse_opt.dialects.scf.ops import ExecuteRegionOp, ForOp, IfOp, IndexSwitchOp, WhileOp
 from sparse_opt.ir import Op, Value
 from sparse_opt.rewrite import REWRITTEN, NoMatch, Outcome, Rewriter, pattern
 
 _WITH_FLOW = (ForOp, WhileOp, IfOp, IndexSwitchOp, ExecuteRegionOp)
+_NOTHING_PASSED = NoMatch("no value is passed")
 
 
 @pattern(*_WITH_FLOW)
 def forward_single_origin(op: Op, rewriter: Rewriter) -> Outcome:
     """A block argument or result that can only ever be one value is that value."""
-    sources = {
-        receiver: channel.sent(position)
-        for channel in channels(op)
-        for group in channel.receivers
-        for position, receiver in enumerate(group)
-    }
+    if not passes_values(op):
+        return _NOTHING_PASSED
+    sources: dict[Value, tuple[Value, ...]] = {}
+    for channel in channels(op):
+        sent = channel.all_sent()
+        for group in channel.receivers:
+            sources.update(zip(group, sent, strict=False))
     outcome: Outcome = NoMatch("each value has several origins")
     for receiver in sources:
         origin = _single_origin(receiver, sources) if receiver.users else None
@@ -47,8 +49,12 @@ def _single_origin(receiver: Value, sources: dict[Value, tuple[Value, ...]]) -> 
 @pattern(*_WITH_FLOW)
 def merge_duplicates(op: Op, rewriter: Rewriter) -> Outcome:
     """Of two positions that always get the same values, the first serves for both."""
+    if not passes_values(op):
+        return _NOTHING_PASSED
     outcome: Outcome = NoMatch("no two positions get the same values")
     for channel in channels(op):
+        if len(set(channel.all_sent())) == channel.width:
+            continue
         first_with: dict[tuple[Value, ...], int] = {}
         for position in range(channel.width):
             first = first_with.setdefault(channel.sent(position), position)
@@ -60,6 +66,8 @@ def merge_duplicates(op: Op, rewriter: Rewriter) -> Outcome:
 
 @pattern(*_WITH_FLOW)
 def drop_unused(op: Op, rewriter: Rewriter) -> Outcome:
+    if not passes_values(op):
+        return _NOTHING_PASSED
     dropped = False
     for channel in channels(op):
         if unused := [n for n in range(channel.width) if not channel.is_used(n)]:
