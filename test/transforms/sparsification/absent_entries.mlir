@@ -74,3 +74,20 @@ func.func @legalized_diagonal(%a: tensor<8x8xf32, #CSR>, %x: tensor<8xf32>) -> t
   } -> tensor<8xf32>
   return %0 : tensor<8xf32>
 }
+
+// CHECK-LABEL: @padded_output_is_a_copy
+// CHECK:       %[[WIDE:.*]] = tensor.pad
+// CHECK:       sparse_tensor.values %[[WIDE]]
+func.func @padded_output_is_a_copy(%a: tensor<4xf32, #Vec>) -> tensor<8xf32, #Vec> {
+  %zero = arith.constant 0.0 : f32
+  %wide = tensor.pad %a low[3] high[1] {
+  ^bb0(%i: index):
+    tensor.yield %zero : f32
+  } : tensor<4xf32, #Vec> to tensor<8xf32, #Vec>
+  %0 = linalg.generic {indexing_maps = [#id], iterator_types = ["parallel"]} outs(%wide : tensor<8xf32, #Vec>) {
+  ^bb0(%old: f32):
+    %1 = arith.negf %old : f32
+    linalg.yield %1 : f32
+  } -> tensor<8xf32, #Vec>
+  return %0 : tensor<8xf32, #Vec>
+}
