@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from typing import ClassVar
 
 from sparse_opt.dialects import arith, linalg, sparse_tensor
 from sparse_opt.ir import Builder, TensorType, Value, element_type
-from sparse_opt.sparsifier.access import Access
 from sparse_opt.sparsifier.emit.operands import Operand
 from sparse_opt.sparsifier.emit.outputs import WRITERS
 from sparse_opt.sparsifier.emit.scalars import Scalars
@@ -19,12 +19,14 @@ from sparse_opt.sparsifier.plan import Case, Plan, Stage, custom_reduction
 class Nest(ABC):
     """Holds only what is fixed before the first loop; the rest is in a `Scope` and a `Carried`."""
 
+    operand_kind: ClassVar[type[Operand]] = Operand
+
     def __init__(self, b: Builder, plan: Plan) -> None:
         self.b = b
         self.plan = plan
         self.output = plan.output.tensor
         self.operands = {
-            access.tensor: self.open(access)
+            access.tensor: self.operand_kind(b, access, written=access.tensor == self.output)
             for access in plan.accesses
             if isinstance(access.value.type, TensorType)
         }
@@ -33,9 +35,6 @@ class Nest(ABC):
             zero = arith.zero(b, element_type(written.access.value.type))
             linalg.fill(b, zero, written.storage.values)
         self.writer = WRITERS[plan.output.mode](b, plan, written)
-
-    def open(self, access: Access) -> Operand:
-        return Operand(self.b, access)
 
     def outermost_scope(self) -> Scope:
         return Scope((), dict.fromkeys(self.operands, Place()), {})

@@ -17,9 +17,9 @@ from sparse_opt.sparsifier.iterators.base import Iterator
 class Operand:
     """A tensor operand, with the subscripts by which the kernel reads it."""
 
-    def __init__(self, b: Builder, access: Access) -> None:
+    def __init__(self, b: Builder, access: Access, *, written: bool) -> None:
         self.access = access
-        self.storage = OpenTensor(b, access.value, access.tensor)
+        self.storage = OpenTensor(b, access.value, access.tensor, written=written)
 
     def level_iterators(self, b: Builder) -> list[Iterator]:
         searched = self.access.searched_levels

@@ -129,14 +129,13 @@ class Scalars(NamedTuple):
         *ops, terminator = region.entry
         for op in ops:
             fetched = self._fetch_for(op, mapping)
-            copy = self.b.clone(op, {**self._mapped_for(op, mapping), **fetched})
-            mapping.update(zip(op.results, copy.results, strict=True))
+            mapping.update(fetched)
+            self.b.clone(op, mapping)
+            # The next op loads its own, as in mlir-opt.
+            for value in fetched:
+                del mapping[value]
         result = terminator.operands[0]
         return mapping.get(result) or self._fetch_for(terminator, mapping).get(result, result)
-
-    @staticmethod
-    def _mapped_for(op: Op, mapping: dict[Value, Value]) -> dict[Value, Value]:
-        return {v: mapping[v] for inner in op.walk() for v in inner.operands if v in mapping}
 
     def _fetch_for(self, op: Op, mapping: dict[Value, Value]) -> dict[Value, Value]:
         """The loop indices and dense elements that an op of a region takes from the body."""

@@ -54,8 +54,7 @@ class _IteratedOperand(Operand):
 
 
 class SpaceNest(Nest):
-    def open(self, access: Access) -> Operand:
-        return _IteratedOperand(self.b, access)
+    operand_kind = _IteratedOperand
 
     def loops(self, stage: Stage, scope: Scope, carried: Carried) -> Carried:
         b, steps = self.b, _steps(self.plan, stage)

@@ -33,9 +33,9 @@ def zero_padding(value: Value) -> tensor.PadOp | None:
 class TensorLevels:
     """The levels of a tensor. `number` tells them from those of others in their names."""
 
-    def __init__(self, value: Value, number: int = 0) -> None:
+    def __init__(self, value: Value, number: int = 0, *, written: bool = False) -> None:
         self.number = number
-        self.padding = zero_padding(value)
+        self.padding = None if written else zero_padding(value)
         self.tensor = self.padding.source if self.padding else value
         self.has_encoding = is_sparse(value.type)
 
@@ -82,8 +82,8 @@ class TensorLevels:
 class OpenTensor(TensorLevels):
     """A tensor whose buffer of values has been built."""
 
-    def __init__(self, b: Builder, value: Value, number: int = 0) -> None:
-        super().__init__(value, number)
+    def __init__(self, b: Builder, value: Value, number: int = 0, *, written: bool = False) -> None:
+        super().__init__(value, number, written=written)
         self.values = self._values(b)
 
     def _values(self, b: Builder) -> Value:

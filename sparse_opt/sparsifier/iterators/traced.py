@@ -12,6 +12,7 @@ from sparse_opt.sparsifier.iterators.base import (
     Iterator,
     SparseIterator,
 )
+from sparse_opt.sparsifier.iterators.stored import Coordinates
 from sparse_opt.sparsifier.levels import Place
 
 
@@ -41,8 +42,8 @@ class TracedCoordinates(DenseIterator):
 
     def locate(self, b: Builder, cursor: Cursor, at: Value) -> Place:
         state = self._locate(b, cursor.state, at)
-        if "<batch[" in self.name:
-            return cursor.parent._replace(batch=(*cursor.parent.batch, at))
+        if isinstance(self.inner, Coordinates) and self.inner.level.type.is_batch:
+            return self.inner.locate(b, cursor, at)
         return cursor.parent._replace(position=state[0])
 
 
