@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse
 
 from sparse_opt.formats import Encoding
 from sparse_opt.ir import f64
@@ -20,6 +21,7 @@ from sparse_opt.runtime.errors import UnfitError, operand_error
 from sparse_opt.runtime.kernel import Kernel, compile
 
 _PLANS_IN_MEMORY = 256
+_SCIPY = (scipy.sparse.sparray, scipy.sparse.spmatrix)
 
 _Description = tuple[Encoding | str | None, int, DType | None, int]
 """All of an operand that the kernel depends on: format, index width, elements and rank."""
@@ -59,8 +61,8 @@ def _describe(operands: Sequence[Any], *, takes_names: bool = False) -> tuple[_D
     for operand in operands:
         if type(operand) is np.ndarray:
             described.append((None, 0, operand.dtype, operand.ndim))
-        elif is_scipy(operand):
-            described.append((*format_of(operand), operand.dtype, len(operand.shape)))
+        elif isinstance(operand, _SCIPY):
+            described.append(format_of(operand))
         elif isinstance(operand, SparseTensor):
             described.append((operand.encoding, 0, operand.dtype, operand.ndim))
         elif takes_names and isinstance(operand, str):
@@ -133,7 +135,7 @@ def _has_narrow_indices(operands: Sequence[TensorKind]) -> bool:
 
 def _viewed(result: Any, dtype: DType) -> Any:
     if isinstance(result, SparseTensor):
-        result.arrays = [*result.arrays[:-1], result.values.view(dtype)]
+        result.store([*result.arrays[:-1], result.values.view(dtype)])
     elif is_scipy(result):
         result.data = result.data.view(dtype)
     else:

@@ -14,11 +14,11 @@ import numpy as np
 from sparse_opt.api import source_of
 from sparse_opt.ir import MemRefType, Op
 from sparse_opt.runtime.compiled import Options, available_cores, compile_source
-from sparse_opt.runtime.data import outputs
-from sparse_opt.runtime.data.operands import Acceptor, Adoptable, Operand, as_result
+from sparse_opt.runtime.data.elements import address_of
+from sparse_opt.runtime.data.operands import Acceptor, Adoptable, Operand, presenter
+from sparse_opt.runtime.data.outputs import Outputs, can_update
 from sparse_opt.runtime.data.tensor import SparseTensor
 from sparse_opt.runtime.errors import operand_error
-from sparse_opt.runtime.library.c_memory import address_of
 from sparse_opt.runtime.native.function import NativeFunction
 from sparse_opt.runtime.signature import Signature
 
@@ -55,17 +55,22 @@ class Kernel:
         self.result_types = signature.results or tuple(
             signature.parameters[number].type for number in self._returned_arguments
         )
+        self._presenters = [presenter(type) for type in self.result_types]
+        self._outputs = Outputs(self.result_types)
 
     def __repr__(self) -> str:
         return f"<Kernel {self.signature}>"
 
     def __call__(self, *arguments: Any, out: Any = None) -> Any:
         operands = self._accept(arguments)
-        if out is None:
-            results = list(map(as_result, self._run(operands), self.result_types))
-        else:
-            results = self._run_into(operands, out)
-        return results[0] if len(results) == 1 else tuple(results) or None
+        if out is not None:
+            targets = self._outputs.check(out)
+            results = self._outputs.fill(targets, self._run(operands, targets))
+            return results[0] if len(results) == 1 else tuple(results)
+        results = self._run(operands)
+        if len(results) == 1:
+            return self._presenters[0](results[0])
+        return tuple(map(operator.call, self._presenters, results)) or None
 
     def _run(self, operands: list[Operand], in_place: Sequence[object] = ()) -> list[Operand]:
         """What the function writes is copied first, unless it is among `in_place`."""
@@ -79,16 +84,11 @@ class Kernel:
                     adoptable[address_of(arrays[field])] = arrays[field]
                 operands[number] = SparseTensor.of_arrays(operand.shape, operand.encoding, arrays)
             else:
-                if not (in_place and outputs.can_update(operand, in_place, operands)):
+                if not (in_place and can_update(operand, in_place, operands)):
                     operands[number] = operand = operand.copy()
                 adoptable[address_of(operand)] = operand
         results = self._function.call(operands, adoptable)
         return results or [operands[number] for number in self._returned_arguments]
-
-    def _run_into(self, operands: list[Operand], out: Any) -> list[Any]:
-        targets = outputs.checked_targets(out, self.result_types)
-        results = self._run(operands, targets)
-        return outputs.deliver(results, self.result_types, targets)
 
 
 def compile(

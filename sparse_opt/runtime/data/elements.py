@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 from functools import cache
 from typing import Any, TypeAlias
 
@@ -42,6 +43,16 @@ _DTYPE_NAMES: dict[Type, str] = {
     index: "int64",
 }
 _ELEMENTS = {name: type for type, name in reversed(_DTYPE_NAMES.items())}
+
+
+_first_byte = ctypes.c_char.from_buffer
+
+
+def address_of(array: Array) -> int:
+    try:
+        return ctypes.addressof(_first_byte(array))
+    except (TypeError, ValueError):  # It is read-only, empty, or of a type unknown to ctypes.
+        return array.ctypes.data  # Five times slower.
 
 
 @cache

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+import operator
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
@@ -82,12 +84,24 @@ class _Dense:
         else:
             if not (isinstance(value, SparseTensor) or is_scipy(value)):
                 value = as_array(value)
-            check_convertible(value.dtype, self.dtype)
+            if value.dtype is not self.dtype:
+                check_convertible(value.dtype, self.dtype)
         if len(value.shape) != self.rank:
             sizes = "x".join("?" if size == DYNAMIC else str(size) for size in self.shape)
             wanted = f"rank {self.rank}, of shape {sizes}" if self.rank else "a single number"
             raise UnfitError(f"has shape {value.shape}, but the kernel takes {wanted}")
         return value
+
+
+class _Recent(NamedTuple):
+    """A CSR or CSC argument that went in as it was. It keeps none of its arrays alive."""
+
+    kind: type
+    shape: tuple[int, ...]
+    indptr: weakref.ref[Array]
+    indices: weakref.ref[Array]
+    data: weakref.ref[Array]
+    words: tuple[int, ...]
 
 
 class _Sparse(_Dense):
@@ -98,31 +112,37 @@ class _Sparse(_Dense):
         self.encoding = encoding
         self.has_blocks = not encoding.is_permutation
         self.twin = twin_of(encoding)
-        self.scipy_class: object = None
-        """That of the last SciPy argument, which spares asking whether the next is one."""
+        self.recent: _Recent | None = None
 
     def convert(self, value: Any) -> Operand:
-        is_familiar = type(value) is self.scipy_class and value.dtype is self.dtype
-        if not (is_familiar and len(value.shape) == self.rank):
-            value = self.checked(value)
-            if is_scipy(value):
-                self.scipy_class, is_familiar = type(value), True
-            else:
-                is_familiar = False
+        """Passing the same matrix again, as a solver does, is the quick case."""
+        if self.recent:
+            kind, shape, indptr, indices, data, words = self.recent
+            if type(value) is kind and value.shape == shape and value.has_canonical_format:
+                arrays = value.indptr, value.indices, value.data
+                if indptr() is arrays[0] and indices() is arrays[1] and data() is arrays[2]:
+                    return SparseTensor.of_arrays(shape, self.encoding, arrays, words)
+        is_ours = type(value) is SparseTensor and value.encoding is self.encoding
+        if is_ours and value.dtype is self.dtype:
+            return cast(SparseTensor, value)
+        value = self.checked(value)
+        tensor = SparseTensor.of_arrays(value.shape, self.encoding, self._arrays(value))
+        own = [value.indptr, value.indices, value.data] if hasattr(value, "indptr") else []
+        if len(tensor.arrays) == len(own) and all(map(operator.is_, tensor.arrays, own)):
+            indptr, indices, data = map(weakref.ref, tensor.arrays)
+            self.recent = _Recent(type(value), value.shape, indptr, indices, data, tensor.words())
+        return tensor
+
+    def _arrays(self, value: Any) -> Sequence[Array]:
         if self.has_blocks:
             packing.level_sizes(self.encoding, value.shape)  # Refuses a size that they do not fill.
-        arrays = None
-        if is_familiar and self.twin:
-            arrays = self.twin.arrays_of(value, self.dtype)
-        elif isinstance(value, SparseTensor) and _storage(value.encoding) == _storage(
-            self.encoding
-        ):
-            arrays = [*value.arrays[:-1], value.values.astype(self.dtype, copy=False)]
-        if arrays is None:
-            entries = entries_of(value)
-            values = entries.values.astype(self.dtype, copy=False)
-            arrays = packing.pack(self.encoding, entries._replace(values=values))
-        return SparseTensor.of_arrays(value.shape, self.encoding, arrays)
+        if isinstance(value, SparseTensor) and _storage(value.encoding) == _storage(self.encoding):
+            return [*value.arrays[:-1], value.values.astype(self.dtype, copy=False)]
+        if self.twin and is_scipy(value) and (arrays := self.twin.arrays_of(value, self.dtype)):
+            return arrays
+        entries = entries_of(value)
+        values = entries.values.astype(self.dtype, copy=False)
+        return packing.pack(self.encoding, entries._replace(values=values))
 
 
 def _storage(encoding: Encoding) -> object:
@@ -130,10 +150,11 @@ def _storage(encoding: Encoding) -> object:
     return encoding.lvl_types, encoding.dim_to_lvl, widths
 
 
-def as_result(operand: Operand, type: Type) -> Any:
-    """A NumPy scalar or array, a SciPy sparse array, or failing that a `SparseTensor`."""
-    if isinstance(operand, SparseTensor):
-        from sparse_opt.runtime.data.scipy_arrays import to_scipy  # noqa: PLC0415 - slow to import
+def presenter(type: Type) -> Callable[[Any], Any]:
+    """Makes of a result a NumPy scalar or array, a SciPy array, or else a `SparseTensor`."""
+    if encoding := encoding_of(type):
+        from sparse_opt.runtime.data.scipy_arrays import twin_of  # noqa: PLC0415 - slow to import
 
-        return to_scipy(operand)
-    return operand if isinstance(type, ShapedType) else operand[()]
+        if twin := twin_of(encoding):
+            return twin.wrap
+    return (lambda array: array) if isinstance(type, ShapedType) else operator.itemgetter(())

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -18,7 +17,6 @@ from sparse_opt.runtime.data.scipy_checks import COMPRESSED_FORMATS, Order, chec
 from sparse_opt.runtime.data.tensor import SparseTensor
 
 _SCIPY_ELEMENTS = "?bBhHiIlLqQfdFD"
-_INT32 = np.dtype(np.int32)
 
 
 class Twin:
@@ -31,6 +29,7 @@ class Twin:
         self.is_interleaved = encoding.aos_coo_start < encoding.lvl_rank
         self.is_sorted = all(level.ordered for level in encoding.lvl_types)
         self.is_canonical = self.is_sorted and encoding.lvl_types[-1].unique
+        self._widths = encoding.pos_width or 64, encoding.crd_width or 64
         self._needed = Order.SORTED if self.is_sorted else Order.WITHOUT_REPEATS
         # SciPy's constructors take longer than a small kernel, to check what is known here.
         self._kind = getattr(scipy.sparse, f"{format}_array")
@@ -71,31 +70,29 @@ class Twin:
         )
 
     def wrap(self, tensor: SparseTensor) -> Any:
-        """Shares the arrays, unless their widths are not ones that SciPy computes with."""
-        *indices, values = arrays = tensor.arrays
+        """A SciPy array over the same memory, or `tensor` itself if SciPy lacks its elements."""
+        *indices, values = tensor.arrays
+        if values.dtype.char not in _SCIPY_ELEMENTS:
+            return tensor
         if self.format == "coo":
             levels = range(tensor.ndim)
-            indices = [packing.level_coordinates(self.encoding, arrays, n) for n in levels]
-        indices = _common_width(indices, max(len(values), *tensor.shape))
-        matrix = self._kind.__new__(self._kind)
-        fields = vars(matrix)
-        fields.update(self._blank)
-        fields["_shape"] = tensor.shape
-        matrix.data = values.reshape(-1, *self.blocks) if self.blocks else values
+            indices = [packing.level_coordinates(self.encoding, tensor.arrays, n) for n in levels]
+        is_small = max(len(values), *tensor.shape) < 2**31
+        if not (self._widths == (64, 64) or (is_small and self._widths == (32, 32))):
+            dtype = np.int32 if is_small and min(self._widths) <= 32 else np.int64
+            indices = [
+                array if array.dtype == dtype else widen_indices(array).astype(dtype)
+                for array in indices
+            ]
+        matrix = object.__new__(self._kind)
+        data = values.reshape(-1, *self.blocks) if self.blocks else values
+        matrix.__dict__ = {**self._blank, "_shape": tensor.shape, "data": data}
         if self.format == "coo":
-            matrix.coords, matrix.has_canonical_format = tuple(indices), self.is_canonical
+            matrix.coords = tuple(map(np.ascontiguousarray, indices))
+            matrix.has_canonical_format = self.is_canonical
         else:
             matrix.indptr, matrix.indices = indices
         return matrix
-
-
-def _common_width(arrays: Sequence[Array], largest: int) -> list[Array]:
-    is_narrow = largest < 2**31 and any(array.itemsize <= 4 for array in arrays)
-    dtype = _INT32 if is_narrow else np.dtype(np.int64)
-    return [
-        np.ascontiguousarray(array if array.dtype == dtype else widen_indices(array), dtype)
-        for array in arrays
-    ]
 
 
 def _skeleton(encoding: Encoding | None) -> object:
@@ -116,12 +113,6 @@ def twin_of(encoding: Encoding) -> Twin | None:
     return None
 
 
-def to_scipy(tensor: SparseTensor) -> Any:
-    """The same arrays as a SciPy array, or `tensor` itself if SciPy has no such format."""
-    twin = twin_of(tensor.encoding)
-    return twin.wrap(tensor) if twin and tensor.dtype.char in _SCIPY_ELEMENTS else tensor
-
-
 def _checked(matrix: Any) -> Any:
     """In a format with index arrays, which are in range."""
     if matrix.format not in (*COMPRESSED_FORMATS, "coo"):
@@ -135,20 +126,21 @@ def scipy_entries(matrix: Any) -> Entries:
     return Entries(listed.shape, listed.coords, listed.data)
 
 
-def format_of(matrix: Any) -> tuple[str, int]:
-    """The name of the format that takes `matrix` as it is, if any does, and its index width."""
-    format = matrix.format
+def format_of(matrix: Any) -> tuple[str, int, DType, int]:
+    """The format that takes `matrix` as it is, if any does; its index width, elements and rank."""
+    format, rank = matrix.format, len(matrix.shape)
+    if format in COMPRESSED_FORMATS and rank == 2:
+        name = "bsr{}x{}".format(*matrix.blocksize) if format == "bsr" else format
+        return name, 8 * matrix.indices.itemsize, matrix.data.dtype, rank
     if format == "coo":
-        return format, 8 * matrix.coords[0].itemsize
-    if format not in COMPRESSED_FORMATS or matrix.ndim != 2:
-        return "csr" if matrix.ndim == 2 else "coo", 32 if max(matrix.shape) < 2**31 else 64
-    name = "bsr{}x{}".format(*matrix.blocksize) if format == "bsr" else format
-    return name, 8 * matrix.indices.itemsize
+        return format, 8 * matrix.coords[0].itemsize, matrix.data.dtype, rank
+    width = 32 if max(matrix.shape) < 2**31 else 64
+    return "csr" if rank == 2 else "coo", width, matrix.dtype, rank
 
 
 def overwrite(matrix: Any, tensor: SparseTensor) -> None:
     """Gives `matrix` the entries of `tensor`, in its own format."""
-    source = to_scipy(tensor)
-    fresh = type(matrix)(tensor.tocoo() if source is tensor else source, dtype=matrix.dtype)
+    twin = twin_of(tensor.encoding)
+    fresh = type(matrix)(twin.wrap(tensor) if twin else tensor.tocoo(), dtype=matrix.dtype)
     vars(matrix).clear()
     vars(matrix).update(vars(fresh))

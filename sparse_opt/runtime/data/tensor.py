@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from sparse_opt.formats import Encoding, FieldKind, field_index
 from sparse_opt.notation.formats import encoding_named
 from sparse_opt.runtime.data import packing
-from sparse_opt.runtime.data.elements import Array, DType
+from sparse_opt.runtime.data.elements import Array, DType, address_of
 from sparse_opt.runtime.data.packing import Entries
 from sparse_opt.runtime.errors import UnfitError, operand_error
 
@@ -24,12 +24,13 @@ class SparseTensor:
     >>> SparseTensor((values, (i, j, k)), "csf", shape=(10, 20, 30))
     """
 
-    __slots__ = ("arrays", "encoding", "shape")
+    __slots__ = ("_words", "arrays", "encoding", "shape")
 
     shape: tuple[int, ...]
     encoding: Encoding
     arrays: Sequence[Array]
     """The positions and coordinates of each level that has them, and last the values."""
+    _words: tuple[int, ...]
 
     def __init__(
         self, source: Any, format: str = "csf", *, shape: Sequence[int] | None = None
@@ -40,18 +41,42 @@ class SparseTensor:
             if encoding is None:
                 raise operand_error("a dense tensor is a NumPy array; name a sparse format")
             self.shape, self.encoding = entries.shape, encoding
-            self.arrays = packing.pack(encoding, entries)
+            self.store(packing.pack(encoding, entries))
         except UnfitError as problem:
             raise problem.about("the source of the tensor") from None
 
-    @classmethod
+    @staticmethod
     def of_arrays(
-        cls, shape: tuple[int, ...], encoding: Encoding, arrays: Sequence[Array]
+        shape: tuple[int, ...],
+        encoding: Encoding,
+        arrays: Sequence[Array],
+        words: tuple[int, ...] = (),
     ) -> SparseTensor:
-        """Wraps arrays that are known to be well formed."""
-        tensor = object.__new__(cls)
-        tensor.shape, tensor.encoding, tensor.arrays = shape, encoding, arrays
+        """Wraps arrays that are known to be well formed, and whose `words` may be known."""
+        tensor = object.__new__(SparseTensor)
+        tensor.shape = shape
+        tensor.encoding = encoding
+        tensor.arrays = arrays
+        tensor._words = words
         return tensor
+
+    def store(self, arrays: Sequence[Array]) -> None:
+        """Replaces the arrays with others that are known to be well formed."""
+        self.arrays, self._words = arrays, ()
+
+    def words(self) -> tuple[int, ...]:
+        """For native code: each address and shape, the sizes of levels, the lengths of arrays."""
+        if not self._words:
+            words: list[int] = []
+            for array in self.arrays:
+                words += address_of(array), *array.shape
+            sizes = packing.level_sizes(self.encoding, self.shape)
+            self._words = (*words, *sizes, *(array.shape[-1] for array in self.arrays))
+        return self._words
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy's arrays have other addresses."""
+        return SparseTensor.of_arrays, (self.shape, self.encoding, self.arrays)
 
     @property
     def format(self) -> str:

@@ -17,7 +17,6 @@ Held = TypeVar("Held")
 libc = ctypes.CDLL(None)
 
 _free = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("free", libc))
-_first_byte = ctypes.c_char.from_buffer
 _ELEMENTS: dict[str, Type] = {
     **{type.name.upper(): type for type in (f64, f32, f16, bf16)},
     **{f"I{width}": IntegerType(width) for width in (64, 32, 16, 8)},
@@ -38,13 +37,6 @@ def write_stdout(text: str) -> None:
         if number:
             libc.putchar(0)
         libc.printf(b"%s", piece)
-
-
-def address_of(array: Array) -> int:
-    try:
-        return ctypes.addressof(_first_byte(array))
-    except (TypeError, ValueError):  # It is read-only, empty, or of a type unknown to ctypes.
-        return array.ctypes.data  # Five times slower.
 
 
 class _Memory:
@@ -76,9 +68,10 @@ def array_at(
         "data": (address, False),
         "shape": shape,
         "typestr": dtype.str,
-        "strides": tuple(stride * dtype.itemsize for stride in strides) if strides else None,
         "version": 3,
     }
+    if strides:
+        memory.__array_interface__["strides"] = tuple(step * dtype.itemsize for step in strides)
     array = np.asarray(memory)
     return array.view(dtype) if dtype.kind == "V" else array
 

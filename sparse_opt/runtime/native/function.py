@@ -14,11 +14,11 @@ from sparse_opt.formats import Encoding, FieldKind, encoding_of, storage_fields
 from sparse_opt.ir import UNKNOWN, MemRefType, ShapedType, Type, element_type, error, suggest
 from sparse_opt.runtime.compiled import Compiled
 from sparse_opt.runtime.data import packing
-from sparse_opt.runtime.data.elements import Array, DType, dtype_of
+from sparse_opt.runtime.data.elements import Array, DType, address_of, dtype_of
 from sparse_opt.runtime.data.operands import Adoptable, Operand
 from sparse_opt.runtime.data.tensor import SparseTensor
 from sparse_opt.runtime.errors import UnfitError
-from sparse_opt.runtime.library.c_memory import address_of, array_at, libc
+from sparse_opt.runtime.library.c_memory import array_at, libc
 from sparse_opt.runtime.native import host, jit
 from sparse_opt.runtime.native.protocol import ENTRY, HOST, NUMBER_WORDS, Status, descriptor_words
 from sparse_opt.runtime.native.support import support_addresses
@@ -54,14 +54,7 @@ class NativeFunction:
         words: list[int] = []
         for operand in operands:
             if isinstance(operand, SparseTensor):
-                lengths = []
-                for array in operand.arrays:
-                    shape = array.shape
-                    words.append(address_of(array))
-                    words += shape
-                    lengths.append(shape[-1])
-                words += packing.level_sizes(operand.encoding, operand.shape)
-                words += lengths
+                words += operand.words()
             else:
                 words.append(address_of(operand))
                 words += operand.shape
@@ -73,7 +66,10 @@ class NativeFunction:
         if status:
             raise self._failure(status)
         words = results[:]
-        return [reader.read(words, adoptable) for reader in self._readers]
+        values = []
+        for reader in self._readers:  # A comprehension would cost one more call.
+            values.append(reader.read(words, adoptable))
+        return values
 
     def _run_printing(self, arguments: bytes, results: object) -> int:
         """Python and C buffer standard output apart."""
@@ -136,21 +132,28 @@ class _BufferReader(_Reader):
     def __init__(self, dtype: DType, start: int, rank: int, *, is_strided: bool = False) -> None:
         super().__init__(dtype, start)
         self.length = descriptor_words(rank)
-        self._sizes = slice(start + 3, start + 3 + rank)
+        self._head = slice(start, start + 3 + rank)
         self._strides = slice(start + 3 + rank, start + self.length) if is_strided else None
 
     def read(self, words: list[int], adoptable: Adoptable, used: int | None = None) -> Array:
         """`used` is how much of the last dimension counts, if not all."""
-        block, address, offset = words[self.start : self.start + 3]
-        shape = tuple(words[self._sizes] if used is None else (*words[self._sizes][:-1], used))
+        block, address, offset, *shape = words[self._head]
+        if used is not None:
+            shape[-1] = used
         strides = self._strides and words[self._strides]
-        address += offset * self.dtype.itemsize
+        if offset:
+            address += offset * self.dtype.itemsize
         if block:
-            return array_at(address, self.dtype, shape, strides, block)
+            return array_at(address, self.dtype, tuple(shape), strides, block)
         own = adoptable.get(address)
-        if own is not None and own.shape == shape and own.dtype == self.dtype and not strides:
+        if (
+            own is not None
+            and own.shape == tuple(shape)
+            and own.dtype is self.dtype
+            and not strides
+        ):
             return adoptable.pop(address)
-        return array_at(address, self.dtype, shape, strides).copy()
+        return array_at(address, self.dtype, tuple(shape), strides).copy()
 
 
 class _SparseReader(_Reader):
@@ -158,6 +161,7 @@ class _SparseReader(_Reader):
         super().__init__(dtype, start)
         self._encoding = encoding
         rank = _field_rank(encoding)
+        self._has_batches, self._is_plain = rank > 1, encoding.is_identity
         dtypes = {
             FieldKind.POSITIONS: packing.index_dtype(encoding.pos_width),
             FieldKind.COORDINATES: packing.index_dtype(encoding.crd_width),
@@ -176,16 +180,17 @@ class _SparseReader(_Reader):
 
     def read(self, words: list[int], adoptable: Adoptable) -> SparseTensor:
         sizes, lengths = words[self._sizes], words[self._lengths]
-        arrays = [
-            np.ascontiguousarray(field.read(words, adoptable, used))
-            for field, used in zip(self._fields, lengths, strict=True)
-        ]
+        arrays = []
+        for number, field in enumerate(self._fields):
+            arrays.append(field.read(words, adoptable, lengths[number]))
+        if self._has_batches:
+            arrays = list(map(np.ascontiguousarray, arrays))
         if max(*sizes, *lengths) >= self._safe_size:
             try:
                 self._check_widths(sizes, lengths)
             except UnfitError as problem:
                 raise problem.about("a result") from None
-        shape = packing.dimension_sizes(self._encoding, sizes)
+        shape = tuple(sizes) if self._is_plain else packing.dimension_sizes(self._encoding, sizes)
         return SparseTensor.of_arrays(shape, self._encoding, arrays)
 
     def _check_widths(self, sizes: Sequence[int], lengths: Sequence[int]) -> None:
