@@ -41,3 +41,12 @@ func.func @side_by_side(%a: tensor<3x5xf32, #CSR>) -> tensor<3x10xf32, #COO> {
       : tensor<3x5xf32, #CSR>, tensor<3x5xf32, #CSR> to tensor<3x10xf32, #COO>
   return %r : tensor<3x10xf32, #COO>
 }
+
+// CHECK-LABEL: @nothing_inserted
+// CHECK-NEXT: %0 = bufferization.alloc_tensor()
+// CHECK-NEXT: %1 = sparse_tensor.load %0 hasInserts
+// CHECK-NEXT: return %1
+func.func @nothing_inserted() -> tensor<3x5xf32, #CSR> {
+  %r = bufferization.alloc_tensor() : tensor<3x5xf32, #CSR>
+  return %r : tensor<3x5xf32, #CSR>
+}
