@@ -41,7 +41,9 @@ def _comes_in_order(source: Value, target: Levels) -> bool:
 
 def needs_sort(op: ConvertOp | ConcatenateOp) -> bool:
     target = levels_of(op.result)
-    if target.is_all_dense and target.has_encoding:
+    if not target.has_encoding:
+        return False
+    if target.is_all_dense:
         # Only sorting brings repeated coordinates together to be summed.
         return any(may_repeat(v) and not levels_of(v).is_all_ordered for v in op.operands)
     if takes_any_order(target):
