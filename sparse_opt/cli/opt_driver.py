@@ -112,7 +112,8 @@ class Driver:
             module = self._parse(chunk)
         if settings.dump_pass_pipeline:
             show(f"Pass Manager with {len(self.steps)} passes:\n{spell_pipeline(self.steps)}\n")
-        manager = PassManager(self._instrumentations(timing), verify_each=settings.verify_each)
+        verify_each = settings.verify_each or settings.verify_semantics
+        manager = PassManager(self._instrumentations(timing), verify_each=verify_each)
         manager.run(module, self.steps)
         with timing.phase("Output"):
             if settings.emit == "llvm":
@@ -142,7 +143,12 @@ class Driver:
             only_failed=settings.mlir_print_ir_after_failure,
             whole_module=settings.mlir_print_ir_module_scope,
         )
-        return [dumps, timing] if settings.mlir_timing else [dumps]
+        watchers: list[Instrumentation] = [dumps, timing] if settings.mlir_timing else [dumps]
+        if settings.verify_semantics:
+            from sparse_opt.insight.semantics import SemanticsChecker  # noqa: PLC0415 - NumPy
+
+            watchers.insert(0, SemanticsChecker())
+        return watchers
 
     def _passes_to_dump(self) -> tuple[Container[str], Container[str]]:
         settings = self.settings

@@ -25,6 +25,7 @@ class Settings(NamedTuple):
     output_split_marker: str
     verify_diagnostics: str
     verify_each: bool
+    verify_semantics: bool
     mlir_print_op_generic: bool
     mlir_print_local_scope: bool
     mlir_print_debuginfo: bool
@@ -106,6 +107,10 @@ FLAGS: list[click.Parameter] = [
         help="Hold diagnostics to the input's expected-error comments and the like.",
     ),
     switch("--verify-each", default=True, help="Verify the IR after each pass, unless =false."),
+    switch(
+        "--verify-semantics",
+        help="Interpret each function after each pass, and name the first that changes a result.",
+    ),
     switch("--mlir-print-op-generic", help="Print ops in generic form."),
     switch("--mlir-print-local-scope", help="Print types and attributes in place of aliases."),
     switch("--mlir-print-debuginfo", help="Print locations."),

@@ -28,7 +28,8 @@ def _main(line: CommandLine, **values: Any) -> int:
             STANDARD_STREAM, f"sparse-run {__version__} (compatible with mlir-runner 22)\n"
         )
     else:
-        require_packages("llvmlite", "scipy")
+        if not settings.interpret:
+            require_packages("llvmlite", "scipy")
         from sparse_opt.cli.run_driver import run  # noqa: PLC0415 - it needs those packages
 
         run(settings, line)

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import ctypes
-import os
-import re
 import statistics
 import sys
 import time
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+from sparse_opt.api import parse
 from sparse_opt.cli.command import CommandLine
 from sparse_opt.cli.files import read_source
 from sparse_opt.cli.run_arguments import read_arguments
@@ -18,12 +17,7 @@ from sparse_opt.cli.run_flags import Settings
 from sparse_opt.cli.run_results import check_outputs, deliver_results
 from sparse_opt.ir.diagnostics import reporting_to
 from sparse_opt.ir.locations import Source
-from sparse_opt.runtime.compiled import Options, compile_source
-from sparse_opt.runtime.kernel import Kernel, thread_count
-from sparse_opt.runtime.native.faults import exiting_on_faults
-from sparse_opt.runtime.native.function import NativeFunction
-
-_LLVM_LIBRARY = re.compile(r"(lib)?mlir_(c_runner|runner|float16|apfloat)_\w+\b|libomp\b")
+from sparse_opt.runtime.kernel import Function, Kernel
 
 
 def _show(message: object) -> None:
@@ -35,11 +29,12 @@ def run(settings: Settings, line: CommandLine) -> None:
         source = read_source(settings.file)
     with reporting_to(_show):
         start = time.perf_counter()
-        kernel = Kernel(_compile(source, settings, line))
+        function, guard = _prepare(source, settings, line)
+        kernel = Kernel(function)
         compile_time = time.perf_counter() - start
         check_outputs(kernel.result_types, settings, line)
         arguments = read_arguments(kernel.signature, settings, line)
-        with exiting_on_faults(source.name):
+        with guard:
             results, call_times = _call(kernel, arguments, settings.repeat or 1)
     listed = results if isinstance(results, tuple) else (results,)
     deliver_results(listed, kernel.result_types, settings, line)
@@ -47,29 +42,20 @@ def run(settings: Settings, line: CommandLine) -> None:
         _show(_timing(compile_time, call_times))
 
 
-def _compile(source: Source, settings: Settings, line: CommandLine) -> NativeFunction:
-    options = Options(
-        settings.entry,
-        thread_count(settings.threads),
-        settings.sparsifier,
-        3 if settings.level is None else settings.level,
-        frees_temporaries=settings.repeat is not None,
-    )
-    compiled = compile_source(source, options, use_disk=not settings.no_cache)
-    return NativeFunction(compiled, options.threads, _libraries(settings.shared_libs, line))
+def _prepare(
+    source: Source, settings: Settings, line: CommandLine
+) -> tuple[Function, AbstractContextManager[object]]:
+    """The function, and the context to call it in. Each way imports only what it needs."""
+    if settings.interpret:
+        from sparse_opt.runtime.interpreted import InterpretedFunction  # noqa: PLC0415
 
+        return InterpretedFunction(
+            parse(source.text, name=source.name), settings.entry
+        ), nullcontext()
+    from sparse_opt.cli.run_native import compile_function  # noqa: PLC0415
+    from sparse_opt.runtime.native.faults import exiting_on_faults  # noqa: PLC0415
 
-def _libraries(lists: Sequence[str], line: CommandLine) -> list[ctypes.CDLL]:
-    libraries = []
-    for path in (path for text in lists for path in text.split(",")):
-        if path and not _LLVM_LIBRARY.match(os.path.basename(path)):
-            try:
-                libraries.append(
-                    ctypes.CDLL(os.path.abspath(path) if os.path.exists(path) else path)
-                )
-            except OSError as problem:
-                raise line.error(f"cannot load the library {problem}", path) from None
-    return libraries
+    return compile_function(source, settings, line), exiting_on_faults(source.name)
 
 
 def _call(kernel: Kernel, arguments: Sequence[Any], count: int) -> tuple[Any, list[float]]:

@@ -16,6 +16,7 @@ class Settings(NamedTuple):
     entry: str | None
     arg: tuple[str, ...]
     outputs: tuple[str, ...]
+    interpret: bool
     seed: int
     repeat: int | None
     threads: int | None
@@ -47,6 +48,11 @@ FLAGS: list[click.Parameter] = [
         metavar="FILE",
         multiple=True,
         help="Write the next result to this .mtx, .tns, .npy or .npz file; '-' prints it.",
+    ),
+    switch(
+        "--interpret",
+        help="Do not compile: interpret the IR, and report accesses out of bounds, uses after "
+        "free and races. It is slow, and takes any stage before the llvm dialect.",
     ),
     click.Option(
         ["--seed"], metavar="N", type=click.IntRange(0), default=0, help="Seeds `--arg random`."

@@ -11,12 +11,12 @@ import numpy as np
 from sparse_opt.cli.command import CommandLine
 from sparse_opt.cli.files import STANDARD_STREAM, write_output
 from sparse_opt.cli.run_flags import Settings
+from sparse_opt.formats.runner.spelling import spell_number
 from sparse_opt.ir import Type, element_type
 from sparse_opt.runtime import files
 from sparse_opt.runtime.data.elements import Array
 from sparse_opt.runtime.data.packing import Entries
 from sparse_opt.runtime.data.tensor import entries_of
-from sparse_opt.runtime.library.spelling import spell_number
 
 _MOST_ELEMENTS_SHOWN = 64
 _MOST_ENTRIES_SHOWN = 16

@@ -14,7 +14,7 @@ from sparse_opt.formats import is_sparse
 from sparse_opt.interpreter.elements import cast_array, caster
 from sparse_opt.interpreter.entries import Entries
 from sparse_opt.interpreter.faults import Fault
-from sparse_opt.interpreter.machine import Machine
+from sparse_opt.interpreter.machine import FileReader, Machine
 from sparse_opt.interpreter.memory import Memory, View
 from sparse_opt.interpreter.ops.memref import allocate
 from sparse_opt.interpreter.tensors import (
@@ -45,18 +45,20 @@ def interpret(
     arguments: Sequence[Any] = (),
     *,
     write: Callable[[str], object] | None = None,
+    read: FileReader | None = None,
 ) -> Outcome:
     """Runs the function `name`, and changes neither `module` nor `arguments`.
 
     An argument is a number, an array, `Entries`, or anything with a `tocoo` method. A sparse
     parameter stores the nonzeros of an array. What the program prints goes to `write`, if given,
-    and else into the outcome. A fault raises `ProgramError`, located at the op.
+    and else into the outcome. `read` serves sparse_tensor.new; `runtime.interpreted.read_file`
+    is one. A fault raises `ProgramError`, located at the op.
     """
     function = _find_function(module, name)
     types, printed = function.type.inputs, io.StringIO()
     if len(arguments) != len(types):
         raise function.error(f"takes {plural(len(types), 'argument')}, not {len(arguments)}")
-    machine = Machine(write or printed.write)
+    machine = Machine(write or printed.write, read)
     with running(function):
         values = [to_value(machine.memory, *pair) for pair in zip(arguments, types, strict=True)]
         results = map(from_value, machine.call(function, values), function.type.results)

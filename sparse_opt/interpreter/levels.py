@@ -70,6 +70,16 @@ def _sorted_levels(lvl_types: Sequence[LevelType]) -> int:
     return len(lvl_types)
 
 
+def keeps_order(levels: Levels, points: Array, *, strictly: bool = False) -> bool:
+    """Whether the entries are in an order that the levels can store; `strictly`, each once."""
+    sparse = [level for level, lvl_type in enumerate(levels.lvl_types) if lvl_type.is_sparse]
+    keys = points[:, : min(_sorted_levels(levels.lvl_types), max(sparse, default=-1) + 1)]
+    is_unique = strictly and all(lvl_type.unique for lvl_type in levels.lvl_types)
+    if is_unique and len(np.unique(points, axis=0)) < len(points):
+        return False
+    return bool((keys[lexicographic_order(keys)] == keys).all())
+
+
 def _pack_row(memory: Memory, levels: Levels, entries: Entries) -> list[Array]:
     lvl_types = levels.lvl_types
     entries = entries.take(lexicographic_order(entries.coordinates[:, : _sorted_levels(lvl_types)]))

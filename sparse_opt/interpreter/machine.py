@@ -15,14 +15,17 @@ from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from sparse_opt.dialects.scalar_table import TABLE, Function, Undefined
+from sparse_opt.interpreter.entries import Entries
 from sparse_opt.interpreter.faults import Fault, OverLimit, Unsupported
 from sparse_opt.interpreter.memory import Memory, View
-from sparse_opt.ir import DYNAMIC, Block, Op, Region, ShapedType, SymbolTables, Value
+from sparse_opt.ir import DYNAMIC, Block, Op, Region, ShapedType, SymbolTables, Type, Value
 from sparse_opt.ir.traits import TERMINATOR
 
 Values: TypeAlias = Sequence[Any]
 Body: TypeAlias = Callable[[Values], Values]
 """Runs a region: from its arguments to the operands of the terminator that leaves it."""
+FileReader: TypeAlias = Callable[[str, Sequence[int | None], Type], Entries]
+"""Reads a tensor from a path, given the sizes that it must have and the type of its elements."""
 _Step: TypeAlias = Callable[[], None]
 _HandlerT = TypeVar("_HandlerT", bound=Callable[..., Function])
 
@@ -65,17 +68,22 @@ class Machine:
     """The state of one run."""
 
     def __init__(
-        self, write: Callable[[str], object], *, steps: float = math.inf, contrary: bool = False
+        self,
+        write: Callable[[str], object],
+        read: FileReader | None = None,
+        *,
+        steps: float = math.inf,
+        contrary: bool = False,
     ) -> None:
         self.write = write
+        self.read = read
         self.contrary = contrary
         """Chooses otherwise wherever the meaning of a program leaves a choice."""
         self.memory = Memory(steps, junk=77 * contrary)
         self.symbols = SymbolTables()
         self.globals: dict[Op, View] = {}
-        self.poisoned_by: Op | None = None
-        """The first op that had no value for its operands, and gave an arbitrary one."""
-        self.uses_files = True
+        self.is_trial = steps < math.inf
+        """A trial prints the files that it would write, and does not see the clock."""
         self._frames: dict[Op, Frame] = {}
 
     def call(self, function: Op, arguments: Values) -> Values:

@@ -202,8 +202,15 @@ class Memory:
         self.steps_left = steps
         self.junk = junk
         """What memory holds before it is written."""
+        self.unspecified: str | None = None
+        """Why the results are only one of many that the program allows, if they are."""
+        self.lent: set[Buffer] = set()
+        """Those behind writable tensors, which bufferization may fill with anything."""
         self.loops: list[ParallelLoop] = []
         self._pointed_to: list[Buffer] = []
+
+    def leave_open(self, reason: str) -> None:
+        self.unspecified = self.unspecified or reason
 
     def spend(self, steps: int) -> None:
         self.steps_left -= steps

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from sparse_opt.formats import FieldKind, storage_fields
+from sparse_opt.formats.runner.spelling import spell_number
 from sparse_opt.interpreter.elements import Array
 from sparse_opt.interpreter.faults import Unsupported
 from sparse_opt.interpreter.tensors import SparseTensor
@@ -15,20 +15,15 @@ from sparse_opt.ir import ComplexType, FloatType, IntegerType, Type, index
 PUNCTUATION = {"no_punctuation": "", "newline": "\n", "comma": ", ", "open": "( ", "close": " )"}
 
 
-def float_text(number: float) -> str:
-    """As C's `%g`."""
-    return "-nan" if math.isnan(number) and math.copysign(1, number) < 0 else f"{number:g}"
-
-
 def _listed(texts: Iterable[str]) -> str:
     return f"( {', '.join(texts)} )"
 
 
 def speller(element: Type) -> Callable[[Any], str]:
     if isinstance(element, FloatType):
-        return float_text
+        return spell_number
     if isinstance(element, ComplexType):
-        return lambda number: _listed(map(float_text, (number.real, number.imag)))
+        return lambda number: _listed(map(spell_number, (number.real, number.imag)))
     if element is index:
         return lambda number: str(number % 2**64)
     if isinstance(element, IntegerType):

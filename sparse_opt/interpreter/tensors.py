@@ -15,7 +15,7 @@ from sparse_opt.formats import Levels, is_sparse, levels_of
 from sparse_opt.interpreter.elements import Array, Shape, adder, array_of, cast_array, dtype_of
 from sparse_opt.interpreter.entries import Entries, apply_map, points_of
 from sparse_opt.interpreter.faults import Fault, Unsupported
-from sparse_opt.interpreter.levels import Cursors, Storage, pack
+from sparse_opt.interpreter.levels import Cursors, Storage, keeps_order, pack
 from sparse_opt.interpreter.memory import Memory, View, check_subscripts, spell_shape
 from sparse_opt.ir import DYNAMIC, ShapedType, Type, element_type
 
@@ -70,16 +70,20 @@ class SparseTensor:
 
     @property
     def storage(self) -> Storage:
-        if isinstance(self._contents, _Insertions):
-            entries = self._inserted_entries(self._contents)
-            self._contents = SparseTensor.of_lvl_entries(self.memory, self.levels, entries).storage
-        return self._contents
+        if isinstance(self._contents, Storage):
+            return self._contents
+        if self._contents.length and not self.levels.is_all_dense:
+            self.memory.leave_open("it uses a tensor between its insertions and their load")
+        return self.finished().storage
 
     def _inserted_entries(self, insertions: _Insertions) -> Entries:
         log, element = insertions.log[: insertions.length], self.levels.element
         points = points_of([point for point, _ in log], len(self.lvl_shape))
         values = array_of((value for _, value in log), element)
         entries = insertions.before.joined(Entries(self.lvl_shape, points, values))
+        appends = not len(insertions.before.values) and keeps_order(self.levels, points)
+        if log and not (appends or self.levels.is_all_dense):
+            self.memory.leave_open("it inserts out of order, or into a tensor that is not empty")
         if all(lvl_type.unique for lvl_type in self.levels.lvl_types):
             return Entries.of_dict(self.lvl_shape, entries.to_dict(lambda _, new: new), element)
         return entries
@@ -98,7 +102,9 @@ class SparseTensor:
 
     def finished(self) -> SparseTensor:
         """With its insertions packed, so that all its aliases share one storage."""
-        self._contents = self.storage
+        if isinstance(self._contents, _Insertions):
+            entries = self._inserted_entries(self._contents)
+            self._contents = SparseTensor.of_lvl_entries(self.memory, self.levels, entries).storage
         return self
 
     def retyped(self, levels: Levels) -> SparseTensor:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from sparse_opt.ir import Diagnostic, Location
 from sparse_opt.ir.diagnostics import report
 from sparse_opt.ir.locations import Source
 from sparse_opt.runtime import cache
-from sparse_opt.runtime.native import jit
 from sparse_opt.runtime.signature import Signature
+
+if TYPE_CHECKING:
+    from sparse_opt.runtime.native import jit
 
 
 class Options(NamedTuple):
@@ -48,6 +50,8 @@ def compile_source(source: Source, options: Options, *, use_disk: bool = True) -
         from sparse_opt.runtime.compiler import compile_anew  # noqa: PLC0415 - a hit needs none
 
         return compile_anew(source, options)
+
+    from sparse_opt.runtime.native import jit  # noqa: PLC0415 - interpreting needs no llvmlite
 
     with jit.LOCK:
         key = cache.key_of(jit.host_description(), source.name, source.text, options)

@@ -19,7 +19,6 @@ from sparse_opt.runtime.data.operands import Acceptor, Adoptable, Operand, prese
 from sparse_opt.runtime.data.outputs import Outputs, can_update
 from sparse_opt.runtime.data.tensor import SparseTensor
 from sparse_opt.runtime.errors import operand_error
-from sparse_opt.runtime.native.function import NativeFunction
 from sparse_opt.runtime.signature import Signature
 
 MOST_THREADS = 1024
@@ -126,6 +125,8 @@ def thread_count(threads: int | None) -> int:
 
 
 def _load(text: str | bytes, name: str, options: Options, *, use_disk: bool = True) -> Kernel:
+    from sparse_opt.runtime.native.function import NativeFunction  # noqa: PLC0415 - llvmlite
+
     compiled = compile_source(source_of(text, name), options, use_disk=use_disk)
     return Kernel(NativeFunction(compiled, options.threads))
 

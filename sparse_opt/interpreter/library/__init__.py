@@ -6,12 +6,12 @@ from functools import cache
 
 from sparse_opt.dialects.func import FuncOp
 from sparse_opt.interpreter.faults import Unsupported
-from sparse_opt.interpreter.library import basics
+from sparse_opt.interpreter.library import basics, files, storage
 from sparse_opt.interpreter.library.table import FUNCTIONS, Call
 from sparse_opt.interpreter.machine import Function, Machine, Values
 from sparse_opt.ir import Op
 
-__all__ = ["basics", "call"]
+__all__ = ["basics", "call", "files", "storage"]
 
 
 @cache

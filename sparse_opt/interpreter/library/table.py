@@ -17,6 +17,10 @@ class Call(NamedTuple):
     machine: Machine
     declaration: FuncOp
 
+    @property
+    def name(self) -> str:
+        return self.declaration.sym_name.value
+
 
 FUNCTIONS: dict[re.Pattern[str], Function] = {}
 

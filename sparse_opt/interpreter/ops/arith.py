@@ -63,8 +63,8 @@ def _noting_poison(op: Op, frame: Frame, function: Function) -> Function:
     def apply(*operands: Any) -> Any:
         try:
             return function(*operands)
-        except Undefined:
-            frame.machine.poisoned_by = frame.machine.poisoned_by or op
+        except Undefined as reason:
+            frame.memory.leave_open(f"{op.name} gives poison: {reason}")
             return number_of(0, element_type(op.result.type))
 
     return apply

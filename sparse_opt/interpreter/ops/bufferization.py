@@ -18,6 +18,8 @@ def _alias(op: Op, frame: Frame) -> Function:
     def alias(value: Tensor) -> View:
         if not isinstance(value, View):
             raise Unsupported("cannot make one buffer of a sparse tensor")
+        if "writable" in op.attributes:
+            frame.memory.lent.add(value.buffer)
         return value
 
     return alias
@@ -51,9 +53,11 @@ def _materialize(op: bufferization.MaterializeInDestinationOp, frame: Frame) -> 
         check_shape(source.shape, op.result.type)
         return copied(frame.memory, source)
 
-    if op.results:
-        return as_tensor
-    return lambda source, dest: copy(frame.memory.hold(elements_of(source)), dest)
+    def into_buffer(source: Tensor, dest: View) -> None:
+        copy(frame.memory.hold(elements_of(source)), dest)
+        frame.memory.lent.discard(dest.buffer)
+
+    return as_tensor if op.results else into_buffer
 
 
 @runs(bufferization.DeallocOp, listed=True)

@@ -43,7 +43,10 @@ class _Sparse:
     """An element's key is its coordinates."""
 
     def __init__(self, tensor: SparseTensor) -> None:
-        self.stored = tensor.entries().to_dict(adder(tensor.levels.element))
+        entries = tensor.entries()
+        self.stored = entries.to_dict(adder(tensor.levels.element))
+        if len(self.stored) < len(entries.values):
+            tensor.memory.leave_open("a kernel reads a tensor that stores a coordinate twice")
         self._nothing = absent(tensor.levels.element)
 
     def keys(self, subscripts: Array, *, writes: bool) -> list[Any]:
@@ -197,7 +200,7 @@ class _Kernel:
         if isinstance(output, View):
             return output
         entries = Entries.of_dict(output.shape, access.stored, output.levels.element).sorted()
-        if not any(is_sparse(operand.type) for operand in self.op.inputs) and self.op.inputs:
+        if overwrites_output(self.op) and not any(is_sparse(v.type) for v in self.op.inputs):
             entries = entries.nonzeros()
         return from_entries(self.memory, result.type, entries)
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import sys
 
-import numpy as np
-
+from sparse_opt.formats.runner.spelling import spell_elements, spell_layout
+from sparse_opt.formats.runner.verifying import count_differences
 from sparse_opt.runtime.library.c_memory import (
     Descriptor,
     dtype_named,
@@ -13,10 +13,6 @@ from sparse_opt.runtime.library.c_memory import (
     words_at,
     write_stdout,
 )
-from sparse_opt.runtime.library.spelling import spell_elements, spell_layout, spell_number
-
-_MOST_DIFFERENCES_SHOWN = 10
-_TOLERANCES = {4: 1e-6, 8: 1e-12}
 
 
 def _print(prefix: str, suffix: str, descriptor: Descriptor) -> None:
@@ -48,18 +44,7 @@ def verify_by_rank(suffix: str, rank: int, *descriptors: int) -> int:
         print("the memrefs differ in their offsets, sizes or strides", file=sys.stderr)
         return -1
     actual, expected = (memref.array(dtype_named(suffix)).ravel() for memref in (first, second))
-    if actual.dtype.kind == "f" and actual.itemsize in _TOLERANCES:
-        scale = np.maximum(abs(actual), abs(expected))
-        agree = np.isfinite(scale) & (
-            abs(actual - expected) <= _TOLERANCES[actual.itemsize] * scale
-        )
-    else:
-        agree = actual == expected
-    differing = np.flatnonzero(~agree)
-    for place in differing[:_MOST_DIFFERENCES_SHOWN]:
-        got, wanted = spell_number(actual.item(place)), spell_number(expected.item(place))
-        print(f"element {place} is {got}, not {wanted}", file=sys.stderr)
-    return len(differing)
+    return count_differences(actual, expected)
 
 
 def verify_unranked(suffix: str, actual: int, expected: int) -> int:

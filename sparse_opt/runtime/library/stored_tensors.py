@@ -6,18 +6,16 @@ It is simple, not quick: each insertion is a call into Python.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from enum import IntEnum
 
 import numpy as np
 
 from sparse_opt.formats import (
     Encoding,
     FieldKind,
-    LevelFormat,
-    LevelType,
     field_index,
     storage_fields,
 )
+from sparse_opt.formats.runner.codes import WIDTH_CODES, Action, decode_level_type, decode_map
 from sparse_opt.runtime.data import packing
 from sparse_opt.runtime.data.elements import Array, DType
 from sparse_opt.runtime.data.packing import Entries
@@ -32,31 +30,7 @@ from sparse_opt.runtime.library.c_memory import (
     vector_at,
     words_at,
 )
-from sparse_opt.runtime.library.tensor_io import Reader, code_dtype, decode_map
-
-_WIDTH_CODES = (0, 64, 32, 16, 8)
-_FORMAT_BITS = {
-    1: LevelFormat.DENSE,
-    2: LevelFormat.DENSE,  # The library stores a batch level so.
-    4: LevelFormat.COMPRESSED,
-    8: LevelFormat.SINGLETON,
-    16: LevelFormat.LOOSE_COMPRESSED,
-    32: LevelFormat.STRUCTURED,
-}
-
-
-class _Action(IntEnum):
-    EMPTY = 0
-    READ = 1
-    ASSEMBLE = 2
-    SORT = 3
-
-
-def _level_type(code: int) -> LevelType:
-    """The library keeps an array of coordinates for each level, whatever the type says."""
-    format = _FORMAT_BITS[code >> 16 & 0xFFFF]
-    soa = format is LevelFormat.SINGLETON
-    return LevelType(format, not code & 1, not code & 2, soa, code >> 32 & 0xFF, code >> 40 & 0xFF)
+from sparse_opt.runtime.library.tensor_io import Reader, code_dtype
 
 
 class Stored:
@@ -129,20 +103,20 @@ def new(
     action: int,
     source: int,
 ) -> int:
-    if action == _Action.SORT:
+    if action == Action.SORT:
         tensor = held(source, Stored)
         tensor.store_sorted(*packing.unpack(tensor.encoding, tensor.sizes, tensor.arrays)[1:])
         return source
-    encoding = Encoding.of([_level_type(code) for code in indices_at(types)]).replace(
-        pos_width=_WIDTH_CODES[position_code], crd_width=_WIDTH_CODES[coordinate_code]
+    encoding = Encoding.of([decode_level_type(code) for code in indices_at(types)]).replace(
+        pos_width=WIDTH_CODES[position_code], crd_width=WIDTH_CODES[coordinate_code]
     )
     tensor = Stored(indices_at(shape), indices_at(sizes), encoding, code_dtype(value_code))
-    if action == _Action.READ:
+    if action == Action.READ:
         dims, coordinates, values = held(source, Reader).entries
         map = decode_map(len(dims), indices_at(dim_to_lvl))
         listed = Entries(tensor.sizes, packing.to_levels(map, coordinates), values)
         tensor.store(packing.canonical(listed))
-    elif action == _Action.ASSEMBLE:
+    elif action == Action.ASSEMBLE:
         singletons = sum(level.is_singleton for level in encoding.lvl_types)
         tensor.assemble(words_at(source, len(storage_fields(encoding)) - singletons))
     else:

@@ -10,7 +10,9 @@ from functools import cache
 import numpy as np
 
 from sparse_opt.formats import FieldKind
-from sparse_opt.ir import AffineDim, AffineExpr, AffineMap, error
+from sparse_opt.formats.runner.codes import decode_map
+from sparse_opt.formats.runner.writer import Writer
+from sparse_opt.ir import error
 from sparse_opt.runtime.data import packing
 from sparse_opt.runtime.data.elements import DType
 from sparse_opt.runtime.data.packing import Entries
@@ -27,25 +29,14 @@ from sparse_opt.runtime.library.c_memory import (
     vector_at,
     write_stdout,
 )
-from sparse_opt.runtime.library.spelling import spell_number
 
 VALUE_CODES = dict(
     enumerate(["F64", "F32", "F16", "BF16", "I64", "I32", "I16", "I8", "C64", "C32"], 1)
 )
-_FIELD = (1 << 20) - 1
 
 
 def code_dtype(code: int) -> DType:
     return dtype_named(VALUE_CODES[code])
-
-
-def decode_map(dim_rank: int, codes: Sequence[int]) -> AffineMap:
-    """Each level's code has its dimension, its block size at bit 20, and its kind at bit 60."""
-    results: list[AffineExpr] = []
-    for code in codes:
-        dim, block, kind = AffineDim(code & _FIELD), code >> 20 & _FIELD, code >> 60
-        results.append(dim if not kind else dim // block if kind == 1 else dim % block)
-    return AffineMap(dim_rank, 0, tuple(results))
 
 
 @cache
@@ -98,37 +89,17 @@ def read_to_buffers(
     return packing.is_strictly_sorted(columns)
 
 
-class Writer:
-    """Writes the extended FROSTT format, to standard output if the path is empty."""
-
-    def __init__(self, path: str) -> None:
-        self.path = path
-        self.lines = ["# extended FROSTT format"]
-
-    def close(self) -> None:
-        text = "\n".join(self.lines) + "\n"
-        if not self.path:
-            write_stdout(text)
-            return
-        try:
-            with open(self.path, "w", encoding="ascii") as file:
-                file.write(text)
-        except OSError as problem:
-            raise error(f"cannot write '{self.path}': {problem.strerror}") from None
-
-
 def create_writer(path: int) -> int:
-    return hold(Writer(os.fsdecode(ctypes.string_at(path))))
+    return hold(Writer(os.fsdecode(ctypes.string_at(path)), write_stdout))
 
 
 def write_sizes(writer: int, rank: int, count: int, sizes: int) -> None:
-    held(writer, Writer).lines += f"{rank} {count}", " ".join(map(str, indices_at(sizes)[:rank]))
+    held(writer, Writer).add_sizes(count, indices_at(sizes)[:rank])
 
 
 def write_entry(suffix: str, writer: int, rank: int, coordinates: int, value: int) -> None:
     number = Descriptor.at(value, 0).array(dtype_named(suffix)).item()
-    place = "".join(f"{coordinate + 1} " for coordinate in indices_at(coordinates)[:rank])
-    held(writer, Writer).lines.append(place + spell_number(number))
+    held(writer, Writer).add_entry(indices_at(coordinates)[:rank], number)
 
 
 def close_writer(writer: int) -> None:

@@ -112,14 +112,16 @@ def _compress(op: st.CompressOp, frame: Frame) -> Function:
 @runs(st.SortOp)
 def _sort(op: st.SortOp, frame: Frame) -> Function:
     width, keys, key_type = op.row_width, op.perm_map.positions, element_type(op.xy.type)
-    # Any algorithm but the stable one may leave equal keys in any order.
-    flips_ties = frame.machine.contrary and op.algorithm is not st.INSERTION_SORT_STABLE
+    # Equal keys may end up in any order. Reversing them shows up a program that relies on one.
+    flips_ties = op.algorithm in (st.QUICK_SORT, st.HEAP_SORT)
 
     def sort(count: int, xy: View, *others: View) -> None:
         rows = xy.prefix(count * width).reshaped((count, width))
         start = np.arange(count)[:: -1 if flips_ties else 1]
         columns = unsigned(rows.read()[start][:, keys], key_type).view(np.uint64)
         order = start[lexicographic_order(columns)]
+        if op.algorithm is not st.INSERTION_SORT_STABLE and len(np.unique(columns, axis=0)) < count:
+            frame.memory.leave_open("an unstable sort meets equal keys")
         for view in (rows, *(other.prefix(count) for other in others)):
             view.write(view.read()[order])
 

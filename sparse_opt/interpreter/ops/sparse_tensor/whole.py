@@ -11,7 +11,7 @@ from sparse_opt.formats import Levels, levels_of, storage_fields
 from sparse_opt.interpreter.elements import listed_entries
 from sparse_opt.interpreter.entries import Entries
 from sparse_opt.interpreter.faults import Fault, Unsupported
-from sparse_opt.interpreter.levels import Storage
+from sparse_opt.interpreter.levels import Storage, keeps_order
 from sparse_opt.interpreter.machine import Frame, Function, Values, runs
 from sparse_opt.interpreter.memory import Memory, View
 from sparse_opt.interpreter.ops.shaped import size_at
@@ -122,7 +122,10 @@ def _assemble(op: st.AssembleOp, frame: Frame) -> Function:
     def assemble(*given: View) -> SparseTensor:
         arrays = [_as_rows(frame.memory.hold(view.read()), levels) for view in given]
         storage = Storage(frame.memory, levels.encoding, shape, arrays)
-        return SparseTensor.of_storage(levels, storage.trimmed())
+        tensor = SparseTensor.of_storage(levels, storage.trimmed())
+        if not keeps_order(levels, tensor.lvl_entries().coordinates, strictly=True):
+            frame.memory.leave_open("it assembles a tensor whose coordinates are out of order")
+        return tensor
 
     return assemble
 

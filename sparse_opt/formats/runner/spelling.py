@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from sparse_opt.runtime.data.elements import Array
+from numpy.typing import NDArray
 
 
 def spell_number(number: Any) -> str:
@@ -25,7 +25,7 @@ def spell_layout(address: int, offset: int, sizes: Sequence[int], strides: Seque
     )
 
 
-def spell_elements(array: Array) -> str:
+def spell_elements(array: NDArray[Any]) -> str:
     """Bytes come out as characters, since C++ prints them so."""
     spell = (lambda byte: chr(byte & 0xFF)) if array.itemsize == 1 else spell_number
 

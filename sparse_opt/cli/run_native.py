@@ -1,0 +1,42 @@
+"""sparse-run: the compiled function. Only this needs llvmlite."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import re
+from collections.abc import Sequence
+
+from sparse_opt.cli.command import CommandLine
+from sparse_opt.cli.run_flags import Settings
+from sparse_opt.ir.locations import Source
+from sparse_opt.runtime.compiled import Options, compile_source
+from sparse_opt.runtime.kernel import thread_count
+from sparse_opt.runtime.native.function import NativeFunction
+
+_LLVM_LIBRARY = re.compile(r"(lib)?mlir_(c_runner|runner|float16|apfloat)_\w+\b|libomp\b")
+
+
+def compile_function(source: Source, settings: Settings, line: CommandLine) -> NativeFunction:
+    options = Options(
+        settings.entry,
+        thread_count(settings.threads),
+        settings.sparsifier,
+        3 if settings.level is None else settings.level,
+        frees_temporaries=settings.repeat is not None,
+    )
+    compiled = compile_source(source, options, use_disk=not settings.no_cache)
+    return NativeFunction(compiled, options.threads, _libraries(settings.shared_libs, line))
+
+
+def _libraries(lists: Sequence[str], line: CommandLine) -> list[ctypes.CDLL]:
+    libraries = []
+    for path in (path for text in lists for path in text.split(",")):
+        if path and not _LLVM_LIBRARY.match(os.path.basename(path)):
+            try:
+                libraries.append(
+                    ctypes.CDLL(os.path.abspath(path) if os.path.exists(path) else path)
+                )
+            except OSError as problem:
+                raise line.error(f"cannot load the library {problem}", path) from None
+    return libraries

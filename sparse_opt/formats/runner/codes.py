@@ -1,0 +1,43 @@
+"""The numbers by which programs describe a tensor to the runtime library."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from enum import IntEnum
+
+from sparse_opt.formats.level_type import LevelFormat, LevelType
+from sparse_opt.ir import AffineDim, AffineExpr, AffineMap
+
+_FIELD = (1 << 20) - 1
+WIDTH_CODES = (0, 64, 32, 16, 8)
+_FORMAT_BITS = {
+    1: LevelFormat.DENSE,
+    2: LevelFormat.DENSE,  # The library stores a batch level so.
+    4: LevelFormat.COMPRESSED,
+    8: LevelFormat.SINGLETON,
+    16: LevelFormat.LOOSE_COMPRESSED,
+    32: LevelFormat.STRUCTURED,
+}
+
+
+class Action(IntEnum):
+    EMPTY = 0
+    READ = 1
+    ASSEMBLE = 2
+    SORT = 3
+
+
+def decode_level_type(code: int) -> LevelType:
+    """The library keeps an array of coordinates for each level, whatever the type says."""
+    format = _FORMAT_BITS[code >> 16 & 0xFFFF]
+    soa = format is LevelFormat.SINGLETON
+    return LevelType(format, not code & 1, not code & 2, soa, code >> 32 & 0xFF, code >> 40 & 0xFF)
+
+
+def decode_map(dim_rank: int, codes: Sequence[int]) -> AffineMap:
+    """Each level's code has its dimension, its block size at bit 20, and its kind at bit 60."""
+    results: list[AffineExpr] = []
+    for code in codes:
+        dim, block, kind = AffineDim(code & _FIELD), code >> 20 & _FIELD, code >> 60
+        results.append(dim if not kind else dim // block if kind == 1 else dim % block)
+    return AffineMap(dim_rank, 0, tuple(results))

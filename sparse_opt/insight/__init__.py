@@ -1,0 +1,1 @@
+"""Explanations of what the passes do, and checks that they do it right."""

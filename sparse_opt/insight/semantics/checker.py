@@ -1,0 +1,118 @@
+"""The instrumentation, which decides what to run again after a pass."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from sparse_opt.dialects.func import FuncOp
+from sparse_opt.insight.semantics.subjects import Subject
+from sparse_opt.ir import UNKNOWN, Diagnostic, Op, SparseOptError, SymbolTables
+from sparse_opt.ir.diagnostics import report
+from sparse_opt.ir.field_checks import plural
+from sparse_opt.ir.symbols import symbol_references
+from sparse_opt.ir.traits import SYMBOL_TABLE
+from sparse_opt.passes import Instrumentation, Pass, Pipeline
+from sparse_opt.passes.manager import describe_crash
+from sparse_opt.syntax.printer import PrintOptions, print_op
+
+
+@dataclass
+class _Watched:
+    subject: Subject
+    module: Op
+    texts: dict[Op, str]
+    """The function and each symbol that it reaches, as they were when it last ran."""
+
+
+class _Snapshot:
+    """What is known of the IR while no pass runs."""
+
+    def __init__(self, symbols: SymbolTables) -> None:
+        self.symbols = symbols
+        self._texts: dict[Op, str] = {}
+
+    def reach(self, function: Op) -> dict[Op, str]:
+        reached, waiting = {}, [function]
+        while waiting:
+            symbol = waiting.pop()
+            if symbol not in reached:
+                reached[symbol] = self._text(symbol)
+                uses = ((op, name) for op in symbol.walk() for name in symbol_references(op))
+                waiting += filter(None, (self.symbols.lookup(*use) for use in uses))
+        return reached
+
+    def _text(self, symbol: Op) -> str:
+        if symbol not in self._texts:
+            self._texts[symbol] = print_op(symbol, PrintOptions(generic=True, local_scope=True))
+        return self._texts[symbol]
+
+
+class SemanticsChecker(Instrumentation):
+    """Raises an error at the first pass that changes what a function gives or prints."""
+
+    def __init__(self) -> None:
+        self._watched: list[_Watched] = []
+        self._symbols = SymbolTables()
+        self._passes: dict[int, Pass] = {}
+        self._function_count = 0
+
+    def before_run(self, root: Op) -> None:
+        snapshot = _Snapshot(self._symbols)
+        for function in root.walk():
+            if function.name not in ("func.func", "llvm.func") or not function.regions[0].blocks:
+                continue
+            self._function_count += 1
+            if isinstance(function, FuncOp) and function.parent_op:
+                texts = snapshot.reach(function)
+                subject = Subject(function, list(texts))
+                self._guarded(subject, None, partial(subject.make_trials, function))
+                self._watched.append(_Watched(subject, function.parent_op, texts))
+            else:
+                function.remark("could not be checked: the interpreter does not run llvm ops")
+
+    def after_pass(self, running: Pass, op: Op) -> None:
+        if isinstance(running, Pipeline):
+            return
+        self._passes[id(running)] = running
+        is_module = SYMBOL_TABLE in op.traits
+        if is_module:
+            self._symbols = SymbolTables()
+        snapshot = _Snapshot(self._symbols)
+        for watched in self._watched:
+            subject = watched.subject
+            if subject.trials and (is_module or op in watched.texts):
+                function = self._symbols.of(watched.module).get(subject.name)
+                earlier, watched.texts = watched.texts, snapshot.reach(function) if function else {}
+                if list(earlier.values()) != list(watched.texts.values()):
+                    self._guarded(
+                        subject, running.name, partial(subject.check, function, running.name)
+                    )
+                else:
+                    subject.note_unchanged(running.name)
+
+    def _guarded(self, subject: Subject, after: str | None, action: Callable[[], None]) -> None:
+        try:
+            action()
+        except SparseOptError:
+            self._report_gaps()
+            raise
+        except Exception as crash:
+            subject.skip("", f"internal failure in the interpreter: {describe_crash(crash)}", after)
+
+    def after_failure(self, running: Pass, op: Op) -> None:
+        self._report_gaps()
+
+    def after_run(self, root: Op) -> None:
+        checked = sum(watched.subject.was_run for watched in self._watched)
+        self._report_gaps()
+        passes = f"{len(self._passes)} pass{'es' * (len(self._passes) != 1)}"
+        summary = f"checked {checked} of {plural(self._function_count, 'function')} over {passes}"
+        report(Diagnostic("remark", UNKNOWN, f"--verify-semantics {summary}: no result changed"))
+
+    def _report_gaps(self) -> None:
+        for watched in self._watched:
+            for remark in watched.subject.remarks():
+                report(remark)
+        self._watched.clear()

@@ -1,0 +1,117 @@
+"""Reading and writing tensors: the ops that do, and the functions that they are lowered to."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sparse_opt.formats import levels_of
+from sparse_opt.formats.runner.codes import decode_map
+from sparse_opt.formats.runner.writer import Writer
+from sparse_opt.interpreter.entries import Entries, apply_map, lexicographic_order
+from sparse_opt.interpreter.faults import Fault, Unsupported
+from sparse_opt.interpreter.library.table import Call, supplies
+from sparse_opt.interpreter.machine import Machine
+from sparse_opt.interpreter.memory import View
+from sparse_opt.interpreter.tensors import Tensor, from_entries
+from sparse_opt.ir import DYNAMIC, ComplexType, SparseOptError, Type, types
+
+VALUE_TYPES = (
+    *(types.f64, types.f32, types.f16, types.bf16, types.i64, types.i32, types.i16, types.i8),
+    *(ComplexType(types.f64), ComplexType(types.f32)),
+)
+"""The library numbers them from 1."""
+
+
+def _name(path: object) -> str:
+    if not isinstance(path, str):
+        raise Fault("needs a pointer to the name of a file")
+    return path
+
+
+def _read(machine: Machine, path: object, shape: Sequence[int | None], element: Type) -> Entries:
+    if machine.read is None:
+        raise Unsupported("reads a file, but the interpreter was given no reader")
+    try:
+        return machine.read(_name(path), shape, element)
+    except SparseOptError as failure:
+        raise Fault(f"fails: {failure.diagnostics[0].message}") from None
+
+
+def read_tensor(machine: Machine, path: object, type: Type) -> Tensor:
+    levels = levels_of(type)
+    shape = [None if size == DYNAMIC else size for size in levels.dim_shape]
+    return from_entries(machine.memory, type, _read(machine, path, shape, levels.element))
+
+
+def _writer(machine: Machine, path: object) -> Writer:
+    return Writer("" if machine.is_trial else _name(path), machine.write)
+
+
+def write_tensor(machine: Machine, path: object, entries: Entries) -> None:
+    writer = _writer(machine, path)
+    writer.add_sizes(len(entries.values), entries.shape)
+    for point, value in entries.items():
+        writer.add_entry(point, value)
+    writer.close()
+
+
+class Reader(NamedTuple):
+    entries: Entries
+
+
+@supplies("getTensorFilename")
+def _file_name(call: Call, number: int) -> str:
+    name = f"TENSOR{number}"
+    if name not in os.environ:
+        raise Fault(f"asks for the file that the variable {name} names; set it to a path")
+    return os.environ[name]
+
+
+@supplies("createCheckedSparseTensorReader")
+def _open(call: Call, path: object, shape: View, value_code: int) -> Reader:
+    sizes = [size or None for size in shape.read().tolist()]
+    return Reader(_read(call.machine, path, sizes, VALUE_TYPES[value_code - 1]))
+
+
+@supplies("getSparseTensorReaderDimSizes")
+def _sizes(call: Call, reader: Reader) -> View:
+    return call.machine.memory.hold(np.array(reader.entries.shape), "constant")
+
+
+@supplies("getSparseTensorReaderNSE")
+def _count(call: Call, reader: Reader) -> int:
+    return len(reader.entries.values)
+
+
+@supplies(r"getSparseTensorReaderReadToBuffers\w+")
+def _read_into(call: Call, reader: Reader, to_lvl: View, _: View, crds: View, values: View) -> int:
+    """Gives whether the entries are sorted."""
+    shape, points, numbers = reader.entries
+    points = apply_map(decode_map(len(shape), to_lvl.read().tolist()), points)
+    crds.prefix(points.size).write(points.ravel())
+    values.prefix(len(numbers)).write(numbers)
+    return int(np.array_equal(lexicographic_order(points), np.arange(len(points))))
+
+
+@supplies("createSparseTensorWriter")
+def _create_writer(call: Call, path: object) -> Writer:
+    return _writer(call.machine, path)
+
+
+@supplies("outSparseTensorWriterMetaData")
+def _write_sizes(call: Call, writer: Writer, rank: int, count: int, shape: View) -> None:
+    writer.add_sizes(count, shape.prefix(rank).read().tolist())
+
+
+@supplies(r"outSparseTensorWriterNext\w+")
+def _write_entry(call: Call, writer: Writer, rank: int, at: View, cell: View) -> None:
+    writer.add_entry(at.prefix(rank).read().tolist(), cell.load())
+
+
+@supplies("delSparseTensorWriter")
+def _close_writer(call: Call, writer: Writer) -> None:
+    writer.close()
