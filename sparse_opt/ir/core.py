@@ -287,11 +287,12 @@ class Op:
         self.results += (Value(type, self, len(self.results)),)
         return self.results[-1]
 
-    def erase_result(self, position: int) -> None:
-        """Drops a result that has no users."""
-        self.results = self.results[:position] + self.results[position + 1 :]
-        for result in self.results[position:]:
-            result.index -= 1
+    def erase_result(self, *positions: int) -> None:
+        """Drops results that have no users."""
+        dropped = frozenset(positions)
+        self.results = tuple([result for result in self.results if result.index not in dropped])
+        for position, result in enumerate(self.results):
+            result.index = position
 
     def set_successors(self, blocks: Sequence[Block]) -> None:
         for block in self.successors:
@@ -581,9 +582,10 @@ class Block:
             self._number_arguments(position)
         return argument
 
-    def erase_argument(self, position: int) -> None:
-        del self.arguments[position]
-        self._number_arguments(position)
+    def erase_argument(self, *positions: int) -> None:
+        for position in sorted(positions, reverse=True):
+            del self.arguments[position]
+        self._number_arguments(min(positions, default=len(self.arguments)))
 
     def _number_arguments(self, start: int) -> None:
         for position in range(start, len(self.arguments)):

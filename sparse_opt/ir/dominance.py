@@ -33,9 +33,7 @@ class DominatorTree:
         while changed:
             changed = False
             for block in order[1:]:
-                first, *others = (p for p in block.predecessors if p in self._parent)
-                for other in others:
-                    first = self._common_dominator(first, other)
+                first = self._common_dominator([p for p in block.predecessors if p in self._parent])
                 changed |= self._parent.get(block) is not first
                 self._parent[block] = first
         self.children: dict[Block, list[Block]] = {block: [] for block in order}
@@ -43,17 +41,22 @@ class DominatorTree:
         for block in order[1:]:
             self.children[self._parent[block]].append(block)
 
-    def _common_dominator(self, a: Block, b: Block) -> Block:
-        while a is not b:
-            if self._rank[a] > self._rank[b]:
-                a = self._parent[a]
-            else:
-                b = self._parent[b]
-        return a
+    def _common_dominator(self, blocks: list[Block]) -> Block:
+        common = blocks[0]
+        below: set[Block] = set()  # Spares climbing a long chain once for each of its blocks.
+        for block in blocks:
+            while block is not common and block not in below:
+                if self._rank[common] > self._rank[block]:
+                    below.add(common)
+                    common = self._parent[common]
+                else:
+                    below.add(block)
+                    block = self._parent[block]
+        return common
 
     def dominates(self, a: Block, b: Block) -> bool:
         """Every block dominates itself, and the unreachable ones."""
-        return b not in self._rank or (a in self._rank and self._common_dominator(a, b) is a)
+        return b not in self._rank or (a in self._rank and self._common_dominator([a, b]) is a)
 
 
 def is_available(value: Value, op: Op) -> bool:

@@ -76,8 +76,7 @@ def erase_block_arguments(rewriter: Rewriter, block: Block, positions: list[int]
             del passed[position]
         branch.set_successor_operands(number, passed)
         rewriter.modified(branch)
-    for position in reversed(positions):
-        block.erase_argument(position)
+    block.erase_argument(*positions)
 
 
 def _erase_dead_cycles(rewriter: Rewriter, region: Region) -> bool:

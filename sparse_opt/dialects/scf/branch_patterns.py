@@ -31,7 +31,8 @@ def _fill(rewriter: Rewriter, target: Block, sources: Sequence[Block | None]) ->
     for source in filter(None, sources):
         values += _yielded(source)
         rewriter.erase(source.terminator)
-        rewriter.merge_blocks(source, target)
+        if source is not target:
+            rewriter.merge_blocks(source, target)
     with rewriter.at(end_of(target)):
         builders.yield_(rewriter, values)
 
@@ -56,6 +57,10 @@ def merge_adjacent(op: IfOp, rewriter: Rewriter) -> Outcome:
     types = first.result_types + op.result_types
     merged = builders.if_(rewriter, first.condition, types, with_else=any(pairs[1])).op
     for region, sources in zip(merged.regions, pairs, strict=True):
+        if region.blocks and sources[0] and sources[0].parent:
+            # The first block moves whole, since in a long row of branches it grows and grows.
+            rewriter.erase_block(region.entry)
+            rewriter.inline_region(sources[0].parent, region)
         if region.blocks:
             _fill(rewriter, region.entry, sources)
     rewriter.replace(first, merged.results[: len(first.results)])
@@ -99,6 +104,8 @@ def propagate_condition(op: IfOp, rewriter: Rewriter) -> Outcome:
         return outcome
     # Thousands of branches may share a condition, and each must not look at all the others.
     users = condition.users
+    if len(users) > 64 and isinstance(op.next, IfOp) and op.next.condition is condition:
+        return NoMatch("the next branch is to be merged first")
     inside: dict[bool, list[Op]] = {}
     for user in reversed(op.walk() if len(users) > 64 else list(users)):
         for block, truth in ((op.else_block, False), (op.then_block, True)):

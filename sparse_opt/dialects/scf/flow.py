@@ -34,13 +34,15 @@ class Channel(NamedTuple):
 
     def drop(self, positions: Collection[int]) -> None:
         """Removes positions whose receivers are unused."""
+        dropped = frozenset(positions)
         for op, offset in self.senders:
-            op.set_operands(v for n, v in enumerate(op.operands, -offset) if n not in positions)
-        for value in [group[n] for group in self.receivers for n in positions]:
+            op.set_operands(v for n, v in enumerate(op.operands, -offset) if n not in dropped)
+        for group in self.receivers if dropped else ():
+            value, indices = group[0], [group[n].index for n in positions]
             if isinstance(value, BlockArgument):
-                value.block.erase_argument(value.index)
+                value.block.erase_argument(*indices)
             elif value.op:
-                value.op.erase_result(value.index)
+                value.op.erase_result(*indices)
 
 
 def channels(op: Op) -> list[Channel]:

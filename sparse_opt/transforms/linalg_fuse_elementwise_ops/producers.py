@@ -23,7 +23,8 @@ def fuse_producer(op: linalg.GenericOp, rewriter: Rewriter) -> Outcome:
         if producer is not None and _is_movable(producer, input):
             fusion = _Fusion(producer, op, position)
             if fusion.is_sound():
-                return rewriter.replace(op, fusion.build(rewriter))
+                rewriter.replace(op, fusion.build(rewriter))
+                return rewriter.erase(producer)
     return NoMatch("no input can be computed in place")
 
 
@@ -96,7 +97,7 @@ class _Fusion:
         return True
 
     def build(self, rewriter: Rewriter) -> list[Value]:
-        """Gives what replaces the consumer's results."""
+        """Gives what replaces the consumer's results. It guts the producer."""
         producer, consumer, at = self.producer, self.consumer, self.position
         ours = list(
             zip(producer.operands, self.producer_maps, producer.body.arguments, strict=True)
@@ -124,9 +125,16 @@ class _Fusion:
         producer, consumer = self.producer, self.consumer
         if producer.uses_indices:
             self._translate_indices(rewriter, mapping)
-        for inner in list(producer.body)[:-1]:
-            if not isinstance(inner, linalg.IndexOp):
-                rewriter.clone(inner, mapping)
+            for inner in list(producer.body)[:-1]:
+                if not isinstance(inner, linalg.IndexOp):
+                    rewriter.clone(inner, mapping)
+        else:
+            # Moved, and not visited again, since along a chain of kernels the body keeps growing.
+            block = rewriter.block
+            for inner in list(producer.body)[:-1]:
+                block.insert(inner.detach())
+            for argument in producer.body.arguments:
+                argument.replace_uses(mapping.get(argument, argument))
         produced = [mapping.get(value, value) for value in producer.yielded]
         mapping[consumer.body.arguments[self.position]] = produced[self.link.index]
         for inner in list(consumer.body)[:-1]:
