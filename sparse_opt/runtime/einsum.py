@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,8 +29,8 @@ _Description = tuple[Encoding | str | None, int, DType | None, int]
 
 class _Plan(NamedTuple):
     kernel: Kernel
-    unsigned: DType | None
-    """The type of the result, if it is one that the IR cannot tell from a signed one."""
+    finish: Callable[[Any], Any] | None
+    """What makes the kernel's result into the one that NumPy would give, if it is not."""
 
 
 def einsum(
@@ -46,9 +46,9 @@ def einsum(
     The result is dense unless `format` names another, such as `"csr"`. `out`, `threads` and
     `options` are as for `compile` and its kernels.
     """
-    kernel, unsigned = _plan(subscripts, _describe(operands), format, threads, options)
+    kernel, finish = _plan(subscripts, _describe(operands), format, threads, options)
     result = kernel(*operands, out=out)
-    return result if unsigned is None or out is not None else _viewed(result, unsigned)
+    return finish(result) if finish and out is None else result
 
 
 def einsum_ir(subscripts: str, *operands: Any, format: str = "dense") -> str:
@@ -86,7 +86,8 @@ def _plan(
 ) -> _Plan:
     text, dtype = _text(subscripts, operands, format)
     kernel = compile(text, threads=threads, options=options)
-    return _Plan(kernel, dtype if dtype.kind == "u" else None)
+    is_ready = dtype.kind != "u" and Subscripts.read(subscripts).output
+    return _Plan(kernel, None if is_ready else partial(_viewed, dtype))
 
 
 def _text(text: str, described: Sequence[_Description], format: str | None) -> tuple[str, DType]:
@@ -133,11 +134,12 @@ def _has_narrow_indices(operands: Sequence[TensorKind]) -> bool:
     return bool(widths) and all(pair == (32, 32) for pair in widths)
 
 
-def _viewed(result: Any, dtype: DType) -> Any:
+def _viewed(dtype: DType, result: Any) -> Any:
+    """The IR's integers have no sign, and its single numbers are tensors."""
     if isinstance(result, SparseTensor):
         result.store([*result.arrays[:-1], result.values.view(dtype)])
     elif is_scipy(result):
         result.data = result.data.view(dtype)
     else:
-        return result.view(dtype)
+        return result.view(dtype)[()]
     return result

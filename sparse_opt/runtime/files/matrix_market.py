@@ -39,6 +39,7 @@ def decode(content: bytes) -> Array | Entries:
     except (ValueError, OverflowError, IndexError, RuntimeError) as problem:
         raise UnfitError(f"is not a valid Matrix Market file: {problem}") from None
     if isinstance(matrix, np.ndarray):
+        _check_triangle(len(matrix), body, banner[4])
         return matrix
     return Entries(matrix.shape, matrix.coords, matrix.data)
 
@@ -54,6 +55,15 @@ def _check_lines(header: str, body: str, object: str, layout: str, field: str) -
         raise UnfitError(
             f"has '{line[:60]}' in line {number}, which is no entry of a {layout} {field} {object}"
         )
+
+
+def _check_triangle(size: int, body: str, symmetry: str) -> None:
+    """SciPy fills a triangle that is cut short with zeros."""
+    if symmetry != "general":
+        needed = size * (size + (-1 if symmetry == "skew-symmetric" else 1)) // 2
+        count = sum(bool(line.strip()) for line in body.split("\n")[1:])
+        if count < needed:
+            raise UnfitError(f"has {count} of its {needed} values; is it truncated?")
 
 
 def stored_triangle(content: bytes) -> bytes | None:
