@@ -80,6 +80,11 @@ def _reshape(op: Op, position: int) -> Access:
     return Access(reads=op.name != "tensor.expand_shape", aliases=op.results, exact=True)
 
 
+def _pad(op: Op, position: int) -> Access:
+    """Sparsification reads a padded sparse tensor from the storage of the source."""
+    return Access(reads=True, aliases=op.results) if encoding_of(op.operands[0].type) else READ
+
+
 def _free(op: Op, position: int) -> Access:
     """To free a buffer is to write it: it must not be a constant, or needed later."""
     return Access(writes=True, opaque=True)
@@ -181,7 +186,7 @@ _MODELS: dict[str, Model] = {
     "tensor.generate": _ignore,
     "tensor.insert": _update,
     "tensor.insert_slice": _insert_slice,
-    "tensor.pad": _read,
+    "tensor.pad": _pad,
     "tensor.rank": _ignore,
     "tensor.reshape": _reshape,
     "tensor.splat": _ignore,

@@ -18,6 +18,8 @@ from sparse_opt.bufferize.timeline import Read
 class Write(NamedTuple):
     time: int
     use: Use
+    forked: int
+    """When the innermost parallel loop around it begins; 0 if there is none."""
 
 
 class _Span(NamedTuple):
@@ -32,11 +34,13 @@ _TIME, _START, _END = attrgetter("time"), attrgetter("start"), attrgetter("end")
 
 
 class AliasSet:
-    __slots__ = ("_joined_to", "_size", "_spans", "birth", "read_only", "writes")
+    __slots__ = ("_joined_to", "_size", "_spans", "birth", "forked", "read_only", "writes")
 
     def __init__(self, birth: int, *, read_only: bool = False) -> None:
         self.birth = birth
         """When its first member is defined."""
+        self.forked = 0
+        """The latest `forked` of its writes. A buffer from before then is shared by threads."""
         self.read_only = read_only
         self.writes: list[Write] = []
         self._spans: list[_Span] = []
@@ -52,6 +56,7 @@ class AliasSet:
 
     def add_write(self, write: Write) -> None:
         insort(self.writes, write, key=_TIME)
+        self.forked = max(self.forked, write.forked)
         self._size += 1
 
     def add_read(self, read: Read) -> None:
@@ -77,6 +82,7 @@ class AliasSet:
             large._add_span(span)
         large._size += small._size
         large.birth = min(small.birth, large.birth)
+        large.forked = max(small.forked, large.forked)
         large.read_only |= small.read_only
         small._joined_to = large
         return large
@@ -92,9 +98,10 @@ class AliasSet:
         return map(self.writes.__getitem__, range(*bounds))
 
     def forbids(self, write: Write, spoils: Callable[[Write, Read], bool]) -> bool:
-        """Whether the buffer is read-only, written by the same op, or still needed."""
+        """Whether the buffer is read-only, written by others at once, or still needed."""
         return (
             self.read_only
+            or self.birth < write.forked
             or any(self._writes_in(write.time - 1, write.time))
             or any(spoils(write, read) for read in self._reads_over(write.time))
         )
@@ -107,6 +114,7 @@ class AliasSet:
         reads = (read for span in small._spans for read in span.reads)
         return bool(large.writes) and (
             small.read_only
+            or small.birth < large.forked
             or any(
                 spoils(w, read) for read in reads for w in large._writes_in(read.start, read.end)
             )

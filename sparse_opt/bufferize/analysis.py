@@ -116,7 +116,8 @@ class Analysis:
         if not access.writes and not access.aliases:
             return
         sets = list(dict.fromkeys(map(self._set_of, (use.value, *access.aliases))))
-        write = Write(self.contents.timeline.enter[use.op], use) if access.writes else None
+        timeline, op = self.contents.timeline, use.op
+        write = Write(timeline.enter[op], use, timeline.fork_time(op)) if access.writes else None
         if not self._conflicts(sets, write):
             joined = reduce(AliasSet.join, sets)
             if write:

@@ -55,6 +55,7 @@ _FROM_FIRST_OPERAND: dict[str, Callable[[Any, Any], Type | None]] = {
     "tensor.collapse_shape": _collapsed_type,
     "tensor.expand_shape": _expanded_type,
     "tensor.extract_slice": slice_type,
+    "tensor.pad": lambda op, source: None,
     "tensor.reshape": lambda op, source: None,
 }
 """None stands for a row-major buffer."""

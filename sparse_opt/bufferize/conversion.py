@@ -81,6 +81,8 @@ class _Conversion:
         if isinstance(op, func.CallOp):
             return self.calls.callee(op) in self._signatures
         if op.dialect == "sparse_tensor":
+            if self._options.leave_sparse_ops:
+                return False
             raise op.error(
                 "cannot be bufferized by itself; lower it first, as "
                 "--sparsification-and-bufferization does"

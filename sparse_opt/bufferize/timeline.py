@@ -44,6 +44,11 @@ class Timeline:
     def birth(self, value: Value) -> int:
         return self.leave[value.op] if value.op else self.enter[value.block]
 
+    def fork_time(self, op: Op) -> int:
+        """When the innermost parallel loop around `op` begins; 0 if there is none."""
+        loops = (outer for outer in op.ancestors() if outer.name == "scf.parallel")
+        return next((self.enter.get(loop, 0) for loop in loops), 0)
+
     def read(self, use: Use, start: int) -> Read:
         """For contents that were written at `start`: they must outlast the loops begun since."""
         op = use.op

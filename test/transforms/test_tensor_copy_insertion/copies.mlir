@@ -92,3 +92,17 @@ func.func @block_runs_again(%t: tensor<4xi1>, %x: i1, %i: index, %j: index) {
 ^done:
   return
 }
+
+// CHECK-LABEL: func @each_thread_has_its_own
+// CHECK:         scf.parallel
+// CHECK-NEXT:      %[[OWN:.*]] = bufferization.alloc_tensor() :
+// CHECK-NEXT:      linalg.fill {{.*}} outs(%[[OWN]]
+func.func @each_thread_has_its_own(%out: memref<4xf32>, %x: f32, %n: index) {
+  %scratch = tensor.empty() : !dense
+  scf.parallel (%i) = (%n) to (%n) step (%n) {
+    %0 = linalg.fill ins(%x : f32) outs(%scratch : !dense) -> !dense
+    %1 = tensor.extract %0[%i] : !dense
+    memref.store %1, %out[%i] : memref<4xf32>
+  }
+  return
+}
