@@ -187,7 +187,10 @@ class Subscripted(Regular, terminal="SUBSCRIPTED_OP"):
         separator = "," if self.lead_in == "," else f" {self.lead_in}"
         value = f" {names[0]}{separator}" if container else ""
         access = f"{names[container]}[{', '.join(names[container + 1 :])}]"
-        p.write(f"{value} {access}{p.attributes(op)}{self.signature(p, op)}")
+        p.write(f"{value} {access}{self.dictionary(p, op)}{self.signature(p, op)}")
+
+    def dictionary(self, p: Printer, op: Op) -> str:
+        return p.attributes(op)
 
 
 RETURN_LIKE = AttributesFirst("values")

@@ -42,14 +42,10 @@ from sparse_opt.syntax import INDEXED_QUERY, Listed, Printer, Subscripted
 
 
 class _Access(Subscripted):
-    def write(self, p: Printer, op: Op) -> None:
-        if op.attributes.get("nontemporal") is not FALSE:
-            super().write(p, op)
-            return
+    def dictionary(self, p: Printer, op: Op) -> str:
         # The generic form keeps this default if it was given, and the custom form never does.
-        del op.attributes["nontemporal"]
-        super().write(p, op)
-        op.attributes["nontemporal"] = FALSE
+        is_default = op.attributes.get("nontemporal") is FALSE
+        return p.attributes(op, "nontemporal") if is_default else p.attributes(op)
 
 
 class LoadOp(Op, name="memref.load"):
