@@ -17,6 +17,7 @@ _VL = "The vector length for innermost loops; 0 for scalar code."
 _LIBRARY = "Keep sparse tensors in LLVM's runtime library, not in generated code."
 _INITIALIZE = "Zero the unused part of the buffers of sparse tensors."
 _DEALLOCS = "Free the buffers of sparse tensors that are deallocated."
+_OPTIMIZE = "Add our own passes for faster code, which mlir-opt lacks."
 _NOT_BUILT = "Not built: sparse-opt compiles for CPUs, without target-specific dialects."
 
 
@@ -47,6 +48,7 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
     enable_runtime_library: bool = option(False, _LIBRARY)
     enable_buffer_initialization: bool = option(False, _INITIALIZE)
     create_sparse_deallocs: bool = option(False, _DEALLOCS)
+    optimize: bool = option(False, _OPTIMIZE)
 
     def __post_init__(self) -> None:
         _refuse_other_targets(self)
@@ -57,6 +59,9 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
         yield on_functions(named_pass("empty-tensor-to-alloc-tensor"))
         yield named_pass("sparse-copy-insertion")
         yield from self._to_loops()
+        parallel = self.parallelization_strategy is not Strategy.NONE
+        if self.optimize:
+            yield on_functions(named_pass("sparse-reuse-pattern", parallel=parallel))
         if self.vl:
             yield named_pass(
                 "sparse-vectorization",
@@ -64,6 +69,8 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
                 enable_vla_vectorization=self.enable_vla_vectorization,
                 enable_simd_index32=self.enable_simd_index32,
             )
+        if self.optimize:
+            yield on_functions(named_pass("sparse-presize-outputs", parallel=parallel))
         yield from self._to_storage()
         yield named_pass("bufferize-in-place")
 
@@ -77,6 +84,8 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
         if self.sparse_emit_strategy is EmitStrategy.SPARSE_ITERATOR:
             yield on_functions(named_pass("sparse-space-collapse"))
             yield on_functions(named_pass("lower-sparse-iteration-to-scf"))
+        if self.optimize:
+            yield on_functions(named_pass("sparse-counting-sort"))
         yield on_functions(named_pass("stage-sparse-ops"))
         yield named_pass(
             "lower-sparse-ops-to-foreach", enable_runtime_library=self.enable_runtime_library
@@ -112,6 +121,7 @@ class Sparsifier(Pipeline):
     enable_index_optimizations: bool = option(True, "Assume that vector indices fit in 32 bits.")
     enable_buffer_initialization: bool = option(False, _INITIALIZE)
     create_sparse_deallocs: bool = option(True, _DEALLOCS)
+    optimize: bool = option(False, _OPTIMIZE)
     enable_amx: bool = option(False, _NOT_BUILT)
     enable_arm_neon: bool = option(False, _NOT_BUILT)
     enable_arm_sve: bool = option(False, _NOT_BUILT)
@@ -140,6 +150,7 @@ class Sparsifier(Pipeline):
             enable_runtime_library=self.enable_runtime_library,
             enable_buffer_initialization=self.enable_buffer_initialization,
             create_sparse_deallocs=self.create_sparse_deallocs,
+            optimize=self.optimize,
         )
         yield named_pass("sparse-storage-specifier-to-llvm")
         yield on_functions(named_pass("canonicalize"))

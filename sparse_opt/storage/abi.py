@@ -110,3 +110,8 @@ def check_supported(root: Op) -> None:
                     raise op.error(
                         f"needs {limitation}, which the runtime library lacks; {USE_CODEGEN}"
                     )
+
+
+def can_assemble(type: Levels) -> bool:
+    """Whether the library makes such a tensor of its arrays."""
+    return not any(region.soa or region.end < type.lvl_rank for region in type.encoding.coo_regions)

@@ -97,3 +97,36 @@ def mapped(b: Builder, array: Value, type: MemRefType, convert: Callable[[Value]
 
 def fill_with_zeros(b: Builder, array: Value) -> None:
     linalg.fill(b, arith.zero(b, element_type(array.type)), array)
+
+
+def new_array(b: Builder, element: Type, size: Value) -> Value:
+    return memref.alloc(b, MemRefType((DYNAMIC,), element), [size])
+
+
+def zeros(b: Builder, element: Type, size: Value) -> Value:
+    array = new_array(b, element, size)
+    fill_with_zeros(b, array)
+    return array
+
+
+def store_index(b: Builder, value: Value, array: Value, at: Value) -> None:
+    """Stores a position or a coordinate in an array of any width."""
+    memref.store(b, zero_extend(b, value, element_type(array.type)), array, [at])
+
+
+def plus(b: Builder, value: Value, number: int) -> Value:
+    return arith.addi(b, value, arith.int_constant(b, number, value.type)) if number else value
+
+
+def times(b: Builder, value: Value, number: int) -> Value:
+    return value if number == 1 else arith.muli(b, value, arith.int_constant(b, number, value.type))
+
+
+def counts_to_starts(b: Builder, array: Value, size: Value) -> Value:
+    """Replaces each of `size` numbers with the sum of those before it. Gives the sum of all."""
+    nothing = arith.zero(b, element_type(array.type))
+    with scf.for_(b, arith.index_constant(b, 0), size, carry=[nothing]) as loop:
+        count = memref.load(b, array, [loop.index])
+        memref.store(b, loop.carried[0], array, [loop.index])
+        loop.yield_(arith.addi(b, loop.carried[0], count))
+    return zero_extend(b, loop.results[0], index)

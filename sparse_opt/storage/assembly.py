@@ -48,12 +48,20 @@ def assemble(b: Builder, levels: Levels, given: Sequence[Value]) -> Descriptor:
     return tensor
 
 
-def _measure(tensor: Descriptor, batch: Sequence[Value]) -> None:
-    """Fills in the specifier from the positions of one batch."""
+def adopt(
+    b: Builder, levels: Levels, buffers: Sequence[Value], lvl_sizes: Sequence[Value]
+) -> Descriptor:
+    tensor = Descriptor(b, levels, [*buffers, st.specifier_init(b, levels.encoding)])
+    _measure(tensor, (), lvl_sizes)
+    return tensor
+
+
+def _measure(tensor: Descriptor, batch: Sequence[Value], lvl_sizes: Sequence[Value] = ()) -> None:
+    """Fills in the specifier from the positions of one batch. The sizes default to the type's."""
     b, levels = tensor.b, tensor.levels
     count = one = arith.index_constant(b, 1)
     for level, lvl_type in enumerate(levels.lvl_types):
-        size = arith.index_constant(b, levels.lvl_shape[level])
+        size = lvl_sizes[level] if lvl_sizes else arith.index_constant(b, levels.lvl_shape[level])
         tensor.set(st.LVL_SIZE, level, size)
         if lvl_type.is_dense:
             count = arith.muli(b, size, count)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from sparse_opt.dialects import arith, bufferization, cf, linalg, scf, sparse_tensor, tensor
 from sparse_opt.dialects import complex as complex_
@@ -22,6 +23,8 @@ from sparse_opt.ir import (
 
 EntryBody = Callable[[Sequence[Value], Value, Sequence[Value]], Sequence[Value]]
 """From an entry's coordinates, its value and what is carried, builds what to carry on."""
+Entries = Callable[[Sequence[Value], EntryBody], Sequence[Value]]
+"""From what to carry and a body, builds a loop over some entries and gives its results."""
 
 
 def for_each_entry(
@@ -105,10 +108,14 @@ def add_entries(b: Builder, source: Value, dense: Value) -> Value:
 def insert_summing_runs(b: Builder, source: Value, target: Value) -> Value:
     """Inserts the entries of a sorted `source`, those with equal coordinates as their sum.
 
-    An entry is held back until the next one shows that its run is over. `source` may have further
-    dimensions of size one.
+    `source` may have further dimensions of size one.
     """
-    type, rank = source.typed(TensorType), target.typed(TensorType).rank
+    return insert_summed(b, partial(for_each_entry, b, source), source.typed(TensorType), target)
+
+
+def insert_summed(b: Builder, entries: Entries, type: TensorType, target: Value) -> Value:
+    """Each of the sorted entries of a `type` is held back until its run is known to be over."""
+    rank = target.typed(TensorType).rank
     nothing = [arith.bool_constant(b, False), arith.zero(b, type.element)]
     origin = [arith.index_constant(b, 0)] * type.rank
 
@@ -121,7 +128,7 @@ def insert_summing_runs(b: Builder, source: Value, target: Value) -> Value:
         total = arith.select(b, same, add(b, total, value), value)
         return [filled, arith.bool_constant(b, True), total, *at]
 
-    filled, holding, total, *held_at = for_each_entry(b, source, [target, *nothing, *origin], step)
+    filled, holding, total, *held_at = entries([target, *nothing, *origin], step)
     return insert_if(b, holding, total, filled, held_at[:rank])
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import inf, prod
 
 from sparse_opt.dialects import arith, cf
-from sparse_opt.formats import FieldKind, Levels, StorageField
+from sparse_opt.formats import FieldKind, Levels, StorageField, storage_fields
 from sparse_opt.ir import DYNAMIC, Builder, Value, i64, index
 from sparse_opt.storage.descriptor import Descriptor
 
@@ -37,6 +37,17 @@ def to_index(b: Builder, value: Value, levels: Levels, kind: FieldKind, level: i
 def _may_wrap(levels: Levels, kind: FieldKind, level: int) -> bool:
     width = _width(levels, kind)
     return width in _CHECKED_WIDTHS and _largest(levels, kind, level) >= 1 << width
+
+
+def any_may_wrap(levels: Levels) -> bool:
+    """Whether filling a tensor of this type needs checks."""
+    fields = storage_fields(levels.encoding)
+    return any(
+        _may_wrap(levels, kind, member)
+        for kind, level, stride in fields
+        if level is not None
+        for member in range(level, level + stride)
+    )
 
 
 def check_fits(b: Builder, value: Value, levels: Levels, kind: FieldKind, level: int) -> None:

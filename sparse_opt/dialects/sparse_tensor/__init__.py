@@ -1,6 +1,7 @@
 """The sparse_tensor dialect. Its encodings live in `sparse_opt.formats`."""
 
 from sparse_opt.dialects.sparse_tensor.builders import (
+    adopt,
     assemble,
     coiterate,
     compress,
@@ -64,6 +65,7 @@ from sparse_opt.dialects.sparse_tensor.storage_ops import (
     ToValuesOp,
 )
 from sparse_opt.dialects.sparse_tensor.tensor_ops import (
+    AdoptOp,
     AssembleOp,
     ConcatenateOp,
     ConvertOp,
@@ -116,6 +118,7 @@ __all__ = [
     "POS_MEM_SIZE",
     "QUICK_SORT",
     "VAL_MEM_SIZE",
+    "AdoptOp",
     "ArrayOp",
     "AssembleOp",
     "BinaryOp",
@@ -165,6 +168,7 @@ __all__ = [
     "ToValuesOp",
     "UnaryOp",
     "YieldOp",
+    "adopt",
     "assemble",
     "bit_set",
     "coiterate",

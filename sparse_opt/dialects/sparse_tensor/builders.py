@@ -42,6 +42,12 @@ def assemble(b: Builder, levels: Sequence[Value], values: Value, type: Type) -> 
     return b.value(tensor_ops.AssembleOp, levels, values, type=type)
 
 
+def adopt(b: Builder, arrays: Sequence[Value], lvl_sizes: Sequence[Value], type: Type) -> Value:
+    """A `type` with a map gets it from a reinterpret_map."""
+    parts, demapped = [*arrays, *lvl_sizes], levels_of(type).demapped_type
+    return remap(b, b.value(tensor_ops.AdoptOp, parts, type=demapped), type)
+
+
 def disassemble(
     b: Builder, tensor: Value, out_levels: Sequence[Value], out_values: Value
 ) -> tensor_ops.DisassembleOp:

@@ -25,12 +25,14 @@ from sparse_opt.ir import (
     Results,
     TensorType,
     Value,
+    index,
     index_attr,
 )
 from sparse_opt.ir.constraints import (
     ANY,
     BOOL,
     INDEX,
+    MEMREF,
     SIGNLESS_INTEGER,
     TENSOR,
     containing,
@@ -103,6 +105,34 @@ class AssembleOp(Op, name="sparse_tensor.assemble", traits=[PURE]):
         if not tensor.type.is_static:
             raise self.error("needs a result of static shape, since the arrays give no sizes")
         _check_arrays(self, tensor, self.operands)
+
+
+class AdoptOp(Op, name="sparse_tensor.adopt"):
+    """Makes a tensor that owns the buffers which store it. The sizes of its levels follow them.
+
+    An op of our own: unlike assemble, it takes dynamic sizes, and its buffers go with the tensor.
+    """
+
+    syntax = Listed("parts to tensor")
+    parts = Operands(MEMREF | INDEX)
+    tensor = Result(SPARSE_TENSOR)
+
+    @property
+    def arrays(self) -> list[Value]:
+        return self.operands[: -levels_of(self.tensor).lvl_rank]
+
+    @property
+    def lvl_sizes(self) -> list[Value]:
+        return self.operands[-levels_of(self.tensor).lvl_rank :]
+
+    def verify_signature(self) -> None:
+        tensor = levels_of(self.tensor)
+        if tensor.batch_rank or tensor.encoding.is_slice or not tensor.is_identity:
+            raise self.error("needs an encoding with the identity map, and no batches or slices")
+        arrays = [tensor.buffer_type(f.element(tensor)) for f in storage_fields(tensor.encoding)]
+        wanted = [*arrays, *[index] * tensor.lvl_rank]
+        if self.operand_types != wanted:
+            raise self.error(f"needs the operands ({', '.join(map(str, wanted))}) for this tensor")
 
 
 class DisassembleOp(Op, name="sparse_tensor.disassemble", traits=[PURE]):

@@ -60,6 +60,12 @@ def assemble(op: st.AssembleOp, b: ConversionRewriter, _: Context) -> Outcome:
     return b.replace_flattened(op, assembly.assemble(b, levels_of(op.tensor), given).parts)
 
 
+@pattern(st.AdoptOp)
+def adopt(op: st.AdoptOp, b: ConversionRewriter, _: Context) -> Outcome:
+    buffers, sizes = b.flattened(op.arrays), b.flattened(op.lvl_sizes)
+    return b.replace_flattened(op, assembly.adopt(b, levels_of(op.tensor), buffers, sizes).parts)
+
+
 @pattern(st.DisassembleOp)
 def disassemble(op: st.DisassembleOp, b: ConversionRewriter, _: Context) -> Outcome:
     _check_ranks(op, op.tensor, op.operands[1:])
@@ -81,4 +87,4 @@ def _as_length(b: Builder, length: Value, type: Type) -> Value:
     return arith.cast(b, length, type)
 
 
-PATTERNS = [allocate, free, assemble, disassemble]
+PATTERNS = [allocate, free, assemble, adopt, disassemble]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from sparse_opt.dialects import arith, bufferization, llvm, memref, sparse_tensor, tensor
 from sparse_opt.formats import Levels, is_sparse, levels_of
@@ -14,6 +14,9 @@ from sparse_opt.storage.abi import Action
 from sparse_opt.storage.runtime_calls import RuntimeCalls
 
 POINTER = llvm.PointerType()
+_ONLY_INTERLEAVED = NoMatch(
+    f"the library takes only interleaved COO levels at the end; {abi.USE_CODEGEN}"
+)
 
 
 def _constants(b: Builder, numbers: Sequence[int]) -> list[Value]:
@@ -69,18 +72,31 @@ def read_file(op: sparse_tensor.NewOp, b: ConversionRewriter, runtime: RuntimeCa
 @pattern(sparse_tensor.AssembleOp)
 def assemble(op: sparse_tensor.AssembleOp, b: ConversionRewriter, runtime: RuntimeCalls) -> Outcome:
     type = levels_of(op.tensor)
-    if any(region.soa or region.end < type.lvl_rank for region in type.encoding.coo_regions):
-        return NoMatch(
-            f"the library takes only interleaved COO levels at the end; {abi.USE_CODEGEN}"
-        )
+    if not abi.can_assemble(type):
+        return _ONLY_INTERLEAVED
     description = _describe(b, type, _constants(b, type.dim_shape))
-    addresses = [
-        memref.extract_aligned_pointer_as_index(b, bufferization.to_buffer(b, array))
-        for array in op.operands
-    ]
+    table = _table_of(b, (bufferization.to_buffer(b, array) for array in op.operands))
+    return b.replace(op, _new_tensor(b, runtime, description, Action.ASSEMBLE, table))
+
+
+def _table_of(b: Builder, buffers: Iterable[Value]) -> Value:
+    """A pointer to their addresses."""
+    addresses = [memref.extract_aligned_pointer_as_index(b, buffer) for buffer in buffers]
     table = memref.extract_aligned_pointer_as_index(b, abi.on_stack(b, addresses))
-    pointer = llvm.inttoptr(b, arith.index_cast(b, table, i64))
-    return b.replace(op, _new_tensor(b, runtime, description, Action.ASSEMBLE, pointer))
+    return llvm.inttoptr(b, arith.index_cast(b, table, i64))
+
+
+@pattern(sparse_tensor.AdoptOp)
+def adopt(op: sparse_tensor.AdoptOp, b: ConversionRewriter, runtime: RuntimeCalls) -> Outcome:
+    """The library copies the buffers, so they are freed."""
+    type, buffers = levels_of(op.tensor), b.flattened(op.arrays)
+    if not abi.can_assemble(type):
+        return _ONLY_INTERLEAVED
+    description = _describe(b, type, b.flattened(op.lvl_sizes))
+    result = _new_tensor(b, runtime, description, Action.ASSEMBLE, _table_of(b, buffers))
+    for buffer in buffers:
+        memref.dealloc(b, buffer)
+    return b.replace(op, result)
 
 
 @pattern(sparse_tensor.ReorderCOOOp)
@@ -126,4 +142,4 @@ def has_library(op: Op, b: ConversionRewriter, _: RuntimeCalls) -> Outcome:
     return b.replace(op, arith.bool_constant(b, True))
 
 
-PATTERNS = [allocate, read_file, assemble, sort, rename, select, free, has_library]
+PATTERNS = [allocate, read_file, assemble, adopt, sort, rename, select, free, has_library]

@@ -20,6 +20,7 @@ from sparse_opt.interpreter.printing import tensor_text
 from sparse_opt.interpreter.tensors import (
     SparseTensor,
     Tensor,
+    check_shape,
     converted,
     copied,
     from_entries,
@@ -128,6 +129,18 @@ def _assemble(op: st.AssembleOp, frame: Frame) -> Function:
         return tensor
 
     return assemble
+
+
+@runs(st.AdoptOp)
+def _adopt(op: st.AdoptOp, frame: Frame) -> Function:
+    levels, count = levels_of(op.result), len(op.arrays)
+
+    def adopt(*parts: Any) -> SparseTensor:
+        check_shape(parts[count:], levels.type)
+        storage = Storage(frame.memory, levels.encoding, parts[count:], list(parts[:count]))
+        return SparseTensor.of_storage(levels, storage.trimmed())
+
+    return adopt
 
 
 def _length(memory: Memory, length: int, type: Type) -> Tensor | int:

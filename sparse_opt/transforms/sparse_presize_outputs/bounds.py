@@ -1,0 +1,115 @@
+"""How many entries a part of a chain adds, in code that runs just before it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial, reduce
+
+from sparse_opt.dialects import arith, bufferization, scf, tensor
+from sparse_opt.dialects import sparse_tensor as st
+from sparse_opt.ir import Builder, Value, index
+from sparse_opt.storage.arrays import times
+from sparse_opt.storage.chains import Chain, Link, Path
+
+_LEAST_CAPACITY = 16
+
+
+def entries_read(b: Builder, chain: Chain) -> Value:
+    """How many entries the sparse operands of the first link store."""
+    nest = chain.path.links[0].op
+    views = (v.defined_by(st.ArrayOp) for op in nest.walk() for v in op.operands)
+    operands = dict.fromkeys(v.tensor for v in views if v and not nest.defines(v.tensor))
+    counts = [st.number_of_entries(b, operand) for operand in operands]
+    return reduce(partial(arith.addi, b), counts, arith.index_constant(b, _LEAST_CAPACITY))
+
+
+def first_capacity(b: Builder, chain: Chain, sizes: Sequence[Value]) -> Value:
+    """A guess, on which only speed depends."""
+    if isinstance(chain.root, bufferization.AllocTensorOp) and chain.root.size_hint:
+        return chain.root.size_hint
+    guess, elements = entries_read(b, chain), arith.index_constant(b, 1)
+    for size in sizes:
+        elements = arith.minui(b, guess, arith.muli(b, elements, arith.minui(b, guess, size)))
+    return elements
+
+
+def most_entries(b: Builder, loop: Link) -> Value | None:
+    """An upper bound for an innermost loop; None, with nothing built, if there is no proof."""
+    each = _most_insertions(loop.paths[0])
+    ranges = _ranges(loop) if each else None
+    if not each or not ranges:
+        return None
+    spans = [arith.subi(b, arith.maxsi(b, start, end), start) for start, end in ranges]
+    return times(b, reduce(partial(arith.addi, b), spans), each)
+
+
+def _most_insertions(path: Path) -> int | None:
+    total = 0
+    for link in path.links:
+        arms = [_most_insertions(arm) for arm in link.paths]
+        if link.is_loop or isinstance(link.op, st.CompressOp) or None in arms:
+            return None
+        total += max(filter(None, arms), default=int(isinstance(link.op, tensor.InsertOp)))
+    return total
+
+
+def _ranges(loop: Link) -> list[tuple[Value, Value]] | None:
+    """Ranges of which each iteration uses up at least one place."""
+    op = loop.op
+    if isinstance(op, scf.ForOp):
+        is_plain = op.step.constant_int == 1 and op.step.type is index and not op.unsigned_cmp
+        is_stored = op.lower_bound.constant is None
+        is_certain = all(not link.paths for link in loop.paths[0].links)
+        # A dense loop that picks its entries may be far longer than what it adds.
+        bounded = is_plain and (is_stored or is_certain)
+        return [(op.lower_bound, op.upper_bound)] if bounded else None
+    assert isinstance(op, scf.WhileOp)
+    return _merged_ranges(op)
+
+
+def _merged_ranges(loop: scf.WhileOp) -> list[tuple[Value, Value]] | None:
+    """For a loop that advances the cursors which stand at the least of their coordinates."""
+    carried, ranges = loop.before.entry.arguments, []
+    if list(loop.condition_op.args) != carried:
+        return None
+    advancing: dict[Value, list[Value]] = {}
+    for test in _conjuncts(loop.condition_op.condition):
+        cursor, end = _compared(test, "ult") or (test, test)
+        if cursor in carried and cursor.type is index and not loop.defines(end):
+            inside = loop.after.entry.arguments[cursor.index]
+            match = _advances_on(loop.yield_op.operands[cursor.index], inside)
+            if match:
+                coordinate, least = match
+                advancing.setdefault(least, []).append(coordinate)
+                ranges.append((loop.operands[cursor.index], end))
+    return ranges if any(_is_one_of(*pair) for pair in advancing.items()) else None
+
+
+def _conjuncts(test: Value) -> list[Value]:
+    both = test.defined_by(arith.AndIOp)
+    return [part for side in both.operands for part in _conjuncts(side)] if both else [test]
+
+
+def _compared(test: Value, predicate: str) -> tuple[Value, Value] | None:
+    op = test.defined_by(arith.CmpIOp)
+    if op is None or op.predicate != predicate:
+        return None
+    return op.operands[0], op.operands[1]
+
+
+def _advances_on(following: Value, cursor: Value) -> tuple[Value, Value] | None:
+    """The `x` and `y` of `following = x == y ? cursor + 1 : cursor`."""
+    choice = following.defined_by(arith.SelectOp)
+    if choice is None or choice.operands[2] is not cursor:
+        return None
+    step = choice.operands[1].defined_by(arith.AddIOp)
+    if step is None or step.operands[0] is not cursor or step.operands[1].constant_int != 1:
+        return None
+    return _compared(choice.operands[0], "eq")
+
+
+def _is_one_of(value: Value, candidates: Sequence[Value]) -> bool:
+    if value in candidates:
+        return True
+    choice = value.defined_by(arith.SelectOp)
+    return choice is not None and all(_is_one_of(v, candidates) for v in choice.operands[1:])
