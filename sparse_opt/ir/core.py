@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import repeat
 from types import MappingProxyType
 from typing import TYPE_CHECKING, ClassVar, Self, TypeAlias, TypeVar
 
@@ -193,11 +194,11 @@ class Op:
     ) -> None:
         """Takes over the flat `operands` and complete `attributes`. `create` is the easy way."""
         self.operands = operands
-        self.results: tuple[Value, ...] = (
-            (Value(result_types[0], self),)
-            if len(result_types) == 1
-            else tuple([Value(type, self, n) for n, type in enumerate(result_types)])
-        )
+        self.results: tuple[Value, ...] = ()
+        if len(result_types) == 1:
+            self.results = (Value(result_types[0], self),)
+        elif result_types:
+            self.results = tuple(map(Value, result_types, repeat(self), range(len(result_types))))
         self.attributes = attributes
         self.regions: tuple[Region, ...] = ()
         self.successors: tuple[Block, ...] = ()

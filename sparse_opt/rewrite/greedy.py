@@ -8,8 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from sparse_opt.ir import InsertionPoint, Op, Region, start_of
+from sparse_opt.ir import Block, InsertionPoint, Op, Region, start_of
 from sparse_opt.ir.effects import is_trivially_dead
+from sparse_opt.ir.folding import fold_results
 from sparse_opt.ir.traits import COMMUTATIVE, CONSTANT_LIKE, ISOLATED
 from sparse_opt.rewrite.constants import ConstantPool
 from sparse_opt.rewrite.patterns import REWRITTEN, Pattern, PatternSet
@@ -67,6 +68,8 @@ class _Driver(Rewriter):
         self._worklist: dict[Op, None] = {}
         self._settled: set[Op] = set()
         """The functions in the scope that have not changed since the round began."""
+        self._queued_around: Block | None = None
+        """A block whose enclosing ops are all known to be in the worklist, and not settled."""
 
     def run(
         self, top_down: bool, level: RegionSimplification, hoist: bool, max_rounds: int | None
@@ -79,6 +82,7 @@ class _Driver(Rewriter):
             active = [op for op in outermost if op not in self._settled]
             branching = self._fill_worklist(active, top_down, hoist)
             self._settled = {op for op in outermost if ISOLATED in op.traits}
+            self._queued_around = None
             changed = False
             for region in branching:
                 changed |= erase_unreachable_blocks(self, region)
@@ -98,14 +102,13 @@ class _Driver(Rewriter):
         worklist = self._worklist = {}
         constants = ConstantPool(self)
         branching = [self._scope] if len(self._scope.blocks) > 1 else []
-        block = None
+        self._queued_around = None
         for op in ops:
             if hoist and CONSTANT_LIKE in op.traits and not constants.adopt(op):
                 continue
-            if op.parent is block:
+            if op.parent is self._queued_around:
                 worklist[op] = None
             else:
-                block = op.parent
                 self._touched(op)
             if op.regions:
                 branching += [region for region in op.regions if len(region.blocks) > 1]
@@ -119,7 +122,7 @@ class _Driver(Rewriter):
         rewrites, limit = 0, self._max_rewrites
         while worklist and rewrites != limit:
             op = worklist.popitem()[0]
-            block = op.parent
+            block, self._queued_around = op.parent, None
             if block is None or op.erased:
                 continue
             results = op.results
@@ -128,7 +131,8 @@ class _Driver(Rewriter):
                 changed = True
                 continue
             kind = type(op)
-            if folding and _FOLDABLE[kind] and self.fold(op):
+            if folding and _FOLDABLE[kind] and (folded := fold_results(op)) is not None:
+                self._apply_fold(op, folded)
                 changed = True
                 continue
             candidates = patterns[kind]
@@ -145,13 +149,18 @@ class _Driver(Rewriter):
         return changed
 
     def _touched(self, op: Op) -> None:
-        worklist, scope = self._worklist, self._scope
-        chain = [op]
+        worklist, home = self._worklist, op.parent
+        if home is self._queued_around and home is not None:
+            worklist[op] = None
+            return
+        scope, chain = self._scope, [op]
         while (block := op.parent) is not None and (region := block.parent) is not None:
             if region is scope:
                 self._settled.discard(op)
                 for member in chain:
                     worklist[member] = None
+                if len(chain) > 1:
+                    self._queued_around = home
                 return
             if region.parent is None:
                 return
@@ -169,5 +178,6 @@ class _Driver(Rewriter):
             if value.op is not None and len(value.users) <= 2:
                 self._touched(value.op)
         self._worklist.pop(op, None)
-        self._settled.difference_update(op.ancestors())
+        if op.parent is not self._queued_around:
+            self._settled.difference_update(op.ancestors())
         op.erase()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from sparse_opt.ir import Block, Builder, InsertionPoint, Op, Region, Value, after, before, end_of
+from sparse_opt.ir import Attribute, Block, Builder, InsertionPoint, Op, Region, Value, after, before, end_of
 from sparse_opt.ir.core import OpT
 from sparse_opt.ir.folding import fold_results
 from sparse_opt.rewrite.patterns import REWRITTEN, Outcome
@@ -74,11 +74,14 @@ class Rewriter(Builder):
     def fold(self, op: Op) -> bool:
         """Simplifies `op` in place or replaces it, if its folder can."""
         folded = fold_results(op)
-        if folded is None:
-            return False
+        if folded is not None:
+            self._apply_fold(op, folded)
+        return folded is not None
+
+    def _apply_fold(self, op: Op, folded: Sequence[Value | Attribute]) -> None:
         if not folded:
             self._touched(op)
-            return True
+            return
         point, loc = self.point, self.loc
         self.point, self.loc = before(op), op.loc
         values = [
@@ -87,7 +90,6 @@ class Rewriter(Builder):
         ]
         self.point, self.loc = point, loc
         self.replace(op, values)
-        return True
 
     def move(self, op: Op, point: InsertionPoint) -> None:
         if point.following is not op:

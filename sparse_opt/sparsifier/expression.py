@@ -19,6 +19,8 @@ class Expr:
     """None stands for an operand that is known to be absent."""
     tensors = 0
     """A bit for each operand of the kernel whose element is read."""
+    node_order: list[Expr] | None = None
+    """What `nodes` found, since an expression never changes."""
 
     def reads(self, tensor: int) -> bool:
         return bool(self.tensors >> tensor & 1)
@@ -86,6 +88,14 @@ def is_element(expr: Expr | None, tensor: int) -> bool:
 
 def nodes(root: Expr) -> list[Expr]:
     """Each node once, operands first and from left to right."""
+    if not root.operands:
+        return [root]
+    if root.node_order is None:
+        root.node_order = _nodes_in_order(root)
+    return root.node_order[:]
+
+
+def _nodes_in_order(root: Expr) -> list[Expr]:
     found: dict[Expr, None] = {}
     pending = [(root, False)]
     while pending:

@@ -5,7 +5,7 @@ the same skeleton if they differ only in the names of values:
 
     %3 = arith.addi %1, %c1 : index        % = arith.addi %, % : index
 
-Lark parses a skeleton where it first stands. Where it comes again, a `Template` stands for it.
+Lark parses a skeleton where it first stands. If it comes again, a `Template` stands for it.
 A cut is made only before what can do nothing but begin a statement or close a region. So a wrong
 cut leaves a piece that Lark refuses, and the caller then parses the text as a whole.
 """
@@ -13,13 +13,14 @@ cut leaves a piece that Lark refuses, and the caller then parses the text as a w
 from __future__ import annotations
 
 import re
+from collections import Counter
 from enum import Enum, auto
 from itertools import accumulate, compress
 
 from sparse_opt.ir import Malformed
 from sparse_opt.syntax.extents import MAX_NESTING, NUMBER, STRING, SUFFIX, WORD
 from sparse_opt.syntax.lexer import Lexer, ParsedRegions
-from sparse_opt.syntax.templates import HOLE, Template, learn
+from sparse_opt.syntax.templates import HOLE, LabelTemplate, Template, learn
 from sparse_opt.syntax.tokens import Tree
 
 _NAME = re.compile(rf"%{SUFFIX}(?:\#[0-9]++)?")
@@ -88,8 +89,9 @@ class Outline:
         self._lines = [*compress(lines, codes), last]
         self._offsets = [*compress(offsets, codes), end]
         self._first_names = [*compress(first_names, codes)]
+        self._counts = Counter(codes)
         self._seen: set[str] = set()
-        self._templates: dict[str, Template | None] = {}
+        self._templates: dict[str, Template | LabelTemplate | None] = {}
 
     def parse(self) -> list[Tree]:
         """What the grammar's `file_syntax` gives, with a `Repeat` in the place of some ops."""
@@ -134,21 +136,26 @@ class Outline:
         key, number = skeleton, ""
         if numbered := _WITH_NUMBER.fullmatch(skeleton):
             key, number = f"{numbered[1]}{HOLE}{numbered[3]}", numbered[2]
+        trees = [region for region, _ in regions.values()]
         template = self._templates.get(key)
         if template is None:
             tree = self._parse(start, self._start(after), regions, depth)
-            if key in self._seen and key not in self._templates and line.role is _START_ROLE:
-                trees = [region for region, _ in regions.values()]
-                self._templates[key] = learn(
+            recurs = key in self._seen or self._counts[line.code] > 1
+            self._seen.add(key)
+            fits = line.role is _START_ROLE and skeleton.count(HOLE) == line.code.count(HOLE)
+            if recurs and fits and key not in self._templates:
+                template = self._templates[key] = learn(
                     self._lexer, tree, line.code, start, names, trees, numbered=bool(number)
                 )
-            self._seen.add(key)
-            return tree, after
+            if template is None:
+                return tree, after
+        if isinstance(template, LabelTemplate):
+            return [[], template.tree(start, names)], after
         if number:
             template = template.with_number(number)
         if after == row + 1:
             line.template = template
-        return [[(template, start, names, [region for region, _ in regions.values()])]], after
+        return [[(template, start, names, trees)]], after
 
     def _extent(self, row: int, depth: int) -> tuple[str, ParsedRegions, int]:
         """The skeleton of the statement at a row, its regions, and the row after it."""

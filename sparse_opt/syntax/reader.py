@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from sparse_opt.ir import (
@@ -39,6 +40,14 @@ _RESULT_GROUP = re.compile(rf"{SPACE}(%{SUFFIX})(?:{SPACE}:{SPACE}([0-9]+))?{SPA
 def result_groups(text: str) -> list[tuple[str, int]]:
     """The name and the size of each group in `%a, %b:2`."""
     return [(name, int(size[:9] or 1)) for name, size in _RESULT_GROUP.findall(text)]
+
+
+def named_arguments(
+    holes: Sequence[tuple[int, int, Type]], start: int, names: list[str]
+) -> list[tuple[Token, Type]]:
+    """Block arguments as the grammar gives them, from those of a template."""
+    before = [0, *accumulate(map(len, names))]
+    return [(Token(names[hole], start + column + before[hole]), type) for hole, column, type in holes]
 
 
 class Reader:
@@ -246,10 +255,7 @@ class Reader:
     ) -> list[Region]:
         regions = []
         for position, named, terminator in template.regions:
-            arguments = [
-                (Token(names[hole], start + column + len("".join(names[:hole]))), type)
-                for hole, column, type in named
-            ]
+            arguments = named_arguments(named, start, names) if named else ()
             tree = None if position is None else trees[position]
             regions.append(self.region(tree, arguments, terminator))
         return regions

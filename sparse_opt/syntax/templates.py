@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple, NoReturn, TypeAlias
 
 from sparse_opt.ir import (
@@ -18,7 +19,7 @@ from sparse_opt.ir import (
 from sparse_opt.ir.elements import element_attribute
 from sparse_opt.ir.locations import Source
 from sparse_opt.syntax.literals import read_scalar
-from sparse_opt.syntax.reader import Reader, result_groups
+from sparse_opt.syntax.reader import Reader, named_arguments, result_groups
 from sparse_opt.syntax.tokens import Token, Tree
 
 if TYPE_CHECKING:
@@ -55,6 +56,15 @@ class Template(NamedTuple):
         key, type = self.kind.syntax.number_key, self.result_types[0]
         number = element_attribute(read_scalar(literal, type, 0), type)
         return Template(*self[:5], {**self.attributes, key: number}, self.regions)
+
+
+class LabelTemplate(NamedTuple):
+    label: str
+    arguments: list[tuple[int, int, Type]]
+
+    def tree(self, start: int, names: list[str]) -> Tree:
+        """The grammar's `block`, without ops."""
+        return [Token(self.label, start), named_arguments(self.arguments, start, names), []]
 
 
 Repeat: TypeAlias = tuple[Template, int, list[str], Sequence[Tree]]
@@ -129,11 +139,13 @@ def learn(
     regions: list[Tree],
     *,
     numbered: bool,
-) -> Template | None:
-    """The template of a parsed statement, if that is one op with all its names in its first line.
+) -> Template | LabelTemplate | None:
+    """The template of a parsed op or label, if it can have one. Its names are in its first line.
 
     `first_line` is a skeleton, and `names` fill it. With `numbered`, it must serve for any number.
     """
+    if len(statement) == 2 and not statement[0]:
+        return _label_template(statement[1], _columns(first_line))
     if len(statement) != 1 or len(statement[0]) != 1 or not isinstance(statement[0][0], list):
         return None
     try:
@@ -142,6 +154,18 @@ def learn(
         # Whatever a form makes of the stand-ins, it can still read the real thing each time.
         return None
     return template if not numbered or _takes_any_number(template) else None
+
+
+def _columns(skeleton: str) -> list[int]:
+    return list(accumulate(map(len, skeleton.split(HOLE)[:-1])))
+
+
+def _label_template(block: Tree, columns: list[int]) -> LabelTemplate | None:
+    label, arguments, ops = block
+    types = [type for _, type, location in arguments or () if not location]
+    if ops or len(types) != len(columns):
+        return None
+    return LabelTemplate(label.text, [(n, columns[n], type) for n, type in enumerate(types)])
 
 
 def _takes_any_number(template: Template) -> bool:
@@ -153,8 +177,7 @@ def _takes_any_number(template: Template) -> bool:
 def _watch(
     lexer: Lexer, tree: Tree, first_line: str, start: int, names: list[str], regions: list[Tree]
 ) -> Template:
-    places = [place for place, character in enumerate(first_line) if character == HOLE]
-    columns = [place - hole for hole, place in enumerate(places)]
+    columns = _columns(first_line)
     holes, offset = {}, start
     for hole, column in enumerate(columns):
         holes[offset + column] = hole

@@ -77,7 +77,7 @@ def test_which_ops_get_templates(body, expected):
 def test_constants_share_a_template():
     numbers = ["1 : i8", "2 : i8", "-128 : i8", "0xFF : i8", "1.5 : f32", "2. : f32", "-1.e3 : f32"]
     body = "\n".join(f"%{n} = arith.constant {number}" for n, number in enumerate(numbers))
-    assert repeats(functions(body, 1)) == [False, False, True, True, False, False, True, False]
+    assert repeats(functions(body, 1)) == [False, True, True, True, False, True, True, False]
     assert_read_alike(functions(body))
 
 
