@@ -1,4 +1,4 @@
-"""The inputs of the tool's benchmark. Each function gives MLIR text that grows with its argument."""
+"""The inputs of the tool benchmark. Each function gives MLIR text that grows with its argument."""
 
 from __future__ import annotations
 

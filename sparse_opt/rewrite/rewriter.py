@@ -4,7 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from sparse_opt.ir import Attribute, Block, Builder, InsertionPoint, Op, Region, Value, after, before, end_of
+from sparse_opt.ir import (
+    Attribute,
+    Block,
+    Builder,
+    InsertionPoint,
+    Op,
+    Region,
+    Value,
+    after,
+    before,
+    end_of,
+)
 from sparse_opt.ir.core import OpT
 from sparse_opt.ir.folding import fold_results
 from sparse_opt.rewrite.patterns import REWRITTEN, Outcome

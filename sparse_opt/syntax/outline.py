@@ -95,9 +95,9 @@ class Outline:
 
     def parse(self) -> list[Tree]:
         """What the grammar's `file_syntax` gives, with a `Repeat` in the place of some ops."""
-        (items,), row = self._body(0, 0)
-        if self._lines[row].role is not _END:
-            raise Malformed("this brace closes nothing")
+        (items, *blocks), row = self._body(0, 0)
+        if blocks or self._lines[row].role is not _END:
+            raise Malformed("a label or a closing brace stands outside all regions")
         return list(items)
 
     def _start(self, row: int) -> int:

@@ -47,7 +47,9 @@ def named_arguments(
 ) -> list[tuple[Token, Type]]:
     """Block arguments as the grammar gives them, from those of a template."""
     before = [0, *accumulate(map(len, names))]
-    return [(Token(names[hole], start + column + before[hole]), type) for hole, column, type in holes]
+    return [
+        (Token(names[hole], start + column + before[hole]), type) for hole, column, type in holes
+    ]
 
 
 class Reader:

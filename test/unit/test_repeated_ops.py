@@ -117,6 +117,11 @@ def test_a_fault_in_a_repeated_op_is_reported_as_any_other(line, monkeypatch):
     assert str(found.value) == str(expected.value)
 
 
+def test_a_repeated_label_cannot_stand_outside_a_region():
+    with pytest.raises(FAULTS):
+        by_statement(functions("cf.br ^next\n^next:") + "^next:\n")
+
+
 def test_an_odd_layout_is_parsed_as_a_whole(monkeypatch):
     text = functions("scf.if %c {\nscf.yield }")
     with pytest.raises(FAULTS):
@@ -131,3 +136,9 @@ def test_a_valid_signature_does_not_vouch_for_another():
     for _ in range(2):
         with pytest.raises(SparseOptError, match="accesses i64"):
             verify(whole(functions(load + "i64")))
+
+
+def test_repeated_labels_keep_their_arguments():
+    body = "cf.br ^next(%a, %c : index, i1)\n^next(%long_name: index, %y: i1):  // pred: ^bb0"
+    assert_read_alike(functions(body))
+    assert_read_alike(functions(body.replace("%y: i1", '%y: i1 loc("there")')))

@@ -1,0 +1,75 @@
+"""What the tool does for speed alone gives the same answers as the long way."""
+
+import random
+import subprocess
+import sys
+
+import pytest
+
+import sparse_opt
+from sparse_opt.dialects import arith, cf
+from sparse_opt.ir import Block, Region, i1, registry
+from sparse_opt.ir.dominance import DominatorTree
+from sparse_opt.ir.effects import READ, WRITE, fixed_effects
+
+
+def reachable(entry, avoided):
+    found = [] if entry is avoided else [entry]
+    for block in found:
+        found += [s for s in dict.fromkeys(block.successors) if s not in (avoided, *found)]
+    return found
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_dominators_are_the_blocks_that_no_path_avoids(seed):
+    rng, region = random.Random(seed), Region(Block([i1]), *(Block() for _ in range(11)))
+    for block in region.blocks:
+        targets = rng.choices(region.blocks[1:], k=2)
+        block.insert(cf.CondBranchOp.create(region.entry.arguments[0], successors=targets))
+    tree = DominatorTree(region)
+    for a in region.blocks:
+        others = reachable(region.entry, a)
+        assert [tree.dominates(a, b) for b in region.blocks] == [
+            b not in others for b in region.blocks
+        ]
+
+
+@pytest.mark.parametrize(
+    ("name", "effects"),
+    [
+        ("arith.addi", ()),
+        ("memref.copy", (READ, WRITE)),
+        ("scf.for", None),
+        ("func.call", None),
+        ("linalg.generic", None),
+    ],
+)
+def test_effects_that_a_class_decides(name, effects):
+    assert fixed_effects(registry.find_op(name)) == effects
+
+
+def test_a_long_row_of_branches_becomes_one():
+    branch = """scf.if %c {
+      %v = arith.select %c, %x, %y : i8
+      memref.store %v, %m[] : memref<i8>
+    }
+    """
+    head = "func.func @f(%c: i1, %x: i8, %y: i8, %m: memref<i8>)"
+    module = sparse_opt.parse(f"{head} {{\n{branch * 100}return\n}}")
+    sparse_opt.run_pipeline(module, "canonicalize")
+    names = [op.name for op in module.walk()]
+    assert (names.count("scf.if"), names.count("memref.store")) == (1, 100)
+    assert not module.find_all(arith.SelectOp)
+
+
+def test_a_deferred_package_is_whole_once_a_name_is_asked_of_it():
+    program = """if True:
+        import sys
+        from sparse_opt.cli.process import defer_package
+        defer_package("lark")
+        import lark.exceptions
+        assert "lark.load_grammar" not in sys.modules
+        from lark import Lark, LarkError
+        assert LarkError is lark.exceptions.LarkError and Lark('start: "a"').parse("a")
+    """
+    subprocess.run([sys.executable, "-c", program], check=True)
