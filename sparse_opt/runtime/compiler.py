@@ -44,6 +44,7 @@ from sparse_opt.transforms.outline_parallel_loops import TASK_ATTRIBUTE
 _TASKS_PER_THREAD = 4
 _ALWAYS_RENAMED = {"abort": "sparse_opt.abort"}
 _ALLOCATOR = {name: f"sparse_opt.{name}" for name in ("malloc", "calloc", "realloc", "free")}
+_OTHER_ALLOCATORS = ("aligned_alloc", "posix_memalign", "memalign", "strdup")
 
 
 def compile_anew(source: Source, options: Options) -> Compiled:
@@ -77,7 +78,6 @@ def _compile(source: Source, options: Options) -> Compiled:
     _run(module, list(pipeline.to_buffers()))
 
     entry = find_entry(module, signature.name)
-    assert isinstance(entry, func.FuncOp | ops.FuncOp)
     inputs, results = entry.type.inputs, entry.type.results
     written = _written_arrays(entry, signature)
     if options.threads > 1:
@@ -90,11 +90,13 @@ def _compile(source: Source, options: Options) -> Compiled:
     functions = {op.sym_name.value: op for op in module.children() if isinstance(op, ops.FuncOp)}
     glue = _glue(functions, forks)
     glue.entry(functions[signature.name], inputs, results)
+    # What these give would reach our `free` without having been through our `malloc`.
+    tracks_memory = options.frees_temporaries and not any(map(functions.get, _OTHER_ALLOCATORS))
     code = jit.compile_object(
         [to_llvm_ir(module), str(glue)],
         level=options.level,
         exports=[ENTRY],
-        renames=_ALWAYS_RENAMED | (_ALLOCATOR if options.frees_temporaries else {}),
+        renames=_ALWAYS_RENAMED | (_ALLOCATOR if tracks_memory else {}),
     )
     declarations = {name: functions[name].loc for name in code.imports if name in functions}
     return Compiled(signature, code, written, tuple(failures), declarations, ())

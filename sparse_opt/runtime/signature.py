@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from sparse_opt.ir import Op, Type, error, suggest
 from sparse_opt.ir.locations import SourcePosition
@@ -11,6 +11,12 @@ from sparse_opt.ir.symbols import SymbolTables, symbol_name, symbol_visibility
 from sparse_opt.runtime.data.elements import why_unpassable
 from sparse_opt.runtime.errors import operand_error
 from sparse_opt.runtime.sizes import SizeRules
+
+if TYPE_CHECKING:
+    from sparse_opt.dialects import func
+    from sparse_opt.dialects.llvm import ops
+
+    Function = func.FuncOp | ops.FuncOp
 
 _VALUE_NAME = re.compile(r"%[\w$.-]+")
 _FUNCTIONS = ("func.func", "llvm.func")
@@ -40,10 +46,10 @@ class Signature(NamedTuple):
             raise operand_error(f"@{self.name} takes {count}, but got {given}{listed}")
 
 
-def find_entry(module: Op, name: str | None) -> Op:
+def find_entry(module: Op, name: str | None) -> Function:
     """The function of that name. By default @main, or else the only public function."""
     functions = {
-        key: op
+        key: cast("Function", op)
         for key, op in SymbolTables().of(module).items()
         if op.name in _FUNCTIONS and op.regions[0].blocks
     }
@@ -57,7 +63,7 @@ def find_entry(module: Op, name: str | None) -> Op:
     return functions[name]
 
 
-def signature_of(function: Op) -> Signature:
+def signature_of(function: Function) -> Signature:
     """Refuses a function whose arguments or results no Python value stands for."""
     # A kernel that comes from the cache never loads the dialects.
     from sparse_opt.runtime.size_analysis import size_rules  # noqa: PLC0415
@@ -65,8 +71,9 @@ def signature_of(function: Op) -> Signature:
     parameters = []
     for number, argument in enumerate(function.regions[0].entry.arguments, 1):
         place = argument.loc
-        is_in_text = isinstance(place, SourcePosition)
-        name = is_in_text and _VALUE_NAME.match(place.source.text, place.offset)
+        name = None
+        if isinstance(place, SourcePosition):
+            name = _VALUE_NAME.match(place.source.text, place.offset)
         label = f"argument {number}" + (f" ({name[0]})" if name else "")
         parameters.append(Parameter(label, argument.type))
     results = tuple(function.type.results)

@@ -51,11 +51,11 @@ class SizeRules(NamedTuple):
                     raise operand_error(f"{place} has size {size}, but {other} {sizes[unknown]}")
                 sources.setdefault(unknown, place)
         for reach in self.reaches:
-            extremes, size = reach.extremes(sizes), sizes.get(reach.dimension)
-            if extremes and size is not None and not 0 <= extremes[0] <= extremes[1] < size:
+            extremes, limit = reach.extremes(sizes), sizes.get(reach.dimension)
+            if extremes and limit is not None and not 0 <= extremes[0] <= extremes[1] < limit:
                 place = sources.get(reach.dimension, "a dimension of a temporary")
                 raise operand_error(
-                    f"{place} has size {size}, but with these arguments the subscript"
+                    f"{place} has size {limit}, but with these arguments the subscript"
                     f" {reach.subscript} runs from {extremes[0]} to {extremes[1]}"
                 )
         return sizes

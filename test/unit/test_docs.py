@@ -2,17 +2,25 @@
 
 import re
 import shlex
+from pathlib import Path
 
 import pytest
-from support import ROOT, sparse_opt
+from support import ROOT, run_command, sparse_opt
 
 from sparse_opt.cli.catalog import passes_page
-from sparse_opt.cli.opt_flags import FLAGS
+from sparse_opt.cli.opt_command import command as opt_tool
+from sparse_opt.cli.run_command import command as run_tool
 from sparse_opt.passes.base import DEFINED
 
+TOOLS = {"sparse-opt": opt_tool, "sparse-run": run_tool}
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # The other pages show fragments of the source.
-PAGES_WITH_PROGRAMS = ["README.md", "docs/python-api.md", "docs/writing-a-pass.md"]
+PAGES_WITH_PROGRAMS = [
+    "README.md",
+    "docs/python-api.md",
+    "docs/python.md",
+    "docs/writing-a-pass.md",
+]
 
 
 def blocks(page, language):
@@ -21,13 +29,18 @@ def blocks(page, language):
 
 def commands(page):
     lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
-    return [line for line in lines if re.fullmatch(r"sparse-opt examples/[^|>]*", line)]
+    return [
+        line
+        for line in lines
+        if re.fullmatch(r"sparse-(opt|run) (examples/[^|>]*|--einsum [^|]*)", line)
+    ]
 
 
 @pytest.fixture(autouse=True)
-def in_checkout(monkeypatch):
-    """Runs the examples where a reader would, and forgets the passes that they define."""
-    monkeypatch.chdir(ROOT)
+def in_checkout(monkeypatch, tmp_path):
+    """Runs the examples as in a checkout, and forgets the passes that they define."""
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.chdir(tmp_path)
     yield
     for name, kind in list(DEFINED.items()):
         if kind.__module__ == __name__:
@@ -38,9 +51,15 @@ def test_passes_page_is_current():
     assert (ROOT / "docs/passes.md").read_text() == passes_page(), "run `make docs`"
 
 
-def test_each_flag_is_described():
-    described = re.findall(r"`(--?[\w-]+)", (ROOT / "docs/command-line.md").read_text())
-    flags = [name for flag in FLAGS for name in flag.opts if name.startswith("-")]
+@pytest.mark.parametrize(("tool", "page"), [("opt", "command-line"), ("run", "running")])
+def test_each_flag_is_described(tool, page):
+    described = re.findall(r"`(--?[\w-]+)", (ROOT / f"docs/{page}.md").read_text())
+    flags = [
+        name
+        for flag in TOOLS[f"sparse-{tool}"].params
+        for name in flag.opts
+        if name.startswith("-")
+    ]
     assert [flag for flag in flags if flag not in described] == []
 
 
@@ -53,7 +72,9 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("command", [command for page in PAGES for command in commands(page)])
 def test_commands_run(command):
-    assert sparse_opt(*shlex.split(command, comments=True)[1:]).checked()
+    tool, *arguments = shlex.split(command, comments=True)
+    outcome = run_command(TOOLS[tool], arguments)
+    assert outcome.checked() or Path(arguments[arguments.index("-o") + 1]).stat().st_size
 
 
 @pytest.mark.parametrize("page", PAGES_WITH_PROGRAMS)

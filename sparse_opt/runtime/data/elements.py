@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeAlias
 
@@ -45,7 +46,7 @@ _DTYPE_NAMES: dict[Type, str] = {
 _ELEMENTS = {name: type for type, name in reversed(_DTYPE_NAMES.items())}
 
 
-_first_byte = ctypes.c_char.from_buffer
+_first_byte: Callable[[Any], ctypes.c_char] = ctypes.c_char.from_buffer
 
 
 def address_of(array: Array) -> int:
@@ -61,7 +62,8 @@ def dtype_of(element: Type) -> DType:
         require_packages("ml_dtypes")
         import ml_dtypes  # noqa: PLC0415 - few programs need it
 
-        return np.dtype(ml_dtypes.bfloat16)
+        brain_float: DType = np.dtype(ml_dtypes.bfloat16)
+        return brain_float
     return np.dtype(_DTYPE_NAMES[element])
 
 

@@ -96,7 +96,7 @@ class _Dense:
 class _Recent(NamedTuple):
     """A CSR or CSC argument that went in as it was. It keeps none of its arrays alive."""
 
-    kind: type
+    kind: Any
     shape: tuple[int, ...]
     indptr: weakref.ref[Array]
     indices: weakref.ref[Array]
@@ -113,19 +113,25 @@ class _Sparse(_Dense):
         self.has_blocks = not encoding.is_permutation
         self.twin = twin_of(encoding)
         self.recent: _Recent | None = None
+        self.scipy_class: Any = None
+        """That of the last SciPy argument, which spares asking whether the next is one."""
 
     def convert(self, value: Any) -> Operand:
         """Passing the same matrix again, as a solver does, is the quick case."""
-        if self.recent:
-            kind, shape, indptr, indices, data, words = self.recent
-            if type(value) is kind and value.shape == shape and value.has_canonical_format:
+        if recent := self.recent:
+            kind, shape, indptr, indices, data, words = recent
+            if value.__class__ is kind and value.shape == shape and value.has_canonical_format:
                 arrays = value.indptr, value.indices, value.data
                 if indptr() is arrays[0] and indices() is arrays[1] and data() is arrays[2]:
                     return SparseTensor.of_arrays(shape, self.encoding, arrays, words)
         is_ours = type(value) is SparseTensor and value.encoding is self.encoding
         if is_ours and value.dtype is self.dtype:
             return cast(SparseTensor, value)
-        value = self.checked(value)
+        is_familiar = value.__class__ is self.scipy_class and value.dtype is self.dtype
+        if not (is_familiar and len(value.shape) == self.rank):
+            value = self.checked(value)
+            if is_scipy(value):
+                self.scipy_class = value.__class__
         tensor = SparseTensor.of_arrays(value.shape, self.encoding, self._arrays(value))
         own = [value.indptr, value.indices, value.data] if hasattr(value, "indptr") else []
         if len(tensor.arrays) == len(own) and all(map(operator.is_, tensor.arrays, own)):
@@ -138,7 +144,8 @@ class _Sparse(_Dense):
             packing.level_sizes(self.encoding, value.shape)  # Refuses a size that they do not fill.
         if isinstance(value, SparseTensor) and _storage(value.encoding) == _storage(self.encoding):
             return [*value.arrays[:-1], value.values.astype(self.dtype, copy=False)]
-        if self.twin and is_scipy(value) and (arrays := self.twin.arrays_of(value, self.dtype)):
+        is_from_scipy = value.__class__ is self.scipy_class or is_scipy(value)
+        if self.twin and is_from_scipy and (arrays := self.twin.arrays_of(value, self.dtype)):
             return arrays
         entries = entries_of(value)
         values = entries.values.astype(self.dtype, copy=False)

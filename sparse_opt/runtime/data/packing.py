@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,6 +40,13 @@ class Entries(NamedTuple):
         dense = np.zeros(self.shape, self.values.dtype)
         np.add.at(dense, tuple(self.coordinates), self.values)
         return dense
+
+    def to_coo(self) -> Any:
+        """As a `scipy.sparse.coo_array`."""
+        import scipy.sparse  # noqa: PLC0415 - slow to import
+
+        coordinates: Any = tuple(self.coordinates)
+        return scipy.sparse.coo_array((self.values, coordinates), shape=self.shape)
 
     def check_ranges(self) -> None:
         for axis, (column, size) in enumerate(zip(self.coordinates, self.shape, strict=True)):
@@ -102,11 +109,11 @@ def index_dtype(width: int) -> DType:
 
 
 def narrow_indices(indices: Array, width: int, kind: FieldKind) -> Array:
-    if indices.dtype == index_dtype(width):
-        return np.ascontiguousarray(indices)
-    if 0 < width < 64 and indices.size and int(indices.max()) >> width:
+    dtype = index_dtype(width)
+    is_narrower = 0 < width < 64 and indices.dtype != dtype
+    if is_narrower and indices.size and int(indices.max()) >> width:
         raise too_wide(int(indices.max()), width, kind)
-    return indices.astype(index_dtype(width), order="C")
+    return np.ascontiguousarray(indices, dtype)
 
 
 def too_wide(number: int, width: int, kind: FieldKind) -> UnfitError:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from functools import cache
 from typing import Any
 
@@ -16,7 +17,7 @@ from sparse_opt.runtime.data.packing import Entries, narrow_indices, widen_indic
 from sparse_opt.runtime.data.scipy_checks import COMPRESSED_FORMATS, Order, checked_order
 from sparse_opt.runtime.data.tensor import SparseTensor
 
-_SCIPY_ELEMENTS = "?bBhHiIlLqQfdFD"
+_SCIPY_ELEMENTS = frozenset("?bBhHiIlLqQfdFD")
 
 
 class Twin:
@@ -38,12 +39,9 @@ class Twin:
     def arrays_of(self, matrix: Any, dtype: DType) -> list[Array] | None:
         """Without a copy wherever that can be. None if SciPy has no quick way to them."""
         if not self._is_laid_out(matrix):
-            if self.format not in ("csr", "csc") or matrix.dtype.char not in _SCIPY_ELEMENTS:
+            matrix = self._converted(matrix, dtype)
+            if matrix is None:
                 return None
-            matrix = _checked(matrix).astype(dtype, copy=matrix.format == self.format)
-            matrix = matrix.asformat(self.format, copy=True)
-            matrix.has_sorted_indices = matrix.has_canonical_format = False
-            matrix.sum_duplicates()
         values = matrix.data
         if self.format == "coo":
             positions, coordinates = np.array((0, len(values))), matrix.coords
@@ -62,11 +60,32 @@ class Twin:
         arrays.append(values.reshape(-1) if self.blocks else values)
         return arrays
 
+    def _converted(self, matrix: Any, dtype: DType) -> Any:
+        """A tidy copy, by SciPy's counting sorts, if those suit."""
+        if (
+            self.blocks
+            or matrix.ndim != 2
+            or not {dtype.char, matrix.dtype.char} <= _SCIPY_ELEMENTS
+        ):
+            return None
+        if self.format == "coo" and matrix.shape[0] > 16 * matrix.nnz:
+            return None
+        matrix = _checked(matrix)
+        if matrix.dtype != dtype:  # First, so that repeats add up in the wider type.
+            matrix = copy.copy(matrix)
+            matrix.data = matrix.data.astype(dtype)
+        tidy = matrix.asformat("csc" if self.format == "csc" else "csr", copy=True)
+        if tidy is matrix:
+            tidy = matrix.copy()
+        tidy.has_sorted_indices = tidy.has_canonical_format = False
+        tidy.sum_duplicates()
+        return tidy.asformat(self.format)
+
     def _is_laid_out(self, matrix: Any) -> bool:
         return (
             matrix.format == self.format
             and (not self.blocks or matrix.blocksize == self.blocks)
-            and checked_order(matrix, self.format) >= self._needed
+            and checked_order(matrix, self.format, seeks_repeats=not self.is_sorted) >= self._needed
         )
 
     def wrap(self, tensor: SparseTensor) -> Any:

@@ -38,17 +38,22 @@ class _Verdict(NamedTuple):
 
 # A check reads every index, which takes longer than many kernels. So it is made once for each set
 # of index arrays, and kept, under the identity of the last, for as long as they live.
-_verdicts: dict[int, _Verdict] = {}
+_verdicts: dict[tuple[int, bool], _Verdict] = {}
 
 
-def checked_order(matrix: Any, format: str) -> Order:
-    """Refuses an array in CSR, CSC, BSR or COO whose indices lead outside it."""
+def checked_order(matrix: Any, format: str, *, seeks_repeats: bool = False) -> Order:
+    """Refuses an array in CSR, CSC, BSR or COO whose indices lead outside it.
+
+    It takes a sort to know that an unsorted list has no repeats, so that is done only on request.
+    """
     indices = matrix.coords if format == "coo" else (matrix.indptr, matrix.indices)
-    about = format, matrix.shape, matrix.data.shape
-    key = id(indices[-1])
+    about = format, matrix.shape, matrix.data.shape, format == "coo" and matrix.has_canonical_format
+    key = id(indices[-1]), seeks_repeats
     verdict = _verdicts.get(key)
     if verdict is None or verdict.about != about or not _are_same(verdict.arrays, indices):
-        order = _check_listed(matrix) if format == "coo" else _check_compressed(matrix)
+        order = (
+            _check_listed(matrix, seeks_repeats) if format == "coo" else _check_compressed(matrix)
+        )
         forget = _verdicts.pop
         references = [weakref.ref(array, lambda _: forget(key, None)) for array in indices]
         verdict = _verdicts[key] = _Verdict(references, about, order)
@@ -63,10 +68,12 @@ def _are_same(references: list[weakref.ref[Array]], arrays: Sequence[Array]) -> 
     return True
 
 
-def _check_listed(matrix: Any) -> Order:
+def _check_listed(matrix: Any, seeks_repeats: bool) -> Order:
     Entries(matrix.shape, matrix.coords, matrix.data).check_ranges()
     if is_strictly_sorted(matrix.coords):
         return Order.SORTED
+    if not seeks_repeats:
+        return Order.ANY
     order = sorting_order(matrix.coords, matrix.shape)
     is_unique = run_starts([column[order] for column in matrix.coords]).all()
     return Order.WITHOUT_REPEATS if is_unique else Order.ANY

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import DTypeLike
 
 from sparse_opt.formats import Encoding, FieldKind, field_index
 from sparse_opt.notation.formats import encoding_named
@@ -36,7 +36,7 @@ class SparseTensor:
         self, source: Any, format: str = "csf", *, shape: Sequence[int] | None = None
     ) -> None:
         try:
-            entries = _listed(*source, shape) if isinstance(source, tuple) else entries_of(source)
+            entries = _listed(source, shape) if isinstance(source, tuple) else entries_of(source)
             encoding = encoding_named(format, len(entries.shape))
             if encoding is None:
                 raise operand_error("a dense tensor is a NumPy array; name a sparse format")
@@ -68,10 +68,11 @@ class SparseTensor:
         """For native code: each address and shape, the sizes of levels, the lengths of arrays."""
         if not self._words:
             words: list[int] = []
+            lengths = []
             for array in self.arrays:
                 words += address_of(array), *array.shape
-            sizes = packing.level_sizes(self.encoding, self.shape)
-            self._words = (*words, *sizes, *(array.shape[-1] for array in self.arrays))
+                lengths.append(words[-1])
+            self._words = (*words, *packing.level_sizes(self.encoding, self.shape), *lengths)
         return self._words
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -120,10 +121,7 @@ class SparseTensor:
 
     def tocoo(self) -> Any:
         """The entries as a `scipy.sparse.coo_array`."""
-        import scipy.sparse  # noqa: PLC0415 - slow to import
-
-        shape, coordinates, values = self.entries()
-        return scipy.sparse.coo_array((values, tuple(coordinates)), shape=shape)
+        return self.entries().to_coo()
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         return np.asarray(self.toarray(), dtype)
@@ -141,10 +139,10 @@ def _read_only(array: Array) -> Array:
     return view
 
 
-def _listed(
-    values: ArrayLike, coordinates: Sequence[ArrayLike], shape: Sequence[int] | None
-) -> Entries:
-    columns = [np.asarray(column) for column in coordinates]
+def _listed(pair: tuple[Any, ...], shape: Sequence[int] | None) -> Entries:
+    if len(pair) != 2 or not np.iterable(pair[1]) or not len(pair[1]):
+        raise UnfitError("is a tuple, but not (values, (coordinates of each dimension))")
+    values, columns = pair[0], [np.asarray(column) for column in pair[1]]
     if any(column.size and column.dtype.kind not in "iu" for column in columns):
         raise UnfitError("has coordinates that are not integers")
     if shape is None:

@@ -33,9 +33,8 @@ def decode(content: bytes) -> Array | Entries:
 def encode(tensor: Array | Entries) -> bytes:
     file = io.BytesIO()
     if isinstance(tensor, Entries):
-        shape, coordinates, values = tensor
-        listed = scipy.sparse.coo_array((portable(values), tuple(coordinates)), shape=shape)
-        scipy.sparse.save_npz(file, listed.tocsr() if len(shape) == 2 else listed)
+        listed = tensor._replace(values=portable(tensor.values)).to_coo()
+        scipy.sparse.save_npz(file, listed.tocsr() if listed.ndim == 2 else listed)
     else:
         np.savez(file, portable(tensor))
     return file.getvalue()

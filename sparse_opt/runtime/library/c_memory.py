@@ -110,7 +110,7 @@ def indices_at(descriptor: int) -> list[int]:
 def describe(descriptor: int, vector: Array) -> None:
     """Makes a memref of one dimension show `vector`, which its caller keeps alive."""
     address, stride = vector.ctypes.data, vector.strides[0] // vector.itemsize or 1
-    (ctypes.c_int64 * 5).from_address(descriptor)[:] = address, address, 0, len(vector), stride
+    (ctypes.c_int64 * 5).from_address(descriptor)[:] = [address, address, 0, len(vector), stride]
 
 
 _held: dict[int, object] = {}

@@ -136,7 +136,7 @@ def interleaved_coordinates(_: str, result: int, handle: int, first: int) -> Non
     tensor = held(handle, Stored)
     columns = [tensor.array(FieldKind.COORDINATES, n) for n in range(first, len(tensor.sizes))]
     listed = np.stack(columns, axis=1).ravel()
-    if not np.array_equal(listed, tensor.interleaved.get(first, [None])):
+    if first not in tensor.interleaved or not np.array_equal(listed, tensor.interleaved[first]):
         tensor.interleaved[first] = listed
     describe(result, tensor.interleaved[first])
 

@@ -176,7 +176,6 @@ class _SparseReader(_Reader):
         self._sizes = slice(specifier, specifier + encoding.lvl_rank)
         self._lengths = slice(self._sizes.stop, self._sizes.stop + len(self._fields))
         self.length = self._lengths.stop - start
-        self._safe_size = 1 << min(encoding.pos_width or 64, encoding.crd_width or 64)
 
     def read(self, words: list[int], adoptable: Adoptable) -> SparseTensor:
         sizes, lengths = words[self._sizes], words[self._lengths]
@@ -185,7 +184,7 @@ class _SparseReader(_Reader):
             arrays.append(field.read(words, adoptable, lengths[number]))
         if self._has_batches:
             arrays = list(map(np.ascontiguousarray, arrays))
-        if max(*sizes, *lengths) >= self._safe_size:
+        if max(*sizes, *lengths) >> 32:
             try:
                 self._check_widths(sizes, lengths)
             except UnfitError as problem:
@@ -194,7 +193,7 @@ class _SparseReader(_Reader):
         return SparseTensor.of_arrays(shape, self._encoding, arrays)
 
     def _check_widths(self, sizes: Sequence[int], lengths: Sequence[int]) -> None:
-        """The generated code cuts an index down to its width without a word."""
+        """The generated code checks only the widths under 32 bits."""
         encoding = self._encoding
         for size, level in zip(sizes, encoding.lvl_types, strict=True):
             if level.is_sparse and size > 1 << (encoding.crd_width or 64):

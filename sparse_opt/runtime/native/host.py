@@ -11,7 +11,6 @@ _Words = ctypes.POINTER(ctypes.c_int64)
 _failures: deque[BaseException] = deque()
 
 
-@ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_char_p, _Words, ctypes.c_int64)
 def _dispatch(name: bytes, words: ctypes.Array[ctypes.c_int64], count: int) -> int:
     try:
         function = host_function(name.decode())
@@ -23,7 +22,8 @@ def _dispatch(name: bytes, words: ctypes.Array[ctypes.c_int64], count: int) -> i
     return 0
 
 
-ADDRESS = ctypes.cast(_dispatch, ctypes.c_void_p).value or 0
+_callback = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_char_p, _Words, ctypes.c_int64)(_dispatch)
+ADDRESS = ctypes.cast(_callback, ctypes.c_void_p).value or 0
 
 
 def take_failure() -> BaseException:
