@@ -14,6 +14,7 @@ SUMS = (
     *("arith.addf", "arith.addi", "arith.subf", "arith.subi", "arith.ori", "arith.xori"),
     *("complex.add", "complex.sub"),
 )
+_SEMIRING_OPS = ("sparse_tensor.unary", "sparse_tensor.binary", "sparse_tensor.select")
 _COMPARISONS = ("arith.cmpf", "arith.cmpi")
 _SCALINGS = (
     *("arith.divf", "arith.divsi", "arith.divui", "complex.div"),
@@ -48,6 +49,11 @@ def absent(type: Type) -> Any:
 def stored(value: Any) -> Any:
     """`value`, but a plain zero if it is absent."""
     return value + 0 if isinstance(value, Absent) else value
+
+
+def may_give_nothing(value: Value) -> bool:
+    """Whether a semiring op gives it. Where a kernel yields nothing, it writes nothing."""
+    return value.op is not None and value.op.name in _SEMIRING_OPS
 
 
 def sparse_kernel_around(op: Op) -> Op | None:

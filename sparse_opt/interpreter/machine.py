@@ -60,8 +60,8 @@ def _row_for(kind: type[Op], name: str) -> _Row | None:
     return next((_ROWS[key] for key in keys if key in _ROWS), None)
 
 
-def can_run(op: Op) -> bool:
-    return TERMINATOR in op.traits or _row_for(type(op), op.name) is not None
+def can_run(kind: type[Op]) -> bool:
+    return TERMINATOR in kind.traits or _row_for(kind, kind.name) is not None
 
 
 class Machine:
@@ -183,7 +183,9 @@ class Frame:
             enter(arguments)
             memory.steps_left -= len(steps) + 1
             if memory.steps_left < 0:
-                raise OverLimit("takes too many steps to interpret").at(block.terminator)
+                raise OverLimit("takes too many steps to interpret").at(
+                    block.parent_op or self._function
+                )
             try:
                 for step in steps:
                     step()

@@ -9,7 +9,7 @@ import itertools
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from sparse_opt.dialects import linalg
-from sparse_opt.interpreter.absence import PRODUCTS, SUMS
+from sparse_opt.interpreter.absence import PRODUCTS, SUMS, may_give_nothing
 from sparse_opt.interpreter.elements import Shape
 from sparse_opt.interpreter.memory import Memory
 from sparse_opt.ir import Op, Value
@@ -43,7 +43,7 @@ def _is_idle(op: linalg.StructuredOp, missing: Iterable[int], *, overwrites: boo
     for inner in op.body:
         if _gives_absent(inner, [operand in absent for operand in inner.operands]):
             absent.update(inner.results)
-    if overwrites:
+    if overwrites or may_give_nothing(yielded):
         return yielded in absent
     last = yielded.op
     if last is None or not (last.name in SUMS or last.name == "sparse_tensor.reduce"):

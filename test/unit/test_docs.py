@@ -16,6 +16,7 @@ TOOLS = {"sparse-opt": opt_tool, "sparse-run": run_tool}
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # The other pages show fragments of the source.
 PAGES_WITH_PROGRAMS = [
+    "docs/checking.md",
     "README.md",
     "docs/python-api.md",
     "docs/python.md",

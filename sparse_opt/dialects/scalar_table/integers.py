@@ -101,8 +101,12 @@ def _halves(width: int, exact: int) -> tuple[int, int]:
 def _compare(op: Op) -> Function:
     predicate = keyword(op, "predicate", INTEGER_PREDICATES)
     relation = RELATIONS[predicate[-2:]]
-    view = _signed if predicate.startswith("s") else _unsigned
-    return view(lambda _, a, b: relation(a, b))(op)
+    if width_of(op.operands[0]) > 1 and not predicate.startswith("u"):
+        return lambda a, b: int(relation(a, b))
+    if predicate.startswith("u"):
+        size = 1 << width_of(op.operands[0])
+        return lambda a, b: int(relation(a % size, b % size))
+    return _signed(lambda _, a, b: relation(a, b))(op)
 
 
 ROWS: dict[str, Row] = {

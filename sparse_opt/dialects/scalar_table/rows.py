@@ -49,7 +49,9 @@ def fitter(type: Type) -> Function:
     """The function that wraps or rounds a number into `type`."""
     element = element_type(type)
     if isinstance(element, IntegerType | IndexType):
-        return lambda number: wrap_integer(number, element)
+        size = 1 << element.width
+        least = min(wrap_integer(size >> 1, element), 0)
+        return lambda number: (number - least) % size + least
     if isinstance(element, ComplexType):
         fit = fitter(element.element)
         return lambda number: complex(fit(number.real), fit(number.imag))
@@ -79,6 +81,8 @@ def fitted(function: Function) -> Row:
 
     def row(op: Op) -> Function:
         fit = fitter(op.result.type)
+        if len(op.operands) == 2:
+            return lambda a, b: fit(function(a, b))
         return lambda *operands: fit(function(*operands))
 
     return row

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 from sparse_opt.dialects.func import FuncOp
 from sparse_opt.insight.semantics.subjects import Subject
@@ -15,14 +15,31 @@ from sparse_opt.ir.symbols import symbol_references
 from sparse_opt.ir.traits import SYMBOL_TABLE
 from sparse_opt.passes import Instrumentation, Pass, Pipeline
 from sparse_opt.passes.manager import describe_crash
-from sparse_opt.syntax.printer import PrintOptions, print_op
+
+_State = list[tuple[object, ...]]
+
+
+def _state_of(symbol: Op) -> _State:
+    """Equal only if nothing in `symbol` has changed in between."""
+    return [
+        (
+            op,
+            op.parent,
+            *op.operands,
+            *op.operand_types,
+            *op.result_types,
+            *op.successors,
+            *op.attributes.items(),
+        )
+        for op in symbol.walk()
+    ]
 
 
 @dataclass
 class _Watched:
     subject: Subject
     module: Op
-    texts: dict[Op, str]
+    states: dict[Op, _State]
     """The function and each symbol that it reaches, as they were when it last ran."""
 
 
@@ -31,22 +48,17 @@ class _Snapshot:
 
     def __init__(self, symbols: SymbolTables) -> None:
         self.symbols = symbols
-        self._texts: dict[Op, str] = {}
+        self._state_of = cache(_state_of)
 
-    def reach(self, function: Op) -> dict[Op, str]:
+    def reach(self, function: Op) -> dict[Op, _State]:
         reached, waiting = {}, [function]
         while waiting:
             symbol = waiting.pop()
             if symbol not in reached:
-                reached[symbol] = self._text(symbol)
+                reached[symbol] = self._state_of(symbol)
                 uses = ((op, name) for op in symbol.walk() for name in symbol_references(op))
                 waiting += filter(None, (self.symbols.lookup(*use) for use in uses))
         return reached
-
-    def _text(self, symbol: Op) -> str:
-        if symbol not in self._texts:
-            self._texts[symbol] = print_op(symbol, PrintOptions(generic=True, local_scope=True))
-        return self._texts[symbol]
 
 
 class SemanticsChecker(Instrumentation):
@@ -65,10 +77,10 @@ class SemanticsChecker(Instrumentation):
                 continue
             self._function_count += 1
             if isinstance(function, FuncOp) and function.parent_op:
-                texts = snapshot.reach(function)
-                subject = Subject(function, list(texts))
+                states = snapshot.reach(function)
+                subject = Subject(function, list(states))
                 self._guarded(subject, None, partial(subject.make_trials, function))
-                self._watched.append(_Watched(subject, function.parent_op, texts))
+                self._watched.append(_Watched(subject, function.parent_op, states))
             else:
                 function.remark("could not be checked: the interpreter does not run llvm ops")
 
@@ -82,10 +94,13 @@ class SemanticsChecker(Instrumentation):
         snapshot = _Snapshot(self._symbols)
         for watched in self._watched:
             subject = watched.subject
-            if subject.trials and (is_module or op in watched.texts):
+            if subject.trials and (is_module or op in watched.states):
                 function = self._symbols.of(watched.module).get(subject.name)
-                earlier, watched.texts = watched.texts, snapshot.reach(function) if function else {}
-                if list(earlier.values()) != list(watched.texts.values()):
+                earlier, watched.states = (
+                    watched.states,
+                    snapshot.reach(function) if function else {},
+                )
+                if earlier != watched.states:
                     self._guarded(
                         subject, running.name, partial(subject.check, function, running.name)
                     )

@@ -12,6 +12,7 @@ from sparse_opt.interpreter import Entries
 from sparse_opt.interpreter.elements import Array
 from sparse_opt.interpreter.memory import spell_shape
 from sparse_opt.ir import ComplexType, FloatType, Type, element_type, f64
+from sparse_opt.ir.elements import NUMERIC_TYPES
 
 _DIGITS_THAT_MUST_AGREE = 0.6
 _PRINTED_TOLERANCE = 2e-5
@@ -28,6 +29,11 @@ def tolerance_for(types: Iterable[Type]) -> float:
     parts = (type.element if isinstance(type, ComplexType) else type for type in elements)
     precisions = [part.format.precision for part in (f64, *parts) if isinstance(part, FloatType)]
     return float(2 ** (-_DIGITS_THAT_MUST_AGREE * min(precisions)))
+
+
+def why_incomparable(type: Type) -> str | None:
+    is_numeric = isinstance(element_type(type), NUMERIC_TYPES)
+    return None if is_numeric else f"its result of type {type} is not made of numbers"
 
 
 class Difference(NamedTuple):

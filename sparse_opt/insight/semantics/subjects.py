@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from sparse_opt.dialects.func import FuncOp
 from sparse_opt.formats import is_sparse
 from sparse_opt.insight.semantics import trials
-from sparse_opt.insight.semantics.comparison import tolerance_for
+from sparse_opt.insight.semantics.comparison import tolerance_for, why_incomparable
 from sparse_opt.insight.semantics.inputs import PATTERNS, InputMaker, Pattern, why_no_input
 from sparse_opt.insight.semantics.trials import Change, Run, Trial, shown
 from sparse_opt.interpreter import LimitError, ProgramError, UnsupportedError
@@ -54,7 +54,8 @@ class Subject:
         self.was_run = False
 
     def make_trials(self, function: FuncOp) -> None:
-        if reason := next(filter(None, map(why_no_input, self.type.inputs)), None):
+        reasons = [*map(why_no_input, self.type.inputs), *map(why_incomparable, self.type.results)]
+        if reason := next(filter(None, reasons), None):
             self.skip("", reason)
             return
         maker, failures = InputMaker(function), {}

@@ -8,15 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparse_opt.formats import levels_of
+from sparse_opt.formats import Levels, levels_of
 from sparse_opt.formats.runner.codes import decode_map
 from sparse_opt.formats.runner.writer import Writer
+from sparse_opt.interpreter.elements import dtype_of
 from sparse_opt.interpreter.entries import Entries, apply_map, lexicographic_order
 from sparse_opt.interpreter.faults import Fault, Unsupported
+from sparse_opt.interpreter.levels import Storage
 from sparse_opt.interpreter.library.table import Call, supplies
 from sparse_opt.interpreter.machine import Machine
-from sparse_opt.interpreter.memory import View
-from sparse_opt.interpreter.tensors import Tensor, from_entries
+from sparse_opt.interpreter.memory import Memory, View
+from sparse_opt.interpreter.tensors import SparseTensor, Tensor, from_entries, lvl_shape_of
 from sparse_opt.ir import DYNAMIC, ComplexType, SparseOptError, Type, types
 
 VALUE_TYPES = (
@@ -44,7 +46,19 @@ def _read(machine: Machine, path: object, shape: Sequence[int | None], element: 
 def read_tensor(machine: Machine, path: object, type: Type) -> Tensor:
     levels = levels_of(type)
     shape = [None if size == DYNAMIC else size for size in levels.dim_shape]
-    return from_entries(machine.memory, type, _read(machine, path, shape, levels.element))
+    entries = _read(machine, path, shape, levels.element)
+    if not levels.lvl_types[-1].is_structured:
+        return from_entries(machine.memory, type, entries)
+    points = apply_map(levels.dim_to_lvl, entries.coordinates)
+    lvl_entries = Entries(lvl_shape_of(levels, entries.shape), points, entries.values)
+    return as_groups(machine.memory, levels, lvl_entries)
+
+
+def as_groups(memory: Memory, levels: Levels, entries: Entries) -> SparseTensor:
+    """As in LLVM, an n:m tensor stores a file's entries as they are, n to a group or not."""
+    shape, points, values = entries.sorted()
+    arrays = [memory.hold(points[:, -1].astype(dtype_of(levels.crd_type))), memory.hold(values)]
+    return SparseTensor.of_storage(levels, Storage(memory, levels.encoding, shape, arrays))
 
 
 def _writer(machine: Machine, path: object) -> Writer:

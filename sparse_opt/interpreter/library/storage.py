@@ -13,7 +13,7 @@ from sparse_opt.interpreter.elements import Shape
 from sparse_opt.interpreter.entries import Entries, apply_map
 from sparse_opt.interpreter.faults import Fault, Unsupported
 from sparse_opt.interpreter.levels import COORDINATES, POSITIONS, VALUES, Storage
-from sparse_opt.interpreter.library.files import VALUE_TYPES
+from sparse_opt.interpreter.library.files import VALUE_TYPES, as_groups
 from sparse_opt.interpreter.library.table import Call, supplies
 from sparse_opt.interpreter.memory import Buffer, Memory, View
 from sparse_opt.interpreter.ops.shaped import size_at
@@ -71,6 +71,8 @@ def _new(call: Call, *arguments: Any) -> Handle:
     if action == Action.READ:
         points = apply_map(decode_map(len(dim_shape), to_lvl), source.entries.coordinates)
         entries = Entries(shape, points, source.entries.values)
+        if levels.lvl_types[-1].is_structured:
+            return Handle(as_groups(memory, levels, entries), dim_shape)
         return Handle(from_entries(memory, levels.type, entries), dim_shape)
     if action != Action.SORT:
         raise Unsupported(f"asks newSparseTensor for the unknown action {action}")

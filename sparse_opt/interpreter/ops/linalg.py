@@ -10,7 +10,7 @@ import numpy as np
 
 from sparse_opt.dialects import linalg
 from sparse_opt.formats import is_sparse
-from sparse_opt.interpreter.absence import Absent, absent
+from sparse_opt.interpreter.absence import Absent, absent, may_give_nothing
 from sparse_opt.interpreter.elements import Array, Shape, adder, constant_value
 from sparse_opt.interpreter.entries import Entries, apply_map, points_of
 from sparse_opt.interpreter.faults import Fault
@@ -32,6 +32,9 @@ class _Dense:
         self.get: Function = view.buffer.data.item
         self.put: Function = view.buffer.data.__setitem__
 
+    def clear(self) -> None:
+        self.view.write(0)
+
     def keys(self, subscripts: Array, *, writes: bool) -> list[Any]:
         view = self.view
         keys: list[int] = (subscripts @ np.array(view.strides, np.int64) + view.offset).tolist()
@@ -51,6 +54,9 @@ class _Sparse:
 
     def keys(self, subscripts: Array, *, writes: bool) -> list[Any]:
         return list(map(tuple, subscripts.tolist()))
+
+    def clear(self) -> None:
+        self.stored.clear()
 
     def get(self, key: Shape) -> Any:
         return self.stored.get(key, self._nothing)
@@ -74,6 +80,10 @@ def _access(value: Any) -> Any:
     if isinstance(value, View):
         return _Dense(value)
     return _Sparse(value) if isinstance(value, SparseTensor) else _Scalar(value)
+
+
+def _unless_absent(put: Function) -> Function:
+    return lambda key, value: isinstance(value, Absent) or put(key, value)
 
 
 def _shape(value: Any) -> Shape:
@@ -128,6 +138,9 @@ class _Kernel:
         ranges = _loop_ranges(op, given)
         operands = [*given[:first], *(self._start(n, old) for n, old in enumerate(given[first:]))]
         accesses = list(map(_access, operands))
+        for number, value in enumerate(op.yielded, first):
+            if may_give_nothing(value) and not op.reads_operand(number):
+                accesses[number].clear()
         if not self._fill(operands):
             for points in self._points(ranges, accesses):
                 self._visit(points, operands, accesses)
@@ -175,8 +188,7 @@ class _Kernel:
                 self.memory.spend(math.prod(ranges))
             return _all_points(ranges)
         if overwrites_output(self.op):
-            output = accesses[-1]
-            output.stored.clear() if isinstance(output, _Sparse) else output.view.write(0)
+            accesses[-1].clear()
         return iter([points_of(active, len(ranges))])
 
     def _visit(self, points: Array, operands: Values, accesses: Sequence[Any]) -> None:
@@ -188,7 +200,10 @@ class _Kernel:
                 check_subscripts(subscripts[outside][0].tolist(), shape)
             columns.append(accesses[number].keys(subscripts, writes=number >= first))
         getters = [access.get for access in accesses]
-        putters = [access.put for access in accesses[first:]]
+        putters = [
+            _unless_absent(access.put) if may_give_nothing(value) else access.put
+            for access, value in zip(accesses[first:], self.op.yielded, strict=True)
+        ]
         for indices, *keys in zip(points[:, self.indexed_loops].tolist(), *columns, strict=True):
             if indices:
                 self.set_indices(indices)
