@@ -2,10 +2,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: help demo test lint format docs wheel clean
+.PHONY: help demo test lint format bench bench-docs docs wheel clean
 
 help:  ## List these targets.
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-8s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 demo: $(VENV)/.installed  ## Turn examples/spmv.mlir into parallel vector loops.
 	$(BIN)/sparse-opt examples/spmv.mlir --linalg-generalize-named-ops --sparse-reinterpret-map \
@@ -26,6 +26,13 @@ lint: $(VENV)/.installed-lint  ## Run ruff, mypy --strict and import-linter.
 format: $(VENV)/.installed-lint  ## Let ruff fix what it can.
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+
+bench: $(VENV)/.installed-bench  ## Race kernels and the tool against their peers. ARGS="spmv my.mtx"
+	$(BIN)/python benchmarks/kernels.py $(ARGS)
+	$(if $(ARGS),,$(BIN)/python benchmarks/tool.py)
+
+bench-docs: $(VENV)/.installed-bench  ## The same, into docs/performance.md and its chart.
+	$(BIN)/python benchmarks/kernels.py --write-docs
 
 docs: $(VENV)/.installed  ## Write docs/passes.md from the passes.
 	$(BIN)/python -m sparse_opt.cli.catalog > docs/passes.md.new

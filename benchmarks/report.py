@@ -1,0 +1,123 @@
+"""The results of the kernel benchmark, as Markdown tables."""
+
+from __future__ import annotations
+
+import os
+import platform
+import re
+from collections.abc import Iterable, Sequence
+from importlib import metadata
+from pathlib import Path
+from statistics import geometric_mean
+from typing import NamedTuple
+
+from cases import Case
+from latency import Latency
+from peers import OURS, PEERS
+
+RIVALS = [name for name in PEERS if name != OURS]
+_PACKAGES = ("llvmlite", "numpy", "scipy", "suitesparse-graphblas", "mkl")
+
+Entrant = tuple[str, int]
+"""A peer and its number of threads."""
+
+
+class Race(NamedTuple):
+    case: Case
+    matrix: str
+    is_standard: bool
+    """Whether it counts towards the targets."""
+    seconds: dict[Entrant, float]
+    variants: dict[Entrant, str]
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    cells = [header, *rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)
+
+
+def cases_of(races: Sequence[Race]) -> list[Case]:
+    return list({race.case.name: race.case for race in races if race.is_standard}.values())
+
+
+def speedup(races: Sequence[Race], case: Case, rival: Entrant, threads: int) -> float | None:
+    """Over the standard matrices. A rival without threads is taken as it is."""
+    ratios = []
+    for race in races:
+        if race.case is case and race.is_standard:
+            theirs = race.seconds.get(rival) or race.seconds.get((rival[0], 1))
+            if theirs is None or (OURS, threads) not in race.seconds:
+                return None
+            ratios.append(theirs / race.seconds[OURS, threads])
+    return geometric_mean(ratios)
+
+
+def _judged(ratio: float | None, target: float | None) -> str:
+    if ratio is None:
+        return "-"
+    if target is None:
+        return f"{ratio:.2f}"
+    return f"{ratio:.2f} ({target:g}: {'met' if ratio >= target else 'MISSED'})"
+
+
+def one_thread(races: Sequence[Race]) -> str:
+    rows = [
+        [case.title]
+        + [_judged(speedup(races, case, (name, 1), 1), case.targets.get(name)) for name in RIVALS]
+        for case in cases_of(races)
+    ]
+    return table(["Times faster on one thread (target)", *RIVALS], rows)
+
+
+def two_threads(races: Sequence[Race]) -> str:
+    rows = [
+        [case.title, _judged(speedup(races, case, (OURS, 1), 2), case.targets.get("scaling"))]
+        + [_judged(speedup(races, case, (name, 2), 2), None) for name in RIVALS]
+        for case in cases_of(races)
+    ]
+    return table(["Times faster on two threads (target)", "One thread", *RIVALS], rows)
+
+
+def times(races: Sequence[Race]) -> str:
+    def cell(race: Race, name: str) -> str:
+        parts = [
+            f"{seconds * 1e3:.3g} {race.variants[entrant]}".strip()
+            for entrant, seconds in race.seconds.items()
+            if entrant[0] == name
+        ]
+        return " / ".join(parts) or "-"
+
+    rows = [[r.case.title, r.matrix, *(cell(r, name) for name in PEERS)] for r in races]
+    return table(["Milliseconds, one thread / two", "Matrix", *PEERS], rows)
+
+
+def latencies(measured: Sequence[Latency]) -> str:
+    def spelled(seconds: float) -> str:
+        return f"{seconds * 1e6:.3g} µs" if seconds < 1e-3 else f"{seconds * 1e3:.0f} ms"
+
+    rows = [
+        [title, spelled(seconds), f"{spelled(target)}: {'met' if seconds < target else 'MISSED'}"]
+        for title, seconds, target in measured
+    ]
+    return table(["Call", "Time", "Target"], rows)
+
+
+def hardware() -> str:
+    processor, cpuinfo = platform.processor(), Path("/proc/cpuinfo")
+    if cpuinfo.exists() and (model := re.search(r"model name\s*: (.*)", cpuinfo.read_text())):
+        processor = model[1]
+    installed = {found.name.lower().replace("_", "-"): found for found in metadata.distributions()}
+    versions = [f"{name} {installed[name].version}" for name in _PACKAGES if name in installed]
+    software = ", ".join([f"Python {platform.python_version()}", *versions])
+    return f"Measured on {processor}, {os.cpu_count()} cores, {platform.system()}; {software}."
+
+
+def write_sections(page: Path, sections: dict[str, str]) -> None:
+    """Replaces what stands between `<!-- NAME -->` and `<!-- end -->`."""
+    text = page.read_text()
+    for name, content in sections.items():
+        before, marker, rest = text.partition(f"<!-- {name} -->\n")
+        text = before + marker + content + "\n" + rest[rest.index("<!-- end -->") :]
+    page.write_text(text)
