@@ -14,7 +14,8 @@ def plain_text(content: bytes) -> str:
     """In lower case, without a byte-order mark, and with any line end as a newline."""
     is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     encoding = "utf-16" if is_wide else "utf-8-sig"
-    return io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace").read().lower()
+    text = io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace").read()
+    return text.lower().replace("\N{NO-BREAK SPACE}", " ")
 
 
 def portable(values: Array) -> Array:

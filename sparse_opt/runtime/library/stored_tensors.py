@@ -52,6 +52,10 @@ class Stored:
             self.arrays = packing.pack_levels(self.encoding, entries)
         except UnfitError as problem:
             raise problem.about("a tensor that the program builds") from None
+        for level, lvl_type in enumerate(self.encoding.lvl_types):
+            if lvl_type.is_loose_compressed:  # The library has a spare position, and prints it.
+                field = field_index(self.encoding, FieldKind.POSITIONS, level)
+                self.arrays[field] = np.append(self.arrays[field], self.arrays[field][-1:])
 
     def store_inserted(self) -> None:
         columns = np.array(self.inserted_places, np.int64).reshape(-1, len(self.sizes)).T
