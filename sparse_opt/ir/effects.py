@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from enum import Enum
-from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from sparse_opt.ir.per_class import PerClass
 from sparse_opt.ir.traits import NO_EFFECTS, RECURSIVE_EFFECTS, SYMBOL, TERMINATOR
 
 if TYPE_CHECKING:
@@ -49,27 +49,7 @@ def is_effect_free(op: Op) -> bool:
     return NO_EFFECTS in op.traits or all_effects(op) == []
 
 
-class _KnownByClass(dict["type[Op]", bool | None]):
-    """Whether the ops of a class are removable; None if that depends on the op."""
-
-    def __missing__(self, kind: type[Op]) -> bool | None:
-        known = None
-        if TERMINATOR in kind.traits or SYMBOL in kind.traits:
-            known = False
-        elif NO_EFFECTS in kind.traits:
-            known = True
-        elif (kinds := fixed_effects(kind)) and ALLOCATE not in kinds:
-            known = all(effect is READ for effect in kinds)
-        self[kind] = known
-        return known
-
-
-_REMOVABLE = _KnownByClass()
-
-
-@cache
-def fixed_effects(kind: type[Op]) -> tuple[EffectKind, ...] | None:
-    """The kinds of effect that every op of a class has; None if they vary, or are unknown."""
+def _fixed_effects(kind: type[Op]) -> tuple[EffectKind, ...] | None:
     if NO_EFFECTS in kind.traits:
         return ()
     fields = kind.declared.with_effects
@@ -77,6 +57,23 @@ def fixed_effects(kind: type[Op]) -> tuple[EffectKind, ...] | None:
     if overrides or RECURSIVE_EFFECTS in kind.traits or any(f.arity != "one" for f in fields):
         return None
     return tuple(field.effect for field in fields if field.effect) or None
+
+
+FIXED_EFFECTS = PerClass(_fixed_effects)
+"""The kinds of effect that every op of a class has; None if they vary, or are unknown."""
+
+
+def _are_removable(kind: type[Op]) -> bool | None:
+    """None if that depends on the op."""
+    if TERMINATOR in kind.traits or SYMBOL in kind.traits:
+        return False
+    effects = FIXED_EFFECTS[kind]
+    if effects is None or ALLOCATE in effects:
+        return None
+    return all(effect is READ for effect in effects)
+
+
+_REMOVABLE = PerClass(_are_removable)
 
 
 def is_removable(op: Op) -> bool:

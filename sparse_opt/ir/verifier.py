@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
 
 from sparse_opt.ir.core import Block, Op, Region, UnregisteredOp, Value
 from sparse_opt.ir.diagnostics import SparseOptError, error, note
 from sparse_opt.ir.dominance import DominatorTree, is_available
 from sparse_opt.ir.field_checks import check_block_counts, check_signature, plural
+from sparse_opt.ir.per_class import PerClass
 from sparse_opt.ir.symbols import SymbolTables, symbol_name, symbol_visibility
 from sparse_opt.ir.traits import (
     GRAPH_REGIONS,
@@ -38,7 +38,6 @@ _CHECKS: dict[tuple[object, ...], _Checks] = {}
 """For each signature that was found valid, what is left to check on each op that has it."""
 
 
-@cache
 def _checks_of(kind: type[Op]) -> _Checks:
     """What to run on each op of a class, before the ops inside it."""
     checks = [trait.check for trait in kind.trait_list if trait.check]
@@ -53,10 +52,13 @@ def _checks_of(kind: type[Op]) -> _Checks:
     return tuple(checks)
 
 
+_CLASS_CHECKS = PerClass(_checks_of)
+
+
 def _check_new_signature(op: Op) -> _Checks:
     if type(op) is not UnregisteredOp:
         check_signature(op)
-    return _checks_of(type(op))
+    return _CLASS_CHECKS[type(op)]
 
 
 class _Verifier:

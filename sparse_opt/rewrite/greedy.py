@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from sparse_opt.ir import Block, InsertionPoint, Op, Region, start_of
 from sparse_opt.ir.effects import is_trivially_dead
 from sparse_opt.ir.folding import fold_results
+from sparse_opt.ir.per_class import PerClass
 from sparse_opt.ir.traits import COMMUTATIVE, CONSTANT_LIKE, ISOLATED
 from sparse_opt.rewrite.constants import ConstantPool
 from sparse_opt.rewrite.patterns import REWRITTEN, Pattern, PatternSet
@@ -46,14 +47,12 @@ def apply_patterns(
     return converged
 
 
-class _Foldable(dict[type[Op], bool]):
-    def __missing__(self, kind: type[Op]) -> bool:
-        folds = kind.fold is not Op.fold or COMMUTATIVE in kind.traits
-        self[kind] = folds and CONSTANT_LIKE not in kind.traits
-        return self[kind]
+def _can_fold(kind: type[Op]) -> bool:
+    folds = kind.fold is not Op.fold or COMMUTATIVE in kind.traits
+    return folds and CONSTANT_LIKE not in kind.traits
 
 
-_FOLDABLE = _Foldable()
+_FOLDABLE = PerClass(_can_fold)
 
 
 class _Driver(Rewriter):

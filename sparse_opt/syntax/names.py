@@ -6,17 +6,14 @@ import re
 from collections.abc import Sequence
 
 from sparse_opt.ir import Block, Op, Region, Value
+from sparse_opt.ir.per_class import PerClass
 
 _UNFIT = re.compile(r"[^A-Za-z0-9$._-]")
 
 
-class _NamesItsResults(dict[type[Op], bool]):
-    def __missing__(self, kind: type[Op]) -> bool:
-        self[kind] = kind.result_names is not Op.result_names or bool(kind.declared.hinted)
-        return self[kind]
-
-
-_NAMES_ITS_RESULTS = _NamesItsResults()
+_NAMES_ITS_RESULTS = PerClass(
+    lambda kind: kind.result_names is not Op.result_names or bool(kind.declared.hinted)
+)
 
 
 class Names:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sparse_opt.ir import UNKNOWN, Block, Op, Region, UnregisteredOp, Value
 from sparse_opt.ir.dominance import DominatorTree
-from sparse_opt.ir.effects import READ, WRITE, EffectKind, fixed_effects, is_trivially_dead
+from sparse_opt.ir.effects import FIXED_EFFECTS, READ, WRITE, EffectKind, is_trivially_dead
 from sparse_opt.ir.traits import COMMUTATIVE, ISOLATED, RECURSIVE_EFFECTS, TERMINATOR
 from sparse_opt.passes import Pass
 from sparse_opt.rewrite.equivalence import op_shape, same_regions
@@ -60,7 +60,7 @@ class _Eliminator:
             if not (results and results[0].users) and is_trivially_dead(op):
                 self.redundant.append(op)
                 continue
-            effects = fixed_effects(type(op))
+            effects = FIXED_EFFECTS[type(op)]
             if effects is None:
                 effects = _effect_kinds(op)
             if not effects:
@@ -91,7 +91,7 @@ def _effect_kinds(op: Op) -> tuple[EffectKind, ...]:
     pending = [op]
     while pending:
         current = pending.pop()
-        kinds = fixed_effects(type(current))
+        kinds = FIXED_EFFECTS[type(current)]
         if kinds is None:
             effects = current.effects()
             kinds = (WRITE,) if effects is None else tuple([effect.kind for effect in effects])

@@ -10,7 +10,7 @@ import sparse_opt
 from sparse_opt.dialects import arith, cf
 from sparse_opt.ir import Block, Region, i1, registry
 from sparse_opt.ir.dominance import DominatorTree
-from sparse_opt.ir.effects import READ, WRITE, fixed_effects
+from sparse_opt.ir.effects import FIXED_EFFECTS, READ, WRITE
 
 
 def reachable(entry, avoided):
@@ -45,7 +45,7 @@ def test_dominators_are_the_blocks_that_no_path_avoids(seed):
     ],
 )
 def test_effects_that_a_class_decides(name, effects):
-    assert fixed_effects(registry.find_op(name)) == effects
+    assert FIXED_EFFECTS[registry.find_op(name)] == effects
 
 
 def test_a_long_row_of_branches_becomes_one():
