@@ -48,7 +48,8 @@ def absent(type: Type) -> Any:
 
 def stored(value: Any) -> Any:
     """`value`, but a plain zero if it is absent."""
-    return value + 0 if isinstance(value, Absent) else value
+    is_absent = isinstance(value, Absent)
+    return value + 0 if is_absent else value
 
 
 def may_give_nothing(value: Value) -> bool:

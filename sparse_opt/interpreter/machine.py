@@ -21,6 +21,8 @@ from sparse_opt.interpreter.memory import Memory, View
 from sparse_opt.ir import DYNAMIC, Block, Op, Region, ShapedType, SymbolTables, Type, Value
 from sparse_opt.ir.traits import TERMINATOR
 
+__all__ = ["Body", "FileReader", "Frame", "Function", "Machine", "Values", "can_run", "runs"]
+
 Values: TypeAlias = Sequence[Any]
 Body: TypeAlias = Callable[[Values], Values]
 """Runs a region: from its arguments to the operands of the terminator that leaves it."""
@@ -52,10 +54,14 @@ def runs(*kinds: type[Op] | str, listed: bool = False) -> Callable[[_HandlerT], 
 
 
 @cache
-def _row_for(kind: type[Op], name: str) -> _Row | None:
-    module = f"{__package__}.ops.{'arith' if name in TABLE else name.partition('.')[0]}"
-    if importlib.util.find_spec(module):
+def _load_handlers(dialect: str) -> None:
+    module = f"{__package__}.ops.{dialect}"
+    if dialect.isidentifier() and importlib.util.find_spec(module):
         importlib.import_module(module)
+
+
+def _row_for(kind: type[Op], name: str) -> _Row | None:
+    _load_handlers("arith" if name in TABLE else name.partition(".")[0])
     keys: list[type[Op] | str] = [name, *kind.__mro__]
     return next((_ROWS[key] for key in keys if key in _ROWS), None)
 

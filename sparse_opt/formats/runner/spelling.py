@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from numpy.typing import NDArray
@@ -27,7 +27,9 @@ def spell_layout(address: int, offset: int, sizes: Sequence[int], strides: Seque
 
 def spell_elements(array: NDArray[Any]) -> str:
     """Bytes come out as characters, since C++ prints them so."""
-    spell = (lambda byte: chr(byte & 0xFF)) if array.itemsize == 1 else spell_number
+    spell: Callable[[Any], str] = (
+        (lambda byte: chr(byte & 0xFF)) if array.itemsize == 1 else spell_number
+    )
 
     def nested(rows: Any, depth: int) -> str:
         if depth == array.ndim:

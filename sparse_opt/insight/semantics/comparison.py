@@ -50,7 +50,7 @@ def _agree(first: Array, second: Array, tolerance: float) -> Array:
     with np.errstate(all="ignore"):
         scale = np.maximum(1, np.minimum(abs(first), abs(second)))
         close = np.isfinite(first - second) & (abs(first - second) <= tolerance * scale)
-    return equal | close | (np.isnan(first) & np.isnan(second))
+    return np.asarray(equal | close | (np.isnan(first) & np.isnan(second)))
 
 
 def _aligned(values: list[Any]) -> tuple[list[Array], list[Any] | None]:
@@ -130,7 +130,7 @@ def show(value: Any) -> str:
         for point, number in value.items():
             cells[point] = f"{number:g}"
         width = max(map(len, cells.flat))
-        return np.array2string(cells, formatter={"all": lambda cell: cell.rjust(width)})
+        return np.array2string(cells, formatter={"all": lambda cell: str(cell).rjust(width)})
     listed = [f"{list(point)}: {number:g}" for point, number in value.items()]
     shown = ", ".join(listed[: _MOST_SHOWN // 4]) + ", ..." * (len(listed) > _MOST_SHOWN // 4)
     return f"{spell_shape(value.shape)} with {len(listed)} entries {{{shown}}}"

@@ -131,7 +131,8 @@ def _insert(call: Call, handle: Handle, at: View, cell: View) -> None:
 @supplies(r"expInsert\w+")
 def _insert_row(call: Call, handle: Handle, at: View, *workspace: Any) -> None:
     outer = at.prefix(at.shape[0] - 1).read().tolist()
-    handle.tensor = compress(*workspace, handle.tensor, *outer)
+    values, filled, added, count = workspace
+    handle.tensor = compress(values, filled, added, count, handle.tensor, *outer)
 
 
 @supplies("endLexInsert")

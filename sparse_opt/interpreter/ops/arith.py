@@ -9,7 +9,13 @@ import numpy as np
 from sparse_opt.dialects.scalar_table import TABLE, Undefined, evaluator
 from sparse_opt.formats import is_sparse
 from sparse_opt.interpreter.absence import minding_absence, sparse_kernel_around
-from sparse_opt.interpreter.elements import array_of, constant_value, listed_entries, number_of
+from sparse_opt.interpreter.elements import (
+    array_of,
+    constant_value,
+    inlined,
+    listed_entries,
+    number_of,
+)
 from sparse_opt.interpreter.entries import Entries
 from sparse_opt.interpreter.faults import Fault
 from sparse_opt.interpreter.machine import Frame, Function, runs
@@ -31,7 +37,7 @@ _MAY_GIVE_POISON = ("arith.shli", "arith.shrsi", "arith.shrui", "arith.fptosi", 
 
 @runs("arith.constant")
 def constant(op: Op, frame: Frame) -> Function:
-    attribute, type = op.attributes["value"], op.result.type
+    attribute, type = inlined(op.attributes["value"], op), op.result.type
     if is_sparse(type) and isinstance(attribute, SparseElementsAttr):
         entries = Entries(attribute.type.shape, *listed_entries(attribute))
         return lambda: from_entries(frame.memory, type, entries)

@@ -12,7 +12,7 @@ from sparse_opt.dialects.memref.forms import ATOMIC_KINDS
 from sparse_opt.dialects.memref.layouts import kept_view_dims, strided_layout, subview_type
 from sparse_opt.dialects.shaped.slices import kept_dims
 from sparse_opt.interpreter.combining import combiner
-from sparse_opt.interpreter.elements import Shape, constant_value, dtype_of
+from sparse_opt.interpreter.elements import Shape, constant_value, dtype_of, inlined
 from sparse_opt.interpreter.faults import Fault, Unsupported
 from sparse_opt.interpreter.machine import Frame, Function, Values, runs
 from sparse_opt.interpreter.memory import Buffer, Memory, Origin, View, row_major, spell_shape
@@ -96,14 +96,14 @@ def _get_global(op: memref.GetGlobalOp, frame: Frame) -> Function:
     if symbol not in known:
         view = known[symbol] = frame.memory.allocate(type.shape, type.element, "global")
         if not isinstance(symbol.initial_value, UnitAttr):
-            view.write(constant_value(symbol.initial_value))
+            view.write(constant_value(inlined(symbol.initial_value, op)))
         view.buffer.origin = "constant" if symbol.constant else "global"
     return lambda: known[symbol]
 
 
 @runs(memref.LoadOp)
 def _load(op: memref.LoadOp, frame: Frame) -> Function:
-    return _load_from_row if len(op.indices) == 1 else View.load
+    return _load_from_row if len(op.indices) == 1 else lambda view, *at: view.load(*at)
 
 
 def _load_from_row(view: View, index: int) -> Any:

@@ -134,10 +134,8 @@ def _insert(op: tensor.InsertOp, frame: Frame) -> Function:
 @runs(tensor.ExtractSliceOp)
 def _extract_slice(op: tensor.ExtractSliceOp, frame: Frame) -> Function:
     box, type = shaped.box_reader(op, frame), op.result.typed(ShapedType)
-    dims, old, new = (
-        kept_dims(op.static_sizes.values, type.shape),
-        *map(levels_of, (op.source, type)),
-    )
+    dims = kept_dims(op.static_sizes.values, type.shape)
+    old, new = levels_of(op.source), levels_of(type)
     same_levels = old.lvl_types == new.lvl_types and old.dim_to_lvl is new.dim_to_lvl
     shares_storage = new.encoding.is_slice and same_levels and new.is_permutation
 

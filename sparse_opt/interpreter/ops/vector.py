@@ -15,7 +15,7 @@ from sparse_opt.interpreter.combining import combiner, scalar_function
 from sparse_opt.interpreter.elements import Array, Shape, array_of, dtype_of, number_of
 from sparse_opt.interpreter.faults import Unsupported
 from sparse_opt.interpreter.machine import Frame, Function, runs
-from sparse_opt.interpreter.memory import View, check_subscripts
+from sparse_opt.interpreter.memory import Access, View, check_subscripts
 from sparse_opt.interpreter.printing import PUNCTUATION, array_text, speller
 from sparse_opt.interpreter.tensors import elements_of
 from sparse_opt.ir import AffineMap, Value, VectorType, bit_width, element_type
@@ -30,7 +30,7 @@ def _maker(value: Value) -> Callable[[Any], Array]:
 
 
 def _lanes(array: Array) -> list[Any]:
-    return array.ravel().tolist()  # type: ignore[no-any-return]
+    return array.ravel().tolist()
 
 
 @runs(vector.PrintOp)
@@ -181,9 +181,25 @@ def _shuffle(op: vector.ShuffleOp, frame: Frame) -> Function:
     return lambda *pair: np.concatenate(np.atleast_1d(*pair))[list(op.mask.values)]
 
 
+class _AsOneVector(View):
+    """A memref of rank 0, whose element is all of another memref."""
+
+    def __init__(self, whole: View) -> None:
+        super().__init__(whole.buffer, ())
+        self._whole = whole
+
+    def load(self, *subscripts: int, access: Access = "reads") -> Array:
+        return self._whole.read().copy()
+
+    def store(self, value: Any, *subscripts: int, access: Access = "writes") -> None:
+        self._whole.write(value)
+
+
 @runs(vector.TypeCastOp)
 def _type_cast(op: vector.TypeCastOp, frame: Frame) -> Function:
-    raise Unsupported("regroups the elements of a buffer, which the interpreter cannot do")
+    if isinstance(element_type(op.memref.type), VectorType):
+        raise Unsupported("regroups vectors, which the interpreter cannot do")
+    return _AsOneVector
 
 
 _Places = Callable[[View], Iterator[Shape | None]]
@@ -246,7 +262,7 @@ def _holds_vectors(op: Any) -> bool:
 def _load(op: Any, frame: Frame) -> Function:
     is_transfer = isinstance(op, vector.TransferReadOp)
     if _holds_vectors(op) and not is_transfer:
-        return View.load
+        return lambda view, *subscripts: view.load(*subscripts)
     places, make = (_transferred if is_transfer else _along_rows)(op, frame), _maker(op.result)
     others = frame.reader([op.padding if is_transfer else getattr(op, "pass_thru", 0)])
     shape = op.result.type.shape
