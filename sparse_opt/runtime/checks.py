@@ -1,9 +1,20 @@
-"""Lets a failed assertion or a division by zero end a call, and not the process."""
+"""Lets a failed assertion, a division by zero and the like end a call, and not the process."""
 
 from __future__ import annotations
 
-from sparse_opt.dialects import arith, cf, func, scf
-from sparse_opt.ir import Builder, Diagnostic, Op, Value, VectorType, before, i32, start_of
+from sparse_opt.dialects import arith, cf, func, memref, scf
+from sparse_opt.ir import (
+    DYNAMIC,
+    Builder,
+    Diagnostic,
+    MemRefType,
+    Op,
+    Value,
+    VectorType,
+    before,
+    i32,
+    start_of,
+)
 
 FAIL = "sparse_opt.check_failed"
 
@@ -42,4 +53,11 @@ def _check_of(b: Builder, op: Op) -> tuple[Value, str] | None:
         if not divisor.constant_int and not isinstance(divisor.type, VectorType):
             is_zero = arith.cmpi(b, "eq", divisor, arith.zero(b, divisor.type))
             return is_zero, "the program faulted on an integer division by zero"
+    if isinstance(op, memref.LoadOp | memref.StoreOp):
+        # LLVM would take such an access for one that never happens.
+        for index, size in zip(op.indices, op.memref.typed(MemRefType).shape, strict=True):
+            number = index.constant_int
+            if number is not None and size != DYNAMIC and not 0 <= number < size:
+                message = f"the program faulted: the index {number} is outside {op.memref.type}"
+                return arith.bool_constant(b, True), message
     return None

@@ -96,6 +96,8 @@ def _compile(source: Source, options: Options) -> Compiled:
         [to_llvm_ir(module), str(glue)],
         level=options.level,
         exports=[ENTRY],
+        # LLVM would drop a buffer that is never read, and with it the fault of a wild store.
+        opaque=() if options.frees_temporaries or inputs else _ALLOCATOR,
         renames=_ALWAYS_RENAMED | (_ALLOCATOR if tracks_memory else {}),
     )
     declarations = {name: functions[name].loc for name in code.imports if name in functions}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import os
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -108,6 +109,8 @@ def compile(
         name, source = os.fspath(source), Path(source).read_bytes()
     elif isinstance(source, Op):
         source = str(source)
+    elif isinstance(source, str) and re.fullmatch(r"[^\n{]+\.mlir", source):
+        raise operand_error(f"compile takes a string for MLIR text; pass Path({source!r})")
     elif not isinstance(source, str | bytes):
         raise TypeError(f"compile takes MLIR text, a Path or a module, not {type(source).__name__}")
     settings = Options(entry, thread_count(threads), options)

@@ -88,6 +88,16 @@ def test_other_formats_are_converted(format):
             assert (np.asarray(take(matrix.asformat(format))) == DENSE).all()
 
 
+@pytest.mark.parametrize("blocks", [(2, 2), (1, 2), (4, 1)])
+def test_blocks_are_not_copied(blocks):
+    matrix = scipy.sparse.csr_array(DENSE).tobsr(blocks)
+    matrix.sort_indices()
+    encoding = SparseTensor(DENSE, "bsr{}x{}".format(*blocks)).encoding
+    operand = taking(f"tensor<?x?xf64, {encoding}>")(matrix)
+    assert np.shares_memory(operand.values, matrix.data)
+    assert (operand.toarray() == DENSE).all()
+
+
 def test_disorder_is_put_right_on_a_copy():
     matrix = scipy.sparse.csr_array(([1.0, 2, 4], [2, 0, 2], [0, 3]), shape=(1, 3))
     matrix.has_canonical_format = True

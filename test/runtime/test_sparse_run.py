@@ -164,6 +164,16 @@ def test_undefined_function_is_located():
     assert outcome.err.startswith("<stdin>:2:1: error: the program uses @printF65")
 
 
+def test_constant_index_out_of_bounds_is_located():
+    program = """func.func @main() -> f64 {
+      %far = arith.constant 4 : index
+      %cells = memref.alloc() : memref<4xf64>
+      %x = memref.load %cells[%far] : memref<4xf64>
+      return %x : f64
+    }"""
+    assert "4:12: error: the program faulted: the index 4" in sparse_run(stdin=program).err
+
+
 def test_narrow_floats_round_once():
     values = np.array([1 + 2**-11 + 2**-40, 1 + 2**-8 + 2**-40, 65520, -3e-8, 1e-5, np.nan])
     np.save("a.npy", values)

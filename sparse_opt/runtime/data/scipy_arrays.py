@@ -122,7 +122,7 @@ def _skeleton(encoding: Encoding | None) -> object:
 def twin_of(encoding: Encoding) -> Twin | None:
     rank = encoding.dim_rank
     parts = packing.level_parts(encoding.dim_to_lvl)
-    blocks = tuple(part.block for part in parts if part.kind == "mod")
+    blocks = () if encoding.is_permutation else tuple(part.block for part in parts[:2])
     names = {"coo": "coo", **({"csr": "csr", "csc": "csc"} if rank == 2 else {})}
     if rank == len(blocks) == 2:
         names = {f"bsr{blocks[0]}x{blocks[1]}": "bsr"}

@@ -140,16 +140,17 @@ def _read_only(array: Array) -> Array:
 
 
 def _listed(pair: tuple[Any, ...], shape: Sequence[int] | None) -> Entries:
-    if len(pair) != 2 or not np.iterable(pair[1]) or not len(pair[1]):
+    is_pair = len(pair) == 2 and np.iterable(pair[1])
+    columns = [np.asarray(column) for column in pair[1]] if is_pair else []
+    if not columns:
         raise UnfitError("is a tuple, but not (values, (coordinates of each dimension))")
-    values, columns = pair[0], [np.asarray(column) for column in pair[1]]
     if any(column.size and column.dtype.kind not in "iu" for column in columns):
         raise UnfitError("has coordinates that are not integers")
     if shape is None:
         shape = [int(column.max()) + 1 if column.size else 0 for column in columns]
     if len(shape) != len(columns):
         raise UnfitError(f"has {len(columns)} arrays of coordinates for {len(shape)} dimensions")
-    entries = Entries(tuple(map(int, shape)), columns, as_array(values))
+    entries = Entries(tuple(map(int, shape)), columns, as_array(pair[0]))
     entries.check_ranges()
     return entries
 

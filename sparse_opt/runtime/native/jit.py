@@ -52,10 +52,12 @@ def compile_object(
     level: int,
     exports: Container[str] | None = None,
     renames: Mapping[str, str] | None = None,
+    opaque: Container[str] = (),
 ) -> ObjectFile:
     """Links and optimises `modules`, of which only `exports` stay visible, if given.
 
     Imports are renamed last, so that the optimiser still knows `malloc` for what it is.
+    Of the `opaque` ones it is to know nothing.
     """
     machine = _target_machine(level)
     with llvm.create_context() as context, _parse(modules[0], context, machine) as module:
@@ -64,6 +66,8 @@ def compile_object(
         for symbol in _symbols(module):
             if exports is not None and not symbol.is_declaration and symbol.name not in exports:
                 symbol.linkage = llvm.Linkage.internal
+            if symbol.is_function and symbol.name in opaque:
+                symbol.add_function_attribute("nobuiltin")
         _optimise(module, machine, level)
         imports = [s for s in _symbols(module) if s.is_declaration and s.name[:5] != "llvm."]
         for symbol in imports:
