@@ -17,6 +17,7 @@ from sparse_opt.runtime.data import packing
 from sparse_opt.runtime.data.elements import Array, dtype_of
 from sparse_opt.runtime.data.operands import Adoptable, Operand
 from sparse_opt.runtime.data.tensor import SparseTensor
+from sparse_opt.runtime.errors import require_packages
 from sparse_opt.runtime.files import read_for_new
 from sparse_opt.runtime.signature import find_entry, signature_of
 
@@ -55,6 +56,10 @@ class InterpretedFunction:
         self._module = module
         function, symbols = find_entry(module, entry), SymbolTables()
         self.signature = signature_of(function)
+        if any(
+            map(encoding_of, (*function.regions[0].entry.argument_types, *self.signature.results))
+        ):
+            require_packages("scipy")
         self.written: dict[int, tuple[int, ...]] = {
             argument.index: (0,)
             for argument in function.regions[0].entry.arguments

@@ -30,6 +30,7 @@ from sparse_opt.runtime.size_analysis import size_rules
 _LARGEST_DENSE = 1 << 21
 _MOST_ENTRIES = 1024
 _SIZES = (2, 3, 4, 5, 6)
+_LONG_SIZES = (11, 13, 19)
 
 
 class Pattern(NamedTuple):
@@ -38,6 +39,8 @@ class Pattern(NamedTuple):
     """Of the sparse tensors."""
     zeros: float = 0
     """The share of zeros in the plain ones."""
+    is_long: bool = False
+    """Whether its dynamic sizes should take a vectorized loop past its first round."""
 
 
 PATTERNS = (
@@ -45,7 +48,7 @@ PATTERNS = (
     Pattern("empty", 0),
     Pattern("full", 1),
     Pattern("random", 0.25, zeros=0.25),
-    Pattern("random", 0.75),
+    Pattern("random", 0.75, is_long=True),
 )
 
 
@@ -87,7 +90,11 @@ class InputMaker:
         yield self._arguments(pattern._replace(zeros=0), equal_sizes=True, signed=False)
 
     def _arguments(self, pattern: Pattern, *, equal_sizes: bool, signed: bool) -> list[Any]:
-        sizes = [2 * self._block if self._block > 1 else 4] if equal_sizes else self._some_sizes()
+        sizes = (
+            [2 * self._block if self._block > 1 else 4]
+            if equal_sizes
+            else self._some_sizes(pattern)
+        )
         arguments: list[Any] = []
         for type, shape in zip(self._types, self._shapes(sizes), strict=True):
             if is_sparse(type):
@@ -99,9 +106,12 @@ class InputMaker:
                 arguments.append(array if isinstance(type, ShapedType) else array.item())
         return arguments
 
-    def _some_sizes(self) -> list[int]:
+    def _some_sizes(self, pattern: Pattern) -> list[int]:
         """All different, so that mixing up two dimensions shows."""
         sizes = _SIZES if self._block == 1 else [self._block * n for n in (1, 2, 3)]
+        open_sizes = {size for shape in self._rules.arguments for size in shape}
+        if pattern.is_long and self._block == 1 and len(open_sizes) <= len(_LONG_SIZES):
+            sizes = _LONG_SIZES
         return list(map(int, self._rng.permutation(sizes)))
 
     def _shapes(self, choices: Sequence[int]) -> list[Shape]:

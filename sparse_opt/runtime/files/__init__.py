@@ -15,7 +15,7 @@ from sparse_opt.ir import UNKNOWN, Diagnostic, error
 from sparse_opt.ir.diagnostics import report
 from sparse_opt.runtime.data.elements import Array, DType
 from sparse_opt.runtime.data.packing import Entries
-from sparse_opt.runtime.errors import UnfitError
+from sparse_opt.runtime.errors import UnfitError, require_packages
 
 # Each of these modules has `decode(content)` and `encode(tensor)`. Some are slow to import.
 _FORMATS = {".mtx": "matrix_market", ".tns": "frostt", ".npy": "npy", ".npz": "npz"}
@@ -31,6 +31,8 @@ def _format(path: str) -> ModuleType:
     if not is_tensor_file(path):
         raise error(f"cannot tell the format of '{path}'; its name must end in {KINDS}")
     suffix = path.lower().removesuffix(_COMPRESSED)[-4:]
+    if suffix in (".mtx", ".npz"):
+        require_packages("scipy")
     return importlib.import_module(f"{__name__}.{_FORMATS[suffix]}")
 
 
