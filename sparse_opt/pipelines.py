@@ -70,6 +70,7 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
                 enable_simd_index32=self.enable_simd_index32,
             )
         if self.optimize:
+            yield on_functions(named_pass("sparse-flatten-merges"))
             yield on_functions(named_pass("sparse-presize-outputs", parallel=parallel))
         yield from self._to_storage()
         yield named_pass("bufferize-in-place")

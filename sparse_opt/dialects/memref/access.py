@@ -32,6 +32,8 @@ from sparse_opt.ir import (
     Result,
     Results,
     element_type,
+    i1,
+    i32,
     index_attr,
 )
 from sparse_opt.ir.constraints import ANY_MEMREF, FLOAT, INDEX, MEMREF, SIGNLESS_INTEGER
@@ -39,6 +41,9 @@ from sparse_opt.ir.effects import READ, WRITE, Effect, is_effect_free
 from sparse_opt.ir.traits import NO_EFFECTS, PURE, TERMINATOR, has_parent
 from sparse_opt.ir.types import compatible_shapes
 from sparse_opt.syntax import INDEXED_QUERY, Listed, Printer, Subscripted
+
+_BOOLEAN = ("true or false", lambda flag: flag.type is i1)
+_LOCALITY = ("an i32 from 0 to 3", lambda hint: hint.type is i32 and 0 <= hint.value <= 3)
 
 
 class _Access(Subscripted):
@@ -76,6 +81,23 @@ class StoreOp(Op, name="memref.store"):
 
     def fold(self) -> Folded:
         return fold_operand_cast(self, 1)
+
+
+class PrefetchOp(Op, name="memref.prefetch"):
+    syntax = forms.Prefetch()
+    memref = Operand(MEMREF)
+    indices = Operands(INDEX)
+    is_write = Attr(IntegerAttr, key="isWrite", where=_BOOLEAN)
+    locality = Attr(IntegerAttr, key="localityHint", where=_LOCALITY)
+    is_data = Attr(IntegerAttr, key="isDataCache", where=_BOOLEAN)
+
+    def verify_signature(self) -> None:
+        rank = self.memref.typed(MemRefType).rank
+        if len(self.indices) != rank:
+            raise self.error(f"needs a subscript for each of {rank} dimensions")
+
+    def fold(self) -> Folded:
+        return fold_operand_cast(self)
 
 
 class CopyOp(Op, name="memref.copy"):

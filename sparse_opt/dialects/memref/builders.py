@@ -15,6 +15,7 @@ from sparse_opt.dialects.shaped.sizes import (
 )
 from sparse_opt.dialects.shaped.slices import Box
 from sparse_opt.ir import (
+    TRUE,
     UNIT,
     Attribute,
     Builder,
@@ -27,6 +28,7 @@ from sparse_opt.ir import (
     TypeAttr,
     Value,
     element_type,
+    i32,
     i64_array,
     index,
 )
@@ -86,6 +88,11 @@ def load(b: Builder, memref: Value, indices: Sequence[Value] = ()) -> Value:
 
 def store(b: Builder, value: Value, memref: Value, indices: Sequence[Value] = ()) -> Op:
     return b.create(access.StoreOp, value, memref, indices)
+
+
+def prefetch_for_writing(b: Builder, memref: Value, indices: Sequence[Value]) -> Op:
+    hints = {"isWrite": TRUE, "localityHint": IntegerAttr(3, i32), "isDataCache": TRUE}
+    return b.create(access.PrefetchOp, memref, indices, attributes=hints)
 
 
 def copy(b: Builder, source: Value, target: Value) -> Op:

@@ -13,6 +13,7 @@ from sparse_opt.dialects.shaped.forms import (
 )
 from sparse_opt.dialects.shaped.slices import BOX_ATTRIBUTES, Box, BoxOp
 from sparse_opt.ir import (
+    TRUE,
     UNIT,
     Attribute,
     DenseElementsAttr,
@@ -26,6 +27,7 @@ from sparse_opt.ir import (
     TensorType,
     Type,
     TypeAttr,
+    bool_attr,
     element_type,
     i32,
     index,
@@ -38,7 +40,7 @@ from sparse_opt.syntax.elements_reader import read_elements
 from sparse_opt.syntax.forms import Dictionary
 
 if TYPE_CHECKING:
-    from sparse_opt.dialects.memref.access import AtomicRMWOp, GenericAtomicRMWOp
+    from sparse_opt.dialects.memref.access import AtomicRMWOp, GenericAtomicRMWOp, PrefetchOp
     from sparse_opt.dialects.memref.allocation import AllocaScopeOp, GetGlobalOp, GlobalOp
     from sparse_opt.dialects.memref.views import AssumeAlignmentOp, TransposeOp
 
@@ -202,6 +204,27 @@ class GenericAtomicRMW(Form, terminal="GENERIC_ATOMIC_RMW_OP"):
         p.write(f" {p.name(op.memref)}[{p.names(op.indices)}] : {p(op.memref.type)} ")
         p.region(op.atomic_body)
         p.write(p.attributes(op))
+
+
+class Prefetch(Form, terminal="PREFETCH_OP"):
+    _ACCESSES = ("read", "write")
+    _CACHES = ("instr", "data")
+
+    def read(self, r: Reader, kind: type[Op], memref: Token, *rest: Tree) -> Op:
+        subscripts, access, locality, cache, attributes, type = rest
+        hints = {
+            "isWrite": bool_attr(read_keyword(access, self._ACCESSES) == "write"),
+            "localityHint": IntegerAttr(locality, i32),
+            "isDataCache": bool_attr(read_keyword(cache, self._CACHES) == "data"),
+        }
+        operands = r.value(memref, type), r.values(subscripts, index)
+        return kind.create(*operands, attributes={**(attributes or {}), **hints})
+
+    def write(self, p: Printer, op: PrefetchOp) -> None:
+        access, cache = self._ACCESSES[op.is_write is TRUE], self._CACHES[op.is_data is TRUE]
+        p.write(f" {p.name(op.memref)}[{p.names(op.indices)}], {access}, ")
+        p.write(f"locality<{op.locality.value}>, {cache}")
+        p.write(f"{p.attributes(op, *op.declared.inherent)} : {p(op.memref.type)}")
 
 
 class AssumeAlignment(Form, terminal="ASSUME_ALIGNMENT_OP"):

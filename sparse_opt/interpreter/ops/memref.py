@@ -86,6 +86,11 @@ def _dealloc(op: memref.DeallocOp, frame: Frame) -> Function:
     return lambda view: view.buffer.free(op)
 
 
+@runs(memref.PrefetchOp)
+def _prefetch(op: memref.PrefetchOp, frame: Frame) -> Function:
+    return lambda *_: None
+
+
 @runs(memref.GetGlobalOp)
 def _get_global(op: memref.GetGlobalOp, frame: Frame) -> Function:
     known, type = frame.machine.globals, op.result.typed(MemRefType)

@@ -30,7 +30,7 @@ class SparsePresizeOutputs(Pass, anchor="func.func"):
     def run(self, op: Op) -> None:
         for root in chains.new_tensors(op):
             chain = chains.trace(root)
-            if chain and appending.supports(chain.levels) and workspace.are_private(chain):
+            if chain and appending.supports(chain.levels) and workspace.are_plain(chain):
                 b = Builder(before(chain.path.links[0].op), root.loc)
                 in_chunks = self.parallel and chunks.can_split(chain)
                 (chunks.fill if in_chunks else filling.fill)(b, chain)

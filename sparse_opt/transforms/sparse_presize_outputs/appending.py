@@ -45,7 +45,7 @@ class Appender:
         self.b = b
         self.levels = levels
         self.sizes = sizes
-        self._dense_rank, self._list_start = dense_rank(levels), _list_start(levels)
+        self._dense_rank, self.parent_rank = dense_rank(levels), _list_start(levels)
         self._fields = storage_fields(levels.encoding)[1:]
         one = arith.index_constant(b, 1)
         self._parents = reduce(partial(arith.muli, b), sizes[: self._dense_rank], one)
@@ -56,7 +56,7 @@ class Appender:
         for field, array in zip(self._fields, self._arrays, strict=True):
             if field.kind is POSITIONS:
                 arrays.store_index(b, zero, array, zero)
-        upper = self._list_start - self._dense_rank
+        upper = self.parent_rank - self._dense_rank
         self._counts = [zero] * (upper + 1)
         # The dense parent and the upper coordinates of the latest entry.
         self._latest = [arith.index_constant(b, -1)] * (upper + 1 if upper else 0)
@@ -107,12 +107,27 @@ class Appender:
         self._capacity, *self._arrays = full.results
 
     def append(self, coordinates: Sequence[Value], value: Value) -> None:
-        b, parent = self.b, self._open_parents(coordinates)
-        for level in range(self._list_start, self.levels.lvl_rank):
+        """Stores an entry, which `record_parents` must follow before one with another parent."""
+        b = self.b
+        for level in range(self.parent_rank, self.levels.lvl_rank):
             self._store_coordinate(level, self.count, coordinates[level])
         memref.store(b, value, self._arrays[-1], [self.count])
         self.count = plus(b, self.count, 1)
-        self._end_range(self._list_start, parent, self.count)
+
+    def record_parents(self, coordinates: Sequence[Value]) -> None:
+        """Hangs the latest entries under the `parent_rank` first of `coordinates`."""
+        self._end_range(self.parent_rank, self._open_parents(coordinates), self.count)
+
+    def record_parents_since(self, start: Value, coordinates: Sequence[Value]) -> None:
+        """Likewise, if there are entries after the first `start`."""
+        b, unchanged = self.b, self.state
+        branch = scf.if_(b, arith.cmpi(b, "ne", self.count, start), [v.type for v in unchanged])
+        with branch.then():
+            self.record_parents(coordinates)
+            branch.yield_(*self.state)
+        with branch.otherwise():
+            branch.yield_(*unchanged)
+        self.state = branch.results
 
     def _open_parents(self, coordinates: Sequence[Value]) -> Value:
         """The position of the entry's parent. Storing an upper entry again spares a branch."""
@@ -122,10 +137,10 @@ class Appender:
             parent = arith.addi(b, arith.muli(b, parent, self.sizes[level]), coordinates[level])
         if not self._latest:
             return parent
-        keys = [parent, *coordinates[dense : self._list_start]]
+        keys = [parent, *coordinates[dense : self.parent_rank]]
         is_new, *differ = (arith.cmpi(b, "ne", *p) for p in zip(keys, self._latest, strict=True))
         self._latest = keys
-        for n, level in enumerate(range(dense, self._list_start)):
+        for n, level in enumerate(range(dense, self.parent_rank)):
             is_new = arith.ori(b, is_new, differ[n])
             self._counts[n] = arith.addi(b, self._counts[n], arith.index_castui(b, is_new, index))
             self._end_range(level, parent, self._counts[n])
@@ -186,4 +201,4 @@ class Appender:
         if field.level is None:
             return self.count
         level = field.level - 1 if field.kind is POSITIONS else field.level
-        return self._counts[min(level, self._list_start) - self._dense_rank]
+        return self._counts[min(level, self.parent_rank) - self._dense_rank]

@@ -12,6 +12,9 @@ from sparse_opt.storage.arrays import times
 from sparse_opt.storage.chains import Chain, Link, Path
 
 _LEAST_CAPACITY = 16
+# A product tends to outgrow its operands, and room that is never touched costs only addresses.
+_FILL_IN = 3
+_MOST_EXTRA = 1 << 24
 
 
 def entries_read(b: Builder, chain: Chain) -> Value:
@@ -28,6 +31,9 @@ def first_capacity(b: Builder, chain: Chain, sizes: Sequence[Value]) -> Value:
     if isinstance(chain.root, bufferization.AllocTensorOp) and chain.root.size_hint:
         return chain.root.size_hint
     guess, elements = entries_read(b, chain), arith.index_constant(b, 1)
+    if chain.expansions:
+        extra = arith.minui(b, times(b, guess, _FILL_IN), arith.index_constant(b, _MOST_EXTRA))
+        guess = arith.addi(b, guess, extra)
     for size in sizes:
         elements = arith.minui(b, guess, arith.muli(b, elements, arith.minui(b, guess, size)))
     return elements

@@ -57,12 +57,12 @@ def fill(b: Builder, chain: Chain) -> None:
     """With `b` before the chain's loop."""
     split, load = _Split(b, chain), chain.path.end
     starts = arrays.new_array(b, index, split.count)
-    with split.run(sorts=False) as (chunk, rows, spaces):
+    with split.run() as (chunk, rows, spaces):
         memref.store(b, _count_entries(b, rows, spaces), starts, [chunk])
     total = arrays.counts_to_starts(b, starts, split.count)
     output = Appender(b, chain.levels, split.sizes, total)
     empty = output.state
-    with split.run(sorts=chain.levels.lvl_types[-1].ordered) as (chunk, rows, spaces):
+    with split.run() as (chunk, rows, spaces):
         with b.at(before(rows.op)):
             output.count = memref.load(b, starts, [chunk])
         chains.carry(b, [rows], output.state, Filler(output, spaces, has_room=True).visit)
@@ -86,7 +86,7 @@ class _Split:
         self.rows_each = arith.ceildivui(b, rows, self.count)
 
     @contextmanager
-    def run(self, *, sorts: bool) -> Iterator[tuple[Value, Link, list[Workspace]]]:
+    def run(self) -> Iterator[tuple[Value, Link, list[Workspace]]]:
         """In a parallel loop: a chunk's number, a copy of the loop for it, its workspaces."""
         b, loop = self.b, self.loop
         with scf.parallel(b, arith.index_constant(b, 0), self.count) as chunks:
@@ -96,7 +96,7 @@ class _Split:
             copy.lower_bound, copy.upper_bound = first, end
             with b.at(before(copy)):
                 expansions = copy.find_all(st.ExpandOp)
-                spaces = [Workspace(b, op, self.sizes[-1], sorts=sorts) for op in expansions]
+                spaces = [Workspace(b, op, self.sizes[-1]) for op in expansions]
             rows = chains.trace_link(copy, copy.init_args[0])
             yield chunks.index, rows, spaces
             chains.unlink(rows)
@@ -112,16 +112,10 @@ def _count_entries(b: Builder, rows: Link, spaces: Sequence[Workspace]) -> Value
         if not isinstance(op, st.CompressOp):
             return chains.carry_through(b, link, state, visit)
         number = [space.values for space in spaces].index(op.values)
-        space = spaces[number]
-
-        def clear(coordinate: Value, _: Sequence[Value]) -> Sequence[Value]:
-            if has_values[number]:
-                space.take(coordinate)
-            else:
-                memref.store(b, arith.bool_constant(b, False), space.filled, [coordinate])
-            return ()
-
-        space.for_each(op.count, (), clear)
+        if has_values[number]:
+            spaces[number].drain((), lambda _, nothing: nothing)
+        else:
+            spaces[number].filled.clear()
         return [arith.addi(b, state[0], op.count)]
 
     with b.at(before(rows.op)):

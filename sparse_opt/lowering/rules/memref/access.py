@@ -23,6 +23,7 @@ from sparse_opt.ir import (
     bit_width,
     element_type,
     i1,
+    i32,
     i64,
 )
 from sparse_opt.lowering.descriptors import Descriptor
@@ -52,6 +53,13 @@ def _load(c: Lowering, op: memref.LoadOp) -> Lowered:
 def _store(c: Lowering, op: memref.StoreOp) -> None:
     address = c.memref(op.memref).address(c, c.all(op.indices), inside=True)
     c.do("store", c[op.value], address, **access_hints(op))
+
+
+@lowers(memref.PrefetchOp)
+def _prefetch(c: Lowering, op: memref.PrefetchOp) -> None:
+    address = c.memref(op.memref).address(c, c.all(op.indices))
+    rw, cache = (IntegerAttr(int(flag is TRUE), i32) for flag in (op.is_write, op.is_data))
+    c.do("intr.prefetch", address, rw=rw, hint=op.locality, cache=cache)
 
 
 def _is_contiguous(type: MemRefType) -> bool:

@@ -1,0 +1,202 @@
+"""Holds the passes for sparse results to the code that is made without them, array by array.
+
+SPARSE_OPT_SEEDS says how many random programs to try.
+"""
+
+import os
+import random
+
+import numpy as np
+import pytest
+import scipy.sparse
+
+import sparse_opt
+from sparse_opt import SparseTensor
+
+SEEDS = range(int(os.environ.get("SPARSE_OPT_SEEDS", "3")))
+
+CSR = "(i, j) -> (i : dense, j : compressed)"
+CSC = "(i, j) -> (j : dense, i : compressed)"
+DCSR = "(i, j) -> (i : compressed, j : compressed)"
+COO = "(i, j) -> (i : compressed(nonunique), j : singleton(soa))"
+PAIRS = "(i, j) -> (i : compressed(nonunique), j : singleton)"
+HEAP = "(i, j) -> (i : compressed(nonunique, nonordered), j : singleton(nonordered, soa))"
+BSR = (
+    "(i, j) -> (i floordiv 2 : dense, j floordiv 2 : compressed, i mod 2 : dense, j mod 2 : dense)"
+)
+MAPS = {
+    1: ["(i) -> (i : compressed)"],
+    2: [CSR, CSR, CSC, DCSR, COO, PAIRS, BSR, "(i, j) -> (j : compressed, i : compressed)"],
+    3: [
+        "(i, j, k) -> (i : compressed, j : compressed, k : compressed)",
+        "(i, j, k) -> (i : dense, j : compressed, k : compressed)",
+        "(i, j, k) -> (i : dense, j : dense, k : compressed)",
+        "(i, j, k) -> (k : compressed, i : dense, j : compressed)",
+        "(i, j, k) -> (j : dense, k : compressed(nonunique), i : singleton)",
+        "(i, j, k) -> (i : compressed(nonunique), j : singleton(nonunique), k : singleton)",
+    ],
+}
+ELEMENTS = {"f64": np.float64, "f32": np.float32, "i32": np.int32}
+# Subscripts, with those of dense operands in capitals, and the op that joins the operands.
+KERNELS = [
+    ("ij,ij->ij", "add"),
+    ("ij,ij->ij", "mul"),
+    ("ij,ij,ij->ij", "add"),
+    ("ij,j->ij", "add"),
+    ("i,j->ij", "mul"),
+    ("ij,J->ij", "mul"),
+    ("ij,J->i", "mul"),
+    ("ij,I->j", "mul"),
+    ("ij,IK,JK->ij", "mul"),
+    ("ik,kj->ij", "mul"),
+    ("ki,kj->ij", "mul"),
+    ("ijk,ijk->ijk", "add"),
+    ("ijk,K->ijk", "mul"),
+    ("ijl,lk->ijk", "mul"),
+]
+
+
+def tensor(rank, element, map=None, width=32):
+    widths = f", posWidth = {width}, crdWidth = {width}"
+    encoding = f", #sparse_tensor.encoding<{{ map = {map}{widths} }}>" if map else ""
+    return f"tensor<{'?x' * rank}{element}{encoding}>"
+
+
+def conversion(source, target):
+    return f"""func.func @f(%a: {source}) -> {target} {{
+      %r = sparse_tensor.convert %a : {source} to {target}
+      return %r : {target}
+    }}"""
+
+
+def kernel(subscripts, join, types, element):
+    *ins, out = subscripts.lower().replace("->", ",").split(",")
+    loops = list(dict.fromkeys(out + "".join(ins)))
+    lines = [f"%c{n} = arith.constant {n} : index" for n in range(3)]
+    for letter in out:
+        n = next(n for n, letters in enumerate(ins) if letter in letters)
+        lines.append(f"%{letter} = tensor.dim %a{n}, %c{ins[n].index(letter)} : {types[n]}")
+    maps = [f"affine_map<({', '.join(loops)}) -> ({', '.join(s)})>" for s in (*ins, out)]
+    kinds = ['"parallel"' if letter in out else '"reduction"' for letter in loops]
+    numbers, suffix = range(len(ins)), element[0]
+    terms = [(join, f"%x{n}") for n in numbers[1:]] + [("add", "%o")] * (len(loops) > len(out))
+    body = [
+        f"%t{n + 1} = arith.{op}{suffix} %t{n}, {x} : {element}" for n, (op, x) in enumerate(terms)
+    ]
+    scalars = ["%t0", *(f"%x{n}" for n in numbers[1:]), "%o"]
+    newline = "\n"
+    return f"""func.func @f({", ".join(f"%a{n}: {types[n]}" for n in numbers)}) -> {types[-1]} {{
+      {newline.join(lines)}
+      %e = tensor.empty({", ".join(f"%{letter}" for letter in out)}) : {types[-1]}
+      %r = linalg.generic {{indexing_maps = [{", ".join(maps)}], iterator_types = [{", ".join(kinds)}]}}
+        ins({", ".join(f"%a{n}" for n in numbers)} : {", ".join(types[:-1])}) outs(%e : {types[-1]}) {{
+      ^bb0({", ".join(f"{scalar}: {element}" for scalar in scalars)}):
+        {newline.join(body)}
+        linalg.yield %t{len(body)} : {element}
+      }} -> {types[-1]}
+      return %r : {types[-1]}
+    }}"""
+
+
+def entries(rng, shape, count, dtype):
+    """Small whole numbers, whose sums are exact in any order. Some coordinates repeat."""
+    points = tuple((rng.random(count) ** 2 * size).astype(np.int32) for size in shape)
+    return rng.integers(-3, 4, count).astype(dtype), points
+
+
+def operands(rng, subscripts, sizes, count, dtype):
+    for letters in subscripts.split("->")[0].split(","):
+        shape = tuple(sizes[letter] for letter in letters.lower())
+        if letters.isupper():
+            yield rng.integers(-3, 4, shape).astype(dtype)
+        else:
+            yield SparseTensor(entries(rng, shape, count, dtype), "csf", shape=shape)
+
+
+def arrays_of(result):
+    if isinstance(result, SparseTensor):
+        return [result.shape, *result.arrays]
+    if result.format == "coo":
+        return [result.shape, *result.coords, result.data]
+    return [result.shape, result.indptr, result.indices, result.data]
+
+
+def assert_unchanged(text, calls, threads=2):
+    fast = sparse_opt.compile(text, threads=threads, cache=False)
+    plain = sparse_opt.compile(text, threads=1, cache=False, options="optimize=false")
+    for arguments in calls:
+        pairs = zip(arrays_of(fast(*arguments)), arrays_of(plain(*arguments)), strict=True)
+        for got, wanted in pairs:
+            np.testing.assert_array_equal(got, wanted, text, strict=True)
+
+
+def kernel_calls(seed, subscripts, dtype):
+    """Empty, nearly empty and crowded operands, and some that are worth two threads."""
+    rng = np.random.default_rng(seed)
+    large = 60 if "ijk" in subscripts else 600
+    for most, count in [(2, 0), (8, 3), (8, 200), (large, 30), (large, 20_000)]:
+        sizes = {letter: 2 * int(rng.integers(most // 2, most)) for letter in "ijkl"}
+        yield list(operands(rng, subscripts, sizes, count, dtype))
+
+
+def conversion_calls(seed, rank, dtype, map):
+    rng = np.random.default_rng(seed)
+    for most, count in [(2, 0), (4, 100), (100, 5000), (3000 if rank < 3 else 600, 5)]:
+        shape = tuple(2 * int(size) for size in rng.integers(most // 2, most, rank))
+        values, points = entries(rng, shape, count, dtype)
+        if map != HEAP:
+            yield [SparseTensor((values, points), "csf", shape=shape)]
+            continue
+        for order in (np.arange(count), np.lexsort(points), np.lexsort(points[::-1])):
+            listed = values[order], tuple(axis[order] for axis in points)
+            yield [scipy.sparse.coo_array(listed, shape=shape)]
+
+
+@pytest.mark.parametrize(
+    ("subscripts", "join", "threads"),
+    [("ij,ij->ij", "add", 1), ("ij,IK,JK->ij", "mul", 2), ("ik,kj->ij", "mul", 2)],
+)
+def test_csr_kernels(subscripts, join, threads):
+    names = subscripts.replace("->", ",").split(",")
+    types = [tensor(2, "f64", None if letters.isupper() else CSR) for letters in names]
+    calls = kernel_calls(0, subscripts, np.float64)
+    assert_unchanged(kernel(subscripts, join, types, "f64"), calls, threads)
+
+
+def test_a_list_with_duplicates_becomes_csr():
+    text = conversion(tensor(2, "f64", HEAP), tensor(2, "f64", CSR))
+    assert_unchanged(text, conversion_calls(0, 2, np.float64, HEAP))
+
+
+def test_a_reduction_without_terms_stores_nothing():
+    pattern = scipy.sparse.eye_array(4, format="csr")
+    nothing = np.zeros((4, 0))
+    assert sparse_opt.einsum("ij,ik,jk->ij", pattern, nothing, nothing, format="csr").nnz == 0
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_kernels(seed):
+    pick = random.Random(seed).choice
+    (subscripts, join), element, alike = pick(KERNELS), pick([*ELEMENTS]), pick([True, False])
+    usual = {rank: pick(maps) for rank, maps in MAPS.items()}
+
+    def type_of(letters):
+        rank = len(letters)
+        map = usual[rank] if alike else pick(MAPS[rank])
+        return tensor(rank, element, None if letters.isupper() else map, pick([0, 32, 32, 64]))
+
+    types = [type_of(letters) for letters in subscripts.replace("->", ",").split(",")]
+    calls = kernel_calls(seed, subscripts, ELEMENTS[element])
+    assert_unchanged(kernel(subscripts, join, types, element), calls, pick([1, 2]))
+
+
+@pytest.mark.parametrize("seed", SEEDS[::2])
+def test_random_conversions(seed):
+    pick = random.Random(seed).choice
+    rank, element = pick([2, 2, 3]), pick([*ELEMENTS])
+    map = pick(MAPS[rank] + [HEAP] * 4 * (rank == 2))
+    source = tensor(rank, element, map, pick([0, 32]))
+    target = tensor(rank, pick([element, "f64"]), pick(MAPS[rank]), pick([0, 16, 32]))
+    assert_unchanged(
+        conversion(source, target), conversion_calls(seed, rank, ELEMENTS[element], map)
+    )
