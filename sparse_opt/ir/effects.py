@@ -90,9 +90,11 @@ def is_removable(op: Op) -> bool:
     # From the end and lazily: a loop is asked after each change in it, and stores tend to be last.
     for region in op.regions if RECURSIVE_EFFECTS in op.traits else ():
         for block in region.blocks:
-            for child in reversed(block):
+            child = block.last
+            while child is not None:
                 if not (is_effect_free if TERMINATOR in child.traits else is_removable)(child):
                     return False
+                child = child.previous
     return True
 
 

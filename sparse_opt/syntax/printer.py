@@ -75,6 +75,7 @@ class Printer(AliasingSpeller):
         self._has_formats = not options.debug_info
         self._formats: dict[tuple[object, ...], str | None] = {}
         """By signature; None until a second op has it, so that the first numbers its aliases."""
+        self._dictionaries: dict[tuple[tuple[str, Attribute], ...], str] = {}
         self._pieces: list[str] = []
         self.write = self._pieces.append
 
@@ -115,7 +116,12 @@ class Printer(AliasingSpeller):
 
     def dictionary(self, entries: Mapping[str, Attribute]) -> str:
         """` {a = 1}` in sorted order, or nothing if there are no entries."""
-        return f" {spell_entries(self, sorted(entries.items()))}" if entries else ""
+        if not entries:
+            return ""
+        key = tuple(entries.items())
+        if key not in self._dictionaries:
+            self._dictionaries[key] = f" {spell_entries(self, sorted(key))}"
+        return self._dictionaries[key]
 
     def attributes(self, op: Op, *shown: str, keyword: bool = False) -> str:
         """The op's `dictionary`, less those `shown` elsewhere, segment sizes and defaults."""
@@ -223,6 +229,7 @@ class Printer(AliasingSpeller):
     def text_of(self, op: Op) -> str:
         self._pieces.clear()
         self._formats.clear()
+        self._dictionaries.clear()
         self._op(op)
         return "".join(self._pieces)
 

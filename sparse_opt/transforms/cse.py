@@ -116,7 +116,8 @@ def _summarize_regions(op: Op) -> object:
     """The kinds of the nested ops and the values that they capture."""
     nested = op.walk()[1:]
     own: set[Value] = {result for inner in nested for result in inner.results}
-    own.update(argument for inner in nested for argument in inner.block.arguments)
+    for block in dict.fromkeys(inner.block for inner in nested):
+        own.update(block.arguments)
     captured = frozenset(v for inner in nested for v in inner.operands if v not in own)
     return tuple(map(op_shape, nested)), captured
 

@@ -6,10 +6,17 @@ from collections.abc import Iterable, Iterator
 
 from sparse_opt.ir import Block, Op, Region, Value
 from sparse_opt.ir.constraints import ANY_MEMREF
-from sparse_opt.ir.effects import READ
+from sparse_opt.ir.effects import FIXED_EFFECTS, READ
 from sparse_opt.ir.traits import TERMINATOR
 
 _RUN_AT_MOST_ONCE = ("scf.if", "scf.index_switch", "affine.if")
+
+
+def _only_reads(op: Op) -> bool:
+    if (kinds := FIXED_EFFECTS[type(op)]) is not None:
+        return kinds.count(READ) == len(kinds)
+    effects = op.effects()
+    return effects is not None and all(effect.kind is READ for effect in effects)
 
 
 def _possible_writers(buffers: Iterable[Value]) -> Iterator[Op]:
@@ -18,9 +25,7 @@ def _possible_writers(buffers: Iterable[Value]) -> Iterator[Op]:
     seen: set[Op] = set()
     for view in views:
         for user in view.users:
-            effects = user.effects()
-            touches = [effect for effect in effects or () if effect.kind is not READ]
-            if effects is None or touches or user.regions or TERMINATOR in user.traits:
+            if not _only_reads(user) or user.regions or TERMINATOR in user.traits:
                 yield user
             elif user not in seen:
                 seen.add(user)
@@ -44,14 +49,16 @@ class Stores:
 
     def _outward(self, op: Op) -> Iterator[Op]:
         """`op` and the ops around it, up to the region that defines the tensor."""
-        for enclosing in (op, *op.ancestors()):
+        enclosing: Op | None = op
+        while enclosing is not None:
             yield enclosing
             if enclosing.block.parent is self._home.parent:
                 return
+            enclosing = enclosing.parent_op
 
     def may_precede(self, load: Op) -> bool:
         """Whether a write can come first, be it in an earlier iteration of a loop."""
-        for op in self._outward(load):
+        for op in self._outward(load) if self._first else ():
             region, first = op.block.parent, self._first.get(op.block)
             if region is not None and len(region.blocks) > 1 and region in self._written_regions:
                 return True

@@ -44,13 +44,16 @@ def trip_count(lower: Value, upper: Value, step: Value, *, unsigned: bool = Fals
 
 @pattern(ForOp)
 def remove_trivial_loop(op: ForOp, rewriter: Rewriter) -> Outcome:
-    trips = trip_count(op.lower_bound, op.upper_bound, op.step, unsigned=op.unsigned_cmp)
+    lower, upper, step = op.operands[:3]
+    trips = trip_count(lower, upper, step, unsigned=op.unsigned_cmp)
+    if trips is None:
+        return NoMatch("the number of iterations is unknown")
     if trips == 0:
         return rewriter.replace(op, op.init_args)
     if trips == 1:
-        return rewriter.replace_with_block(op, op.body, [op.lower_bound, *op.init_args])
+        return rewriter.replace_with_block(op, op.body, [lower, *op.init_args])
     last = op.body.terminator
-    if trips and op.body.first is last and not any(map(op.defines, last.operands)):
+    if op.body.first is last and not any(map(op.defines, last.operands)):
         return rewriter.replace(op, last.operands[:])
     return NoMatch("the loop may do something more than once")
 
@@ -69,7 +72,8 @@ def _forgets_sizes(cast_source: Value, cast: Value) -> bool:
 @pattern(ForOp)
 def carry_exact_tensor_type(op: ForOp, rewriter: Rewriter) -> Outcome:
     """Moves a tensor.cast of an initial value inside, if the result is cast back anyway."""
-    for n, (initial, result) in enumerate(zip(op.init_args, op.results, strict=True)):
+    for n, result in enumerate(op.results):
+        initial = op.operands[3 + n]
         cast = initial.op
         if (
             cast is None
