@@ -205,7 +205,7 @@ class Memory:
         self.unspecified: str | None = None
         """Why the results are only one of many that the program allows, if they are."""
         self.lent: set[Buffer] = set()
-        """Those behind writable tensors, which bufferization may fill with anything."""
+        """Workspaces and the memory of writable tensors, which passes may overwrite or free."""
         self.loops: list[ParallelLoop] = []
         self._pointed_to: list[Buffer] = []
 

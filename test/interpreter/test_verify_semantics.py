@@ -33,6 +33,17 @@ BLOCKED_SPMV = SPMV.replace(
     "i : dense, j : compressed",
     "i floordiv 2 : dense, j floordiv 3 : compressed, i mod 2 : dense, j mod 3 : dense",
 )
+COMPRESS = """
+#V = #sparse_tensor.encoding<{ map = (i) -> (i : compressed) }>
+func.func @gather(%v: memref<4xf64>, %f: memref<4xi1>, %a: memref<4xindex>) -> tensor<4xf64, #V> {
+  %c1 = arith.constant 1 : index
+  %e = tensor.empty() : tensor<4xf64, #V>
+  %t = sparse_tensor.compress %v, %f, %a, %c1 into %e[]
+    : memref<4xf64>, memref<4xi1>, memref<4xindex>, tensor<4xf64, #V>
+  %r = sparse_tensor.load %t hasInserts : tensor<4xf64, #V>
+  return %r : tensor<4xf64, #V>
+}
+"""
 ZEROS = """
 func.func @zeros() -> tensor<3xf32> {
   %zero = arith.constant 0.0 : f32
@@ -105,6 +116,7 @@ def test_inputs_and_both_results_are_shown():
         (SPMV, [*LOOPS, "--round-products"]),
         (REUSES_OUTPUT, BUFFERS),
         (WINDOW, BUFFERS),
+        (COMPRESS, ["--sparse-tensor-codegen"]),
         (BLOCKED_SPMV, [*LOOPS, "--sparse-vectorization=vl=2"]),
         (ADD, [*BUFFERS, "--sparse-storage-specifier-to-llvm"]),
         (ADD, [BUFFERS[0], "--sparsification-and-bufferization=enable-runtime-library"]),

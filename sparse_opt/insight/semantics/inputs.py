@@ -108,7 +108,8 @@ class InputMaker:
 
     def _some_sizes(self, pattern: Pattern) -> list[int]:
         """All different, so that mixing up two dimensions shows."""
-        sizes = _SIZES if self._block == 1 else [self._block * n for n in (1, 2, 3)]
+        multiples = [self._block * n for n in (1, 2, 3)]
+        sizes: Sequence[int] = _SIZES if self._block == 1 else multiples
         open_sizes = {size for shape in self._rules.arguments for size in shape}
         if pattern.is_long and self._block == 1 and len(open_sizes) <= len(_LONG_SIZES):
             sizes = _LONG_SIZES

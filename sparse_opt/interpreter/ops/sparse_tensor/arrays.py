@@ -101,6 +101,7 @@ def compress(
     for last in lasts:
         values.store(0, last)
         filled.store(0, last)
+    tensor.memory.lent.update(view.buffer for view in (values, filled, added))
     return tensor.inserted(items)
 
 
