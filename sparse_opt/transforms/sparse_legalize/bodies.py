@@ -131,7 +131,8 @@ def skip_if_zero_at_run_time(parts: Parts) -> bool:
         return False
     if not all(op.is_speculatable() for op in [*parts.kernel.body][:-1] if op.operands):
         return False
-    b.record(Kind.GUARD, "whether absent entries give zeros depends on the other inputs")
+    reason = "visits the absent entries too if, at run time, its other inputs make them nonzero"
+    b.record_dense(parts.kernel, Kind.DENSE_LOOP, reason)
     branch = scf.if_(b, _is_ever_nonzero(parts, value, sparse, loops), parts.kernel.result_types)
     with branch.then():
         branch.yield_(_build_dense(parts))
