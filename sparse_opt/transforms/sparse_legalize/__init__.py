@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sparse_opt.dialects import linalg, tensor
 from sparse_opt.formats import is_sparse
 from sparse_opt.ir import Op, before
-from sparse_opt.passes import Pass
+from sparse_opt.passes import Pass, option
 from sparse_opt.transforms.sparse_legalize import kernels, tensor_ops
 from sparse_opt.transforms.sparse_legalize.legalizer import Change, Kind, Legalizer
 
@@ -23,13 +23,19 @@ class SparseLegalize(Pass, anchor="builtin.module"):
     compiles already is left as it is.
     """
 
+    reorder_products: bool = option(
+        False,
+        "Also rewrite the products of sparse tensors that compile already, but may pair all rows "
+        "of one with all of another, as CSR times CSC does.",
+    )
+
     def run(self, op: Op) -> None:
-        legalize(op)
+        legalize(op, reorder_products=self.reorder_products)
 
 
-def legalize(root: Op) -> list[Change]:
+def legalize(root: Op, *, reorder_products: bool = False) -> list[Change]:
     """Runs the pass, and tells what it added and why."""
-    b = Legalizer(root)
+    b = Legalizer(root, reorder_products=reorder_products)
     ops = root.walk(post_order=True)
     # Pads come last, since one may stay if only kernels use it in the end.
     for op in sorted(ops, key=lambda op: isinstance(op, tensor.PadOp)):

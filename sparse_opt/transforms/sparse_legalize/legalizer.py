@@ -40,8 +40,10 @@ class Change(NamedTuple):
 class Legalizer(Rewriter):
     """Each kernel that it builds or changes is looked at again."""
 
-    def __init__(self, root: Op) -> None:
+    def __init__(self, root: Op, *, reorder_products: bool) -> None:
         super().__init__(start_of(root.regions[0].entry), root.loc)
+        self.reorder_products = reorder_products
+        self.inserts_in_place = any(op.has_inserts for op in root.find_all(sparse_tensor.LoadOp))
         self.pending: deque[Op] = deque()
         self.changes: list[Change] = []
         self.symbols = SymbolTables()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from itertools import pairwise, permutations
+from itertools import combinations, pairwise, permutations
 
 from sparse_opt.dialects import linalg
 from sparse_opt.dialects.shaped.sizes import Mixed
@@ -107,6 +107,20 @@ class _Chooser:
         faults = [self.output_fault(order), *(self.input_fault(s, order) for s in self.sparse)]
         strided = sum(not _follows(loops, order) for loops in self.dense)
         return self.fresh_starts(order), sum(map(bool, faults)), strided
+
+
+def may_pair_all_rows(parts: Parts) -> bool:
+    """Whether sparse inputs are joined on a reduction loop, and each has other loops as well."""
+    *inputs, output = sources_of(parts.kernel)
+    sparse = [source for source in inputs if source.is_sparse]
+    if not all(
+        s.map.is_projected_permutation and levels_of(s.tensor).is_permutation for s in sparse
+    ):
+        return False
+    if output.is_sparse and not outputs.is_fillable(output):
+        return False
+    reduced, pairs = set(parts.reduction_loops), combinations((set(s.loops) for s in sparse), 2)
+    return any(one & other & reduced and one - other and other - one for one, other in pairs)
 
 
 def arrange(parts: Parts) -> None:

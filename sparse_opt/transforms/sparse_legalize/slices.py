@@ -9,7 +9,7 @@ from sparse_opt.dialects import arith, linalg, scf, tensor
 from sparse_opt.dialects.shaped.sizes import Mixed, as_value, known
 from sparse_opt.dialects.shaped.slices import BoxOp, kept_dims
 from sparse_opt.formats import encoding_of, is_sparse, levels_of
-from sparse_opt.ir import Builder, Op, Value
+from sparse_opt.ir import Builder, Op, TensorType, Value
 from sparse_opt.sparsifier.emit.tensors import zero_padding
 from sparse_opt.sparsifier.expression import constant_number
 from sparse_opt.sparsifier.levels.base import successor
@@ -109,13 +109,31 @@ def _gives_dense(op: Op, b: Legalizer) -> bool:
         return False
     copies = dense.copy_operands(op, b)
     b.record(Kind.DENSE_COPY, "the result is dense, and holds all of each operand")
-    # With nothing around it, an operand may turn out to be the result.
-    b.free_after(op, *(copy for copy in copies if _is_smaller(copy, op.result)))
+    b.free_after(op, *(copy for copy in copies if not _may_become(copy, op)))
     return True
 
 
-def _is_smaller(part: Value, whole: Value) -> bool:
-    return part.type is not whole.type
+def _may_become(operand: Value, op: Op) -> bool:
+    """Whether the op may fold to the operand, since it adds nothing."""
+    type = op.result.typed(TensorType)
+    return operand.type is type and (type.is_static or len(op.operands) == 1)
+
+
+def insert(op: tensor.InsertOp, b: Legalizer) -> None:
+    """Insertion in place is in order, into an empty tensor, and ends with a sparse_tensor.load. A
+    program without one means to change an element of any tensor."""
+    if b.inserts_in_place:
+        return
+    b.record(Kind.COPY, "an entry cannot be inserted among those of a tensor", op.result.type)
+
+    def keep_others(at: Sequence[Value], value: Value, kept: Value) -> Value:
+        differences = [arith.cmpi(b, "ne", *pair) for pair in zip(at, op.indices, strict=True)]
+        return filling.insert_if(b, reduce(partial(arith.ori, b), differences), value, kept, at)
+
+    entries = EntryList(b, op.result.type, tensor.mixed_sizes(b, op.dest))
+    entries.add(op.dest, keep_others)
+    entries.entries = tensor.insert(b, op.scalar, entries.entries, op.indices)
+    b.replace(op, entries.finish())
 
 
 def insert_slice(op: tensor.InsertSliceOp, b: Legalizer) -> None:

@@ -12,6 +12,7 @@ from sparse_opt.ir.traits import ELEMENTWISE
 from sparse_opt.transforms.pre_sparsification_rewrite.views import sparse_cast
 from sparse_opt.transforms.sparse_legalize import dense, slices
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
+from sparse_opt.transforms.sparse_legalize.lists import only_if
 from sparse_opt.transforms.sparse_legalize.search import element_at
 
 
@@ -78,9 +79,20 @@ def _elementwise(op: Op, b: Legalizer) -> None:
     b.replace(op, kernel)
 
 
+def _select(op: arith.SelectOp, b: Legalizer) -> None:
+    condition, chosen, other = op.operands
+    if isinstance(condition.type, TensorType):
+        _elementwise(op, b)
+    else:
+        b.replace(op, only_if(b, condition, other, lambda: chosen))
+
+
 def _made_densely(op: Op, b: Legalizer) -> None:
-    """For an op that gives every element anyway."""
+    """For an op that gives every element anyway. What may fold to a constant cannot be freed."""
+    may_fold = not op.regions and all(operand.constant for operand in op.operands)
     dense.convert_results(op, b)
+    if not may_fold:
+        b.free_after(next(iter(op.result.users)), op.result)
 
 
 def _on_dense_copies(op: Op, b: Legalizer) -> None:
@@ -93,11 +105,13 @@ def _on_dense_copies(op: Op, b: Legalizer) -> None:
 
 _REWRITES: dict[str, Callable[[Any, Legalizer], None]] = {
     "arith.constant": _constant,
+    "arith.select": _select,
     "tensor.cast": _cast,
     "tensor.concat": slices.concat,
     "tensor.dim": _dim,
     "tensor.extract": _extract,
     "tensor.extract_slice": slices.extract_slice,
+    "tensor.insert": slices.insert,
     "tensor.insert_slice": slices.insert_slice,
     "tensor.pad": slices.pad,
     "tensor.rank": _rank,
