@@ -10,7 +10,7 @@ import sparse_opt
 from sparse_opt.interpreter import Entries, interpret
 from sparse_opt.ir import SparseOptError, verify
 from sparse_opt.ir.diagnostics import reporting_to
-from sparse_opt.transforms.sparse_legalize import Kind, legalize
+from sparse_opt.transforms.sparse_legalize import Goals, Kind, legalize
 
 BLOCKS = "(i, j) -> (i floordiv {0} : dense, j floordiv {0} : compressed, i mod {0} : dense, j mod {0} : dense)"  # noqa: E501
 MAPS = {
@@ -118,11 +118,11 @@ def dense_array(result):
     return array
 
 
-def run(text, arguments):
+def run(text, arguments, goals=None):
     """The results, and the changes that the pass recorded."""
     module, remarks = parse(text), []
     with reporting_to(remarks.append):
-        changes = legalize(module)
+        changes = legalize(module, goals)
         verify(module)
         sparse_opt.run_pipeline(module, TO_LOOPS, verify_each=False)
     assert all(remark.severity == "remark" for remark in remarks), remarks
@@ -274,7 +274,10 @@ REDUCTIONS = {
     "maxima into entries": Case([CSR_A], vector(U, "SV"), MAX, np.maximum(A.max(1), U)),
     "row products": Case([CSR_A], vector(ONES), "%r = arith.mulf %a, %o", A.prod(1)),
     "sum of exp": Case(
-        [CSR_A], vector(ONES, "", "j"), "%e = math.exp %a; %r = arith.addf %o, %e", 1 + np.exp(A).sum(0)
+        [CSR_A],
+        vector(ONES, "", "j"),
+        "%e = math.exp %a; %r = arith.addf %o, %e",
+        1 + np.exp(A).sum(0),
     ),
     "max times": Case(
         *product("CSR", "CSR", matrix(ZEROS - 99, "")),
@@ -378,7 +381,7 @@ PADDING = "{{ ^bb0(%i: index, %j: index): tensor.yield %one : f64 }}"
 TENSOR_OPS = {
     "rows": ("tensor.extract_slice %a[1, 0] [3, 4] [1, 1] : {0} to {r}", "CSR", "CSR", A[1:]),
     "column": ("tensor.extract_slice %a[0, %n3] [4, 1] [1, 1] : {0} to {r}", "BSR", "SV", A[:, 3]),
-    "strided": ("tensor.extract_slice %a[0, 1] [2, 2] [3, 2] : {0} to {r}", "COO", "", A[::3, 1::2]),
+    "steps": ("tensor.extract_slice %a[0, 1] [2, 2] [3, 2] : {0} to {r}", "COO", "", A[::3, 1::2]),
     "insert": (
         "tensor.insert_slice %b into %a[1, 0] [2, 2] [2, 1] : {1} into {0}",
         *("CSC", "CSC", with_block(A, B[:2, :2])),
@@ -409,6 +412,39 @@ def test_duplicates_in_a_slice_are_summed():
     op = f"%r = tensor.extract_slice %a[3, 0] [1, 4] [1, 1] : {old} to {new}"
     (row,), _ = run(function([old], new, op), [REPEATED])
     assert row.items() == [((1,), 5)]
+
+
+def test_insert_without_a_load_changes_any_element():
+    type = "tensor<4x4xf64, #CSC>"
+    (result,), _ = run(
+        function([type], type, f"%r = tensor.insert %one into %a[%n3, %n1] : {type}"), [A]
+    )
+    np.testing.assert_array_equal(dense_array(result), np.where(A == -1, 1, A))
+
+
+def test_copy_for_the_runtime_library():
+    type = "tensor<4x4xf64, #BSR>"
+    text = function([type], type, f"%r = bufferization.alloc_tensor() copy(%a) : {type}")
+    (result,), changes = run(text, [A], Goals(for_library=True))
+    np.testing.assert_array_equal(dense_array(result), A)
+    assert [change.kind for change in changes] == [Kind.COPY]
+
+
+def test_unordered_vector_with_duplicates_is_summed_when_converted():
+    old, new = "tensor<4xf64, #BAG>", "tensor<4xf64, #SV>"
+    module = parse(function([old], new, f"%r = sparse_tensor.convert %a : {old} to {new}"))
+    sparse_opt.run_pipeline(module, "stage-sparse-ops,lower-sparse-ops-to-foreach")
+    bag = Entries((4,), np.array([[3], [3], [0], [3]]), np.array([1.0, 2, 4, 8]))
+    assert interpret(module, "main", [bag]).results[0].items() == [((0,), 4), ((3,), 11)]
+
+
+def test_inner_products_are_reordered_on_request():
+    inputs, output = product("CSR", "CSC", TO_CSR)
+    text = kernel(inputs, [output], DOT)
+    assert legalize(parse(text)) == []
+    (result,), changes = run(text, [A, B], Goals(reorder_products=True))
+    np.testing.assert_array_equal(dense_array(result), A @ B)
+    assert [change.kind for change in changes] == [Kind.COPY]
 
 
 def test_what_compiles_is_left_alone():

@@ -9,9 +9,9 @@ from sparse_opt.formats import is_sparse
 from sparse_opt.ir import Op, before
 from sparse_opt.passes import Pass, option
 from sparse_opt.transforms.sparse_legalize import kernels, tensor_ops
-from sparse_opt.transforms.sparse_legalize.legalizer import Change, Kind, Legalizer
+from sparse_opt.transforms.sparse_legalize.legalizer import Change, Goals, Kind, Legalizer
 
-__all__ = ["Change", "Kind", "SparseLegalize", "legalize"]
+__all__ = ["Change", "Goals", "Kind", "SparseLegalize", "legalize"]
 
 
 @dataclass(frozen=True)
@@ -28,14 +28,18 @@ class SparseLegalize(Pass, anchor="builtin.module"):
         "Also rewrite the products of sparse tensors that compile already, but may pair all rows "
         "of one with all of another, as CSR times CSC does.",
     )
+    enable_runtime_library: bool = option(
+        False, "Also rewrite the copies of sparse tensors, which the runtime library cannot make."
+    )
 
     def run(self, op: Op) -> None:
-        legalize(op, reorder_products=self.reorder_products)
+        for_library = self.enable_runtime_library
+        legalize(op, Goals(reorder_products=self.reorder_products, for_library=for_library))
 
 
-def legalize(root: Op, *, reorder_products: bool = False) -> list[Change]:
+def legalize(root: Op, goals: Goals | None = None) -> list[Change]:
     """Runs the pass, and tells what it added and why."""
-    b = Legalizer(root, reorder_products=reorder_products)
+    b = Legalizer(root, goals or Goals())
     ops = root.walk(post_order=True)
     # Pads come last, since one may stay if only kernels use it in the end.
     for op in sorted(ops, key=lambda op: isinstance(op, tensor.PadOp)):

@@ -37,12 +37,19 @@ class Change(NamedTuple):
         return f"{self.kind.value}: {self.reason}"
 
 
+class Goals(NamedTuple):
+    """The options of the pass."""
+
+    reorder_products: bool = False
+    for_library: bool = False
+
+
 class Legalizer(Rewriter):
     """Each kernel that it builds or changes is looked at again."""
 
-    def __init__(self, root: Op, *, reorder_products: bool) -> None:
+    def __init__(self, root: Op, goals: Goals) -> None:
         super().__init__(start_of(root.regions[0].entry), root.loc)
-        self.reorder_products = reorder_products
+        self.goals = goals
         self.inserts_in_place = any(op.has_inserts for op in root.find_all(sparse_tensor.LoadOp))
         self.pending: deque[Op] = deque()
         self.changes: list[Change] = []

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from sparse_opt.dialects import arith, linalg, tensor
+from sparse_opt.dialects import arith, bufferization, linalg, tensor
 from sparse_opt.formats import encoding_of, levels_of
 from sparse_opt.ir import DYNAMIC, AffineMap, Op, TensorType, Value, element_type, end_of
 from sparse_opt.ir.traits import ELEMENTWISE
 from sparse_opt.transforms.pre_sparsification_rewrite.views import sparse_cast
 from sparse_opt.transforms.sparse_legalize import dense, slices
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
-from sparse_opt.transforms.sparse_legalize.lists import only_if
+from sparse_opt.transforms.sparse_legalize.lists import EntryList, only_if
 from sparse_opt.transforms.sparse_legalize.search import element_at
 
 
@@ -52,6 +52,14 @@ def _cast(op: tensor.CastOp, b: Legalizer) -> None:
         )
     if encoding_of(op.source.type) is not encoding_of(op.dest.type):
         sparse_cast.rewrite(op, b)
+
+
+def _allocation(op: bufferization.AllocTensorOp, b: Legalizer) -> None:
+    if op.copy is not None and b.goals.for_library:
+        b.record(Kind.COPY, "the runtime library copies only entry by entry", op.result.type)
+        entries = EntryList(b, op.result.type, tensor.mixed_sizes(b, op.copy), in_order=True)
+        entries.add_moved(op.copy, lambda at: at)
+        b.replace(op, entries.finish())
 
 
 def _constant(op: arith.ConstantOp, b: Legalizer) -> None:
@@ -106,6 +114,7 @@ def _on_dense_copies(op: Op, b: Legalizer) -> None:
 _REWRITES: dict[str, Callable[[Any, Legalizer], None]] = {
     "arith.constant": _constant,
     "arith.select": _select,
+    "bufferization.alloc_tensor": _allocation,
     "tensor.cast": _cast,
     "tensor.concat": slices.concat,
     "tensor.dim": _dim,
