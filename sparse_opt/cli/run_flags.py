@@ -82,7 +82,7 @@ FLAGS: list[click.Parameter] = [
             flag_value=level,
             type=int,
             hidden=level > 0,
-            help="How hard LLVM optimises, from -O0 to -O3, the default.",
+            help="How hard LLVM optimises: -O0 to -O3. By default -O3; -O1 for a huge program.",
         )
         for level in range(4)
     ),

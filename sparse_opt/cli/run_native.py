@@ -22,7 +22,7 @@ def compile_function(source: Source, settings: Settings, line: CommandLine) -> N
         settings.entry,
         thread_count(settings.threads),
         settings.sparsifier,
-        3 if settings.level is None else settings.level,
+        settings.level,
         frees_temporaries=settings.repeat is not None,
     )
     compiled = compile_source(source, options, use_disk=not settings.no_cache)

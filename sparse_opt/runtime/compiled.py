@@ -20,8 +20,8 @@ class Options(NamedTuple):
     threads: int = 1
     sparsifier: str = ""
     """Options of --sparsifier, on top of those that suit running."""
-    level: int = 3
-    """How hard LLVM optimises."""
+    level: int | None = None
+    """How hard LLVM optimises. By default, as hard as the size of the program allows."""
     frees_temporaries: bool = True
     """Whether the end of a call frees what the program has not."""
 

@@ -42,6 +42,8 @@ from sparse_opt.transforms.outline_parallel_loops import TASK_ATTRIBUTE
 
 # More tasks than threads, so that one that is slow to wake, or unlucky, holds up nobody.
 _TASKS_PER_THREAD = 4
+# Beyond this, inlining and unrolling a many-way merge can take LLVM most of a minute.
+_MOST_LINES_AT_O3 = 8000
 _ALWAYS_RENAMED = {"abort": "sparse_opt.abort"}
 _ALLOCATOR = {name: f"sparse_opt.{name}" for name in ("malloc", "calloc", "realloc", "free")}
 _OTHER_ALLOCATORS = ("aligned_alloc", "posix_memalign", "memalign", "strdup")
@@ -92,9 +94,11 @@ def _compile(source: Source, options: Options) -> Compiled:
     glue.entry(functions[signature.name], inputs, results)
     # What these give would reach our `free` without having been through our `malloc`.
     tracks_memory = options.frees_temporaries and not any(map(functions.get, _OTHER_ALLOCATORS))
+    text = to_llvm_ir(module)
+    affordable = 3 if text.count("\n") <= _MOST_LINES_AT_O3 else 1
     code = jit.compile_object(
-        [to_llvm_ir(module), str(glue)],
-        level=options.level,
+        [text, str(glue)],
+        level=affordable if options.level is None else options.level,
         exports=[ENTRY],
         # LLVM would drop a buffer that is never read, and with it the fault of a wild store.
         opaque=() if options.frees_temporaries or inputs else _ALLOCATOR,
