@@ -28,6 +28,7 @@ from sparse_opt.ir.attributes import (
     i64_array,
     index_attr,
 )
+from sparse_opt.ir.blocks import Block, Region
 from sparse_opt.ir.builder import (
     Builder,
     InsertionPoint,
@@ -37,17 +38,7 @@ from sparse_opt.ir.builder import (
     end_of,
     start_of,
 )
-from sparse_opt.ir.core import (
-    IN_PLACE,
-    Attributes,
-    Block,
-    BlockArgument,
-    Folded,
-    Op,
-    Region,
-    UnregisteredOp,
-    Value,
-)
+from sparse_opt.ir.core import IN_PLACE, Attributes, Folded, Op, UnregisteredOp
 from sparse_opt.ir.diagnostics import Diagnostic, Malformed, SparseOptError, error, note, suggest
 from sparse_opt.ir.elements import DenseElementsAttr, SparseElementsAttr
 from sparse_opt.ir.enums import EnumAttr, FlagsAttr
@@ -96,6 +87,7 @@ from sparse_opt.ir.types import (
     index,
     with_element,
 )
+from sparse_opt.ir.values import BlockArgument, Value
 from sparse_opt.ir.verifier import verify
 
 __all__ = [

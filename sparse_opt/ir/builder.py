@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple, Self
 
-from sparse_opt.ir.core import Attributes, Block, Op, OperandGroup, OpT, Region, Value
+from sparse_opt.ir.blocks import Block, Region
+from sparse_opt.ir.core import Attributes, Op, OperandGroup, OpT
 from sparse_opt.ir.folding import constant_op, fold_results
 from sparse_opt.ir.locations import UNKNOWN, Location
 from sparse_opt.ir.spelling import Attribute, Type
+from sparse_opt.ir.values import Value
 
 
 class InsertionPoint(NamedTuple):

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from sparse_opt.ir.core import Block, Op, Region, Value
+from sparse_opt.ir.blocks import Block, Region
+from sparse_opt.ir.core import Op
+from sparse_opt.ir.values import Value
 
 
 def reverse_post_order(region: Region) -> list[Block]:

@@ -9,7 +9,8 @@ from sparse_opt.ir.per_class import PerClass
 from sparse_opt.ir.traits import NO_EFFECTS, RECURSIVE_EFFECTS, SYMBOL, TERMINATOR
 
 if TYPE_CHECKING:
-    from sparse_opt.ir.core import Op, Value
+    from sparse_opt.ir.core import Op
+    from sparse_opt.ir.values import Value
 
 
 class EffectKind(Enum):

@@ -18,7 +18,9 @@ from sparse_opt.ir.effects import EffectKind
 from sparse_opt.ir.spelling import Attribute
 
 if TYPE_CHECKING:
-    from sparse_opt.ir.core import Block, Op, Region, Value
+    from sparse_opt.ir.blocks import Block, Region
+    from sparse_opt.ir.core import Op
+    from sparse_opt.ir.values import Value
 
 A = TypeVar("A", bound=Attribute)
 

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 
 from sparse_opt.ir import registry
 from sparse_opt.ir.attributes import ArrayAttr, SymbolRefAttr
-from sparse_opt.ir.core import IN_PLACE, Op, Value
+from sparse_opt.ir.core import IN_PLACE, Op
 from sparse_opt.ir.locations import Location
 from sparse_opt.ir.spelling import Attribute, DialectAttribute, Type
 from sparse_opt.ir.traits import COMMUTATIVE
+from sparse_opt.ir.values import Value
 
 
 def fold_results(op: Op) -> Sequence[Value | Attribute] | None:

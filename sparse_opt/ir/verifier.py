@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from sparse_opt.ir.core import Block, Op, Region, UnregisteredOp, Value
+from sparse_opt.ir.blocks import Block, Region
+from sparse_opt.ir.core import Op, UnregisteredOp
 from sparse_opt.ir.diagnostics import SparseOptError, error, note
 from sparse_opt.ir.dominance import DominatorTree, is_available
 from sparse_opt.ir.field_checks import check_block_counts, check_signature, plural
@@ -18,6 +19,7 @@ from sparse_opt.ir.traits import (
     SYMBOL_TABLE,
     TERMINATOR,
 )
+from sparse_opt.ir.values import Value
 
 
 def verify(root: Op, symbols: SymbolTables | None = None) -> None:

@@ -16,7 +16,7 @@ def with_attribute(text):
 
 # Each fault is on line 2, at the column given.
 FAULTS = [
-    (in_function("%0 = arith.adi %a, %a : i32"), 6, "did you mean 'arith.addi'"),
+    (in_function("%0 = arith.addii %a, %a : i32"), 6, "did you mean 'arith.addi'"),
     (in_function('"no.such"() : () -> ()'), 1, "--allow-unregistered-dialect"),
     (in_function("%0 = arith.addi %a, %b : i32"), 21, "%b is not defined"),
     (in_function("%0 = arith.addi %a, %x : i32"), 21, "used as i32, but has the type f32"),
