@@ -55,7 +55,18 @@ def _grown_capacity(b: Builder, op: PushBackOp, capacity: Value, size: Value) ->
 def _may_be_empty(buffer: Value, capacity: Value) -> bool:
     """Whether this function makes the buffer with a capacity that doubling might leave at zero."""
     made_here = isinstance(buffer.op, memref.AllocOp | memref.CastOp)
-    return made_here and not capacity.constant_int
+    return made_here and not _is_positive(capacity)
+
+
+def _is_positive(size: Value) -> bool:
+    """Whether `size` is a constant other than zero, or a product of such that is not yet folded."""
+    factors = [size]
+    for factor in factors:
+        if product := factor.defined_by(arith.MulIOp):
+            factors += [operand for operand in product.operands if operand not in factors]
+        elif not factor.constant_int:
+            return False
+    return True
 
 
 def _fill(b: Builder, value: Value, buffer: Value, start: Value, count: Value) -> None:

@@ -40,3 +40,14 @@ func.func @without_room(%capacity: index, %size: index, %v: f32) -> memref<?xf32
   %r:2 = sparse_tensor.push_back %size, %buffer, %v : index, memref<?xf32>, f32
   return %r#0 : memref<?xf32>
 }
+
+// A product of constants leaves room to double.
+// CHECK-LABEL: func.func @sized_by_a_product(
+// CHECK: scf.while
+func.func @sized_by_a_product(%size: index, %v: i8, %n: index) -> memref<?xi8> {
+  %rows = arith.constant 8 : index
+  %room = arith.muli %rows, %rows : index
+  %buffer = memref.alloc(%room) : memref<?xi8>
+  %r:2 = sparse_tensor.push_back %size, %buffer, %v, %n : index, memref<?xi8>, i8, index
+  return %r#0 : memref<?xi8>
+}
