@@ -284,6 +284,12 @@ REDUCTIONS = {
         "%m = arith.mulf %a, %b; %r = arith.maximumf %o, %m",
         (A[:, :, None] * B).max(1),
     ),
+    "Horner's rule": Case(
+        [matrix(A, "BSR")],
+        SCALAR,
+        "%twice = arith.addf %o, %o; %r = arith.addf %twice, %a",
+        np.polyval(A.flatten(), 2),
+    ),
     "order matters": Case(
         [matrix(A, "CSC")], SCALAR, "%r = arith.subf %a, %o", ALTERNATING, Kind.DENSE_LOOP
     ),

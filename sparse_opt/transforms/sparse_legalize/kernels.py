@@ -51,7 +51,7 @@ def _legalize_generic(op: linalg.GenericOp, b: Legalizer) -> None:
     if reductions.undo_zero_filling(parts):
         return
     declined = obstacle(op)
-    if LEGALIZED in op.attributes and op not in b.arranged and folds.depends_on_order(parts):
+    if op not in b.arranged and folds.depends_on_order(parts):
         declined = declined or _OUT_OF_ORDER
     if declined is None:
         if b.goals.reorder_products and op not in b.arranged and orders.may_pair_all_rows(parts):

@@ -131,7 +131,7 @@ def arrange(parts: Parts) -> None:
         return
     copies: dict[Source, Source] = {}
     sizes_needed = any(not s.map.is_projected_permutation for s in chooser.sparse)
-    sizes = parts.sizes if sizes_needed else []
+    sizes = parts.sizes(range(len(order))) if sizes_needed else []
     maps = list(kernel.indexing_maps)
     for position, source in enumerate(sources_of(kernel)[:-1]):
         if source in chooser.sparse and (fault := chooser.input_fault(source, order)):

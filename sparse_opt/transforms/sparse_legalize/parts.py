@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 from sparse_opt.dialects import arith, linalg, tensor
@@ -86,11 +85,10 @@ class Parts:
         self.output = sources_of(kernel)[-1]
         self.accumulator: Value = kernel.body.arguments[-1]
 
-    @cached_property
-    def sizes(self) -> list[Mixed]:
-        """Of the loops."""
-        known = zip(loop_sizes(self.kernel), self.kernel.loop_sources(), strict=True)
-        return [tensor.dim(self.b, *source) if size == DYNAMIC else size for size, source in known]
+    def sizes(self, loops: Iterable[int]) -> list[Mixed]:
+        """Those that are not static are asked for where the builder is."""
+        known, holders = loop_sizes(self.kernel), self.kernel.loop_sources()
+        return [tensor.dim(self.b, *holders[n]) if known[n] == DYNAMIC else known[n] for n in loops]
 
     @property
     def reduction_loops(self) -> list[int]:
@@ -131,7 +129,7 @@ class Parts:
 
     def over(self, loops: Sequence[int], element: Type, encoding: Encoding | None) -> Source:
         """A new tensor with a dimension for each of these loops."""
-        sizes = [self.sizes[loop] for loop in loops]
+        sizes = self.sizes(loops)
         type = TensorType(static_part(sizes), element, encoding if loops else None)
         fresh = tensor.empty(self.b, type, dynamic_part(sizes))
         return Source(fresh, AffineMap.projection(self.kernel.loop_count, loops))

@@ -121,7 +121,8 @@ class _Translator:
         if not region.blocks:
             return self._absent(like)
         *ops, terminator = region.entry
-        mapping = {**self.values, **dict(zip(region.entry.arguments, arguments, strict=True))}
+        mapping = dict(self.values)
+        mapping.update(zip(region.entry.arguments, arguments, strict=True))
         for op in ops:
             self.b.clone(op, mapping)
         return mapping.get(terminator.operands[0], terminator.operands[0]), self.yes

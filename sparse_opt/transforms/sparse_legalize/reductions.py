@@ -120,7 +120,7 @@ def _count_stored(parts: Parts, element: Value) -> Source:
 
 def _reduce_and_count(parts: Parts, fold: Fold, element: Value) -> Value:
     b = parts.b
-    sizes = [as_value(b, parts.sizes[loop]) for loop in parts.reduction_loops]
+    sizes = [as_value(b, size) for size in parts.sizes(parts.reduction_loops)]
     total = arith.index_cast(b, reduce(partial(arith.muli, b), sizes), i64)
     counts = _count_stored(parts, element)
     b.record(Kind.WORKSPACE, "absent entries count in the reduction", counts.tensor.type)
