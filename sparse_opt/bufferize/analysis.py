@@ -30,6 +30,10 @@ from sparse_opt.bufferize.summaries import (
 from sparse_opt.dialects import func
 from sparse_opt.ir import FALSE, Op, Value
 
+_READ_ONLY = "it would be overwritten, and is read-only"
+_STILL_NEEDED = "it would be overwritten while its old contents are still needed"
+_PASSED_ON = "what is passed on has to be a writable buffer that nothing else shares"
+
 
 class Program:
     """What the analyses of all functions share."""
@@ -68,8 +72,8 @@ class Analysis:
         self._program = program
         self._scope = scope
         self.contents = Contents(scope, program.model_of)
-        self.copied: dict[Use, None] = {}
-        """The operands that need a buffer of their own."""
+        self.copied: dict[Use, str] = {}
+        """The operands that need a buffer of their own, and why."""
         self._sets: dict[Value, AliasSet] = {}
         self._buffers: dict[Value, Value] = {}
         if program.options.copy_before_write:
@@ -81,7 +85,7 @@ class Analysis:
         for use, access in self.contents.accesses.items():
             stays = access.pinned or access.opaque or use.op.name == "bufferization.to_buffer"
             if access.writes and not stays:
-                self.copied[use] = None
+                self.copied[use] = "copy-before-write is set"
 
     def _set_of(self, value: Value) -> AliasSet:
         if value not in self._sets:
@@ -128,7 +132,8 @@ class Analysis:
                 "contents are read later"
             )
         elif not access.opaque:
-            self.copied[use] = None
+            is_read_only = any(member.read_only for member in sets)
+            self.copied[use] = _READ_ONLY if is_read_only else _STILL_NEEDED
             for alias in access.aliases:
                 self._set_of(alias).join(self._set_of(access.aliases[0]))
 
@@ -186,7 +191,7 @@ class Analysis:
     def _copy_foreign_yields(self, loop: Op, terminator: Op, changing: set[int]) -> None:
         uses = [use for use in tensor_uses(terminator) if _slot(use) in changing]
         if terminator.name == "scf.condition":
-            self.copied.update(dict.fromkeys(uses))
+            self.copied.update(dict.fromkeys(uses, _PASSED_ON))
             return
         assert terminator.block.parent is not None
         slots: dict[AliasSet, list[int]] = {}
@@ -197,7 +202,7 @@ class Analysis:
             members = self._set_of(use.value)
             is_outer = members.birth < self.contents.timeline.enter[loop]
             if is_outer or slots.get(members, [use.position]) != [use.position]:
-                self.copied[use] = None
+                self.copied[use] = _PASSED_ON
         self._keep_apart(uses)
 
     def _keep_apart(self, uses: list[Use]) -> None:
@@ -206,7 +211,7 @@ class Analysis:
         for use in uses:
             members = self._set_of(use.value)
             if members.read_only or members in taken:
-                self.copied[use] = None
+                self.copied[use] = _PASSED_ON
             elif use not in self.copied:
                 taken.add(members)
 

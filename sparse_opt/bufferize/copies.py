@@ -20,6 +20,7 @@ from sparse_opt.ir import (
     after,
     before,
 )
+from sparse_opt.passes.decisions import announce_addition
 
 
 def _analyses(root: Op, options: Options) -> Iterator[Analysis]:
@@ -39,6 +40,9 @@ def insert_copies(root: Op, options: Options) -> None:
         # All is asked before anything changes, since the answers go by value.
         plans = [(use, _needs_copy(use, contents), _is_view(use, contents)) for use in uses]
         for use, keep_contents, is_view in plans:
+            what = f"{'copy of' if keep_contents else 'new buffer for'} operand {use.position}"
+            b = Builder(before(use.op), use.op.loc)
+            announce_addition(b, what, analysis.copied[use], use.value.type)
             (_separate_result if is_view else _separate_operand)(use, keep_contents)
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Container, Sequence
+from contextlib import nullcontext
+from typing import TYPE_CHECKING
 
 from sparse_opt.cli.chunks import Chunk, split
 from sparse_opt.cli.command import CommandLine, report_failure
@@ -20,16 +22,19 @@ from sparse_opt.passes.registry import find_pass
 from sparse_opt.syntax.parser import parse_source
 from sparse_opt.syntax.printer import PrintOptions, print_module
 
+if TYPE_CHECKING:
+    from sparse_opt.cli.explaining import Explaining
+
 
 def show(message: object) -> None:
     print(message, file=sys.stderr)
 
 
-def _llvm_ir(module: Op) -> str:
+def _llvm_ir(module: Op, watchers: Sequence[Instrumentation]) -> str:
     from sparse_opt.lowering import to_llvm_ir  # noqa: PLC0415 - only --emit=llvm needs it
 
     if any(op.dialect != "llvm" for op in module.walk()[1:]):
-        PassManager().run(module, [find_pass("sparsifier")()])
+        PassManager(watchers).run(module, [find_pass("sparsifier")()])
     return to_llvm_ir(module)
 
 
@@ -44,6 +49,7 @@ class Driver:
             debug_info=settings.mlir_print_debuginfo,
         )
         self.dump_before, self.dump_after = self._passes_to_dump()
+        self.explaining = self._explaining()
         self.succeeded = True
 
     def run(self) -> bool:
@@ -52,10 +58,19 @@ class Driver:
         source = self._source()
         with reporting_to(show):
             outputs = [self._output(chunk) for chunk in split(source, settings.split_input_file)]
+        if self.explaining:
+            self.explaining.write_report(source)
         if self.succeeded or is_standard_output(settings.output):
             with self.line.blaming(settings.output):
                 write_output(settings.output, f"{settings.output_split_marker}\n".join(outputs))
         return self.succeeded
+
+    def _explaining(self) -> Explaining | None:
+        if not self.settings.explain and self.settings.report is None:
+            return None
+        from sparse_opt.cli.explaining import Explaining  # noqa: PLC0415 - loads the sparsifier
+
+        return Explaining(self.settings, self.line)
 
     def _source(self) -> Source:
         settings, line = self.settings, self.line
@@ -107,17 +122,21 @@ class Driver:
         return output
 
     def _compile(self, chunk: Chunk, timing: Timing) -> str:
+        with self.explaining.watching(chunk) if self.explaining else nullcontext(()) as watchers:
+            return self._translate(chunk, timing, watchers)
+
+    def _translate(self, chunk: Chunk, timing: Timing, watchers: Sequence[Instrumentation]) -> str:
         settings = self.settings
         with timing.phase("Parser"):
             module = self._parse(chunk)
         if settings.dump_pass_pipeline:
             show(f"Pass Manager with {len(self.steps)} passes:\n{spell_pipeline(self.steps)}\n")
         verify_each = settings.verify_each or settings.verify_semantics
-        manager = PassManager(self._instrumentations(timing), verify_each=verify_each)
+        manager = PassManager([*watchers, *self._instrumentations(timing)], verify_each=verify_each)
         manager.run(module, self.steps)
         with timing.phase("Output"):
             if settings.emit == "llvm":
-                return _llvm_ir(module)
+                return _llvm_ir(module, watchers)
             is_verified = settings.verify_each or not self.steps
             options = self.print_options if is_verified else printable(module, self.print_options)
             return print_module(module, options)

@@ -26,6 +26,8 @@ class Settings(NamedTuple):
     verify_diagnostics: str
     verify_each: bool
     verify_semantics: bool
+    explain: bool
+    report: str | None
     mlir_print_op_generic: bool
     mlir_print_local_scope: bool
     mlir_print_debuginfo: bool
@@ -110,6 +112,12 @@ FLAGS: list[click.Parameter] = [
     switch(
         "--verify-semantics",
         help="Interpret each function after each pass, and name the first that changes a result.",
+    ),
+    switch("--explain", help="Tell on standard error what was decided for each kernel, and why."),
+    click.Option(
+        ["--report"],
+        metavar="FILE",
+        help="Write an HTML page with those explanations, drawn, and the IR after each pass.",
     ),
     switch("--mlir-print-op-generic", help="Print ops in generic form."),
     switch("--mlir-print-local-scope", help="Print types and attributes in place of aliases."),

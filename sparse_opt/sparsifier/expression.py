@@ -11,6 +11,8 @@ from sparse_opt.sparsifier.at_zero import SEMIRING_OPS, at_zero
 
 T = TypeVar("T")
 
+_RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+
 
 class Expr:
     """Nodes are compared by identity."""
@@ -166,10 +168,16 @@ def _zero_of(type: Type) -> scalar_table.Number | None:
     return constant_number(arith.number_attr(0, type))
 
 
-def spell(root: Expr, elements: Sequence[str], loops: Sequence[str] = ()) -> str:
+def spell(
+    root: Expr,
+    elements: Sequence[str],
+    loops: Sequence[str] = (),
+    with_regions: Callable[[Apply, list[str]], str] | None = None,
+) -> str:
     """Index notation, given the text of each operand's element and the names of the loops.
 
     An op whose result is used more than once gets a name: `t0 * t0 where t0 = a + b`.
+    `with_regions` spells an op that has regions, given the text of its operands.
     """
     uses: dict[Expr | None, int] = {}
     for node in nodes(root):
@@ -180,7 +188,8 @@ def spell(root: Expr, elements: Sequence[str], loops: Sequence[str] = ()) -> str
     def combine(node: Expr, texts: list[str | None]) -> str:
         if not isinstance(node, Apply) or node.result.constant is not None:
             return _spell_leaf(node, elements, loops)
-        text = _spell_application(node, [text or "0" for text in texts])
+        spell_op = with_regions if with_regions and node.op.regions else _spell_application
+        text = spell_op(node, [text or "0" for text in texts])
         if uses.get(node, 0) < 2:
             return text
         definitions.append(f"t{len(definitions)} = {_bare(text)}")
@@ -204,6 +213,10 @@ def _spell_leaf(node: Expr, elements: Sequence[str], loops: Sequence[str]) -> st
 
 
 def _spell_application(node: Apply, texts: list[str]) -> str:
-    if symbol := at_zero(node.op).symbol:
+    symbol = at_zero(node.op).symbol
+    if isinstance(node.op, arith.CmpIOp | arith.CmpFOp):
+        predicate = node.op.predicate
+        symbol = _RELATIONS.get(predicate[-2:], predicate)
+    if symbol:
         return f"({texts[0]} {symbol} {texts[1]})"
     return f"{node.op.name.partition('.')[2]}({', '.join(map(_bare, texts))})"

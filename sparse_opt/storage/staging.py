@@ -6,6 +6,7 @@ from sparse_opt.dialects import arith, bufferization, sparse_tensor
 from sparse_opt.dialects.sparse_tensor import ConcatenateOp, ConvertOp, ReorderCOOOp
 from sparse_opt.formats import COMPRESSED, Levels, levels_of
 from sparse_opt.ir import Builder, SparseElementsAttr, TensorType, Value
+from sparse_opt.passes.decisions import announce_addition
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
 from sparse_opt.storage import filling
 
@@ -87,6 +88,7 @@ def _sum_into_vector(b: Builder, source: Value, target: Levels) -> Value:
 
 def sort_into(rewriter: Rewriter, unordered: Value, target: Levels, *, repeats: bool) -> Value:
     """Sorts a temporary list of coordinates, converts it to `target`, and frees it."""
+    announce_addition(rewriter, "sort", "entries come in another order than they are to be stored")
     if not levels_of(unordered).is_coo():
         result = _sum_into_vector(rewriter, unordered, target)
         bufferization.dealloc_tensor(rewriter, unordered)

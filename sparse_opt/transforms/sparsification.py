@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from sparse_opt.dialects import linalg, scf
 from sparse_opt.dialects.scf import flow_patterns
@@ -10,11 +11,12 @@ from sparse_opt.dialects.scf.loop_patterns import carry_exact_tensor_type, remov
 from sparse_opt.ir import Op
 from sparse_opt.ir.diagnostics import note
 from sparse_opt.passes import Pass, option
+from sparse_opt.passes.decisions import announce
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, apply_patterns, pattern
 from sparse_opt.sparsifier.declined import Declined
 from sparse_opt.sparsifier.emit.kernel import EmitStrategy, emit_kernel
 from sparse_opt.sparsifier.parallel import Strategy
-from sparse_opt.sparsifier.plan import is_sparse_kernel, plan_kernel
+from sparse_opt.sparsifier.plan import Plan, is_sparse_kernel, plan_kernel
 
 _FOR_PATTERNS = [
     remove_trivial_loop,
@@ -22,6 +24,17 @@ _FOR_PATTERNS = [
     *(pattern(scf.ForOp)(flow.rewrite) for flow in flow_patterns.PATTERNS),
 ]
 """Of the new ops, only scf.for is canonicalized."""
+
+
+class Sparsified(NamedTuple):
+    plan: Plan
+    previous: Op | None
+    """The new ops are those between this one and the kernel."""
+
+
+class NotSparsified(NamedTuple):
+    kernel: linalg.StructuredOp
+    declined: Declined
 
 
 @dataclass(frozen=True)
@@ -62,8 +75,12 @@ def sparsify(
     plan = plan_kernel(op, options.parallelization_strategy)
     if isinstance(plan, Declined):
         declined[op] = plan
+        announce(NotSparsified(op, plan))
         return NoMatch(str(plan))
-    return rewriter.replace(op, emit_kernel(rewriter, plan, options.sparse_emit_strategy))
+    previous = op.previous
+    result = emit_kernel(rewriter, plan, options.sparse_emit_strategy)
+    announce(Sparsified(plan, previous))
+    return rewriter.replace(op, result)
 
 
 def _warn(kernel: Op, declined: Declined) -> None:

@@ -94,6 +94,25 @@ def test_shown_error_is_the_real_one():
 
 
 @pytest.mark.parametrize(
+    "session",
+    [s for page in ("stages", "explanations") for s in blocks(ROOT / f"docs/{page}.md", "console")],
+    ids=lambda session: session.partition("\n")[0].split()[-1],
+)
+def test_shown_output_is_the_real_one(session):
+    """`...` stands for whole lines, or for the rest of one."""
+    command, *shown = session.replace("\\\n", "").splitlines()
+    outcome = sparse_opt(*shlex.split(command)[2:])
+    real = "".join(f"{line.rstrip()}\n" for line in (outcome.checked() + outcome.err).splitlines())
+    lines = (re.sub(r"(\\\.){3}$", ".*", re.escape(line)) for line in shown)
+    pattern = "".join(r"(.*\n)+?" if line == ".*" else f"{line}\n" for line in lines)
+    assert re.fullmatch(rf"{pattern}\n*", real), real
+
+
+def test_stages_start_from_the_example():
+    assert blocks(ROOT / "docs/stages.md", "mlir") == [(ROOT / "examples/spmv.mlir").read_text()]
+
+
+@pytest.mark.parametrize(
     "path", ["examples/reciprocal_pass.py", "test/examples/reciprocal_pass.mlir"]
 )
 def test_quoted_files_are_current(path):

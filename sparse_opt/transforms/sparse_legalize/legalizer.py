@@ -10,6 +10,7 @@ from typing import NamedTuple
 from sparse_opt.dialects import bufferization, linalg, sparse_tensor
 from sparse_opt.ir import Location, Op, Type, Value, after, start_of
 from sparse_opt.ir.symbols import SymbolTables
+from sparse_opt.passes.decisions import announce_addition
 from sparse_opt.rewrite import REWRITTEN, Outcome, Rewriter
 
 
@@ -69,6 +70,7 @@ class Legalizer(Rewriter):
 
     def record(self, kind: Kind, reason: str, type: Type | None = None) -> None:
         self.changes.append(Change(kind, reason, self.loc, type))
+        announce_addition(self, kind.value, reason, type)
 
     def record_dense(self, op: Op, kind: Kind, reason: str) -> None:
         """For a cost that does not follow the stored entries, of which users hear once."""

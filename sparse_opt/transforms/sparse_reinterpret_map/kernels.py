@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from sparse_opt.dialects import arith, bufferization, linalg, sparse_tensor
 from sparse_opt.formats import COMPRESSED, encoding_of, is_sparse, levels_of
 from sparse_opt.ir import (
@@ -18,8 +20,9 @@ from sparse_opt.ir import (
     after,
     before,
 )
+from sparse_opt.passes.decisions import announce
 from sparse_opt.rewrite import REWRITTEN, NoMatch, Outcome, Rewriter, pattern
-from sparse_opt.sparsifier.loop_order import Access, IterationGraph, Strategy
+from sparse_opt.sparsifier.loop_order import Access, IterationGraph, LoopOrder, Strategy
 from sparse_opt.transforms.sparse_reinterpret_map.demapping import demap_results, has_map
 from sparse_opt.transforms.sparse_reinterpret_map.loop_nest import LoopNest, over_levels
 
@@ -34,6 +37,30 @@ _SCATTERED_OUTPUT = NoMatch(
     "its inputs need a reduction loop outside the loops of the sparse output, which can only be "
     "filled in order; transpose an input, or use a dense output"
 )
+
+
+class Demapped(NamedTuple):
+    """The kernel is about to get these loops, which run over levels."""
+
+    kernel: linalg.GenericOp
+    nest: LoopNest
+
+
+class Scheduled(NamedTuple):
+    """The kernel is about to get this order of loops."""
+
+    kernel: linalg.GenericOp
+    graph: IterationGraph
+    order: LoopOrder
+
+
+class Transposed(NamedTuple):
+    """An input is about to be replaced with a copy of this type, since the graph has a cycle."""
+
+    kernel: linalg.GenericOp
+    graph: IterationGraph
+    position: int
+    type: TensorType
 
 
 def _is_kernel(op: linalg.GenericOp) -> bool:
@@ -79,6 +106,7 @@ def demap_kernel(op: linalg.GenericOp, rewriter: Rewriter) -> Outcome:
     nest = _nest_over_levels(op)
     if isinstance(nest, NoMatch):
         return nest
+    announce(Demapped(op, nest))
     op.set_operands([sparse_tensor.demap(rewriter, operand) for operand in op.operands])
     set_loops(op, nest, rewriter)
     return demap_results(op, rewriter)
@@ -90,6 +118,7 @@ def schedule_kernel(op: linalg.GenericOp, rewriter: Rewriter, strategy: Strategy
         return NoMatch("it is not a kernel on levels that waits for an order")
     graph = iteration_graph(op, strategy)
     if order := graph.best_order():
+        announce(Scheduled(op, graph, order))
         op.attributes[SORTED] = TRUE
         if order.loops != tuple(range(op.loop_count)):
             nest = LoopNest.of(op.indexing_maps, op.iterator_types)
@@ -101,6 +130,7 @@ def schedule_kernel(op: linalg.GenericOp, rewriter: Rewriter, strategy: Strategy
     if transposition is None:
         return _CONFLICT
     position, type = transposition
+    announce(Transposed(op, graph, position, type))
     copy = sparse_tensor.convert(rewriter, op.operands[position], type)
     op.set_operand(position, copy)
     rewriter.modified(op)

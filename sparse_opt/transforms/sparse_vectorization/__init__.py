@@ -3,16 +3,24 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from sparse_opt.dialects import arith, scf, vector
 from sparse_opt.dialects.vector.patterns import MASK_PATTERNS
 from sparse_opt.ir import DenseElementsAttr, Op, VectorType
 from sparse_opt.passes import Pass, option
+from sparse_opt.passes.decisions import announce
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, apply_patterns, pattern
 from sparse_opt.transforms.sparse_vectorization.analysis import Plan, Refusal, analyze
 from sparse_opt.transforms.sparse_vectorization.emitter import Lanes, Seeds, vectorize
 
-__all__ = ["Plan", "Refusal", "SparseVectorization", "analyze"]
+__all__ = ["Plan", "Refusal", "SparseVectorization", "Verdict", "analyze"]
+
+
+class Verdict(NamedTuple):
+    loop: scf.ForOp
+    outcome: Plan | Refusal
+    lanes: Lanes
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,7 @@ class SparseVectorization(Pass, anchor="builtin.module", title="SparseVectorizat
 @pattern(scf.ForOp)
 def _vectorize_loop(loop: scf.ForOp, rewriter: Rewriter, lanes: Lanes, seeds: Seeds) -> Outcome:
     plan = analyze(loop)
+    announce(Verdict(loop, plan, lanes))
     if isinstance(plan, Refusal):
         return NoMatch(plan.reason)
     return vectorize(rewriter, plan, lanes, seeds)

@@ -1,0 +1,276 @@
+"""Listens to the decisions of the passes, and files each under the op that it concerns."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from sparse_opt.dialects import func, linalg, scf
+from sparse_opt.insight.explain import notation, ordering
+from sparse_opt.insight.explain.document import Explanation, Row, Section, clipped, counted
+from sparse_opt.insight.explain.loops import Loops
+from sparse_opt.insight.explain.names import Names, inherited_loops
+from sparse_opt.insight.explain.stories import Kernel, Story
+from sparse_opt.ir import Location, Op, VectorType
+from sparse_opt.ir.locations import LocationAttr
+from sparse_opt.ir.symbols import symbol_name
+from sparse_opt.passes import Instrumentation, Pass
+from sparse_opt.passes.decisions import Addition
+from sparse_opt.sparsifier.declined import Reason
+from sparse_opt.sparsifier.emit.loops import LOOP_TAG
+from sparse_opt.sparsifier.plan import is_sparse_kernel
+from sparse_opt.transforms.sparse_reinterpret_map import iteration_graph, why_not_scheduled
+from sparse_opt.transforms.sparse_reinterpret_map.kernels import Demapped, Scheduled, Transposed
+from sparse_opt.transforms.sparse_vectorization import Refusal, Verdict
+from sparse_opt.transforms.sparse_vectorization.analysis import Run
+from sparse_opt.transforms.sparsification import NotSparsified, Sparsified
+
+_LEGALIZE = "sparse-legalize"
+_SCHEDULE = "sparse-reinterpret-map"
+_SPARSIFY = "sparsification"
+_VECTORIZE = "sparse-vectorization"
+_NOT_A_FOR = {
+    scf.WhileOp.name: "it is an scf.while, in which each step depends on the coordinates it meets",
+    scf.ParallelOp.name: "it is parallel already",
+}
+_UNSCHEDULED = (Reason.UNSCHEDULED, Reason.MAPPED_OPERAND)
+
+
+class Explainer(Instrumentation):
+    """Pass `hear` to `passes.decisions.listening` for as long as the passes run."""
+
+    def __init__(self) -> None:
+        self._names = Names()
+        self._op_names: dict[tuple[str, LocationAttr], str] = {}
+        self._stories: dict[tuple[str, LocationAttr], Story] = {}
+        self._kernels: dict[Op, Kernel] = {}
+        self._loops: dict[Op, tuple[Kernel, str]] = {}
+        """Each emitted loop with its kernel and its name."""
+        self._passes: dict[str, None] = {}
+        self._running = ""
+        self._dense_kernels: int | None = None
+
+    def explanation(self, *, failed: bool) -> Explanation:
+        ran = self._passes
+        entries = [
+            story.entry(sparsified=_SPARSIFY in ran and not failed, vectorized=_VECTORIZE in ran)
+            for story in sorted(self._stories.values(), key=lambda story: story.line)
+        ]
+        return Explanation(entries, [] if failed else list(self._notes()))
+
+    def _notes(self) -> Iterator[str]:
+        has_kernels = any(story.written or story.kernels for story in self._stories.values())
+        if not self._stories:
+            dense = counted(self._dense_kernels or 0, "linalg op")
+            aside = f" (it has {dense} on dense tensors only)" if self._dense_kernels else ""
+            yield f"the input has no linalg op with a sparse operand{aside}"
+        elif has_kernels and _SPARSIFY not in self._passes:
+            yield (
+                "no pass turned these kernels into loops; to see how that goes, add --sparsifier, "
+                "or --linalg-generalize-named-ops --sparse-reinterpret-map --sparsification"
+            )
+
+    # Following the passes
+
+    def before_run(self, root: Op) -> None:
+        if self._dense_kernels is not None:
+            return
+        self._dense_kernels = 0
+        for op in root.walk():
+            if op.results or op.operands:
+                self._op_names.setdefault(_key(op.loc, op), op.name)
+            if isinstance(op, linalg.StructuredOp) and is_sparse_kernel(op):
+                kernel = Kernel(op, self._names.of_operands(op), self._names.of_loops(op))
+                self._story(op.loc, op).written.append(kernel)
+            elif isinstance(op, linalg.StructuredOp):
+                self._dense_kernels += 1
+
+    def before_pass(self, running: Pass, op: Op) -> None:
+        self._running = running.name
+        self._passes[running.name] = None
+        if running.name in (_SCHEDULE, _SPARSIFY):
+            self._meet_kernels(op)
+        elif running.name == _VECTORIZE:
+            for loop in filter(_is_innermost, op.walk()):
+                if loop.name in _NOT_A_FOR:
+                    self._judge(loop, "scalar", _NOT_A_FOR[loop.name])
+
+    def _meet_kernels(self, root: Op) -> None:
+        """Names are given before the pass starts, while each kernel still feeds the next."""
+        new = [
+            op
+            for op in root.walk()
+            if isinstance(op, linalg.StructuredOp)
+            if is_sparse_kernel(op) and op not in self._kernels
+        ]
+        remaining = Counter(_key(op.loc, op) for op in new)
+        for op in new:
+            remaining[_key(op.loc, op)] -= 1
+            self._kernel(op, is_last=not remaining[_key(op.loc, op)])
+
+    def _kernel(self, op: linalg.StructuredOp, *, is_last: bool = True) -> Kernel:
+        if op not in self._kernels:
+            story = self._story(op.loc, op)
+            if story.rewrites and story.written:
+                operands = self._names.of_operands(op, is_derived=True, is_last=is_last)
+                loops = inherited_loops(op, story.written[0].maps, story.written[0].loops)
+            else:
+                operands, loops = self._names.of_operands(op), self._names.of_loops(op)
+            self._kernels[op] = Kernel(op, operands, loops)
+            story.kernels.append(self._kernels[op])
+        return self._kernels[op]
+
+    def _story(self, loc: Location, near: Op) -> Story:
+        key = _key(loc, near)
+        if key not in self._stories:
+            at = loc.file_location()
+            place = f"{at.file}:{at.line}:{at.column}" if at else "<unknown place>"
+            function = f" in @{clipped(key[0], 100)}" if key[0] else ""
+            self._stories[key] = Story(
+                place, at.line if at else 0, self._op_names.get(key, "an op") + function
+            )
+        return self._stories[key]
+
+    # Decisions
+
+    def hear(self, decision: object) -> None:
+        match decision:
+            case Addition():
+                self._added(decision)
+            # A kernel outside any op is a copy, on which a pass only tries something out.
+            case Demapped(op) | Scheduled(op) | Transposed(op) if op.parent_op is None:
+                pass
+            case Demapped(op, nest):
+                kernel = self._kernel(op)
+                kernel.loops, splits = ordering.level_loops(nest.original, kernel.loops)
+                kernel.splits += splits
+            case Scheduled(op, graph, order):
+                kernel = self._kernel(op)
+                names = kernel.operands, kernel.loops
+                kernel.order.append(
+                    ordering.order_section(graph, order.loops, *names, kernel.splits)
+                )
+                kernel.loops = [kernel.loops[loop] for loop in order.loops]
+            case Transposed():
+                self._transposed(decision)
+            case Sparsified():
+                self._sparsified(decision)
+            case NotSparsified():
+                self._not_sparsified(decision)
+            case Verdict(loop) if _is_innermost(loop):
+                self._judge(loop, *_vector_verdict(decision))
+
+    def _added(self, addition: Addition) -> None:
+        what, why, loc, block, type = addition
+        assert block.parent_op is not None
+        story = self._story(loc, block.parent_op)
+        text = f"{what} {why}" if why.startswith("of ") else f"{what}: {why}"
+        text += f" [{notation.described(type)}]" if type else ""
+        if self._running == _LEGALIZE:
+            story.rewrites.append((text,))
+        else:
+            story.additions.append((self._running, text))
+
+    def _transposed(self, decision: Transposed) -> None:
+        op, graph, position, type = decision
+        kernel = self._kernel(op)
+        name = kernel.operands[position]
+        outcome = f", so {name} is replaced with a transposed copy {name}'"
+        kernel.order.append(
+            ordering.conflict_section(graph, kernel.operands, kernel.loops, outcome)
+        )
+        kernel.operands[position] += "'"
+        levels = notation.storage(type, op.indexing_maps[position], kernel.loops)
+        addition = f"transposed copy {name}': {name} does not suit the loop order [{levels}]"
+        self._story(op.loc, op).additions.append((self._running, addition))
+
+    def _sparsified(self, decision: Sparsified) -> None:
+        plan = decision.plan
+        kernel = self._kernel(plan.kernel)
+        emitted = _loops_between(decision.previous, plan.kernel)
+        for loop in emitted:
+            depth = sum(outer in emitted for outer in loop.ancestors())
+            self._loops[loop] = kernel, kernel.loops[min(depth, len(kernel.loops) - 1)]
+        if not kernel.order:
+            # Its loops were in their final order already.
+            graph, order = iteration_graph(plan.kernel), range(len(kernel.loops))
+            kernel.order = [ordering.order_section(graph, order, kernel.operands, kernel.loops, ())]
+        loops = Loops(plan, kernel.operands, kernel.loops)
+        has_parallel = any(isinstance(loop, scf.ParallelOp) for loop in emitted)
+        kernel.has_loops = plan.root is not None
+        kernel.outcome = [loops.lattice_section(), loops.output_section()]
+        if kernel.has_loops:
+            kernel.outcome.append(loops.parallel_section(as_planned=has_parallel))
+        story = self._story(plan.kernel.loc, plan.kernel)
+        story.additions += [(self._running, addition) for addition in loops.additions()]
+
+    def _not_sparsified(self, decision: NotSparsified) -> None:
+        op, declined = decision
+        kernel = self._kernel(op)
+        why, advice, conflict = declined.reason.value, declined.advice, []
+        is_stuck = declined.reason in _UNSCHEDULED and _SCHEDULE in self._passes
+        if is_stuck and isinstance(op, linalg.GenericOp) and (obstacle := why_not_scheduled(op)):
+            why, advice = obstacle, f"run --{_LEGALIZE} before --{_SCHEDULE}"
+            graph = iteration_graph(op) if declined.reason is Reason.UNSCHEDULED else None
+            if graph and not graph.order_for(graph.sparse_operands):
+                conflict = [ordering.conflict_section(graph, kernel.operands, kernel.loops, "")]
+        detail = notation.subscript(declined.detail, kernel.loops)
+        culprit = [] if declined.tensor is None else [kernel.operands[declined.tensor]]
+        culprit += [] if declined.level is None else [f"level {declined.level}"]
+        culprit += filter(None, [detail or (declined.op.name if declined.op else "")])
+        rows: list[Row] = [("at fault", ", ".join(culprit))] if culprit else []
+        kernel.outcome = [*conflict, Section("Not sparsified", why, [*rows, ("to do", advice)])]
+
+    def _judge(self, loop: Op, verdict: str, why: str) -> None:
+        if loop in self._loops:
+            kernel, name = self._loops[loop]
+            kernel.vector[loop] = f"loop {name}", verdict, why
+            return
+        # The input held this loop already, or a pass has built it anew.
+        story = self._story(loop.loc, loop)
+        if len(story.kernels) == 1 and story.kernels[0].loops:
+            story.kernels[0].vector[loop] = f"loop {story.kernels[0].loops[-1]}", verdict, why
+        else:
+            story.vector[loop] = "innermost loop", verdict, why
+
+
+def _key(loc: Location, near: Op) -> tuple[str, LocationAttr]:
+    """Kernels keep their location through the passes, but may share it with other functions."""
+    function = near if isinstance(near, func.FuncOp) else near.enclosing(func.FuncOp)
+    name = symbol_name(function) if function else None
+    # sparse-assembler renames the function that it wraps.
+    return (name or "").removeprefix("_internal_"), loc.as_attribute()
+
+
+def _loops_between(first: Op | None, last: Op) -> dict[Op, None]:
+    loops: dict[Op, None] = {}
+    op = last.previous
+    while op is not None and op is not first:
+        loops.update((inner, None) for inner in op.walk() if LOOP_TAG in inner.attributes)
+        op = op.previous
+    return loops
+
+
+def _is_innermost(op: Op) -> bool:
+    """Of the loops that sparsification emitted, other than the vector loops made of them."""
+    if LOOP_TAG not in op.attributes:
+        return False
+    return not any(
+        LOOP_TAG in inner.attributes or any(isinstance(t, VectorType) for t in inner.result_types)
+        for inner in op.walk()[1:]
+    )
+
+
+def _vector_verdict(decision: Verdict) -> tuple[str, str]:
+    _, plan, lanes = decision
+    if isinstance(plan, Refusal):
+        return "scalar", plan.reason
+    indirect = [op for op, access in plan.accesses.items() if not isinstance(access.last, Run)]
+    gathers = sum(op is not plan.store for op in indirect)
+    parts = [
+        f"{lanes.length}{' x vscale' * lanes.scalable} iterations at once",
+        gathers and counted(gathers, "gather"),
+        plan.store in indirect and "a scatter",
+        plan.reduction and f"lanes combined by {plan.reduction} at the end",
+    ]
+    return "vector", ", ".join(part for part in parts if isinstance(part, str))
