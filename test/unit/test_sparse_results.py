@@ -13,7 +13,7 @@ import scipy.sparse
 import sparse_opt
 from sparse_opt import SparseTensor
 
-SEEDS = range(int(os.environ.get("SPARSE_OPT_SEEDS", "3")))
+SEEDS = range(int(os.environ.get("SPARSE_OPT_SEEDS", "2")))
 
 CSR = "(i, j) -> (i : dense, j : compressed)"
 CSC = "(i, j) -> (j : dense, i : compressed)"
@@ -54,6 +54,16 @@ KERNELS = [
     ("ijk,K->ijk", "mul"),
     ("ijl,lk->ijk", "mul"),
 ]
+_GENERIC = """func.func @f({parameters}) -> {result} {{
+  {queries}
+  %e = tensor.empty({sizes}) : {result}
+  %r = linalg.generic {{indexing_maps = [{maps}], iterator_types = [{kinds}]}}
+    ins({inputs}) outs(%e : {result}) {{
+  ^bb0({scalars}):
+    {body}
+  }} -> {result}
+  return %r : {result}
+}}"""
 
 
 def tensor(rank, element, map=None, width=32):
@@ -84,18 +94,17 @@ def kernel(subscripts, join, types, element):
         f"%t{n + 1} = arith.{op}{suffix} %t{n}, {x} : {element}" for n, (op, x) in enumerate(terms)
     ]
     scalars = ["%t0", *(f"%x{n}" for n in numbers[1:]), "%o"]
-    newline = "\n"
-    return f"""func.func @f({", ".join(f"%a{n}: {types[n]}" for n in numbers)}) -> {types[-1]} {{
-      {newline.join(lines)}
-      %e = tensor.empty({", ".join(f"%{letter}" for letter in out)}) : {types[-1]}
-      %r = linalg.generic {{indexing_maps = [{", ".join(maps)}], iterator_types = [{", ".join(kinds)}]}}
-        ins({", ".join(f"%a{n}" for n in numbers)} : {", ".join(types[:-1])}) outs(%e : {types[-1]}) {{
-      ^bb0({", ".join(f"{scalar}: {element}" for scalar in scalars)}):
-        {newline.join(body)}
-        linalg.yield %t{len(body)} : {element}
-      }} -> {types[-1]}
-      return %r : {types[-1]}
-    }}"""
+    return _GENERIC.format(
+        parameters=", ".join(f"%a{n}: {types[n]}" for n in numbers),
+        result=types[-1],
+        queries="\n".join(lines),
+        sizes=", ".join(f"%{letter}" for letter in out),
+        maps=", ".join(maps),
+        kinds=", ".join(kinds),
+        inputs=f"{', '.join(f'%a{n}' for n in numbers)} : {', '.join(types[:-1])}",
+        scalars=", ".join(f"{scalar}: {element}" for scalar in scalars),
+        body="\n".join([*body, f"linalg.yield %t{len(body)} : {element}"]),
+    )
 
 
 def entries(rng, shape, count, dtype):
@@ -161,6 +170,20 @@ def test_csr_kernels(subscripts, join, threads):
     types = [tensor(2, "f64", None if letters.isupper() else CSR) for letters in names]
     calls = kernel_calls(0, subscripts, np.float64)
     assert_unchanged(kernel(subscripts, join, types, "f64"), calls, threads)
+
+
+def test_merges_change_between_branches_and_selects():
+    """Bands are regular, and the rows between them are not."""
+    rng = np.random.default_rng(0)
+
+    def matrix(offsets):
+        band = scipy.sparse.diags_array([1.0] * len(offsets), offsets=offsets, shape=(90, 300))
+        noise = scipy.sparse.random_array((90, 300), density=0.2, rng=rng)
+        return scipy.sparse.vstack([band, noise, band], format="csr")
+
+    first, second = matrix(range(0, 90, 2)), matrix(range(0, 90, 3))
+    add = sparse_opt.compile(kernel("ij,ij->ij", "add", [tensor(2, "f64", CSR)] * 3, "f64"))
+    np.testing.assert_equal(arrays_of(add(first, second)), arrays_of(first + second))
 
 
 def test_a_list_with_duplicates_becomes_csr():

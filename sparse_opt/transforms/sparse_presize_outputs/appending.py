@@ -14,6 +14,7 @@ from sparse_opt.storage import arrays, widths
 from sparse_opt.storage.arrays import plus, times
 from sparse_opt.storage.descriptor import COORDINATES, POSITIONS
 
+_PREFETCH_DISTANCE = 192
 _MOST_WASTE = 4
 """Finished arrays move to smaller ones if they have room for this many times their entries."""
 
@@ -113,6 +114,12 @@ class Appender:
             self._store_coordinate(level, self.count, coordinates[level])
         memref.store(b, value, self._arrays[-1], [self.count])
         self.count = plus(b, self.count, 1)
+
+    def prefetch(self) -> None:
+        """Asks for the memory that later entries go to, which a store would have to wait for."""
+        ahead = plus(self.b, self.count, _PREFETCH_DISTANCE)
+        for field, array in zip(self._fields[-2:], self._arrays[-2:], strict=True):
+            memref.prefetch_for_writing(self.b, array, [self._length(field, ahead)])
 
     def record_parents(self, coordinates: Sequence[Value]) -> None:
         """Hangs the latest entries under the `parent_rank` first of `coordinates`."""

@@ -7,7 +7,7 @@ from functools import partial, reduce
 
 from sparse_opt.dialects import arith, bufferization, scf, tensor
 from sparse_opt.dialects import sparse_tensor as st
-from sparse_opt.ir import Builder, Value, index
+from sparse_opt.ir import TRUE, Builder, Op, Value, index
 from sparse_opt.storage.arrays import times
 from sparse_opt.storage.chains import Chain, Link, Path
 
@@ -60,7 +60,7 @@ def _most_insertions(path: Path) -> int | None:
 
 
 def _ranges(loop: Link) -> list[tuple[Value, Value]] | None:
-    """Ranges of which each iteration uses up at least one place."""
+    """Ranges of which each iteration that inserts uses up at least one place."""
     op = loop.op
     if isinstance(op, scf.ForOp):
         is_plain = op.step.constant_int == 1 and op.step.type is index and not op.unsigned_cmp
@@ -70,25 +70,40 @@ def _ranges(loop: Link) -> list[tuple[Value, Value]] | None:
         bounded = is_plain and (is_stored or is_certain)
         return [(op.lower_bound, op.upper_bound)] if bounded else None
     assert isinstance(op, scf.WhileOp)
-    return _merged_ranges(op)
+    ranges = _merged_ranges(op)
+    inserts = [link.op for link in loop.paths[0].walk() if isinstance(link.op, tensor.InsertOp)]
+    is_paid = all(any(flag in ranges for flag in _true_after(i, op)) for i in inserts)
+    return list(ranges.values()) if is_paid or _one_holds(list(ranges)) else None
 
 
-def _merged_ranges(loop: scf.WhileOp) -> list[tuple[Value, Value]] | None:
-    """For a loop that advances the cursors which stand at the least of their coordinates."""
-    carried, ranges = loop.before.entry.arguments, []
+def _merged_ranges(loop: scf.WhileOp) -> dict[Value, tuple[Value, Value]]:
+    """The range of each cursor that the loop stays within, by the flag that advances it."""
+    carried, ranges = loop.before.entry.arguments, dict[Value, tuple[Value, Value]]()
     if list(loop.condition_op.args) != carried:
-        return None
-    advancing: dict[Value, list[Value]] = {}
+        return ranges
     for test in _conjuncts(loop.condition_op.condition):
         cursor, end = _compared(test, "ult") or (test, test)
         if cursor in carried and cursor.type is index and not loop.defines(end):
             inside = loop.after.entry.arguments[cursor.index]
-            match = _advances_on(loop.yield_op.operands[cursor.index], inside)
-            if match:
-                coordinate, least = match
-                advancing.setdefault(least, []).append(coordinate)
-                ranges.append((loop.operands[cursor.index], end))
-    return ranges if any(_is_one_of(*pair) for pair in advancing.items()) else None
+            if flag := _advances_on(loop.yield_op.operands[cursor.index], inside):
+                ranges[flag] = loop.operands[cursor.index], end
+    return ranges
+
+
+def _true_after(op: Op, loop: Op) -> list[Value]:
+    """The results of the outermost branch around `op` that are true whenever `op` runs."""
+    known: list[Value] = []
+    while isinstance(branch := op.parent_op, scf.IfOp) and loop.contains(branch):
+        pairs = zip(branch.results, op.block.terminator.operands, strict=True)
+        known = [result for result, value in pairs if value in known or value.constant is TRUE]
+        op = branch
+    return known
+
+
+def _one_holds(flags: Sequence[Value]) -> bool:
+    """Whether the flags compare some coordinates with the least of them."""
+    pairs = [pair for flag in flags if (pair := _compared(flag, "eq"))]
+    return any(_is_one_of(least, [x for x, y in pairs if y is least]) for _, least in pairs)
 
 
 def _conjuncts(test: Value) -> list[Value]:
@@ -103,15 +118,15 @@ def _compared(test: Value, predicate: str) -> tuple[Value, Value] | None:
     return op.operands[0], op.operands[1]
 
 
-def _advances_on(following: Value, cursor: Value) -> tuple[Value, Value] | None:
-    """The `x` and `y` of `following = x == y ? cursor + 1 : cursor`."""
+def _advances_on(following: Value, cursor: Value) -> Value | None:
+    """The `flag` of `following = flag ? cursor + 1 : cursor`."""
     choice = following.defined_by(arith.SelectOp)
     if choice is None or choice.operands[2] is not cursor:
         return None
     step = choice.operands[1].defined_by(arith.AddIOp)
     if step is None or step.operands[0] is not cursor or step.operands[1].constant_int != 1:
         return None
-    return _compared(choice.operands[0], "eq")
+    return choice.operands[0]
 
 
 def _is_one_of(value: Value, candidates: Sequence[Value]) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sparse_opt.dialects import arith, memref, tensor
+from sparse_opt.dialects import arith, memref, scf, tensor
 from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.ir import Builder, Value, after, before
 from sparse_opt.storage import chains
@@ -53,6 +53,8 @@ class Filler:
         if isinstance(op, tensor.InsertOp):
             if not self.has_room:
                 output.reserve(arith.index_constant(self.b, 1))
+            if op.enclosing(scf.WhileOp):  # It would keep other loops from being vectorized.
+                output.prefetch()
             output.append(op.indices, op.scalar)
             if not self.in_row:
                 output.record_parents(op.indices)
@@ -94,6 +96,7 @@ class Filler:
 
         def move(coordinate: Value, state: Sequence[Value]) -> Sequence[Value]:
             (output.count,) = state
+            output.prefetch()
             output.append([*op.lvl_coords, coordinate], memref.load(b, space.values, [coordinate]))
             return [output.count]
 

@@ -7,7 +7,14 @@
   iterator_types = ["parallel", "parallel"]
 }
 
+// With branches, each case knows which cursors it advances.
 // CHECK-LABEL: func.func @union
+// CHECK:         } do {
+// CHECK:           %[[CASE:.*]]:3 = scf.if
+// CHECK:             arith.subf
+// CHECK:             scf.yield %inserted, %true{{.*}}, %true
+// CHECK:           arith.select %[[CASE]]#1
+// CHECK:           arith.select %[[CASE]]#2
 // CHECK:         } do {
 // CHECK-NOT:       scf.if
 // CHECK:           %[[BOTH:.*]] = arith.subf
@@ -16,7 +23,7 @@
 // CHECK:           scf.if
 // CHECK-NEXT:        tensor.insert %[[X]]
 // CHECK-NOT:       tensor.insert
-// CHECK:         scf.for
+// CHECK:         math.ctpop
 func.func @union(%a: tensor<6x8xf64, #CSR>, %b: tensor<6x8xf64, #CSR>) -> tensor<6x8xf64, #CSR> {
   %e = tensor.empty() : tensor<6x8xf64, #CSR>
   %r = linalg.generic #same ins(%a, %b : tensor<6x8xf64, #CSR>, tensor<6x8xf64, #CSR>) outs(%e : tensor<6x8xf64, #CSR>) {

@@ -1,23 +1,18 @@
-"""The sparse-flatten-merges pass.
+"""Where every case of a merge only computes a little and inserts, computes all and chooses one.
 
-Which operand of a merge has the next coordinate is as hard to predict as the patterns are
-irregular. Where every case only computes a little and inserts, all are computed and one is chosen:
-
-    if both:    insert a + b                 x = both ? a + b : left ? a : b
-    elif left:  insert a               =>    if both or left or right:
-    elif right: insert b                       insert x
+if both:    insert a + b                 x = both ? a + b : left ? a : b
+elif left:  insert a               =>    if both or left or right:
+elif right: insert b                       insert x
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from sparse_opt.dialects import arith, memref, scf, tensor
 from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.formats import is_sparse, levels_of
 from sparse_opt.ir import Block, Builder, Op, Value, before
-from sparse_opt.passes import Pass
 from sparse_opt.storage import filling
 
 _MOST_OPS = 48
@@ -25,18 +20,7 @@ _MOST_OPS = 48
 _SLOW = (arith.DivFOp, arith.RemFOp)
 
 
-@dataclass(frozen=True)
-class SparseFlattenMerges(Pass, anchor="func.func"):
-    """Choose among the cases of a merge that inserts entries with selects, not with branches."""
-
-    def run(self, op: Op) -> None:
-        for loop in op.find_all(scf.WhileOp):
-            for branch in loop.after.entry:
-                if isinstance(branch, scf.IfOp) and _can_flatten(branch):
-                    _flatten(branch)
-
-
-def _can_flatten(root: scf.IfOp) -> bool:
+def can_flatten(root: scf.IfOp) -> bool:
     if len(root.results) != 1 or not is_sparse(root.result.type):
         return False
     ends = list(_ends(root.result, root))
@@ -86,7 +70,7 @@ def _is_cheap_and_safe(op: Op, body: Block) -> bool:
     return any(view and (view.tensor, view.level.value) == (values.tensor, last) for view in views)
 
 
-def _flatten(root: scf.IfOp) -> None:
+def flatten(root: scf.IfOp) -> None:
     b, first = Builder(before(root), root.loc), root.find_all(tensor.InsertOp)[0]
 
     def hoist(branch: Op) -> tuple[Value, Value | None]:
