@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import combinations
+from itertools import chain, combinations
 from typing import NamedTuple, TypeAlias, TypeVar
 
+from sparse_opt.dialects import arith, memref
 from sparse_opt.dialects.sparse_tensor import (
     CoIterateOp,
     ExtractIterSpaceOp,
@@ -19,7 +20,13 @@ from sparse_opt.formats import BATCH, levels_of
 from sparse_opt.ir import Op, Region, Value
 from sparse_opt.passes import Pass
 from sparse_opt.rewrite import Rewriter
-from sparse_opt.sparsifier.emit.loops import Choice, Iteration, LoopSequence, first_that_holds
+from sparse_opt.sparsifier.emit.loops import (
+    Choice,
+    Iteration,
+    LoopSequence,
+    all_of,
+    first_that_holds,
+)
 from sparse_opt.sparsifier.emit.tensors import OpenTensor, TensorLevels
 from sparse_opt.sparsifier.iterators.base import Cursor, Iterator, SparseIterator
 from sparse_opt.sparsifier.iterators.stored import over_level
@@ -125,10 +132,21 @@ class _Lowering(NamedTuple):
             )
 
     def _iterate(self, b: Rewriter, op: IterateOp) -> Sequence[Value]:
-        def body(point: Sequence[Value], place: Place, carried: Sequence[Value]) -> Sequence[Value]:
-            return self._copy_body(b, op, op.region, point, [place], carried)
+        unused: list[memref.LoadOp] = []
 
-        return _loop_over(b, _known(self.spaces, op.iter_space, op), op.init_args, body)
+        def body(point: Sequence[Value], place: Place, carried: Sequence[Value]) -> Sequence[Value]:
+            results = self._copy_body(b, op, op.region, point, [place], carried)
+            for level, coordinate in enumerate(point):
+                load = coordinate.defined_by(memref.LoadOp)
+                if load and level not in op.used_levels:
+                    unused.append(load)
+            return results
+
+        results = _loop_over(b, _known(self.spaces, op.iter_space, op), op.init_args, body)
+        for load in unused:
+            if not load.result.users:
+                b.erase(load)
+        return results
 
     def _coiterate(self, b: Rewriter, op: CoIterateOp) -> Sequence[Value]:
         if op.space_dim != 1:
@@ -162,11 +180,14 @@ class _Lowering(NamedTuple):
             places = [at.places[space] for space in op.case_spaces[number]]
             return self._copy_body(b, op, op.regions[number], [at.counter], places, carried)
 
+        def holds(need: frozenset[int]) -> Value:
+            tests = (at.is_at(b, [space]) for space in sorted(need))
+            return all_of(b, chain([arith.bool_constant(b, True)], tests))
+
         if len(cases) == 1 and len(at.coordinates) <= 1:
             return run(*cases)
         choices = (
-            Choice(partial(at.is_at, b, sorted(need)), partial(run, number))
-            for number, need in cases.items()
+            Choice(partial(holds, need), partial(run, number)) for number, need in cases.items()
         )
         return first_that_holds(b, choices, carried)
 

@@ -25,7 +25,7 @@ func.func @list_is_one_loop(%a: tensor<4x8xf32, #COO>) {
 // CHECK-LABEL: @other_levels_nest
 // CHECK:       scf.for
 // CHECK:         scf.for %[[P:.*]] = %{{.*}} to
-// CHECK:           %[[VALUES:.*]] = sparse_tensor.values
+// CHECK-NEXT:      %[[VALUES:.*]] = sparse_tensor.values
 // CHECK-NEXT:      memref.load %[[VALUES]][%[[P]]]
 func.func @other_levels_nest(%a: tensor<4x8xf32, #CSR>) {
   %space = sparse_tensor.extract_iteration_space %a lvls = 0 to 2 : tensor<4x8xf32, #CSR> -> !matrix
@@ -39,6 +39,9 @@ func.func @other_levels_nest(%a: tensor<4x8xf32, #CSR>) {
 // The spaces are merged although no case names both.
 // CHECK-LABEL: @either
 // CHECK:       scf.while
+// CHECK:         %[[TRUE:.*]] = arith.constant true
+// CHECK-NEXT:    %[[HERE:.*]] = arith.cmpi eq
+// CHECK-NEXT:    arith.andi %[[TRUE]], %[[HERE]]
 // CHECK:         arith.addi
 // CHECK:         arith.muli
 // CHECK:       scf.for
