@@ -123,13 +123,14 @@ def test_parallel_loops_are_those_of_the_output(formats, options, lines):
         ("ij,j->i", "csr,dense", "", "loop j vector 4 iterations at once, 1 gather, lanes"),
         ("ij,j->i", "csc,dense", "", "loop i vector 4 iterations at once, 1 gather, a scatter"),
         ("ij,ij->", "csr,csr", "", "loop j scalar it is an scf.while"),
+        ("ij,ij->", "csr,csc", "", "loop i scalar it is an scf.while"),
         ("ij,j->i", "csr:complex<f64>,dense", "", "loop j scalar the carried value is not"),
         ("ij,j->i", "csr,dense", "parallelization-strategy=any-storage-any-loop", "parallel al"),
     ],
 )
 def test_vector_loops(subscripts, formats, options, line):
     text = einsum(subscripts, formats, f"{WHOLE}=vl=4 {options}")
-    (verdict,) = text.partition("Vector:\n")[2].strip().splitlines()
+    (verdict,) = text.partition("Vector:\n")[2].partition("Added:")[0].strip().splitlines()
     assert line in verdict
 
 

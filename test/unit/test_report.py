@@ -6,8 +6,10 @@ from html.parser import HTMLParser
 import pytest
 from support import EXAMPLES, SPLIT, sparse_opt
 
+from sparse_opt.insight.explain.document import Lattice, LatticePoint
 from sparse_opt.insight.report import Allowance, changes
 from sparse_opt.insight.report.changes import Mark, abridged, compare
+from sparse_opt.insight.report.figures import figure
 
 TO_LOOPS = ["--linalg-generalize-named-ops", "--sparse-reinterpret-map", "--sparsification"]
 SPMV = (EXAMPLES / "spmv.mlir").read_text()
@@ -58,6 +60,13 @@ def test_graphs_and_lattices_are_drawn(report):
     assert page.texts("g", "needed") == ["A, C", "B", "A, B', C"]
     assert page.texts("text", "stored") == ["{}", "{A, B'}", "{A}", "{B'}"]
     assert len(page.texts("line")) == 2
+
+
+def test_points_of_which_neither_covers_the_other_lie_side_by_side():
+    points = [LatticePoint(tuple(stored), "") for stored in ("abc", "ab", "c")]
+    picture = Page(figure(Lattice("", points)))
+    top, left, right = (float(keys["y"]) for tag, keys, _ in picture.elements if tag == "rect")
+    assert top < left == right
 
 
 def test_changes_are_marked(report):

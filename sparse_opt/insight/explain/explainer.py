@@ -17,7 +17,7 @@ from sparse_opt.ir.symbols import symbol_name
 from sparse_opt.passes import Instrumentation, Pass
 from sparse_opt.passes.decisions import Addition
 from sparse_opt.sparsifier.declined import Reason
-from sparse_opt.sparsifier.emit.loops import LOOP_TAG
+from sparse_opt.sparsifier.emit.loops import LOOP_TAG, emitted_from
 from sparse_opt.sparsifier.plan import is_sparse_kernel
 from sparse_opt.transforms.sparse_reinterpret_map import iteration_graph, why_not_scheduled
 from sparse_opt.transforms.sparse_reinterpret_map.kernels import Demapped, Scheduled, Transposed
@@ -33,6 +33,7 @@ _NOT_A_FOR = {
     scf.WhileOp.name: "it is an scf.while, in which each step depends on the coordinates it meets",
     scf.ParallelOp.name: "it is parallel already",
 }
+_FROM_KERNEL = emitted_from(linalg.GenericOp.name)[LOOP_TAG]
 _UNSCHEDULED = (Reason.UNSCHEDULED, Reason.MAPPED_OPERAND)
 
 
@@ -253,7 +254,7 @@ def _loops_between(first: Op | None, last: Op) -> dict[Op, None]:
 
 def _is_innermost(op: Op) -> bool:
     """Of the loops that sparsification emitted, other than the vector loops made of them."""
-    if LOOP_TAG not in op.attributes:
+    if op.attributes.get(LOOP_TAG) is not _FROM_KERNEL:
         return False
     return not any(
         LOOP_TAG in inner.attributes or any(isinstance(t, VectorType) for t in inner.result_types)

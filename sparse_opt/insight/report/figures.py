@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import groupby
 from typing import NamedTuple
 
 from sparse_opt.insight.explain.document import (
@@ -45,7 +44,7 @@ def _graph(graph: Graph) -> Markup:
     for (outer, inner), causes in arrows.items():
         start, end = centres[outer], centres[inner]
         direction = 1 if end > start else -1
-        height = -direction * (_RADIUS + _RISE * (abs(end - start) / _SPACING * 1.2 - 0.6))
+        height = -direction * (_RADIUS + _RISE * (abs(end - start) / _SPACING * 2 - 1.4))
         force = min((force for force, _ in causes), key=list(Force).index)
         label = clipped(", ".join(dict.fromkeys(name for _, name in causes)), 14)
         parts.append(_arrow(start, end, height, force, label))
@@ -94,12 +93,22 @@ def _width(point: LatticePoint) -> float:
     return max(map(len, _texts(point))) * _CHARACTER + 22
 
 
+def _layers(points: Sequence[LatticePoint]) -> list[list[LatticePoint]]:
+    """Each point lies one layer under the lowest that covers it, all of which come before it."""
+    depths: dict[frozenset[str], int] = {}
+    layers: dict[int, list[LatticePoint]] = {}
+    for point in points:
+        stored = frozenset(point.stored)
+        depths[stored] = max((d + 1 for above, d in depths.items() if stored < above), default=0)
+        layers.setdefault(depths[stored], []).append(point)
+    return list(layers.values())
+
+
 def _lattice(lattice: Lattice) -> Markup:
     """A Hasse diagram: a line leads down to what is left when operands run out."""
     if len(lattice.points) > _MOST_POINTS:
         return tag("p", f"{len(lattice.points)} points are too many to draw.", class_="aside")
-    ranked = sorted(lattice.points, key=lambda point: -len(point.stored))
-    layers = [list(group) for _, group in groupby(ranked, key=lambda point: len(point.stored))]
+    layers = _layers(lattice.points)
     widths = [sum(_width(point) + _GAP for point in layer) for layer in layers]
     boxes: list[_Box] = []
     for number, layer in enumerate(layers):
