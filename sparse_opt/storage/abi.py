@@ -84,19 +84,17 @@ def on_stack(b: Builder, values: Sequence[Value], element: Type = index) -> Valu
 
 
 def _limitation(tensor: Levels) -> str | None:
-    encoding = tensor.encoding
-    widths = {encoding.pos_width or 64, encoding.crd_width or 64}
     if tensor.element not in VALUE_SUFFIXES:
         return f"elements of type {tensor.element}"
-    if isinstance(tensor.element, ComplexType) and widths != {64}:
-        return "complex elements with narrow positions or coordinates"
-    if tensor.element not in (f32, f64) and len(widths) > 1:
-        return f"{tensor.element} elements with positions and coordinates of different widths"
     if tensor.batch_rank:
         return "batch levels"
-    if encoding.lvl_to_dim is None:
+    if tensor.encoding.lvl_to_dim is None:
         return "maps with symbols"
-    return "slices" if encoding.is_slice else None
+    return "slices" if tensor.encoding.is_slice else None
+
+
+def _refusal(op: Op, need: str) -> Exception:
+    return op.error(f"needs {need}, which the runtime library lacks; {USE_CODEGEN}")
 
 
 def check_supported(root: Op) -> None:
@@ -107,11 +105,17 @@ def check_supported(root: Op) -> None:
             if value.type not in checked:
                 checked.add(value.type)
                 if is_sparse(value.type) and (limitation := _limitation(levels_of(value))):
-                    raise op.error(
-                        f"needs {limitation}, which the runtime library lacks; {USE_CODEGEN}"
-                    )
+                    raise _refusal(op, limitation)
 
 
-def can_assemble(type: Levels) -> bool:
-    """Whether the library makes such a tensor of its arrays."""
-    return not any(region.soa or region.end < type.lvl_rank for region in type.encoding.coo_regions)
+def levels_to_make(op: Op) -> Levels:
+    """Those of the result of `op`. The library makes fewer mixes of widths than it can read."""
+    tensor = levels_of(op.result)
+    widths = {tensor.encoding.pos_width or 64, tensor.encoding.crd_width or 64}
+    if isinstance(tensor.element, ComplexType) and widths != {64}:
+        raise _refusal(op, "complex elements with narrow positions or coordinates")
+    if tensor.element not in (f32, f64) and len(widths) > 1:
+        raise _refusal(
+            op, f"{tensor.element} elements with positions and coordinates of different widths"
+        )
+    return tensor

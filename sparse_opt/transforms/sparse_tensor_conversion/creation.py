@@ -53,14 +53,14 @@ def _new_tensor(
 def allocate(op: Op, b: ConversionRewriter, runtime: RuntimeCalls) -> Outcome:
     if isinstance(op, bufferization.AllocTensorOp) and op.copy:
         return NoMatch("the runtime library cannot copy a tensor")
-    type, dynamic = levels_of(op.result), iter(op.operands)
+    type, dynamic = abi.levels_to_make(op), iter(op.operands)
     sizes = [next(dynamic) if n == DYNAMIC else arith.index_constant(b, n) for n in type.dim_shape]
     return b.replace(op, _new_tensor(b, runtime, _describe(b, type, sizes), Action.EMPTY, None))
 
 
 @pattern(sparse_tensor.NewOp)
 def read_file(op: sparse_tensor.NewOp, b: ConversionRewriter, runtime: RuntimeCalls) -> Outcome:
-    type = levels_of(op.tensor)
+    type = abi.levels_to_make(op)
     reader, sizes, on_stack = reading.open_reader(b, runtime, op.source, type)
     result = _new_tensor(
         b, runtime, _describe(b, type, sizes, on_stack), Action.FROM_READER, reader
@@ -71,7 +71,7 @@ def read_file(op: sparse_tensor.NewOp, b: ConversionRewriter, runtime: RuntimeCa
 
 @pattern(sparse_tensor.AssembleOp)
 def assemble(op: sparse_tensor.AssembleOp, b: ConversionRewriter, runtime: RuntimeCalls) -> Outcome:
-    type = levels_of(op.tensor)
+    type = abi.levels_to_make(op)
     if not abi.can_assemble(type):
         return _ONLY_INTERLEAVED
     description = _describe(b, type, _constants(b, type.dim_shape))
@@ -89,7 +89,7 @@ def _table_of(b: Builder, buffers: Iterable[Value]) -> Value:
 @pattern(sparse_tensor.AdoptOp)
 def adopt(op: sparse_tensor.AdoptOp, b: ConversionRewriter, runtime: RuntimeCalls) -> Outcome:
     """The library copies the buffers, so they are freed."""
-    type, buffers = levels_of(op.tensor), b.flattened(op.arrays)
+    type, buffers = abi.levels_to_make(op), b.flattened(op.arrays)
     if not abi.can_assemble(type):
         return _ONLY_INTERLEAVED
     description = _describe(b, type, b.flattened(op.lvl_sizes))

@@ -62,3 +62,23 @@ func.func @too_early(%a: tensor<4xf32, #List>) -> tensor<4xf32> {
   %r = sparse_tensor.convert %a : tensor<4xf32, #List> to tensor<4xf32>
   return %r : tensor<4xf32>
 }
+
+// -----
+
+// Any mix of widths can be read from a tensor that was made elsewhere.
+#Mixed = #sparse_tensor.encoding<{ map = (i) -> (i : compressed), posWidth = 32, crdWidth = 16 }>
+// CHECK-LABEL: func.func @read_mixed_widths(
+// CHECK: call @sparseCoordinates16(
+func.func @read_mixed_widths(%t: tensor<4xi32, #Mixed>) -> memref<?xi16> {
+  %r = sparse_tensor.coordinates %t {level = 0 : index} : tensor<4xi32, #Mixed> to memref<?xi16>
+  return %r : memref<?xi16>
+}
+
+// -----
+
+#Mixed = #sparse_tensor.encoding<{ map = (i) -> (i : compressed), posWidth = 32, crdWidth = 16 }>
+func.func @make_mixed_widths() -> tensor<4xi32, #Mixed> {
+  // expected-error@+1 {{of different widths, which the runtime library lacks}}
+  %r = tensor.empty() : tensor<4xi32, #Mixed>
+  return %r : tensor<4xi32, #Mixed>
+}
