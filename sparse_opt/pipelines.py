@@ -20,6 +20,18 @@ _DEALLOCS = "Free the buffers of sparse tensors that are deallocated."
 _OPTIMIZE = "Add our own passes for faster code, which mlir-opt lacks."
 _NOT_BUILT = "Not built: sparse-opt compiles for CPUs, without target-specific dialects."
 
+_LOOP_OPTIMIZATIONS = (
+    "cse",
+    "sparse-sink-fills",
+    "sparse-register-tiling",
+    "sparse-vectorize-sums",
+    "sparse-unroll-loops",
+    "sparse-prefetch",
+    "sparse-fuse-multiply-add",
+    "loop-invariant-code-motion",
+    "canonicalize",
+)
+
 
 def on_functions(*passes: Pass) -> Nested:
     return Nested("func.func", passes)
@@ -161,6 +173,8 @@ class Sparsifier(Pipeline):
         yield on_functions(named_pass("canonicalize"))
         loops = "loops" if self.parallelization_strategy is Strategy.NONE else "parallel-loops"
         yield on_functions(named_pass(f"convert-linalg-to-{loops}"))
+        if self.optimize:
+            yield on_functions(*map(named_pass, _LOOP_OPTIMIZATIONS))
 
     def to_llvm(self) -> Iterator[Step]:
         yield named_pass(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from sparse_opt.dialects import func, linalg, memref, scf
+from sparse_opt.dialects import arith, func, linalg, memref, scf
 from sparse_opt.dialects.scf.flow import channels
 from sparse_opt.ir import MemRefType, Op, SymbolTables, UnrankedMemRefType, Value
 from sparse_opt.ir.effects import READ, WRITE
@@ -77,13 +77,23 @@ def _receivers(user: Op, position: int) -> list[Value]:
 def _may_write(user: Op, position: int) -> bool:
     if isinstance(user, linalg.StructuredOp):
         return position >= len(user.inputs)
+    if isinstance(user, memref.PrefetchOp):
+        return False
     if isinstance(user, memref.DeallocOp):
         return False  # An argument has no allocated pointer, so freeing it does nothing.
-    escapes = isinstance(user, memref.StoreOp | memref.ExtractAlignedPointerAsIndexOp)
-    if escapes or user.name == "builtin.unrealized_conversion_cast":
+    if isinstance(user, memref.ExtractAlignedPointerAsIndexOp):
+        return not _is_only_compared(user.result)
+    if isinstance(user, memref.StoreOp) or user.name == "builtin.unrealized_conversion_cast":
         return True
     effects = () if NO_EFFECTS in user.traits else user.effects()
     return effects is None or any(
         kind is not READ and (value is user.operands[position] or (not value and kind is WRITE))
         for kind, value in effects
     )
+
+
+def _is_only_compared(address: Value) -> bool:
+    """As in a test for overlap, where a size may be added first."""
+    sums = [user for user in address.users if isinstance(user, arith.AddIOp)]
+    users = [*address.users, *(user for total in sums for user in total.result.users)]
+    return all(isinstance(user, arith.CmpIOp) or user in sums for user in users)

@@ -27,6 +27,7 @@ from sparse_opt.ir import (
     Type,
     TypeAttr,
     Value,
+    bool_attr,
     element_type,
     i32,
     i64_array,
@@ -90,8 +91,8 @@ def store(b: Builder, value: Value, memref: Value, indices: Sequence[Value] = ()
     return b.create(access.StoreOp, value, memref, indices)
 
 
-def prefetch_for_writing(b: Builder, memref: Value, indices: Sequence[Value]) -> Op:
-    hints = {"isWrite": TRUE, "localityHint": IntegerAttr(3, i32), "isDataCache": TRUE}
+def prefetch(b: Builder, memref: Value, indices: Sequence[Value], *, write: bool = False) -> Op:
+    hints = {"isWrite": bool_attr(write), "localityHint": IntegerAttr(3, i32), "isDataCache": TRUE}
     return b.create(access.PrefetchOp, memref, indices, attributes=hints)
 
 

@@ -65,23 +65,44 @@ class Work:
     def _of_op(self, op: Op) -> Mixed:
         if isinstance(op, func.CallOp):
             return _GUESSED_CALL
+        if not op.regions:
+            return 1
+        outside, self.segments = self.segments, {}
         once: Mixed = 1
         for block in (block for region in op.regions for block in region.blocks):
             once = add(self.b, once, self._of_block(block))
+        inside, self.segments = self.segments, outside
+        times = self._repetitions(op, once)
+        for positions, weight in inside.items():
+            self._add_weight(
+                positions, multiply(self.b, weight, _GUESSED_TRIPS if times is None else times)
+            )
+        return 1 if times is None else multiply(self.b, once, times)
+
+    def _repetitions(self, op: Op, once: Mixed) -> Mixed | None:
+        """How often the regions of `op` run. None if its work is counted by entries."""
         if isinstance(op, scf.ParallelOp):
             ranges = list(zip(op.lower_bound, op.upper_bound, op.step, strict=True))
         elif isinstance(op, scf.ForOp):
             ranges = [(op.lower_bound, op.upper_bound, op.step)]
         elif isinstance(op, scf.WhileOp):
-            is_counted = [self._count_by_entries(op, start, once) for start in op.operands]
-            return 1 if any(is_counted) else multiply(self.b, once, _GUESSED_TRIPS)
+            is_counted = [self._count_by_entries(start, once) for start in op.operands]
+            return None if any(is_counted) else _GUESSED_TRIPS
+        elif isinstance(op, scf.IfOp) and not op.else_block and not self.loop.defines(op.condition):
+            return arith.index_castui(self.b, op.condition, index)
         else:
-            return once
-        if self._count_by_entries(op, ranges[0][0], once):
             return 1
+        lower, _, step = ranges[0]
+        stride = max(step.constant_int or 1, 1)
+        if self._count_by_entries(lower, -(-once // stride) if isinstance(once, int) else once):
+            return None
+        times: Mixed = 1
         for bounds in ranges:
-            once = multiply(self.b, once, self._trips(*bounds))
-        return once
+            times = multiply(self.b, times, self._trips(*bounds))
+        return times
+
+    def _add_weight(self, positions: Value, weight: Mixed) -> None:
+        self.segments[positions] = add(self.b, self.segments.get(positions, 0), weight)
 
     def _trips(self, lower: Value, upper: Value, step: Value) -> Mixed:
         b, bounds = self.b, (lower, upper, step)
@@ -104,19 +125,19 @@ class Work:
             return arith.index_constant(self.b, number)
         return arith.cast(self.b, bound, index, unsigned=False)
 
-    def _count_by_entries(self, inner: Op, start: Value, weight: Mixed) -> bool:
+    def _count_by_entries(self, start: Value, weight: Mixed) -> bool:
         """Notes an inner loop that starts at `positions[i]`, and gives whether it is one."""
         loop = self.loop
         while start.op is not None and isinstance(start.op, _WIDENINGS):
             start = start.op.operands[0]
         load = start.defined_by(memref.LoadOp)
-        if load is None or load.block is not loop.body or inner.block is not loop.body:
+        if load is None or load.block is not loop.body:
             return False
         positions = load.memref
         is_by_row = [*load.indices] == loop.induction_vars and loop.step[0].constant_int == 1
         if not is_by_row or loop.defines(positions) or not self._reads_next(positions):
             return False
-        self.segments[positions] = add(self.b, self.segments.get(positions, 0), weight)
+        self._add_weight(positions, weight)
         return True
 
     def _reads_next(self, positions: Value) -> bool:

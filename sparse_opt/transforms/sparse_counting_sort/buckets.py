@@ -61,7 +61,7 @@ class Buckets:
             place = increment(b, self.ends, others.pop(self.level))
             # Stores wait for their cache lines one after another; prefetches overlap.
             for array in (*self.coordinates, self.values):
-                memref.prefetch_for_writing(b, array, [place])
+                memref.prefetch(b, array, [place], write=True)
             for array, coordinate in zip(self.coordinates, others, strict=True):
                 arrays.store_index(b, coordinate, array, place)
             memref.store(b, value, self.values, [place])

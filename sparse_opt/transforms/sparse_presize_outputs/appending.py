@@ -119,7 +119,7 @@ class Appender:
         """Asks for the memory that later entries go to, which a store would have to wait for."""
         ahead = plus(self.b, self.count, _PREFETCH_DISTANCE)
         for field, array in zip(self._fields[-2:], self._arrays[-2:], strict=True):
-            memref.prefetch_for_writing(self.b, array, [self._length(field, ahead)])
+            memref.prefetch(self.b, array, [self._length(field, ahead)], write=True)
 
     def record_parents(self, coordinates: Sequence[Value]) -> None:
         """Hangs the latest entries under the `parent_rank` first of `coordinates`."""

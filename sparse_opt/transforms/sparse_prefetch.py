@@ -1,0 +1,140 @@
+"""The sparse-prefetch pass.
+
+A loop over stored entries is short, but the next one goes on where it stops. So it pays to look
+past its end, as the processor cannot:
+
+    for p in lo..hi step 4:
+      prefetch values[p + 512]                        each array that an unrolled loop streams
+
+    for p in lo..hi:
+      prefetch x[coordinates[min(p + 16, last)], :]   the row that a later entry will pick
+      ... x[coordinates[p], :] ...
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from sparse_opt.dialects import arith, memref, scf, vector
+from sparse_opt.ir import Builder, MemRefType, Op, Value, bit_width, element_type, index, start_of
+from sparse_opt.ir.traits import PURE
+from sparse_opt.loops.kernels import is_counting, is_kernel_loop, streams
+from sparse_opt.passes import Pass, option
+
+_LINE_BITS = 512
+_MOST_LINES = 4
+_LONGEST_SUBSCRIPT = 12
+
+
+@dataclass(frozen=True)
+class SparsePrefetch(Pass):
+    """Prefetch the entries that a kernel will reach, and the dense rows that they pick."""
+
+    entries: int = option(512, "How far ahead to fetch coordinates and values.", minimum=1)
+    rows: int = option(16, "How many entries ahead to fetch a dense row.", minimum=1)
+    cache_bytes: int = option(1 << 20, "Rows of a smaller operand are not fetched.", minimum=0)
+
+    def run(self, op: Op) -> None:
+        for loop in op.find_all(scf.ForOp):
+            if not is_kernel_loop(loop) or loop.lower_bound.constant is not None:
+                continue
+            if is_counting(loop):
+                for load in _row_loads(loop):
+                    self._fetch_row(loop, load)
+            elif loop.step.type is index and (loop.step.constant_int or 0) > 1:
+                self._fetch_streams(loop)
+
+    def _fetch_streams(self, loop: scf.ForOp) -> None:
+        b = Builder(start_of(loop.body), loop.loc)
+        if arrays := {op.operands[0]: None for op in loop.body if streams(loop, op)}:
+            ahead = arith.addi(b, loop.induction_var, arith.index_constant(b, self.entries))
+            for array in arrays:
+                memref.prefetch(b, array, [ahead])
+
+    def _fetch_row(self, loop: scf.ForOp, load: vector.LoadOp) -> None:
+        recipe = _recipe(loop, load)
+        if recipe is None:
+            return
+        b, type = Builder(start_of(loop.body), load.loc), load.base.typed(MemRefType)
+        bits = bit_width(type.element)
+        size = arith.index_constant(b, bits // 8)
+        for dimension in range(type.rank):
+            size = arith.muli(b, size, memref.dim(b, load.base, dimension))
+        with scf.if_(b, arith.cmpi(b, "ugt", size, arith.index_constant(b, self.cache_bytes))):
+            *row, start = self._subscripts_ahead(b, loop, recipe, load)
+            is_whole = not loop.defines(load.indices[-1])
+            span = load.vector_type.shape[0] if is_whole else _MOST_LINES * _LINE_BITS // bits
+            last = arith.subi(b, memref.dim(b, load.base, type.rank - 1), arith.one(b, index))
+            # A row seldom starts a cache line, so its last element is in one more.
+            for offset in {**dict.fromkeys(range(0, span, _LINE_BITS // bits)), span - 1: None}:
+                column = arith.addi(b, start, arith.index_constant(b, offset))
+                memref.prefetch(b, load.base, [*row, arith.minsi(b, column, last)])
+
+    def _subscripts_ahead(
+        self, b: Builder, loop: scf.ForOp, recipe: list[Value], load: vector.LoadOp
+    ) -> list[Value]:
+        ahead = arith.addi(b, loop.induction_var, arith.index_constant(b, self.rows))
+        later: dict[Value, Value] = {}
+        for value in recipe:
+            if value.op is None:
+                (first,) = _inputs(loop, value) or ()
+                later[value] = later.get(first, first)
+            elif isinstance(value.op, memref.LoadOp):
+                array = value.op.memref
+                last = arith.subi(b, memref.dim(b, array, 0), arith.one(b, index))
+                later[value] = memref.load(b, array, [arith.minui(b, ahead, last)])
+            else:
+                b.clone(value.op, later)
+        return [later.get(subscript, subscript) for subscript in load.indices]
+
+
+def _row_loads(loop: scf.ForOp) -> list[vector.LoadOp]:
+    """The first from each matrix, outside branches and the loops over entries further in."""
+    loads: dict[Value, vector.LoadOp] = {}
+    pending = loop.children()[::-1]
+    while pending:
+        op = pending.pop()
+        if isinstance(op, scf.ForOp) and not any(streams(op, inner) for inner in op.body):
+            pending += op.children()[::-1]
+        elif isinstance(op, vector.LoadOp) and _reads_row(op) and not loop.defines(op.base):
+            loads.setdefault(op.base, op)
+    return list(loads.values())
+
+
+def _reads_row(load: vector.LoadOp) -> bool:
+    is_flat = load.vector_type.rank == 1 and load.vector_type.element is element_type(
+        load.base.type
+    )
+    return is_flat and len(load.indices) > 1
+
+
+def _inputs(loop: scf.ForOp, value: Value) -> list[Value] | None:
+    """What it takes to compute a value of the loop ahead of time. None if nothing does.
+
+    The index of an inner loop stands for its first value.
+    """
+    op, owner = value.op, value.block.parent_op
+    if op is None:
+        is_index = isinstance(owner, scf.ForOp) and value is owner.induction_var
+        return [owner.operands[0]] if owner and is_index and owner is not loop else None
+    if streams(loop, op):
+        return []
+    return [*op.operands] if PURE in op.traits and op.is_speculatable() else None
+
+
+def _recipe(loop: scf.ForOp, load: vector.LoadOp) -> list[Value] | None:
+    """The values that lead from coordinates to the subscripts of `load`, each after its inputs."""
+    done: dict[Value, None] = {}
+    pending = [*load.indices]
+    while pending:
+        if not loop.defines(pending[-1]) or pending[-1] in done:
+            pending.pop()
+            continue
+        inputs = _inputs(loop, pending[-1])
+        if inputs is None or len(done) > _LONGEST_SUBSCRIPT:
+            return None
+        missing = [value for value in inputs if loop.defines(value) and value not in done]
+        pending += missing
+        if not missing:
+            done[pending.pop()] = None
+    return list(done) if any(streams(loop, value.op) for value in done) else None

@@ -1,0 +1,116 @@
+"""Builds a nest anew for each tile of its row."""
+
+from __future__ import annotations
+
+from sparse_opt.dialects import arith, scf
+from sparse_opt.ir import Builder, Op, Value, before
+from sparse_opt.loops import aliasing, kernels
+from sparse_opt.loops.lanes import Lanes, lanes_for
+from sparse_opt.transforms.sparse_register_tiling.nest import Nest
+
+_REGISTERS = 4
+"""For a row: enough independent additions to keep the processor busy."""
+
+
+def tile(nest: Nest) -> None:
+    b, fill = Builder(before(nest.outer), nest.outer.loc), nest.fill()
+    tiler = _Tiler(b, nest, fill.value if fill else None)
+    if nest.suspects:
+        choice = scf.if_(b, aliasing.test_disjoint(b, nest.store.memref, nest.suspects))
+        with choice.then():
+            tiler.build()
+        with choice.otherwise():
+            b.clone(nest.outer)
+    else:
+        tiler.build()
+    nest.outer.erase()
+    if fill:
+        fill.nest.erase()
+
+
+class _Tiler:
+    def __init__(self, b: Builder, nest: Nest, initial: Value | None) -> None:
+        self.b = b
+        self.nest = nest
+        self.initial = initial
+        """What the row holds throughout at first, if that is known."""
+
+    def build(self) -> None:
+        b, inner = self.b, self.nest.inner
+        register = lanes_for(self.nest.store.value.type)
+        is_tall = self.nest.band is not None and self.nest.band.height > _REGISTERS
+        width = register * (_REGISTERS // 2 if is_tall else _REGISTERS)
+        count = kernels.trips(b, inner)
+        start = kernels.end_of_groups(b, inner, count, width)
+        with scf.for_(b, inner.lower_bound, start, arith.index_constant(b, width)) as tiles:
+            self._tile(self._lanes(width), tiles.index)
+        known = kernels.known_trips(inner)
+        if known is not None:
+            if known % width:
+                self._tile(self._lanes(known % width), start)
+            return
+        while width > register:
+            width //= 2
+            end = kernels.end_of_groups(b, inner, count, width)
+            with scf.if_(b, arith.cmpi(b, "slt", start, end)):
+                self._tile(self._lanes(width), start)
+            start = end
+        with scf.if_(b, arith.cmpi(b, "slt", start, inner.upper_bound)):
+            lanes = self._lanes(register)
+            lanes.keep_first(arith.subi(b, inner.upper_bound, start))
+            self._tile(lanes, start)
+
+    def _lanes(self, width: int) -> Lanes:
+        return Lanes(self.b, self.nest.kinds, width)
+
+    def _tile(self, lanes: Lanes, start: Value) -> None:
+        nest, buffer = self.nest, self.nest.store.memref
+        lanes.values[nest.inner.induction_var] = start
+        column = arith.addi(self.b, start, nest.offset) if nest.offset else start
+        places = [[*row, column] for row in self._rows()]
+        tiles = [
+            lanes.vector(self.initial) if self.initial else lanes.load(buffer, place)
+            for place in places
+        ]
+        for tile, place in zip(self._copy(lanes, nest.outer, tiles), places, strict=True):
+            lanes.store(tile, buffer, place)
+
+    def _rows(self) -> list[list[Value]]:
+        b, band, row = self.b, self.nest.band, list(self.nest.store.indices[:-1])
+        if band is None:
+            return [row]
+        sums = (arith.addi(b, band.first, arith.index_constant(b, n)) for n in range(band.height))
+        return [[total if value is band.row else value for value in row] for total in sums]
+
+    def _copy(self, lanes: Lanes, op: Op, tiles: list[Value]) -> list[Value]:
+        """Builds `op` of the nest with the rows that it updates in `tiles`. Gives them after it."""
+        b, nest = self.b, self.nest
+        if op is nest.inner:
+            return self._copy_body(lanes, nest.inner, tiles)
+        if nest.band and op is nest.band.loop:
+            return self._unroll(lanes, nest.band.loop, tiles)
+        if isinstance(op, scf.ForOp):
+            lower, upper, step = map(lanes.scalar, op.operands)
+            with scf.for_(b, lower, upper, step, carry=tiles, attributes=op.attributes) as loop:
+                lanes.values[op.induction_var] = loop.index
+                loop.yield_(*self._copy_body(lanes, op, loop.carried))
+            return [*loop.results]
+        if op is nest.store:
+            return [lanes.vector(nest.store.value)]
+        if nest.reads_row(op):
+            (lanes.values[op.result],) = tiles
+        else:
+            lanes.build(op)
+        return tiles
+
+    def _unroll(self, lanes: Lanes, band: scf.ForOp, tiles: list[Value]) -> list[Value]:
+        updated = []
+        for number, tile in enumerate(tiles):
+            lanes.values[band.induction_var] = arith.index_constant(self.b, number)
+            updated += self._copy_body(lanes, band, [tile])
+        return updated
+
+    def _copy_body(self, lanes: Lanes, loop: scf.ForOp, tiles: list[Value]) -> list[Value]:
+        for op in kernels.body_ops(loop):
+            tiles = self._copy(lanes, op, tiles)
+        return tiles
