@@ -93,9 +93,9 @@ def trace(root: Op) -> Chain | None:
     return Chain(root, path) if is_loaded and path.links else None
 
 
-def trace_link(op: Op, start: Value) -> Link:
-    """The link of a copy of a loop of a chain, which starts from `start`."""
-    return _link(op, start)
+def trace_copy(loop: scf.ForOp) -> Link:
+    """The link of a copy of a chain's loop that carries nothing but the tensor."""
+    return _link(loop, loop.init_args[0])
 
 
 def _takers(value: Value) -> list[Op]:

@@ -24,14 +24,20 @@ def sort(tensor: Descriptor, count: Value, algorithm: st.SortAlgorithm) -> None:
         return
     # A sort takes its keys from one array.
     columns = [tensor.array(COORDINATES, level) for level in range(rank)]
-    size = arith.muli(b, count, arith.index_constant(b, rank))
-    rows = memref.alloc(b, columns[0].type, [size])
-    for column, entry, cell in _cells(b, count, columns):
-        memref.store(b, memref.load(b, column, [entry]), rows, [cell])
+    rows = interleave(b, count, columns)
     st.sort(b, count, rows, values, keys, 0, algorithm)
     for column, entry, cell in _cells(b, count, columns):
         memref.store(b, memref.load(b, rows, [cell]), column, [entry])
     memref.dealloc(b, rows)
+
+
+def interleave(b: Builder, count: Value, columns: Sequence[Value]) -> Value:
+    """A new array with the first `count` elements of the columns, side by side."""
+    size = arith.muli(b, count, arith.index_constant(b, len(columns)))
+    rows = memref.alloc(b, columns[0].type, [size])
+    for column, entry, cell in _cells(b, count, columns):
+        memref.store(b, memref.load(b, column, [entry]), rows, [cell])
+    return rows
 
 
 def _cells(

@@ -238,7 +238,7 @@ def _store_in_place(b: Builder, nest: _Nest, stored: Sequence[Value], *, paralle
             arrays.store_index(b, coordinate, array, place)
     with b.at(before(insert)):
         memref.store(b, insert.scalar, stored[-1], [places[-1]])
-    chains.unlink(chains.trace_link(outermost, outermost.init_args[0]))
+    chains.unlink(chains.trace_copy(outermost))
     if parallel:
         _make_parallel(b, outermost)
 

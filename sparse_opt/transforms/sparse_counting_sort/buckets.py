@@ -9,13 +9,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sparse_opt.dialects import arith, memref, scf
+from sparse_opt.dialects import arith, math, memref, scf
 from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.formats import Levels, levels_of
-from sparse_opt.ir import Builder, Value, index
+from sparse_opt.ir import Builder, Value, element_type, index
 from sparse_opt.storage import arrays, filling
 from sparse_opt.storage.arrays import plus
 from sparse_opt.storage.filling import Entries, EntryBody
+
+_GROUP_BITS = 7
+"""A processor keeps up with about 2 ** 7 groups that are appended to at once."""
+_AHEAD = 16
 
 
 def increment(b: Builder, counters: Value, key: Value) -> Value:
@@ -23,6 +27,23 @@ def increment(b: Builder, counters: Value, key: Value) -> Value:
     count = memref.load(b, counters, [key])
     memref.store(b, plus(b, count, 1), counters, [key])
     return arrays.zero_extend(b, count, index)
+
+
+def _store_entry(
+    b: Builder,
+    lists: Sequence[Value],
+    values: Value,
+    place: Value,
+    at: Sequence[Value],
+    value: Value,
+    ahead: int = 0,
+) -> None:
+    # Stores wait for their cache lines one after another; prefetches overlap.
+    for array in (*lists, values):
+        memref.prefetch(b, array, [plus(b, place, ahead)], write=True)
+    for array, coordinate in zip(lists, at, strict=True):
+        arrays.store_index(b, coordinate, array, place)
+    memref.store(b, value, values, [place])
 
 
 class Buckets:
@@ -42,8 +63,8 @@ class Buckets:
     ) -> None:
         self.b, self.target, self.sizes, self.level, self.ends = b, target, sizes, level, ends
         room = plus(b, total, 1)
-        wide_enough = levels_of(target.coo_type(ordered=True)).crd_type
-        element = target.crd_type if self.are_rows else wide_enough
+        self._wide_enough = levels_of(target.coo_type(ordered=True)).crd_type
+        element = target.crd_type if self.are_rows else self._wide_enough
         self.coordinates = [arrays.new_array(b, element, room) for _ in sizes[1:]]
         self.values = arrays.new_array(b, target.element, room)
 
@@ -59,15 +80,40 @@ class Buckets:
         def move(at: Sequence[Value], value: Value, _: Sequence[Value]) -> Sequence[Value]:
             others = list(at)
             place = increment(b, self.ends, others.pop(self.level))
-            # Stores wait for their cache lines one after another; prefetches overlap.
-            for array in (*self.coordinates, self.values):
-                memref.prefetch(b, array, [place], write=True)
-            for array, coordinate in zip(self.coordinates, others, strict=True):
-                arrays.store_index(b, coordinate, array, place)
-            memref.store(b, value, self.values, [place])
+            _store_entry(b, self.coordinates, self.values, place, others, value)
             return ()
 
         entries((), move)
+
+    def fill_in_two_steps(self, entries: Entries, total: Value) -> None:
+        """For entries in no order: first into a few groups of buckets, to stay in the cache."""
+        b, zero, size = self.b, arith.zero(self.b, index), self.sizes[self.level]
+        bits = arith.subi(b, arith.index_constant(b, 64), math.ctlz(b, size))
+        limit = arith.index_constant(b, _GROUP_BITS)
+        shift = arith.subi(b, arith.maxui(b, bits, limit), limit)
+        groups = plus(b, arith.shrui(b, size, shift), 1)
+        starts = arrays.new_array(b, element_type(self.ends.type), groups)
+        with scf.for_(b, zero, groups) as group:
+            start = memref.load(b, self.ends, [arith.shli(b, group.index, shift)])
+            memref.store(b, start, starts, [group.index])
+        lists = [arrays.new_array(b, self._wide_enough, total) for _ in self.sizes]
+        values = arrays.new_array(b, self.target.element, total)
+
+        def move(at: Sequence[Value], value: Value, _: Sequence[Value]) -> Sequence[Value]:
+            place = increment(b, starts, arith.shrui(b, at[self.level], shift))
+            _store_entry(b, lists, values, place, at, value, ahead=_AHEAD)
+            return ()
+
+        def grouped(_: Sequence[Value], body: EntryBody) -> Sequence[Value]:
+            with scf.for_(b, zero, total) as entry:
+                at = [arrays.load_index(b, array, [entry.index]) for array in lists]
+                body(at, memref.load(b, values, [entry.index]), ())
+            return ()
+
+        entries((), move)
+        self.fill(grouped)
+        for array in (starts, *lists, values):
+            memref.dealloc(b, array)
 
     def entries(self, carry: Sequence[Value], body: EntryBody) -> Sequence[Value]:
         b, zero = self.b, arith.zero(self.b, index)

@@ -63,7 +63,10 @@ class Sorter:
                 if level
                 else result
             )
-            buckets.fill(previous.entries if previous else self._source_entries)
+            if previous is None and level:
+                buckets.fill_in_two_steps(self._source_entries, total)
+            else:
+                buckets.fill(previous.entries if previous else self._source_entries)
             if previous:
                 previous.free()
             previous = buckets

@@ -17,7 +17,7 @@ Outcome = tuple[bool, ...]
 
 def decide_in_cases(b: Builder, root: scf.IfOp, tests: Sequence[Value]) -> None:
     """Replaces the comparisons among `tests` that follow `root` with results of it."""
-    ops = [test.defined_by(arith.CmpIOp) for test in tests]
+    ops = [test.defined_by(arith.CmpIOp) for test in dict.fromkeys(tests)]
     later = [op for op in ops if op and op.block is root.block and root.is_before(op)]
     movable = [op for op in later if all(_precedes(operand, root) for operand in op.operands)]
     originals = [op.result for op in movable]

@@ -97,7 +97,7 @@ class _Split:
             with b.at(before(copy)):
                 expansions = copy.find_all(st.ExpandOp)
                 spaces = [Workspace(b, op, self.sizes[-1]) for op in expansions]
-            rows = chains.trace_link(copy, copy.init_args[0])
+            rows = chains.trace_copy(copy)
             yield chunks.index, rows, spaces
             chains.unlink(rows)
             for space in spaces:

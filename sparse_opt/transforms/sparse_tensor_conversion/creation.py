@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import partial, reduce
 
 from sparse_opt.dialects import arith, bufferization, llvm, memref, sparse_tensor, tensor
 from sparse_opt.formats import Levels, is_sparse, levels_of
 from sparse_opt.ir import DYNAMIC, Builder, Op, Value, i1, i32, i64, index
 from sparse_opt.rewrite import ConversionRewriter, NoMatch, Outcome, pattern
 from sparse_opt.rewrite.conversion import retype
-from sparse_opt.storage import abi, reading
+from sparse_opt.storage import abi, coo, reading
 from sparse_opt.storage.abi import Action
 from sparse_opt.storage.runtime_calls import RuntimeCalls
 
@@ -72,7 +73,7 @@ def read_file(op: sparse_tensor.NewOp, b: ConversionRewriter, runtime: RuntimeCa
 @pattern(sparse_tensor.AssembleOp)
 def assemble(op: sparse_tensor.AssembleOp, b: ConversionRewriter, runtime: RuntimeCalls) -> Outcome:
     type = abi.levels_to_make(op)
-    if not abi.can_assemble(type):
+    if any(region.soa or region.end < type.lvl_rank for region in type.encoding.coo_regions):
         return _ONLY_INTERLEAVED
     description = _describe(b, type, _constants(b, type.dim_shape))
     table = _table_of(b, (bufferization.to_buffer(b, array) for array in op.operands))
@@ -90,10 +91,16 @@ def _table_of(b: Builder, buffers: Iterable[Value]) -> Value:
 def adopt(op: sparse_tensor.AdoptOp, b: ConversionRewriter, runtime: RuntimeCalls) -> Outcome:
     """The library copies the buffers, so they are freed."""
     type, buffers = abi.levels_to_make(op), b.flattened(op.arrays)
-    if not abi.can_assemble(type):
+    given, regions = list(buffers), type.encoding.coo_regions
+    if any(region.end < type.lvl_rank for region in regions):
         return _ONLY_INTERLEAVED
+    if regions and regions[0].soa:
+        lists = slice(regions[0].start - type.lvl_rank - 1, -1)
+        count = reduce(partial(arith.minui, b), [memref.dim(b, a, 0) for a in given[lists]])
+        buffers.append(coo.interleave(b, count, given[lists]))
+        given[lists] = buffers[-1:]
     description = _describe(b, type, b.flattened(op.lvl_sizes))
-    result = _new_tensor(b, runtime, description, Action.ASSEMBLE, _table_of(b, buffers))
+    result = _new_tensor(b, runtime, description, Action.ASSEMBLE, _table_of(b, given))
     for buffer in buffers:
         memref.dealloc(b, buffer)
     return b.replace(op, result)

@@ -53,6 +53,8 @@ func.func @memrefs(%m: memref<?x8xf32>, %i: index, %x: f32, %bytes: memref<256xi
   %16 = memref.rank %4 {note} : memref<*xf32>
   %17 = memref.transpose %m (a, b) -> (b, a) {note} : memref<?x8xf32> to memref<8x?xf32, strided<[1, 8]>>
   %18 = memref.atomic_rmw addf %x, %v[%i] {note} : (f32, memref<?xf32>) -> f32
+  memref.prefetch %v[%i], read, locality<1>, instr : memref<?xf32>
+  memref.prefetch %m[%i, %i], write, locality<3>, data : memref<?x8xf32>
   %19 = memref.assume_alignment %m, 16 {note} : memref<?x8xf32>
   %20 = memref.alloca_scope -> (f32) {
     memref.alloca_scope.return {note} %x : f32
