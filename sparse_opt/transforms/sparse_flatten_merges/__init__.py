@@ -12,11 +12,12 @@ from dataclasses import dataclass
 from functools import partial, reduce
 
 from sparse_opt.dialects import arith, math, memref, scf
-from sparse_opt.ir import Builder, MemRefType, Op, Value, before, i1, i64, start_of
+from sparse_opt.ir import Builder, MemRefType, Op, Value, before, i64, index, start_of
 from sparse_opt.passes import Pass
 from sparse_opt.storage.arrays import plus
 from sparse_opt.transforms.sparse_flatten_merges import cases, steps
 
+_MOST_CURSORS = 3
 _LONGEST_PERIOD = 6
 _MOST_SURPRISES = 10
 """Of the bits of a regular record, at most so many differ from those a period earlier."""
@@ -37,10 +38,10 @@ def _flattenable(loop: scf.WhileOp) -> list[scf.IfOp]:
     return [op for op in loop.after.entry if isinstance(op, scf.IfOp) and cases.can_flatten(op)]
 
 
-def _advances(loop: scf.WhileOp) -> list[Value]:
-    """For each cursor, whether an iteration advances it."""
-    choices = (value.defined_by(arith.SelectOp) for value in loop.yield_op.operands)
-    return [op.operands[0] for op in choices if op and op.operands[0].type is i1][:3]
+def _advances(loop: scf.WhileOp) -> list[arith.SelectOp]:
+    """For each cursor, the op that advances it or not."""
+    choices = (value.defined_by(arith.SelectOp) for value in dict.fromkeys(loop.yield_op.operands))
+    return [op for op in choices if op and op.result.type is index][:_MOST_CURSORS]
 
 
 def _add_flat_copy(loop: scf.WhileOp, function: Op) -> None:
@@ -57,7 +58,7 @@ def _add_flat_copy(loop: scf.WhileOp, function: Op) -> None:
         flat = b.clone(loop)
         for branch in _flattenable(flat):
             cases.flatten(branch)
-        advances = _advances(flat)
+        advances = [op.operands[0] for op in _advances(flat)]
         with b.at(before(flat.yield_op)):
             memref.store(
                 b, reduce(partial(_append_bit, b), advances, memref.load(b, record)), record
@@ -68,7 +69,7 @@ def _add_flat_copy(loop: scf.WhileOp, function: Op) -> None:
         choice.yield_(*flat.results)
     with choice.then():
         memref.store(b, plus(b, left, -1), trust)
-        steps.decide_in_cases(b, _flattenable(loop)[0], _advances(loop))
+        steps.step_in_cases(b, _flattenable(loop)[0], _advances(loop))
         choice.yield_(*b.insert(loop.detach()).results)
 
 

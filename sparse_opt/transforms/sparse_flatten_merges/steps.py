@@ -1,4 +1,4 @@
-"""Lets each case of a merge say which cursors it advances.
+"""Lets each case of a merge advance its own cursors.
 
 The next iteration then hangs on the predicted branch, and need not wait for the coordinates.
 """
@@ -9,49 +9,63 @@ from collections.abc import Sequence
 from itertools import product
 
 from sparse_opt.dialects import arith, scf
-from sparse_opt.ir import Builder, Value, before, i1
+from sparse_opt.ir import Builder, Op, Value, before
 
 Outcome = tuple[bool, ...]
 """What each of the tests gives."""
 
 
-def decide_in_cases(b: Builder, root: scf.IfOp, tests: Sequence[Value]) -> None:
-    """Replaces the comparisons among `tests` that follow `root` with results of it."""
-    ops = [test.defined_by(arith.CmpIOp) for test in dict.fromkeys(tests)]
-    later = [op for op in ops if op and op.block is root.block and root.is_before(op)]
-    movable = [op for op in later if all(_precedes(operand, root) for operand in op.operands)]
-    originals = [op.result for op in movable]
-    with b.at(before(root)):
-        copies = [b.clone(op).result for op in movable]
-    outcomes = list(product((False, True), repeat=len(copies)))
-    for old, new in zip(originals, _decide(b, root, copies, outcomes), strict=True):
-        old.replace_uses(new)
-    for op in movable:
-        op.erase()
+def step_in_cases(b: Builder, root: scf.IfOp, choices: Sequence[arith.SelectOp]) -> None:
+    """Replaces each `test ? cursor + 1 : cursor` that follows `root` with a result of it."""
+    steps = [choice for choice in choices if _can_move(choice, root)]
+    outcomes = list(product((False, True), repeat=len(steps)))
+    for old, new in zip(steps, _decide(b, root, steps, outcomes), strict=True):
+        old.result.replace_uses(new)
+        old.erase()
 
 
-def _precedes(value: Value, root: scf.IfOp) -> bool:
-    return value.op is None or value.block is not root.block or value.op.is_before(root)
+def _can_move(choice: arith.SelectOp, root: Op) -> bool:
+    test, following, cursor = choice.operands
+    if not (isinstance(test.op, arith.CmpIOp) and isinstance(following.op, arith.AddIOp)):
+        return False
+    needed = cursor, *test.op.operands, *following.op.operands
+    return (
+        choice.block is root.block
+        and root.is_before(choice)
+        and all(
+            value.op is None or value.block is not root.block or value.op.is_before(root)
+            for value in needed
+        )
+    )
 
 
 def _decide(
-    b: Builder, branch: scf.IfOp, tests: Sequence[Value], outcomes: Sequence[Outcome]
+    b: Builder, branch: scf.IfOp, steps: Sequence[Op], outcomes: Sequence[Outcome]
 ) -> list[Value]:
     """`outcomes` are those with which the program can come to `branch`."""
+    tests = [step.operands[0] for step in steps]
     for region, taken in zip(branch.regions, (True, False), strict=True):
         possible = [o for o in outcomes if _evaluate(branch.condition, tests, o) in (taken, None)]
         end = region.entry.terminator
         if isinstance(end.previous, scf.IfOp):
-            known = _decide(b, end.previous, tests, possible)
+            cursors = _decide(b, end.previous, steps, possible)
         else:
             with b.at(before(end)):
-                known = [_known(b, test, [o[n] for o in possible]) for n, test in enumerate(tests)]
-        end.set_operands([*end.operands, *known])
-    return [branch.add_result(i1) for _ in tests]
+                cursors = [_step(b, op, [o[n] for o in possible]) for n, op in enumerate(steps)]
+        end.set_operands([*end.operands, *cursors])
+    return [branch.add_result(step.result.type) for step in steps]
 
 
-def _known(b: Builder, test: Value, answers: Sequence[bool]) -> Value:
-    return arith.bool_constant(b, answers[0]) if len(set(answers)) == 1 else test
+def _step(b: Builder, choice: Op, answers: Sequence[bool]) -> Value:
+    """`answers` are what the test can give here."""
+    test, following, cursor = choice.operands
+    if not any(answers):
+        return cursor
+    assert test.op is not None and following.op is not None
+    following = b.clone(following.op).result
+    return (
+        following if all(answers) else arith.select(b, b.clone(test.op).result, following, cursor)
+    )
 
 
 def _evaluate(condition: Value, tests: Sequence[Value], outcome: Outcome) -> bool | None:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial, reduce
+from typing import NamedTuple
 
 from sparse_opt.dialects import arith, bufferization, scf, tensor
 from sparse_opt.dialects import sparse_tensor as st
-from sparse_opt.ir import TRUE, Builder, Op, Value, index
+from sparse_opt.ir import Builder, Op, Value, index
 from sparse_opt.storage.arrays import times
 from sparse_opt.storage.chains import Chain, Link, Path
 
@@ -70,39 +71,68 @@ def _ranges(loop: Link) -> list[tuple[Value, Value]] | None:
         bounded = is_plain and (is_stored or is_certain)
         return [(op.lower_bound, op.upper_bound)] if bounded else None
     assert isinstance(op, scf.WhileOp)
-    ranges = _merged_ranges(op)
+    cursors = _cursors(op)
     inserts = [link.op for link in loop.paths[0].walk() if isinstance(link.op, tensor.InsertOp)]
-    is_paid = all(any(flag in ranges for flag in _true_after(i, op)) for i in inserts)
-    return list(ranges.values()) if is_paid or _one_holds(list(ranges)) else None
+    is_paid = all(any(_advances_with(insert, c) for c in cursors) for insert in inserts)
+    return [(c.start, c.end) for c in cursors] if is_paid or _one_advances(cursors) else None
 
 
-def _merged_ranges(loop: scf.WhileOp) -> dict[Value, tuple[Value, Value]]:
-    """The range of each cursor that the loop stays within, by the flag that advances it."""
-    carried, ranges = loop.before.entry.arguments, dict[Value, tuple[Value, Value]]()
+class _Cursor(NamedTuple):
+    """An index that a loop keeps below `end`, and in each iteration advances by one or leaves."""
+
+    start: Value
+    end: Value
+    current: Value
+    following: Value
+
+
+def _cursors(loop: scf.WhileOp) -> list[_Cursor]:
+    carried, cursors = loop.before.entry.arguments, list[_Cursor]()
     if list(loop.condition_op.args) != carried:
-        return ranges
+        return cursors
     for test in _conjuncts(loop.condition_op.condition):
-        cursor, end = _compared(test, "ult") or (test, test)
-        if cursor in carried and cursor.type is index and not loop.defines(end):
-            inside = loop.after.entry.arguments[cursor.index]
-            if flag := _advances_on(loop.yield_op.operands[cursor.index], inside):
-                ranges[flag] = loop.operands[cursor.index], end
-    return ranges
+        tested, end = _compared(test, "ult") or (test, test)
+        if tested in carried and tested.type is index and not loop.defines(end):
+            n = tested.index
+            current, following = loop.after.entry.arguments[n], loop.yield_op.operands[n]
+            if all(v is current or _is_next(v, current) for v in _alternatives(following)):
+                cursors.append(_Cursor(loop.operands[n], end, current, following))
+    return cursors
 
 
-def _true_after(op: Op, loop: Op) -> list[Value]:
-    """The results of the outermost branch around `op` that are true whenever `op` runs."""
-    known: list[Value] = []
-    while isinstance(branch := op.parent_op, scf.IfOp) and loop.contains(branch):
-        pairs = zip(branch.results, op.block.terminator.operands, strict=True)
-        known = [result for result, value in pairs if value in known or value.constant is TRUE]
-        op = branch
-    return known
+def _alternatives(value: Value) -> list[Value]:
+    """What selects and branches choose `value` among."""
+    op = value.op
+    if isinstance(op, scf.IfOp):
+        arms = [region.entry.terminator.operands[value.index] for region in op.regions]
+    elif isinstance(op, arith.SelectOp):
+        arms = op.operands[1:]
+    else:
+        return [value]
+    return [leaf for arm in arms for leaf in _alternatives(arm)]
 
 
-def _one_holds(flags: Sequence[Value]) -> bool:
-    """Whether the flags compare some coordinates with the least of them."""
-    pairs = [pair for flag in flags if (pair := _compared(flag, "eq"))]
+def _is_next(value: Value, cursor: Value) -> bool:
+    step = value.defined_by(arith.AddIOp)
+    return bool(step and step.operands[0] is cursor and step.operands[1].constant_int == 1)
+
+
+def _advances_with(op: Op, cursor: _Cursor) -> bool:
+    """Whether the cursor advances in each iteration that runs `op`."""
+    value = cursor.following
+    while (branch := value.defined_by(scf.IfOp)) and branch.contains(op):
+        arm = next(r.entry for r in branch.regions if r.entry.ancestor_of(op))
+        value = arm.terminator.operands[value.index]
+    return _is_next(value, cursor.current)
+
+
+def _one_advances(cursors: Sequence[_Cursor]) -> bool:
+    """Whether those advance whose coordinate equals the least of their coordinates."""
+    pairs = []
+    for cursor in cursors:
+        choice = cursor.following.defined_by(arith.SelectOp)
+        if choice and _is_next(choice.operands[1], cursor.current):
+            pairs += filter(None, [_compared(choice.operands[0], "eq")])
     return any(_is_one_of(least, [x for x, y in pairs if y is least]) for _, least in pairs)
 
 
@@ -116,17 +146,6 @@ def _compared(test: Value, predicate: str) -> tuple[Value, Value] | None:
     if op is None or op.predicate != predicate:
         return None
     return op.operands[0], op.operands[1]
-
-
-def _advances_on(following: Value, cursor: Value) -> Value | None:
-    """The `flag` of `following = flag ? cursor + 1 : cursor`."""
-    choice = following.defined_by(arith.SelectOp)
-    if choice is None or choice.operands[2] is not cursor:
-        return None
-    step = choice.operands[1].defined_by(arith.AddIOp)
-    if step is None or step.operands[0] is not cursor or step.operands[1].constant_int != 1:
-        return None
-    return choice.operands[0]
 
 
 def _is_one_of(value: Value, candidates: Sequence[Value]) -> bool:

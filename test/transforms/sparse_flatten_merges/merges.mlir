@@ -7,14 +7,15 @@
   iterator_types = ["parallel", "parallel"]
 }
 
-// With branches, each case knows which cursors it advances.
+// With branches, each case advances its own cursors.
 // CHECK-LABEL: func.func @union
 // CHECK:         } do {
 // CHECK:           %[[CASE:.*]]:3 = scf.if
 // CHECK:             arith.subf
-// CHECK:             scf.yield %inserted, %true{{.*}}, %true
-// CHECK:           arith.select %[[CASE]]#1
-// CHECK:           arith.select %[[CASE]]#2
+// CHECK:             %[[P:.*]] = arith.addi
+// CHECK-NEXT:        %[[Q:.*]] = arith.addi
+// CHECK-NEXT:        scf.yield %inserted, %[[P]], %[[Q]]
+// CHECK:           scf.yield %[[CASE]]#1, %[[CASE]]#2, %[[CASE]]#0
 // CHECK:         } do {
 // CHECK-NOT:       scf.if
 // CHECK:           %[[BOTH:.*]] = arith.subf

@@ -1,4 +1,5 @@
 // RUN: sparse-opt %s --sparse-reinterpret-map --sparsification --sparse-presize-outputs --verify-semantics | FileCheck %s
+// RUN: sparse-opt %s --sparse-reinterpret-map --sparsification --sparse-flatten-merges --sparse-presize-outputs | FileCheck %s
 
 #CSR = #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : compressed), posWidth = 32, crdWidth = 32 }>
 #DCSR = #sparse_tensor.encoding<{ map = (i, j) -> (i : compressed, j : compressed) }>
