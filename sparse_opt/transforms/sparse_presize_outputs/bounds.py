@@ -128,7 +128,7 @@ def _advances_with(op: Op, cursor: _Cursor) -> bool:
 
 def _one_advances(cursors: Sequence[_Cursor]) -> bool:
     """Whether those advance whose coordinate equals the least of their coordinates."""
-    pairs = []
+    pairs: list[tuple[Value, Value]] = []
     for cursor in cursors:
         choice = cursor.following.defined_by(arith.SelectOp)
         if choice and _is_next(choice.operands[1], cursor.current):
