@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -19,6 +20,7 @@ from racing import Contender, Stopwatch, UnavailableError, is_right
 from report import Race
 
 _PAGE = Path(__file__).resolve().parent.parent / "docs" / "performance.md"
+_CHART = _PAGE.parent / "images" / "performance.svg"
 _NAMES = [*(case.name for case in CASES), "calls"]
 
 
@@ -30,7 +32,7 @@ def _parse_arguments() -> argparse.Namespace:
     add("--threads", type=int, choices=(1, 2), default=2, help="the most threads to try")
     add("--seconds", type=float, default=3, help="for each kernel and matrix (default: 3)")
     add("--cpu-time", action="store_true", help="for a busy machine; implies --threads=1")
-    add("--write-docs", action="store_true", help="update docs/performance.md and its chart")
+    add("--write-docs", action="store_true", help="run tool.py too, and update the docs")
     arguments = parser.parse_args()
     arguments.files = [Path(word) for word in arguments.what if word not in _NAMES]
     arguments.names = [word for word in arguments.what if word in _NAMES] or _NAMES
@@ -50,7 +52,7 @@ class Benchmark:
     def __init__(self, stopwatch: Stopwatch, peers: Sequence[str], most_threads: int) -> None:
         self._stopwatch = stopwatch
         self._entrants = [(name, n) for name in peers for n in range(1, most_threads + 1)]
-        self.skipped: dict[tuple[str, str], dict[str, None]] = {}
+        self._skipped: dict[tuple[str, str], dict[str, None]] = {}
         """For a peer and a reason, the kernels."""
 
     def run(self, case: Case, files: Sequence[Path]) -> Iterator[Race]:
@@ -75,15 +77,20 @@ class Benchmark:
                         sys.exit(f"{case.title} on {threads} threads differs from SciPy's result")
                     raise UnavailableError("its result is wrong")
             except UnavailableError as reason:
-                self.skipped.setdefault((f"{name} on {threads}", str(reason)), {})[case.name] = None
+                self._skipped.setdefault((name, str(reason)), {})[case.name] = None
                 continue
             yield from [self._stopwatch.fastest(right)] if len(right) > 1 else right
 
     def notes(self) -> str:
         return "\n".join(
-            f"- Skipped {peer} thread(s) for {', '.join(kernels)}: {reason}."
-            for (peer, reason), kernels in self.skipped.items()
+            f"- {peer} is left out of {', '.join(kernels)}: {reason}."
+            for (peer, reason), kernels in self._skipped.items()
         )
+
+
+def _tool_tables() -> str:
+    command = [sys.executable, Path(__file__).with_name("tool.py")]
+    return subprocess.check_output(command, text=True).strip()
 
 
 def main() -> None:
@@ -101,10 +108,12 @@ def main() -> None:
         sections["two threads"] = report.two_threads(races)
     if "calls" in arguments.names:
         sections["calls"] = report.latencies(latency.measure(clock))
-    print("", *sections.values(), sep="\n\n")
+    print("", *sections.values(), sep="\n\n", flush=True)
     if arguments.write_docs:
+        sections["tool"] = _tool_tables()
+        print("", sections["tool"], sep="\n")
         report.write_sections(_PAGE, sections)
-        _PAGE.with_suffix(".svg").write_text(chart.svg(races))
+        _CHART.write_text(chart.svg(races))
 
 
 if __name__ == "__main__":

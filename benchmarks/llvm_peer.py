@@ -31,7 +31,7 @@ def variants(case: Case, operands: Sequence[Any], threads: int) -> Iterator[Cont
     program = case.program
     is_dense = program.formats[-1] == "dense"
     if threads > 1 and not is_dense:
-        raise UnavailableError("it builds sparse results on one thread")
+        raise UnavailableError("on two threads only, since it builds sparse results serially")
     shapes = zip(program.terms, (operand.shape for operand in operands), strict=False)
     sizes = {i: size for term, shape in shapes for i, size in zip(term, shape, strict=True)}
     shape = tuple(sizes[i] for i in program.terms[-1])

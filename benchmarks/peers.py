@@ -42,7 +42,7 @@ def _library(name: str) -> Any:
     try:
         return importlib.import_module(name)
     except ImportError:
-        raise UnavailableError(f"{name} is missing; install sparse-opt[bench]") from None
+        raise UnavailableError(f"{name} cannot be imported; install sparse-opt[bench]") from None
 
 
 def _graphblas(case: Case, operands: Sequence[Any], threads: int) -> Iterable[Contender]:

@@ -29,12 +29,16 @@ _LOOP_OPTIMIZATIONS = (
     "sparse-prefetch",
     "sparse-fuse-multiply-add",
     "loop-invariant-code-motion",
-    "canonicalize",
 )
 
 
 def on_functions(*passes: Pass) -> Nested:
     return Nested("func.func", passes)
+
+
+def _linalg_to_loops(strategy: Strategy) -> Pass:
+    loops = "loops" if strategy is Strategy.NONE else "parallel-loops"
+    return named_pass(f"convert-linalg-to-{loops}")
 
 
 def _refuse_other_targets(pipeline: Pipeline) -> None:
@@ -90,6 +94,10 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
             yield on_functions(named_pass("sparse-presize-outputs", parallel=parallel))
         yield from self._to_storage()
         yield named_pass("bufferize-in-place")
+        if self.optimize:
+            to_loops = _linalg_to_loops(self.parallelization_strategy)
+            speedups = map(named_pass, _LOOP_OPTIMIZATIONS)
+            yield on_functions(named_pass("canonicalize"), to_loops, *speedups)
 
     def _to_loops(self) -> Iterator[Step]:
         yield named_pass("sparse-reinterpret-map")
@@ -171,10 +179,7 @@ class Sparsifier(Pipeline):
         )
         yield named_pass("sparse-storage-specifier-to-llvm")
         yield on_functions(named_pass("canonicalize"))
-        loops = "loops" if self.parallelization_strategy is Strategy.NONE else "parallel-loops"
-        yield on_functions(named_pass(f"convert-linalg-to-{loops}"))
-        if self.optimize:
-            yield on_functions(*map(named_pass, _LOOP_OPTIMIZATIONS))
+        yield on_functions(_linalg_to_loops(self.parallelization_strategy))
 
     def to_llvm(self) -> Iterator[Step]:
         yield named_pass(

@@ -12,7 +12,7 @@ from sparse_opt.loops.kernels import is_counting
 class Range(NamedTuple):
     """The indices from 0 up to `size`."""
 
-    index: Value
+    counter: Value
     size: Value
 
 

@@ -104,9 +104,8 @@ class Lanes:
     def type_of(self, element: Type) -> VectorType:
         return VectorType((self.width,), element)
 
-    def keep_first(self, count: Value) -> Value:
+    def keep_first(self, count: Value) -> None:
         self.mask = vector.create_mask(self.b, [count], self.type_of(i1))
-        return self.mask
 
     def scalar(self, value: Value) -> Value:
         return self.values.get(value, value)

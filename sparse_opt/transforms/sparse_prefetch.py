@@ -25,6 +25,8 @@ _LINE_BITS = 512
 _MOST_LINES = 4
 _LONGEST_SUBSCRIPT = 12
 
+_Load = vector.LoadOp | vector.MaskedLoadOp
+
 
 @dataclass(frozen=True)
 class SparsePrefetch(Pass):
@@ -51,7 +53,7 @@ class SparsePrefetch(Pass):
             for array in arrays:
                 memref.prefetch(b, array, [ahead])
 
-    def _fetch_row(self, loop: scf.ForOp, load: vector.LoadOp) -> None:
+    def _fetch_row(self, loop: scf.ForOp, load: _Load) -> None:
         recipe = _recipe(loop, load)
         if recipe is None:
             return
@@ -71,13 +73,13 @@ class SparsePrefetch(Pass):
                 memref.prefetch(b, load.base, [*row, arith.minsi(b, column, last)])
 
     def _subscripts_ahead(
-        self, b: Builder, loop: scf.ForOp, recipe: list[Value], load: vector.LoadOp
+        self, b: Builder, loop: scf.ForOp, recipe: list[Value], load: _Load
     ) -> list[Value]:
         ahead = arith.addi(b, loop.induction_var, arith.index_constant(b, self.rows))
         later: dict[Value, Value] = {}
         for value in recipe:
             if value.op is None:
-                (first,) = _inputs(loop, value) or ()
+                (first,) = _inputs(loop, value) or []
                 later[value] = later.get(first, first)
             elif isinstance(value.op, memref.LoadOp):
                 array = value.op.memref
@@ -88,20 +90,20 @@ class SparsePrefetch(Pass):
         return [later.get(subscript, subscript) for subscript in load.indices]
 
 
-def _row_loads(loop: scf.ForOp) -> list[vector.LoadOp]:
+def _row_loads(loop: scf.ForOp) -> list[_Load]:
     """The first from each matrix, outside branches and the loops over entries further in."""
-    loads: dict[Value, vector.LoadOp] = {}
+    loads: dict[Value, _Load] = {}
     pending = loop.children()[::-1]
     while pending:
         op = pending.pop()
         if isinstance(op, scf.ForOp) and not any(streams(op, inner) for inner in op.body):
             pending += op.children()[::-1]
-        elif isinstance(op, vector.LoadOp) and _reads_row(op) and not loop.defines(op.base):
+        elif isinstance(op, _Load) and _reads_row(op) and not loop.defines(op.base):
             loads.setdefault(op.base, op)
     return list(loads.values())
 
 
-def _reads_row(load: vector.LoadOp) -> bool:
+def _reads_row(load: _Load) -> bool:
     is_flat = load.vector_type.rank == 1 and load.vector_type.element is element_type(
         load.base.type
     )
@@ -122,7 +124,7 @@ def _inputs(loop: scf.ForOp, value: Value) -> list[Value] | None:
     return [*op.operands] if PURE in op.traits and op.is_speculatable() else None
 
 
-def _recipe(loop: scf.ForOp, load: vector.LoadOp) -> list[Value] | None:
+def _recipe(loop: scf.ForOp, load: _Load) -> list[Value] | None:
     """The values that lead from coordinates to the subscripts of `load`, each after its inputs."""
     done: dict[Value, None] = {}
     pending = [*load.indices]

@@ -60,13 +60,13 @@ def _try_to_sink(fill: Fill, loop: Op) -> None:
     if not is_kernel_loop(loop) or len(ranges) != 1:
         return
     accesses = [user for user in _users(fill.buffer) if loop.contains(user)]
-    heights = [_height(access, fill.buffer, ranges[0].index) for access in accesses]
+    heights = [_height(access, fill.buffer, ranges[0].counter) for access in accesses]
     height = heights[0]
     if height is None or heights.count(height) != len(heights):
         return
     if height == 1 and ranges[0].size is fill.sizes[0]:
-        b = Builder(start_of(ranges[0].index.block), fill.nest.loc)
-        _forward(_fill_box(b, fill, [ranges[0].index]), accesses)
+        b = Builder(start_of(ranges[0].counter.block), fill.nest.loc)
+        _forward(_fill_box(b, fill, [ranges[0].counter]), accesses)
     else:
         _sink_bands(fill, loop, ranges[0], height)
     fill.nest.erase()
@@ -105,8 +105,8 @@ def _sink_bands(fill: Fill, loop: Op, bands: Range, height: int) -> None:
     covered = arith.muli(b, arith.maxsi(b, bands.size, arith.index_constant(b, 0)), step)
     with scf.for_(b, covered, rows) as row:
         _fill_box(b, fill, [row.index])
-    b.point = start_of(bands.index.block)
-    first = arith.muli(b, bands.index, step)
+    b.point = start_of(bands.counter.block)
+    first = arith.muli(b, bands.counter, step)
     with scf.for_(b, first, arith.minsi(b, arith.addi(b, first, step), rows)) as row:
         _fill_box(b, fill, [row.index])
 

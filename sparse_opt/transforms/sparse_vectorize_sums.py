@@ -7,6 +7,9 @@ becomes
     for k in lo..whole step 16: partial += u[i, k:k+16] * v[j, k:k+16]
     if whole < hi: the same once more, under a mask
     s += reduce(partial)
+
+If the loop around it runs over `j`, a row of `u` that fits in a few registers stays in them. Since
+its length may be known only at run time, that loop gets a second copy for short rows.
 """
 
 from __future__ import annotations
@@ -14,13 +17,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from sparse_opt.dialects import arith, memref, scf, vector
-from sparse_opt.ir import Op, Value
-from sparse_opt.loops import kernels
+from sparse_opt.ir import Builder, Op, Value, before
+from sparse_opt.ir.effects import READ, all_effects
+from sparse_opt.loops import aliasing, kernels
 from sparse_opt.loops.lanes import Kinds, Lanes, classify, lanes_for
 from sparse_opt.passes import Pass
 from sparse_opt.rewrite import Rewriter
 
 _REGISTERS = 2
+_HELD_REGISTERS = 4
 _FEWEST_TRIPS = 8
 _ANY_ORDER = arith.FastMathFlags(("reassoc",))
 
@@ -36,6 +41,7 @@ class SparseVectorizeSums(Pass):
             if sums and all(n in sums or _is_flag(loop, n) for n in numbers) and _suits(loop):
                 kinds = classify(loop)
                 if kinds is not None:
+                    _hold_short_rows(loop, kinds, sums)
                     _vectorize(loop, kinds, sums)
 
 
@@ -61,25 +67,88 @@ def _vectorize(loop: scf.ForOp, kinds: Kinds, sums: list[int]) -> None:
     whole = kernels.end_of_groups(b, loop, kernels.trips(b, loop), width)
     step, empty = arith.index_constant(b, width), [kernels.empty_sum(b, type) for type in types]
     with scf.for_(b, loop.lower_bound, whole, step, carry=empty, attributes=tag) as main:
-        main.yield_(*_step(lanes, loop, sums, main.index, main.carried))
+        main.yield_(*_step(lanes, loop, sums, main.index, main.carried, {}))
     rest = scf.if_(b, arith.cmpi(b, "slt", whole, upper), types)
     with rest.then():
-        mask = lanes.keep_first(arith.subi(b, upper, whole))
-        pairs = zip(_step(lanes, loop, sums, whole, [*main.results]), main.results, strict=True)
-        rest.yield_(*(arith.select(b, mask, new, old) for new, old in pairs))
+        lanes.keep_first(arith.subi(b, upper, whole))
+        rest.yield_(*_step(lanes, loop, sums, whole, [*main.results], {}))
     with rest.otherwise():
         rest.yield_(*main.results)
     b.replace(loop, _results(b, loop, dict(zip(sums, rest.results, strict=True))))
 
 
-def _step(
-    lanes: Lanes, loop: scf.ForOp, sums: list[int], index: Value, partial: list[Value]
+def _hold_short_rows(loop: scf.ForOp, kinds: Kinds, sums: list[int]) -> None:
+    outer, known = loop.parent_op, kernels.known_trips(loop)
+    width = _HELD_REGISTERS * min(lanes_for(loop.results[n].type) for n in sums)
+    if not isinstance(outer, scf.ForOp) or not kernels.is_counting(outer) or (known or 0) > width:
+        return
+    held = [load for load in loop.find_all(memref.LoadOp) if _is_same_row(load, loop, outer)]
+    if not held or outer.defines(loop.lower_bound) or outer.defines(loop.upper_bound):
+        return
+    b = Builder(before(outer), outer.loc)
+    count = kernels.trips(b, loop)
+    is_short = arith.cmpi(b, "ule", count, arith.index_constant(b, width))
+    has_work = arith.cmpi(b, "slt", outer.lower_bound, outer.upper_bound)
+    choice = scf.if_(b, arith.andi(b, is_short, has_work), outer.result_types)
+    for old, new in zip(outer.results, choice.results, strict=True):
+        old.replace_uses(new)
+    with choice.then():
+        lanes = Lanes(b, kinds, known or width)
+        if known is None:
+            lanes.keep_first(count)
+        choice.yield_(*_copy_with_one_step(lanes, outer, loop, sums, held))
+    with choice.otherwise():
+        choice.yield_(*b.insert(outer.detach()).results)
+
+
+def _is_same_row(load: memref.LoadOp, loop: scf.ForOp, outer: scf.ForOp) -> bool:
+    """Whether `load` runs along a row that is the same in each iteration of `outer`."""
+    *row, column = load.operands
+    if column is not loop.induction_var or any(map(outer.defines, row)):
+        return False
+    effects = all_effects(outer)
+    return effects is not None and all(
+        kind is READ or (buffer is not None and aliasing.are_disjoint(buffer, load.memref))
+        for kind, buffer in effects
+    )
+
+
+def _copy_with_one_step(
+    lanes: Lanes, outer: scf.ForOp, loop: scf.ForOp, sums: list[int], held: list[memref.LoadOp]
 ) -> list[Value]:
+    """Builds the loads `held`, and then `outer` with `loop` as one step of vectors."""
+    b, lower = lanes.b, loop.lower_bound
+    rows = {load.result: lanes.load(load.memref, [*load.indices[:-1], lower]) for load in held}
+    copies: dict[Value, Value] = {}
+    results = b.clone(outer, copies).results
+    inner = copies[loop.results[0]].defined_by(scf.ForOp)
+    assert inner is not None
+    rewriter = lanes.b = Rewriter.before(inner)
+    lanes.kinds = {copies[value]: kind for value, kind in lanes.kinds.items()}
+    empty = [kernels.empty_sum(rewriter, lanes.type_of(loop.results[n].type)) for n in sums]
+    terms = _step(lanes, inner, sums, lower, empty, {copies[old]: row for old, row in rows.items()})
+    rewriter.replace(inner, _results(rewriter, inner, dict(zip(sums, terms, strict=True))))
+    return [*results]
+
+
+def _step(
+    lanes: Lanes,
+    loop: scf.ForOp,
+    sums: list[int],
+    index: Value,
+    partial: list[Value],
+    loaded: dict[Value, Value],
+) -> list[Value]:
+    """Adds the terms from `index` on to the `partial` sums. `loaded` are the rows at hand."""
     carried = [loop.region_iter_args[n] for n in sums]
-    lanes.values = {loop.induction_var: index, **dict(zip(carried, partial, strict=True))}
+    lanes.values = {loop.induction_var: index, **dict(zip(carried, partial, strict=True)), **loaded}
     for op in kernels.body_ops(loop):
-        lanes.build(op)
-    return [lanes.vector(loop.body.terminator.operands[n]) for n in sums]
+        if not any(result in loaded for result in op.results):
+            lanes.build(op)
+    totals = [lanes.vector(loop.body.terminator.operands[n]) for n in sums]
+    if lanes.mask is None:
+        return totals
+    return [arith.select(lanes.b, lanes.mask, *pair) for pair in zip(totals, partial, strict=True)]
 
 
 def _results(b: Rewriter, loop: scf.ForOp, partial: dict[int, Value]) -> list[Value]:

@@ -28,6 +28,44 @@ func.func @dot(%a: memref<2x37xf64>, %b: memref<40xf32>, %x: f64) -> (f64, i1) {
   return %r#0, %r#1 : f64, i1
 }
 
+// CHECK-LABEL: func.func @held_row
+// CHECK:         scf.if
+// CHECK:           %[[ROW:.*]] = vector.load %arg0[%c1, %c0] : memref<3x20xf64>, vector<20xf64>
+// CHECK-NEXT:      scf.for
+// CHECK-NOT:         scf.for
+// CHECK:             arith.mulf %[[ROW]]
+// CHECK:         } else {
+// CHECK:           step %c16
+// The second nest overwrites the row.
+// CHECK-NOT:     vector<20xf64>
+// CHECK:         return
+func.func @held_row(%a: memref<3x20xf64>, %x: f64) -> memref<3xf64> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c3 = arith.constant 3 : index
+  %n = arith.constant 20 : index
+  %out = memref.alloc() : memref<3xf64>
+  scf.for %j = %c0 to %c3 step %c1 {
+    %dot = scf.for %k = %c0 to %n step %c1 iter_args(%s = %x) -> f64 {
+      %0 = memref.load %a[%c1, %k] : memref<3x20xf64>
+      %1 = memref.load %a[%j, %k] : memref<3x20xf64>
+      %2 = arith.mulf %0, %1 : f64
+      %3 = arith.addf %s, %2 : f64
+      scf.yield %3 : f64
+    } {"Emitted from" = "linalg.generic"}
+    memref.store %dot, %out[%j] : memref<3xf64>
+  } {"Emitted from" = "linalg.generic"}
+  scf.for %j = %c0 to %c3 step %c1 {
+    %sum = scf.for %k = %c0 to %n step %c1 iter_args(%s = %x) -> f64 {
+      %0 = memref.load %a[%c1, %k] : memref<3x20xf64>
+      %1 = arith.addf %s, %0 : f64
+      scf.yield %1 : f64
+    } {"Emitted from" = "linalg.generic"}
+    memref.store %sum, %a[%c1, %j] : memref<3x20xf64>
+  } {"Emitted from" = "linalg.generic"}
+  return %out : memref<3xf64>
+}
+
 // CHECK-LABEL: func.func @left_alone
 // CHECK-NOT:     vector
 // CHECK:         return
