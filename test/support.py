@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import subprocess
 import sys
 from contextlib import redirect_stderr, redirect_stdout
@@ -85,6 +86,11 @@ def mlir_runner(lowered, entry="main", **environment):
     libraries = llvm.runner_libraries() if llvm.BIN else ""
     flags = ["-e", entry, "-entry-point-result=void", f"-shared-libs={libraries}"]
     return llvm_tool("mlir-runner", *flags, stdin=lowered, **environment)
+
+
+def without_addresses(text):
+    """What a program printed, but for where its memrefs happened to lie."""
+    return re.sub(r"0x[0-9a-f]+", "0x", text)
 
 
 def assert_same_as_llvm(text, *flags):

@@ -109,7 +109,7 @@ def _reshape(op: tensor.ReshapeOp, b: Emitter) -> Sequence[Value]:
 
 def _from_elements(op: tensor.FromElementsOp, b: Emitter) -> Sequence[Value]:
     fresh, shape = b.allocate(b.types[op.output]), op.output.typed(ShapedType).shape
-    numbers = [arith.index_constant(b, n) for n in range(max(shape, default=0))]
+    numbers = arith.index_constants(b, range(max(shape, default=0)))
     points = product(*(numbers[:size] for size in shape))
     for element, point in zip(op.elements, points, strict=True):
         memref.store(b, element, fresh, point)

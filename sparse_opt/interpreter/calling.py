@@ -25,9 +25,8 @@ from sparse_opt.interpreter.tensors import (
     whole_slice,
 )
 from sparse_opt.ir import MemRefType, Op, SymbolTables, Type, VectorType, element_type, error, i1
-from sparse_opt.ir.diagnostics import suggest
+from sparse_opt.ir.diagnostics import plural, suggest
 from sparse_opt.ir.elements import NUMERIC_TYPES
-from sparse_opt.ir.field_checks import plural
 from sparse_opt.limits import allow_deep_nesting
 
 

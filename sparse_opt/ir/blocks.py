@@ -75,6 +75,10 @@ class Block:
         """One entry for each edge into this block."""
         return [op.block for op, count in self.users.items() for _ in range(count)]
 
+    def definitions(self) -> list[Value]:
+        """Its arguments, then the results of its ops."""
+        return [*self.arguments, *(result for op in self for result in op.results)]
+
     def ancestor_of(self, op: Op) -> Op | None:
         """The op of this block that is or contains `op`."""
         current: Op | None = op

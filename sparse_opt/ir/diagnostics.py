@@ -77,6 +77,15 @@ class Malformed(Exception):  # noqa: N818
         return self
 
 
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def parenthesized(items: Iterable[object]) -> str:
+    """`(i32, f64)`, as messages list types."""
+    return f"({', '.join(map(str, items))})"
+
+
 def suggest(word: str, candidates: Iterable[str]) -> str:
     """`; did you mean 'x'?` to end a message with, or nothing if no candidate is close."""
     import difflib  # noqa: PLC0415 - only errors need it

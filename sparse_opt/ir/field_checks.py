@@ -6,12 +6,8 @@ from collections.abc import Sequence
 
 from sparse_opt.ir.attributes import DenseArrayAttr
 from sparse_opt.ir.core import Op
+from sparse_opt.ir.diagnostics import plural
 from sparse_opt.ir.fields import SEGMENT_SIZES, RegionsField, SuccessorField, ValueField
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
-
 
 _VALID_TYPES: set[tuple[object, ...]] = set()
 """Spares the ops that differ only in attributes, as constants do, most of the checks."""

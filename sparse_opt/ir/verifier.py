@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from sparse_opt.ir.blocks import Block, Region
 from sparse_opt.ir.core import Op, UnregisteredOp
-from sparse_opt.ir.diagnostics import SparseOptError, error, note
+from sparse_opt.ir.diagnostics import SparseOptError, error, note, plural
 from sparse_opt.ir.dominance import DominatorTree, is_available
-from sparse_opt.ir.field_checks import check_block_counts, check_signature, plural
+from sparse_opt.ir.field_checks import check_block_counts, check_signature
 from sparse_opt.ir.per_class import PerClass
 from sparse_opt.ir.symbols import SymbolTables, symbol_name, symbol_visibility
 from sparse_opt.ir.traits import (
@@ -128,7 +128,7 @@ class _Verifier:
             self._check_graph_of_blocks(region)
             return
         if unknown or GRAPH_REGIONS in op.traits:
-            self.visible.update(_definitions(entry))
+            self.visible.update(entry.definitions())
         self.visible.difference_update(self._check_block(entry))
 
     def _check_graph_of_blocks(self, region: Region) -> None:
@@ -143,7 +143,7 @@ class _Verifier:
                 self.visible.difference_update(item)
         unreachable = [block for block in region.blocks if block not in tree.children]
         if unreachable:
-            everything = [value for block in region.blocks for value in _definitions(block)]
+            everything = [value for block in region.blocks for value in block.definitions()]
             self.visible.update(everything)
             for block in unreachable:
                 self._check_block(block)
@@ -168,10 +168,6 @@ class _Verifier:
         if self.root.parent and not self.root.defines(value) and is_available(value, self.root):
             return None
         return op.error(f"operand {position} is not defined on every path to this use", defined)
-
-
-def _definitions(block: Block) -> list[Value]:
-    return [*block.arguments, *(value for op in block for value in op.results)]
 
 
 def _check_terminated(owner: Op, block: Block) -> None:

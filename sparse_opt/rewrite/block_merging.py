@@ -38,16 +38,12 @@ def _is_self_contained(block: Block) -> bool:
     """Whether the block has no nested blocks, and no other block uses its values."""
     if any(region.blocks for op in block for region in op.regions):
         return False
-    return all(user.parent is block for value in _defined(block) for user in value.users)
-
-
-def _defined(block: Block) -> list[Value]:
-    return [*block.arguments, *(result for op in block for result in op.results)]
+    return all(user.parent is block for value in block.definitions() for user in value.users)
 
 
 def _block_shape(block: Block) -> object:
     """Values of the block count by their number, and those from outside by their type."""
-    numbers = {value: number for number, value in enumerate(_defined(block))}
+    numbers = {value: number for number, value in enumerate(block.definitions())}
     ops = [(op_shape(op), *(numbers.get(v, v.type) for v in op.operands)) for op in block]
     return tuple(block.argument_types), *ops
 

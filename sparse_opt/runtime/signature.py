@@ -6,6 +6,7 @@ import re
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from sparse_opt.ir import Op, Type, error, suggest
+from sparse_opt.ir.diagnostics import parenthesized, plural
 from sparse_opt.ir.locations import SourcePosition
 from sparse_opt.ir.symbols import SymbolTables, symbol_name, symbol_visibility
 from sparse_opt.runtime.data.elements import why_unpassable
@@ -35,14 +36,14 @@ class Signature(NamedTuple):
     sizes: SizeRules
 
     def __str__(self) -> str:
-        inputs = ", ".join(str(parameter.type) for parameter in self.parameters)
-        return f"@{self.name}({inputs}) -> ({', '.join(map(str, self.results))})"
+        inputs = parenthesized(parameter.type for parameter in self.parameters)
+        return f"@{self.name}{inputs} -> {parenthesized(self.results)}"
 
     def check_count(self, given: int) -> None:
         wanted = len(self.parameters)
         if given != wanted:
             listed = "".join(f"\n  {label}: {type}" for label, type in self.parameters)
-            count = f"{wanted} argument{'s' * (wanted != 1)}"
+            count = plural(wanted, "argument")
             raise operand_error(f"@{self.name} takes {count}, but got {given}{listed}")
 
 

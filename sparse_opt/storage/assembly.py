@@ -38,7 +38,7 @@ def assemble(b: Builder, levels: Levels, given: Sequence[Value]) -> Descriptor:
         sizes = [b.folded(one_batch.used(kind, level)) for kind, level, _ in tensor.fields]
         return [arith.maxui(b, *pair) for pair in zip(largest, sizes, strict=True)]
 
-    lvl_sizes = [arith.index_constant(b, size) for size in levels.lvl_shape]
+    lvl_sizes = arith.index_constants(b, levels.lvl_shape)
     nothing = [arith.index_constant(b, 0)] * len(buffers)
     sizes = arrays.for_each_index(b, lvl_sizes[: levels.batch_rank], widen, nothing)
     for level, size in enumerate(lvl_sizes):

@@ -36,7 +36,7 @@ class Helpers:
         names = (f"{name}_v{n}" if n else name for n in count())
         name = next(n for n in names if n not in known or _is_definition(known[n], type))
         if name not in known:
-            caller = next((o for o in (owner, *owner.ancestors()) if o.parent_op is module), None)
+            caller = module.regions[0].entry.ancestor_of(owner)
             with b.at(before(caller) if caller else b.point):
                 known[name] = function = func.function(b, name, type.inputs, results, private=True)
             with b.at(end_of(function.body.entry)):

@@ -25,13 +25,9 @@ class MapDescription(NamedTuple):
     lvl_sizes: Sequence[Value]
 
 
-def _constants(b: Builder, numbers: Sequence[int]) -> list[Value]:
-    return [arith.index_constant(b, number) for number in numbers]
-
-
 def open_reader(b: Builder, runtime: RuntimeCalls, path: Value, type: Levels) -> OpenFile:
     # To the reader, a size of 0 means any.
-    sizes = _constants(b, [0 if size == DYNAMIC else size for size in type.dim_shape])
+    sizes = arith.index_constants(b, [0 if size == DYNAMIC else size for size in type.dim_shape])
     array = abi.on_stack(b, sizes)
     arguments = [path, array, arith.int_constant(b, abi.VALUE_CODES[type.element], i32)]
     (reader,) = runtime.call(
@@ -43,7 +39,7 @@ def open_reader(b: Builder, runtime: RuntimeCalls, path: Value, type: Levels) ->
         )
         for dim, size in enumerate(type.dim_shape):
             if size == DYNAMIC:
-                sizes[dim] = memref.load(b, array, _constants(b, [dim]))
+                sizes[dim] = memref.load(b, array, arith.index_constants(b, [dim]))
     return OpenFile(reader, sizes, array)
 
 
@@ -51,14 +47,14 @@ def describe_map(
     b: Builder, type: Levels, dim_sizes: Sequence[Value], dim_sizes_array: Value
 ) -> MapDescription:
     if type.is_identity:
-        identity = abi.on_stack(b, _constants(b, range(type.lvl_rank)))
+        identity = abi.on_stack(b, arith.index_constants(b, range(type.lvl_rank)))
         return MapDescription(identity, identity, dim_sizes_array, dim_sizes)
     forward, backward = abi.map_codes(type)
     codes, sizes = [], []
     for level, code in enumerate(forward):
         codes.append(arith.index_constant(b, code))
         sizes.append(level_size(b, type, level, dim_sizes))
-    inverse = _constants(b, backward)
+    inverse = arith.index_constants(b, backward)
     to_lvl, to_dim = abi.on_stack(b, codes), abi.on_stack(b, inverse)
     return MapDescription(to_lvl, to_dim, abi.on_stack(b, sizes), sizes)
 

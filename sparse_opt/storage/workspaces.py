@@ -41,7 +41,7 @@ def _last_user(op: CompressOp, home: Block) -> Op | None:
         return None
     last = None
     for user in (user for array in workspace for user in array.users):
-        outer = next((o for o in (user, *user.ancestors()) if o.parent is home), None)
+        outer = home.ancestor_of(user)
         if outer is None or TERMINATOR in outer.traits:
             return None
         if last is None or last.is_before(outer):

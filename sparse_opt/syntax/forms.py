@@ -14,7 +14,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from sparse_opt.ir import Attribute, Malformed, Op, Type, Value
-from sparse_opt.ir.field_checks import plural
+from sparse_opt.ir.diagnostics import plural
 from sparse_opt.ir.fields import ValueField
 from sparse_opt.syntax.form import Form
 from sparse_opt.syntax.tokens import Token, Tree

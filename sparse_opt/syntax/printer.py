@@ -96,6 +96,10 @@ class Printer(AliasingSpeller):
         """What follows `->`: one type bare, any other number in parentheses."""
         return spell_results(self, types)
 
+    def optional_results(self, op: Op) -> str:
+        """` -> types`, or nothing if the op has no results."""
+        return f" -> {self.result_types(op.result_types)}" if op.results else ""
+
     def functional_type(self, operands: Iterable[Value], results: Iterable[Value]) -> str:
         return f"({self.types(operands)}) -> {self.result_types([v.type for v in results])}"
 

@@ -24,7 +24,7 @@ from sparse_opt.ir import (
     note,
     suggest,
 )
-from sparse_opt.ir.field_checks import plural
+from sparse_opt.ir.diagnostics import plural
 from sparse_opt.ir.locations import LocationAttr, Source, SourcePosition
 from sparse_opt.ir.traits import ISOLATED
 from sparse_opt.syntax.extents import SPACE, SUFFIX

@@ -53,7 +53,7 @@ def _unroll(op: ForeachOp, constant: SparseElementsAttr, b: Rewriter) -> Sequenc
     carried: Sequence[Value] = op.init_args
     *body, terminator = op.region.entry
     for entry in sorted(range(len(keys)), key=keys.__getitem__):
-        point = [arith.index_constant(b, coordinate) for coordinate in coordinates[entry]]
+        point = arith.index_constants(b, coordinates[entry])
         value = b.constant(constant.values.element(entry), constant.type.element)
         mapping: dict[Value, Value] = dict(
             zip(op.region.entry.arguments, [*point, value, *carried], strict=True)

@@ -1,10 +1,9 @@
 """Interpreted programs print what they do when LLVM compiles and runs them."""
 
-import re
 from pathlib import Path
 
 import pytest
-from support import mlir_opt, mlir_runner, needs_llvm
+from support import mlir_opt, mlir_runner, needs_llvm, without_addresses
 from test_lowering import LLVM_LOWERING
 
 import sparse_opt
@@ -21,7 +20,7 @@ BUFFERIZE = [
 
 
 def lines(text):
-    return re.sub(r"0x[0-9a-f]+", "0x", text).splitlines()
+    return without_addresses(text).splitlines()
 
 
 @pytest.mark.parametrize("name", ["lowering_buffers", "lowering_vectors", "tensors"])

@@ -1,12 +1,19 @@
 """Lowered programs print what they do through LLVM's lowering, as llvm ops and as LLVM IR."""
 
-import re
 import sys
 from pathlib import Path
 
 import llvm
 import pytest
-from support import ROOT, assert_same_as_llvm, mlir_opt, mlir_runner, needs_llvm, run_process
+from support import (
+    ROOT,
+    assert_same_as_llvm,
+    mlir_opt,
+    mlir_runner,
+    needs_llvm,
+    run_process,
+    without_addresses,
+)
 from test_scalar_table import COMPLEX, Case, cases, program
 
 import sparse_opt
@@ -37,10 +44,6 @@ def lowered(text):
     module = sparse_opt.parse(text)
     sparse_opt.run_pipeline(module, "convert-to-llvm")
     return module
-
-
-def without_addresses(text):
-    return re.sub(r"0x[0-9a-f]+", "0x", text)
 
 
 JIT = """

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 import scipy.io
-from support import EXAMPLES, mlir_opt, mlir_runner, run_command, run_process
+from support import EXAMPLES, mlir_opt, mlir_runner, run_command, run_process, without_addresses
 
 from sparse_opt.cli.run_command import command
 
@@ -105,10 +105,6 @@ def folder(tmp_path, monkeypatch):
     (tmp_path / "A.mtx").write_text(MATRIX)
     np.save(tmp_path / "x.npy", [1, 10, 100])
     monkeypatch.chdir(tmp_path)
-
-
-def without_addresses(text):
-    return re.sub(r"0x\w+", "0x", text)
 
 
 @pytest.mark.parametrize("stage", ["tensors", "library calls"])

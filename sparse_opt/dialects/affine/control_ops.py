@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from sparse_opt.dialects.affine import forms
 from sparse_opt.dialects.affine.maps import Applied
 from sparse_opt.dialects.affine.scope import verify_inputs
@@ -19,17 +17,13 @@ from sparse_opt.ir import (
     Op,
     Operands,
     Results,
-    Type,
     Value,
     index,
 )
 from sparse_opt.ir.constraints import INDEX
+from sparse_opt.ir.diagnostics import parenthesized
 from sparse_opt.ir.traits import LOOP_LIKE, PURE, RECURSIVE_EFFECTS, TERMINATOR, has_parent
 from sparse_opt.syntax import RETURN_LIKE
-
-
-def _listed(types: Sequence[Type]) -> str:
-    return f"({', '.join(map(str, types))})"
 
 
 class YieldOp(
@@ -41,7 +35,7 @@ class YieldOp(
     def verify(self) -> None:
         parent = self.parent_op
         if parent is not None and self.operand_types != parent.result_types:
-            given, expected = _listed(self.operand_types), _listed(parent.result_types)
+            given, expected = parenthesized(self.operand_types), parenthesized(parent.result_types)
             raise self.error(f"gives {given}, but its '{parent.name}' returns {expected}")
 
 
@@ -84,9 +78,11 @@ class ForOp(Op, name="affine.for", traits=[RECURSIVE_EFFECTS, LOOP_LIKE]):
                 raise self.error("needs at least one result in the map of each bound")
         carried = [value.type for value in self.inits]
         if carried != self.result_types:
-            raise self.error(f"carries {_listed(carried)} but returns {_listed(self.result_types)}")
+            raise self.error(
+                f"carries {parenthesized(carried)} but returns {parenthesized(self.result_types)}"
+            )
         if self.region.entry.argument_types != [index, *carried]:
-            raise self.error(f"needs a body with the arguments {_listed([index, *carried])}")
+            raise self.error(f"needs a body with the arguments {parenthesized([index, *carried])}")
         _verify_yields(self)
 
     def is_speculatable(self) -> bool:

@@ -25,7 +25,7 @@ from sparse_opt.ir import (
     index,
     index_attr,
 )
-from sparse_opt.ir.field_checks import plural
+from sparse_opt.ir.diagnostics import plural
 from sparse_opt.syntax import Form, Printer, Reader, Token, Tree
 from sparse_opt.syntax.affine_reader import read_affine_expr
 from sparse_opt.syntax.dialect_symbols import read_keyword

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sparse_opt.dialects.affine import forms
+from sparse_opt.dialects.shaped.sizes import mix
 from sparse_opt.ir import (
     DYNAMIC,
     IN_PLACE,
@@ -29,8 +30,7 @@ from sparse_opt.ir.traits import PURE
 
 
 def basis(op: LinearizeIndexOp | DelinearizeIndexOp) -> list[Value | int]:
-    dynamic = iter(op.dynamic_basis)
-    return [next(dynamic) if size == DYNAMIC else size for size in op.static_basis.values]
+    return mix(op.static_basis.values, op.dynamic_basis)
 
 
 def _verify_basis(op: LinearizeIndexOp | DelinearizeIndexOp, rank: int) -> None:

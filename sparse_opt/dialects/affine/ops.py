@@ -24,8 +24,8 @@ from sparse_opt.ir import (
     index_attr,
 )
 from sparse_opt.ir.constraints import INDEX, MEMREF
+from sparse_opt.ir.diagnostics import plural
 from sparse_opt.ir.effects import READ, WRITE
-from sparse_opt.ir.field_checks import plural
 from sparse_opt.ir.traits import PURE
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from sparse_opt.ir import AffineMap, IntegerSet, Op, Value, index
-from sparse_opt.ir.field_checks import plural
+from sparse_opt.ir.diagnostics import plural
 from sparse_opt.ir.traits import ISOLATED, NO_EFFECTS
 
 _INDEX_ARITHMETIC = ("affine.apply", "affine.linearize_index", "affine.delinearize_index")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Protocol
 
 from sparse_opt.dialects.arith import casts, comparisons, floats, integers
@@ -37,6 +37,10 @@ def constant(b: Builder, value: Attribute) -> Value:
 
 def index_constant(b: Builder, value: int) -> Value:
     return constant(b, IntegerAttr(value, index))
+
+
+def index_constants(b: Builder, values: Iterable[int]) -> list[Value]:
+    return [index_constant(b, value) for value in values]
 
 
 def bool_constant(b: Builder, value: bool) -> Value:

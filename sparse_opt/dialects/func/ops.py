@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from sparse_opt.dialects.func import forms
 from sparse_opt.dialects.func.signature import verify_signature
 from sparse_opt.ir import (
@@ -22,21 +20,17 @@ from sparse_opt.ir import (
     StringAttr,
     SymbolRefAttr,
     SymbolTables,
-    Type,
     TypeAttr,
     note,
     suggest,
 )
 from sparse_opt.ir.constraints import instance_of
+from sparse_opt.ir.diagnostics import parenthesized
 from sparse_opt.ir.symbols import nearest_symbol_table, symbol_visibility
 from sparse_opt.ir.traits import CONSTANT_LIKE, ISOLATED, PURE, SYMBOL, TERMINATOR, has_parent
 from sparse_opt.syntax import RETURN_LIKE
 
 _FLAT = ("a symbol without '::'", lambda symbol: not symbol.nested)
-
-
-def _listed(types: Sequence[Type]) -> str:
-    return f"({', '.join(map(str, types))})"
 
 
 class FuncOp(Op, name="func.func", traits=[ISOLATED, SYMBOL]):
@@ -98,8 +92,9 @@ class ReturnOp(Op, name="func.return", traits=[PURE, TERMINATOR, has_parent("fun
         assert isinstance(function, FuncOp)
         given, declared = self.operand_types, function.type.results
         if tuple(given) != declared:
+            wanted = parenthesized(declared)
             raise self.error(
-                f"gives {_listed(given)}, but {function.symbol} returns {_listed(declared)}"
+                f"gives {parenthesized(given)}, but {function.symbol} returns {wanted}"
             )
 
 

@@ -43,10 +43,6 @@ def spell_operands(p: Printer, op: StructuredOp) -> str:
     return "".join(f" {word}({p.typed_names(values)})" for word, values in groups if values)
 
 
-def spell_results(p: Printer, op: Op) -> str:
-    return f" -> {p.result_types(op.result_types)}" if op.results else ""
-
-
 def _read_iterator(kind: Attribute) -> Attribute:
     if not isinstance(kind, StringAttr):
         return kind
@@ -86,7 +82,7 @@ class Generic(Form, terminal="LINALG_GENERIC_OP"):
         trailing = p.attributes(op, MEMOIZED_MAPS, *_LEADING_ATTRIBUTES)
         p.write(f" attrs = {trailing} " if trailing else " ")
         p.region(op.region)
-        p.write(spell_results(p, op))
+        p.write(p.optional_results(op))
 
 
 class Index(Form, terminal="LINALG_INDEX_OP"):
@@ -135,7 +131,7 @@ class Named(Form, terminal="LINALG_NAMED_OP"):
         if "indexing_maps" in clauses and op.indexing_maps != op.default_maps:
             p.write(f" indexing_maps = {p(op.attributes['indexing_maps'])}")
         attributes = p.attributes(op, MEMOIZED_MAPS, *clauses)
-        p.write(attributes + spell_operands(p, op) + spell_results(p, op))
+        p.write(attributes + spell_operands(p, op) + p.optional_results(op))
 
 
 class Primitive(Form, terminal="LINALG_PRIMITIVE_OP"):

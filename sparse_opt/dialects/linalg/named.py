@@ -9,7 +9,7 @@ from sparse_opt.dialects.linalg import forms
 from sparse_opt.dialects.linalg.attributes import PARALLEL, TypeFn
 from sparse_opt.dialects.linalg.structured import StructuredOp, YieldOp, scalar_type, shape_of
 from sparse_opt.ir import AffineMap, Block, Builder, Malformed, OptionalAttr, Value, end_of
-from sparse_opt.ir.field_checks import plural
+from sparse_opt.ir.diagnostics import plural
 from sparse_opt.syntax import Form
 
 

@@ -34,8 +34,8 @@ from sparse_opt.ir import (
     index_attr,
 )
 from sparse_opt.ir.constraints import INDEX, MEMREF, TENSOR
+from sparse_opt.ir.diagnostics import plural
 from sparse_opt.ir.effects import READ, WRITE, Effect
-from sparse_opt.ir.field_checks import plural
 from sparse_opt.ir.traits import PURE, RECURSIVE_EFFECTS, TERMINATOR
 from sparse_opt.syntax import Listed
 

@@ -201,7 +201,7 @@ class ExecuteRegion(Form, terminal="EXECUTE_REGION_OP"):
         return kind.create(results=results or (), attributes=named, regions=[r.region(body)])
 
     def write(self, p: Printer, op: ops.ExecuteRegionOp) -> None:
-        results = f" -> {p.result_types(op.result_types)}" if op.results else ""
+        results = p.optional_results(op)
         p.write(f"{results} {'no_inline ' * op.no_inline}")
         p.region(op.region)
         p.write(p.attributes(op, "no_inline"))

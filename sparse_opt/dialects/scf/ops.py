@@ -26,21 +26,18 @@ from sparse_opt.ir import (
 )
 from sparse_opt.ir.constraints import BOOL, INDEX, SIGNLESS_INTEGER
 from sparse_opt.ir.core import OpT
+from sparse_opt.ir.diagnostics import parenthesized
 from sparse_opt.ir.traits import LOOP_LIKE, PURE, RECURSIVE_EFFECTS, TERMINATOR, has_parent
 from sparse_opt.syntax import RETURN_LIKE, Listed
 
 _YIELDING = ("scf.for", "scf.if", "scf.while", "scf.execute_region", "scf.index_switch")
 
 
-def _listed(types: Sequence[Type]) -> str:
-    return f"({', '.join(map(str, types))})"
-
-
 def _require_same(
     op: Op, what: str, given: Sequence[Type], to: str, wanted: Sequence[Type]
 ) -> None:
     if given != wanted:
-        raise op.error(f"{what} {_listed(given)}, but {to} {_listed(wanted)}")
+        raise op.error(f"{what} {parenthesized(given)}, but {to} {parenthesized(wanted)}")
 
 
 def _terminator(op: Op, block: Block, kind: type[OpT]) -> OpT:
@@ -53,9 +50,7 @@ def _terminator(op: Op, block: Block, kind: type[OpT]) -> OpT:
 def _verify_yield(op: Op, block: Block, wanted: Sequence[Type]) -> None:
     last = _terminator(op, block, YieldOp)
     if last.operand_types != wanted:
-        message = (
-            f"needs {_listed(wanted)} from its region, which yields {_listed(last.operand_types)}"
-        )
+        message = f"needs {parenthesized(wanted)} from its region, which yields {parenthesized(last.operand_types)}"
         raise op.error(message, note(last.loc, "the yield is here"))
 
 

@@ -16,7 +16,7 @@ from sparse_opt.ir import (
     index,
     index_attr,
 )
-from sparse_opt.ir.field_checks import plural
+from sparse_opt.ir.diagnostics import plural
 
 ShapedT = TypeVar("ShapedT", bound=ShapedType)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sparse_opt.dialects.sparse_tensor import region_forms
-from sparse_opt.dialects.sparse_tensor.terminator import check_region, spell_types
+from sparse_opt.dialects.sparse_tensor.terminator import check_region
 from sparse_opt.dialects.sparse_tensor.types import (
     ITER_SPACE,
     ITERATOR,
@@ -36,7 +36,7 @@ from sparse_opt.ir import (
     index,
 )
 from sparse_opt.ir.constraints import TENSOR
-from sparse_opt.ir.field_checks import plural
+from sparse_opt.ir.diagnostics import parenthesized, plural
 from sparse_opt.ir.traits import LOOP_LIKE, PURE, RECURSIVE_EFFECTS
 
 
@@ -44,7 +44,7 @@ def _check_carried(op: Op, init_args: list[Value]) -> None:
     initial = [value.type for value in init_args]
     if initial != op.result_types:
         raise op.error(
-            f"starts from {spell_types(initial)}, but gives {spell_types(op.result_types)}"
+            f"starts from {parenthesized(initial)}, but gives {parenthesized(op.result_types)}"
         )
 
 

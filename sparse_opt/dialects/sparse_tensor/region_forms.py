@@ -24,7 +24,7 @@ from sparse_opt.ir import (
     index,
     index_attr,
 )
-from sparse_opt.ir.field_checks import plural
+from sparse_opt.ir.diagnostics import plural
 from sparse_opt.syntax import Form, Printer, Reader, Token, Tree
 from sparse_opt.syntax.forms import Dictionary
 
@@ -227,10 +227,6 @@ def _spell_header(p: Printer, op: loop_ops.IterateOp | loop_ops.CoIterateOp) -> 
     return text
 
 
-def _spell_arrow(p: Printer, op: Op) -> str:
-    return f" -> {p.result_types(op.result_types)}" if op.results else ""
-
-
 class Iterate(Form, terminal="ITERATE_OP"):
     def read(
         self,
@@ -255,7 +251,7 @@ class Iterate(Form, terminal="ITERATE_OP"):
 
     def write(self, p: Printer, op: loop_ops.IterateOp) -> None:
         p.write(f" {p.name(op.iterator)} in {p.name(op.iter_space)}{_spell_header(p, op)}")
-        p.write(f" : {p(op.iter_space.type)} {_spell_arrow(p, op)} ")
+        p.write(f" : {p(op.iter_space.type)} {p.optional_results(op)} ")
         p.region(op.region, entry_arguments=False, terminator=bool(op.results))
 
 
@@ -290,7 +286,7 @@ class CoIterate(Form, terminal="COITERATE_OP"):
     def write(self, p: Printer, op: loop_ops.CoIterateOp) -> None:
         spaces = op.iter_spaces
         p.write(f" ({p.names(spaces)}){_spell_header(p, op)}")
-        p.write(f" : ({p.types(spaces)}){_spell_arrow(p, op)}")
+        p.write(f" : ({p.types(spaces)}){p.optional_results(op)}")
         for case, region in zip(op.case_spaces, op.regions, strict=False):
             p.newline()
             p.write(f"case {_with_gaps(p, len(spaces), case, op.iterators(region))} ")

@@ -34,7 +34,7 @@ from sparse_opt.ir import (
     Result,
 )
 from sparse_opt.ir.constraints import ANY, BOOL, INDEX, INTEGER, MEMREF, containing, ranked
-from sparse_opt.ir.field_checks import plural
+from sparse_opt.ir.diagnostics import plural
 from sparse_opt.ir.traits import PURE
 from sparse_opt.syntax import Listed
 

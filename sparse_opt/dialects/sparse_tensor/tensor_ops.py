@@ -38,7 +38,7 @@ from sparse_opt.ir.constraints import (
     containing,
     ranked,
 )
-from sparse_opt.ir.field_checks import plural
+from sparse_opt.ir.diagnostics import parenthesized, plural
 from sparse_opt.ir.traits import NO_EFFECTS, PURE, SAME_TYPES
 from sparse_opt.ir.types import spell_size
 from sparse_opt.syntax import INDEXED_QUERY, Listed
@@ -132,7 +132,7 @@ class AdoptOp(Op, name="sparse_tensor.adopt"):
         arrays = [tensor.buffer_type(f.element(tensor)) for f in storage_fields(tensor.encoding)]
         wanted = [*arrays, *[index] * tensor.lvl_rank]
         if self.operand_types != wanted:
-            raise self.error(f"needs the operands ({', '.join(map(str, wanted))}) for this tensor")
+            raise self.error(f"needs the operands {parenthesized(wanted)} for this tensor")
 
 
 class DisassembleOp(Op, name="sparse_tensor.disassemble", traits=[PURE]):

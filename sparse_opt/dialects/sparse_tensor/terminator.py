@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sparse_opt.ir import Op, Operands, Region, Type
+from sparse_opt.ir.diagnostics import parenthesized
 from sparse_opt.ir.traits import PURE, TERMINATOR, has_parent
 from sparse_opt.syntax import Listed
 
@@ -20,10 +21,6 @@ class YieldOp(
     values = Operands()
 
 
-def spell_types(types: Sequence[Type]) -> str:
-    return f"({', '.join(map(str, types))})"
-
-
 def check_region(
     op: Op, name: str, region: Region, takes: Sequence[Type], yields: Sequence[Type]
 ) -> None:
@@ -32,10 +29,10 @@ def check_region(
         return
     block = region.entry
     if block.argument_types != list(takes):
-        found = spell_types(block.argument_types)
-        raise op.error(f"needs its {name} region to take {spell_types(takes)}, not {found}")
+        found = parenthesized(block.argument_types)
+        raise op.error(f"needs its {name} region to take {parenthesized(takes)}, not {found}")
     if not isinstance(block.last, YieldOp):
         raise op.error(f"needs its {name} region to end in sparse_tensor.yield")
     if block.last.operand_types != list(yields):
-        found = spell_types(block.last.operand_types)
-        raise op.error(f"needs its {name} region to yield {spell_types(yields)}, not {found}")
+        found = parenthesized(block.last.operand_types)
+        raise op.error(f"needs its {name} region to yield {parenthesized(yields)}, not {found}")

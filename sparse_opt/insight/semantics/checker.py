@@ -9,8 +9,7 @@ from functools import cache, partial
 from sparse_opt.dialects.func import FuncOp
 from sparse_opt.insight.semantics.subjects import Subject
 from sparse_opt.ir import UNKNOWN, Diagnostic, Op, SparseOptError, SymbolTables
-from sparse_opt.ir.diagnostics import report
-from sparse_opt.ir.field_checks import plural
+from sparse_opt.ir.diagnostics import plural, report
 from sparse_opt.ir.symbols import symbol_references
 from sparse_opt.ir.traits import SYMBOL_TABLE
 from sparse_opt.passes import Instrumentation, Pass, Pipeline

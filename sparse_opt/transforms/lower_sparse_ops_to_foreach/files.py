@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from sparse_opt.dialects import arith, bufferization, llvm, memref, sparse_tensor
 from sparse_opt.dialects.sparse_tensor import NewOp, OutOp
 from sparse_opt.formats import levels_of
-from sparse_opt.ir import DYNAMIC, Builder, MemRefType, Value, index
+from sparse_opt.ir import Builder, MemRefType, Value
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
-from sparse_opt.storage import filling
+from sparse_opt.storage import abi, filling
 from sparse_opt.storage.coo import is_interleaved
 from sparse_opt.storage.runtime_calls import VALUE_SUFFIXES, RuntimeCalls
 
@@ -34,11 +34,6 @@ def read_through_coo(op: NewOp, rewriter: Rewriter) -> Outcome:
     return rewriter.replace(op, result)
 
 
-def _store_all(b: Builder, values: Sequence[Value], array: Value) -> None:
-    for position, value in enumerate(values):
-        memref.store(b, value, array, [arith.index_constant(b, position)])
-
-
 def _entry_count(b: Builder, source: Value) -> Value:
     """For batches, `number_of_entries` tells only of the fullest."""
     if not levels_of(source).batch_rank:
@@ -56,17 +51,15 @@ def write_entries(op: OutOp, b: Rewriter, runtime: RuntimeCalls) -> Outcome:
         raise op.error(f"cannot write elements of type {source.element}; convert them first")
     count = _entry_count(b, op.tensor)
     # It holds the sizes first, and then the coordinates of each entry.
-    array = memref.alloca(
-        b, MemRefType((DYNAMIC,), index), [arith.index_constant(b, source.dim_rank)]
-    )
-    _store_all(b, filling.dimension_sizes(b, op.tensor), array)
+    array = abi.stack_array(b, source.dim_rank)
+    abi.store_all(b, filling.dimension_sizes(b, op.tensor), array)
     (writer,) = runtime.call(b, "createSparseTensorWriter", [op.dest], [llvm.PointerType()])
     rank = arith.index_constant(b, source.dim_rank)
     runtime.call(b, "outSparseTensorWriterMetaData", [writer, rank, count, array], c_interface=True)
     cell = memref.alloca(b, MemRefType((), source.element))
 
     def write(coordinates: Sequence[Value], value: Value, _: Sequence[Value]) -> list[Value]:
-        _store_all(b, coordinates, array)
+        abi.store_all(b, coordinates, array)
         memref.store(b, value, cell)
         name = f"outSparseTensorWriterNext{VALUE_SUFFIXES[source.element]}"
         runtime.call(b, name, [writer, rank, array, cell], c_interface=True)

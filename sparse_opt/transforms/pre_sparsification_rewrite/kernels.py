@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sparse_opt.dialects import arith, bufferization, linalg, sparse_tensor, tensor
+from sparse_opt.dialects import arith, bufferization, linalg, sparse_tensor
 from sparse_opt.formats import has_sparse_level, is_sparse
 from sparse_opt.ir import (
     DenseElementsAttr,
@@ -17,6 +17,7 @@ from sparse_opt.ir import (
 from sparse_opt.ir.dominance import is_available
 from sparse_opt.ir.effects import is_effect_free
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.sparsifier.output import is_fresh
 
 _PRODUCTS = (arith.MulFOp, arith.MulIOp)
 _SUMS = (arith.AddFOp, arith.AddIOp)
@@ -29,12 +30,6 @@ def _is_zero(value: Value) -> bool:
     return isinstance(constant, IntegerAttr | FloatAttr) and constant.value == 0
 
 
-def _is_fresh(value: Value) -> bool:
-    """Whether a tensor was just made, without contents."""
-    allocation = value.defined_by(bufferization.AllocTensorOp)
-    return allocation.copy is None if allocation else isinstance(value.op, tensor.EmptyOp)
-
-
 def _zeros_in(value: Value) -> Value | None:
     """The constant of zeros that a tensor is, or is a copy of."""
     allocation = value.defined_by(bufferization.AllocTensorOp)
@@ -43,7 +38,7 @@ def _zeros_in(value: Value) -> Value | None:
 
 
 def _has_fresh_output(op: linalg.GenericOp) -> bool:
-    return len(op.results) == 1 and _is_fresh(op.outputs[0])
+    return len(op.results) == 1 and is_fresh(op.outputs[0])
 
 
 def _writes_everything(op: linalg.GenericOp) -> bool:

@@ -86,7 +86,7 @@ def _is_read_again(op: st.ReorderCOOOp) -> bool:
     """Whether anything may read the unsorted tensor after `op`."""
     for user in op.input_coo.users:
         if user is not op and not isinstance(user, bufferization.DeallocTensorOp | st.LvlOp):
-            outer = next((o for o in (user, *user.ancestors()) if o.parent is op.parent), None)
+            outer = op.block.ancestor_of(user)
             if outer is None or not outer.is_before(op):
                 return True
     return False

@@ -64,7 +64,7 @@ def _column(source: Descriptor, start: int, level: int) -> Value:
     return memref.subview(
         b,
         array,
-        [arith.index_constant(b, offset) for offset in (*(0 for _ in batch), level - start)],
+        arith.index_constants(b, [*(0 for _ in batch), level - start]),
         [*arrays.row_counts(b, array), count],
         [*(1 for _ in batch), stride],
     )

@@ -20,10 +20,6 @@ _ONLY_INTERLEAVED = NoMatch(
 )
 
 
-def _constants(b: Builder, numbers: Sequence[int]) -> list[Value]:
-    return [arith.index_constant(b, number) for number in numbers]
-
-
 def _describe(
     b: Builder, type: Levels, sizes: Sequence[Value], on_stack: Value | None = None
 ) -> list[Value]:
@@ -75,7 +71,7 @@ def assemble(op: sparse_tensor.AssembleOp, b: ConversionRewriter, runtime: Runti
     type = abi.levels_to_make(op)
     if any(region.soa or region.end < type.lvl_rank for region in type.encoding.coo_regions):
         return _ONLY_INTERLEAVED
-    description = _describe(b, type, _constants(b, type.dim_shape))
+    description = _describe(b, type, arith.index_constants(b, type.dim_shape))
     table = _table_of(b, (bufferization.to_buffer(b, array) for array in op.operands))
     return b.replace(op, _new_tensor(b, runtime, description, Action.ASSEMBLE, table))
 
