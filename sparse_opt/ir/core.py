@@ -285,10 +285,6 @@ class Op:
         if other is not self:
             other.block.insert(self.detach(), other)
 
-    def move_after(self, other: Op) -> None:
-        self.detach()
-        other.block.insert(self, other.next)
-
     def erase(self) -> None:
         """Removes the op and all inside it. Its results must have no users left by then."""
         self.detach()

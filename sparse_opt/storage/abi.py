@@ -93,11 +93,6 @@ def _limitation(tensor: Levels) -> str | None:
     return "slices" if tensor.encoding.is_slice else None
 
 
-def can_assemble(type: Levels) -> bool:
-    """Whether the library makes such a tensor of its arrays."""
-    return not any(region.soa or region.end < type.lvl_rank for region in type.encoding.coo_regions)
-
-
 def _refusal(op: Op, need: str) -> Exception:
     return op.error(f"needs {need}, which the runtime library lacks; {USE_CODEGEN}")
 

@@ -27,7 +27,6 @@ from sparse_opt.dialects.llvm.values import (
     insertvalue,
     inttoptr,
     poison,
-    undef,
     zero,
 )
 
@@ -53,7 +52,6 @@ __all__ = [
     "member_type",
     "poison",
     "ptr",
-    "undef",
     "void",
     "zero",
 ]

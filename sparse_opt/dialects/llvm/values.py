@@ -123,10 +123,6 @@ def poison(b: Builder, type: Type) -> Value:
     return b.value(PoisonOp, type=type)
 
 
-def undef(b: Builder, type: Type) -> Value:
-    return b.value(UndefOp, type=type)
-
-
 def inttoptr(b: Builder, address: Value) -> Value:
     kind = registry.find_op("llvm.inttoptr")
     assert kind is not None

@@ -50,7 +50,8 @@ def _terminator(op: Op, block: Block, kind: type[OpT]) -> OpT:
 def _verify_yield(op: Op, block: Block, wanted: Sequence[Type]) -> None:
     last = _terminator(op, block, YieldOp)
     if last.operand_types != wanted:
-        message = f"needs {parenthesized(wanted)} from its region, which yields {parenthesized(last.operand_types)}"
+        found = parenthesized(last.operand_types)
+        message = f"needs {parenthesized(wanted)} from its region, which yields {found}"
         raise op.error(message, note(last.loc, "the yield is here"))
 
 

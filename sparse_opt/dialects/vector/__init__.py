@@ -17,11 +17,8 @@ from sparse_opt.dialects.vector.builders import (
     print_str,
     reduction,
     scatter,
-    shape_cast,
     step,
     store,
-    transfer_read,
-    transfer_write,
     vscale,
 )
 from sparse_opt.dialects.vector.memory import (
@@ -118,11 +115,8 @@ __all__ = [
     "print_str",
     "reduction",
     "scatter",
-    "shape_cast",
     "step",
     "store",
     "subvector_type",
-    "transfer_read",
-    "transfer_write",
     "vscale",
 ]

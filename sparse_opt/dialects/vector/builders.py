@@ -4,17 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sparse_opt.dialects.vector import memory, ops, reshaping, transfers
+from sparse_opt.dialects.vector import memory, ops
 from sparse_opt.dialects.vector.attributes import CombiningKind, Punctuation
-from sparse_opt.dialects.vector.transfer_maps import in_bounds_attr, minor_identity
 from sparse_opt.ir import (
     DYNAMIC,
     Attributes,
     Builder,
     Op,
-    ShapedType,
     StringAttr,
-    TensorType,
     Type,
     Value,
     VectorType,
@@ -84,10 +81,6 @@ def fma(b: Builder, lhs: Value, rhs: Value, acc: Value) -> Value:
     return b.value(ops.FMAOp, lhs, rhs, acc, type=acc.type)
 
 
-def shape_cast(b: Builder, source: Value, type: Type) -> Value:
-    return b.value(reshaping.ShapeCastOp, source, type=type)
-
-
 def load(b: Builder, base: Value, indices: Subscripts, type: Type) -> Value:
     return b.value(memory.LoadOp, base, indices, type=type)
 
@@ -116,33 +109,3 @@ def scatter(
     b: Builder, base: Value, indices: Subscripts, lanes: Value, mask: Value, value: Value
 ) -> Op:
     return b.create(memory.ScatterOp, base, indices, lanes, mask, value)
-
-
-def _along_last_dimensions(base: Value, type: VectorType, in_bounds: bool) -> Attributes:
-    permutation = minor_identity(base.typed(ShapedType), type)
-    assert permutation is not None
-    flags = in_bounds_attr([in_bounds] * len(permutation.results))
-    return {"permutation_map": permutation, "in_bounds": flags}
-
-
-def transfer_read(
-    b: Builder,
-    base: Value,
-    indices: Subscripts,
-    padding: Value,
-    type: VectorType,
-    *,
-    in_bounds: bool = False,
-) -> Value:
-    attributes = _along_last_dimensions(base, type, in_bounds)
-    kind = transfers.TransferReadOp
-    return b.value(kind, base, indices, padding, type=type, attributes=attributes)
-
-
-def transfer_write(
-    b: Builder, value: Value, base: Value, indices: Subscripts, *, in_bounds: bool = False
-) -> Op:
-    attributes = _along_last_dimensions(base, value.typed(VectorType), in_bounds)
-    results = [base.type] if isinstance(base.type, TensorType) else []
-    kind = transfers.TransferWriteOp
-    return b.create(kind, value, base, indices, results=results, attributes=attributes)
