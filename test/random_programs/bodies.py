@@ -169,7 +169,7 @@ class Body:
         self.leaves, self.unused = leaves, list(leaves)
         self.computed = []
         self.lines = []
-        self.only_sums_and_products = self.rng.random() < 0.35
+        self.only_sums_and_products = function.is_everyday or self.rng.random() < 0.2
 
     def emit(self, text, type, grade=PLAIN):
         name = self.function.new_name()

@@ -5,7 +5,7 @@ import re
 import textwrap
 
 from random_programs.bodies import PLAIN, Value
-from random_programs.tensors import TensorType, random_encoding
+from random_programs.tensors import TensorType, everyday_encoding, random_encoding
 
 
 class Function:
@@ -16,6 +16,8 @@ class Function:
         self.tensors = []
         self.known_arguments = {}
         """The sizes and offsets, which are passed in so that nothing folds them."""
+        self.is_everyday = rng.random() < 0.25
+        """Whether it keeps to common encodings, plain subscripts, sums and products."""
         self._producers = producers
         self._spare_ops = rng.choice([0, 0, 0, 1, 1, 2])
         self._dynamic_share = rng.choice([0, 0, 0.5, 1])
@@ -59,8 +61,12 @@ class Function:
         return tuple(self.rng.random() < self._dynamic_share for _ in shape)
 
     def random_type(self, shape, element, dynamic=None, sparse=0.75, any_pattern=True):
-        is_sparse = shape and self.rng.random() < sparse
-        encoding = random_encoding(self.rng, shape, any_pattern) if is_sparse else None
+        if not shape or self.rng.random() >= sparse:
+            encoding = None
+        elif self.is_everyday:
+            encoding = everyday_encoding(self.rng, len(shape))
+        else:
+            encoding = random_encoding(self.rng, shape, any_pattern)
         dynamic = self.random_dynamic(shape) if dynamic is None else dynamic
         return TensorType(tuple(shape), tuple(dynamic), element, encoding)
 

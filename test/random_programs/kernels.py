@@ -38,8 +38,9 @@ def _input_subscripts(rng, loops, odd_share):
     chosen = rng.sample(range(count), min(count, rng.choice([0, 1, 1, 2, 2, 2, 2, 2, 3, 3, 3])))
     subscripts = _plain(sorted(chosen) if rng.random() < 0.6 else chosen)
     for dim, loop in enumerate(chosen):
-        if rng.random() < odd_share:
-            other = rng.randrange(count)
+        other = rng.randrange(count)
+        # Over an empty loop, the verifier would take the subscript for negative.
+        if rng.random() < odd_share and loops[loop] and loops[other]:
             subscripts[dim] = rng.choice(
                 [
                     Subscript({other: 1}),
@@ -50,18 +51,18 @@ def _input_subscripts(rng, loops, odd_share):
                     Subscript(
                         {loop: rng.randint(1, 2), other: rng.randint(1, 2)}, rng.randrange(2)
                     ),
-                    Subscript({loop: -1}, loops[loop] - 1) if loops[loop] else Subscript({}),
+                    Subscript({loop: -1}, loops[loop] - 1),
                 ]
             )
     return subscripts
 
 
-def _output_subscripts(rng, parallel, odd_share):
+def _output_subscripts(rng, loops, parallel, odd_share):
     """No two iterations of the parallel loops write the same element."""
     subscripts = _plain(parallel if rng.random() < 0.7 else rng.sample(parallel, len(parallel)))
     if parallel and rng.random() < odd_share / 2:
         dim = rng.randrange(len(parallel))
-        if rng.random() < 0.5:
+        if rng.random() < 0.5 and all(loops):
             subscripts[dim] = Subscript({subscripts[dim].plain_loop: rng.randint(1, 2)}, 1)
         else:
             subscripts.insert(dim, rng.choice([*subscripts, Subscript({}, 1)]))
@@ -76,7 +77,7 @@ class Output(NamedTuple):
 
 def _initial(f, type, is_read, is_covered):
     """What a plain `tensor.empty` holds is unspecified, so all of it has to be overwritten."""
-    if f.rng.random() < (0.3 if type.encoding else 0.5):
+    if f.rng.random() < (0.3 * (not f.is_everyday) if type.encoding else 0.5):
         f.tensors.append(f.argument(type))
         return f.tensors[-1]
     empty = f.empty(type)
@@ -98,7 +99,8 @@ def _update(body, old, grade):
     else:
         usual, others = "arith.addf", "subf maximumf minimumf maxnumf minnumf"
         others += " mulf" * (type == "f64")  # The others would overflow.
-    op = usual if rng.random() < 0.55 else f"{usual.split('.')[0]}.{rng.choice(others.split())}"
+    is_sum = body.function.is_everyday or rng.random() < 0.45
+    op = usual if is_sum else f"{usual.split('.')[0]}.{rng.choice(others.split())}"
     new = body.expression(type, EXACT if op == "arith.mulf" else grade, depth)
     if type not in COMPLEX and grade == WILD and rng.random() < 0.06:
         new = body.expression(type, EXACT, depth)
@@ -163,10 +165,11 @@ def kernel(f):
     rng = f.rng
     loops, element = random_shape(rng, (1, 2, 2, 2, 2, 3, 3, 3, 4)), random_element(rng)
     reduced_share, odd_share = rng.choice([0, 0.4, 0.6]), rng.choice([0, 0, 0.4])
+    odd_share *= not f.is_everyday
     parallel = [loop for loop in range(len(loops)) if rng.random() >= reduced_share]
     outputs = []
     for _ in range(rng.choice([1] * 8 + [2, 3])):
-        subscripts = _output_subscripts(rng, parallel, odd_share)
+        subscripts = _output_subscripts(rng, loops, parallel, odd_share)
         shape = [subscript.size(rng, loops) for subscript in subscripts]
         type = f.random_type(
             shape, element if rng.random() < 0.85 else random_element(rng), sparse=0.55

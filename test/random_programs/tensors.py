@@ -66,6 +66,9 @@ class Encoding(NamedTuple):
         fields += [f"{n}Width = {w}" for n, w in zip(["pos", "crd"], self.widths, strict=True) if w]
         return f"#sparse_tensor.encoding<{{ {', '.join(fields)} }}>"
 
+    def to_levels(self, points):
+        return np.stack([level.coordinates(points) for level in self.levels], 1)
+
 
 def _with_properties(format, *properties):
     listed = ", ".join(filter(None, properties))
@@ -92,6 +95,16 @@ def _level_formats(rng, count):
 
 def _block_sizes(size):
     return [block for block in (2, 3, 4) if size % block == 0]
+
+
+def everyday_encoding(rng, rank):
+    """CSR, DCSR, CSC, COO and their like, which the passes for faster code look for."""
+    dims = rng.sample(range(rank), rank) if rng.random() < 0.15 else range(rank)
+    formats = [*rng.choices(["dense", "dense", "compressed"], k=rank - 1), "compressed"]
+    if rng.random() < 0.1:
+        formats = _coo_formats(rng, rank)
+    levels = tuple(Level(dim, format=format) for dim, format in zip(dims, formats, strict=True))
+    return Encoding(levels, rng.choice([(0, 0), (0, 0), (32, 32)]))
 
 
 def random_encoding(rng, shape, any_pattern=True):
@@ -158,3 +171,16 @@ def random_points(rng, type, density):
             groups = rows[..., start : start + group.block]
             groups &= groups.cumsum(-1) <= most
     return np.argwhere(stored)
+
+
+def random_order(rng, points, encoding):
+    """An order for `points`, which is shuffled as far as unordered levels allow."""
+    rows = encoding.to_levels(points)
+    keys = rows.copy()
+    for number, level in enumerate(encoding.levels):
+        if "nonordered" in level.format and "nonunique" in level.format:
+            keys[:, number] = rng.sample(range(len(rows)), len(rows))
+        elif "nonordered" in level.format:
+            size = rows[:, number].max(initial=0) + 1
+            keys[:, number] = np.take(rng.sample(range(size), size), rows[:, number])
+    return np.lexsort(keys.T[::-1])

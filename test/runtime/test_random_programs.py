@@ -12,11 +12,13 @@ from unittest import mock
 import numpy as np
 import pytest
 from random_programs import random_function
-from random_programs.tensors import TensorType, random_numbers, random_points
+from random_programs.tensors import TensorType, random_numbers, random_order, random_points
 
 import sparse_opt
+from sparse_opt.formats import encoding_of
 from sparse_opt.interpreter import Entries, interpret
 from sparse_opt.passes.registry import named_pass
+from sparse_opt.runtime.data import packing
 
 SEEDS = range(int(os.environ.get("SPARSE_OPT_SEEDS", "24")))
 DENSITIES = [[0.5], [0.15, 0.5, 0.9], [1], [0, 0.4, 1]]
@@ -41,6 +43,7 @@ def random_argument(rng, type, density):
         numbers = random_numbers(rng, type.element, math.prod(type.shape), rng.choice([0, 0.3]))
         return numbers.reshape(type.shape)
     points = random_points(rng, type, density)
+    points = points[random_order(rng, points, type.encoding)]
     return Entries(type.shape, points, random_numbers(rng, type.element, len(points)))
 
 
@@ -53,11 +56,15 @@ def random_arguments(rng, function, densities):
     ]
 
 
-def for_kernel(argument):
+def for_kernel(argument, parameter):
+    """Keeps the order of the entries, which the constructor of a `SparseTensor` would sort."""
     if not isinstance(argument, Entries):
         return argument
-    listed = argument.values, tuple(argument.coordinates.T)
-    return sparse_opt.SparseTensor(listed, "coo", shape=argument.shape)
+    encoding = encoding_of(parameter.type)
+    sizes = tuple(packing.level_sizes(encoding, argument.shape))
+    columns = packing.to_levels(encoding.dim_to_lvl, argument.coordinates.T)
+    arrays = packing.pack_levels(encoding, packing.Entries(sizes, columns, argument.values))
+    return sparse_opt.SparseTensor.of_arrays(argument.shape, encoding, arrays)
 
 
 def as_array(value):
@@ -68,7 +75,7 @@ def assert_well_stored(result, encoding):
     """No coordinates come twice, and ordered levels are in order."""
     is_ours = isinstance(result, sparse_opt.SparseTensor)
     points = np.stack(result.entries().coordinates if is_ours else result.tocoo().coords, 1)
-    stored = np.stack([level.coordinates(points) for level in encoding.levels], 1).tolist()
+    stored = encoding.to_levels(points).tolist()
     assert len({*map(tuple, stored)}) == len(stored), "an entry is stored twice"
     assert "nonordered" in str(encoding) or stored == sorted(stored), "entries are out of order"
 
@@ -95,7 +102,7 @@ def test_compiled_code_agrees_with_the_interpreter(seed):
         arguments = random_arguments(rng, function, densities)
         print("// Called with", *map(as_array, arguments), sep="\n")
         expected = interpret(module, "main", arguments).results
-        results = kernel(*map(for_kernel, arguments))
+        results = kernel(*map(for_kernel, arguments, kernel.signature.parameters))
         results = results if isinstance(results, tuple) else [results]
         for result, right, (_, type, _) in zip(results, expected, function.results, strict=True):
             assert_agree(as_array(result), as_array(right), tolerance)

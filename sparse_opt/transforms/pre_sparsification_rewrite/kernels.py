@@ -51,8 +51,8 @@ def convert_into_producer(op: sparse_tensor.ConvertOp, rewriter: Rewriter) -> Ou
     producer, type = op.source.defined_by(linalg.GenericOp), op.dest.typed(TensorType)
     if producer is None or not _has_fresh_output(producer) or not op.source.has_one_use:
         return NoMatch("the source is not a fresh result for this op alone")
-    if op.source.typed(TensorType).shape != type.shape:
-        return NoMatch("the conversion changes the shape")
+    if op.source.typed(TensorType).replace(encoding=type.encoding) is not type:
+        return NoMatch("the conversion changes the shape or the elements")
     reads_output = producer.reads_operand(len(producer.inputs))
     if not is_sparse(type) and (reads_output or not _writes_everything(producer)):
         return NoMatch("a fresh sparse tensor holds zeros, but a dense one need not")

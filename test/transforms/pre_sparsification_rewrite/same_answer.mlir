@@ -75,6 +75,20 @@ func.func @sum_into_sparse(%a: !sv) -> !v {
   return %1 : !v
 }
 
+// CHECK-LABEL: @result_is_widened
+// CHECK: } -> tensor<4xf32, #sparse
+// CHECK-NEXT: sparse_tensor.convert
+func.func @result_is_widened(%a: !sv) -> tensor<4xf64, #SV> {
+  %e = tensor.empty() : !sv
+  %0 = linalg.generic #unary ins(%a : !sv) outs(%e : !sv) {
+  ^bb0(%x: f32, %z: f32):
+    %n = arith.negf %x : f32
+    linalg.yield %n : f32
+  } -> !sv
+  %1 = sparse_tensor.convert %0 : !sv to tensor<4xf64, #SV>
+  return %1 : tensor<4xf64, #SV>
+}
+
 // CHECK-LABEL: @cast_learns_a_size
 // CHECK-NEXT: sparse_tensor.convert %arg0 : tensor<?xf32> to tensor<?xf32, #sparse
 // CHECK-NEXT: tensor.cast
