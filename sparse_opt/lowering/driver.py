@@ -37,7 +37,6 @@ from sparse_opt.lowering.function import Lowering
 from sparse_opt.lowering.program import LoweringOptions, Program
 from sparse_opt.lowering.types import UnlowerableError, argument_types, function_type, llvm_type
 
-_C_INTERFACE = "llvm.emit_c_interface"
 _BY_POINTER = (MemRefType, UnrankedMemRefType)
 _NO_ATTRIBUTES = DictionaryAttr(())
 _DEFAULTS = LoweringOptions()
@@ -84,7 +83,7 @@ def _lower_function(program: Program, op: func.FuncOp) -> list[Op]:
     if not op.is_declaration:
         c.bind(op.arguments, arguments)
         c.lower_region(op.body)
-    if _C_INTERFACE not in op.attributes:
+    if func.C_INTERFACE not in op.attributes:
         return [_function(name, type, None if op.is_declaration else c.region, attributes)]
 
     c_name, c_type = f"_mlir_ciface_{name}", _c_interface_type(op)
@@ -97,7 +96,9 @@ def _lower_function(program: Program, op: func.FuncOp) -> list[Op]:
         attributes["linkage"] = llvm.Linkage("private")
     else:
         wrapper = _c_interface_body(Lowering(program, c_type.inputs, op.loc), op)
-    shared = {key: attributes.get(key) for key in (_C_INTERFACE, "sym_visibility", "passthrough")}
+    shared = {
+        key: attributes.get(key) for key in (func.C_INTERFACE, "sym_visibility", "passthrough")
+    }
     return [_function(name, type, c.region, attributes), _function(c_name, c_type, wrapper, shared)]
 
 

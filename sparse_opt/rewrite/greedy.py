@@ -30,7 +30,6 @@ def apply_patterns(
     top_down: bool = False,
     regions: RegionSimplification = RegionSimplification.AGGRESSIVE,
     fold: bool = True,
-    hoist_constants: bool = True,
     max_rounds: int | None = 10,
     max_rewrites: int | None = None,
 ) -> bool:
@@ -43,7 +42,7 @@ def apply_patterns(
     for region in root.regions:
         if region.blocks:
             driver = _Driver(region, indexed, fold=fold, max_rewrites=max_rewrites)
-            converged &= driver.run(top_down, regions, hoist_constants, max_rounds)
+            converged &= driver.run(top_down, regions, max_rounds)
     return converged
 
 
@@ -70,16 +69,14 @@ class _Driver(Rewriter):
         self._queued_around: Block | None = None
         """A block whose enclosing ops are all known to be in the worklist, and not settled."""
 
-    def run(
-        self, top_down: bool, level: RegionSimplification, hoist: bool, max_rounds: int | None
-    ) -> bool:
+    def run(self, top_down: bool, level: RegionSimplification, max_rounds: int | None) -> bool:
         rounds = 0
         while rounds != max_rounds:
             rounds += 1
             # A function that a whole round left alone has come to rest.
             outermost = [op for block in self._scope.blocks for op in block]
             active = [op for op in outermost if op not in self._settled]
-            branching = self._fill_worklist(active, top_down, hoist)
+            branching = self._fill_worklist(active, top_down)
             self._settled = {op for op in outermost if ISOLATED in op.traits}
             self._queued_around = None
             changed = False
@@ -94,7 +91,7 @@ class _Driver(Rewriter):
                 return True
         return False
 
-    def _fill_worklist(self, outermost: list[Op], top_down: bool, hoist: bool) -> list[Region]:
+    def _fill_worklist(self, outermost: list[Op], top_down: bool) -> list[Region]:
         """Queues these ops and all inside them. Gives the regions that have several blocks."""
         ops = [op for outer in outermost for op in outer.walk(post_order=not top_down)]
         self._patterns.prepare(dict.fromkeys(map(type, ops)))
@@ -103,7 +100,7 @@ class _Driver(Rewriter):
         branching = [self._scope] if len(self._scope.blocks) > 1 else []
         self._queued_around = None
         for op in ops:
-            if hoist and CONSTANT_LIKE in op.traits and not constants.adopt(op):
+            if CONSTANT_LIKE in op.traits and not constants.adopt(op):
                 continue
             if op.parent is self._queued_around:
                 worklist[op] = None

@@ -48,7 +48,7 @@ class RuntimeCalls:
             top = Builder(start_of(module.regions[0].entry), module.loc)
             known[name] = func.function(top, name, inputs, results, declaration=True)
             if c_interface:
-                known[name].attributes["llvm.emit_c_interface"] = UNIT
+                known[name].attributes[func.C_INTERFACE] = UNIT
         return func.call(b, _as_function(known[name], inputs, tuple(results)), operands)
 
 

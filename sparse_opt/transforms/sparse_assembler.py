@@ -24,8 +24,6 @@ from sparse_opt.ir import (
 from sparse_opt.passes import Pass, option
 from sparse_opt.rewrite import apply_patterns
 
-_C_INTERFACE = "llvm.emit_c_interface"
-
 
 @dataclass(frozen=True)
 class SparseAssembler(Pass, anchor="builtin.module"):
@@ -62,8 +60,8 @@ class SparseAssembler(Pass, anchor="builtin.module"):
             StringAttr(internal_name),
             StringAttr("private"),
         )
-        if _C_INTERFACE in function.attributes:
-            wrapper.attributes[_C_INTERFACE] = function.attributes.pop(_C_INTERFACE)
+        if func.C_INTERFACE in function.attributes:
+            wrapper.attributes[func.C_INTERFACE] = function.attributes.pop(func.C_INTERFACE)
 
         b.point = end_of(wrapper.body.entry)
         given = iter(wrapper.arguments)

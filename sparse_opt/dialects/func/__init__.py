@@ -1,9 +1,17 @@
 """The func dialect."""
 
 from sparse_opt.dialects.func.builders import call, function, return_
-from sparse_opt.dialects.func.ops import CallIndirectOp, CallOp, ConstantOp, FuncOp, ReturnOp
+from sparse_opt.dialects.func.ops import (
+    C_INTERFACE,
+    CallIndirectOp,
+    CallOp,
+    ConstantOp,
+    FuncOp,
+    ReturnOp,
+)
 
 __all__ = [
+    "C_INTERFACE",
     "CallIndirectOp",
     "CallOp",
     "ConstantOp",

@@ -30,6 +30,9 @@ from sparse_opt.ir.symbols import nearest_symbol_table, symbol_visibility
 from sparse_opt.ir.traits import CONSTANT_LIKE, ISOLATED, PURE, SYMBOL, TERMINATOR, has_parent
 from sparse_opt.syntax import RETURN_LIKE
 
+C_INTERFACE = "llvm.emit_c_interface"
+"""The unit attribute that asks for `_mlir_ciface_NAME`, which takes memrefs by pointer."""
+
 _FLAT = ("a symbol without '::'", lambda symbol: not symbol.nested)
 
 

@@ -175,18 +175,9 @@ def specifier_set(
 
 
 def push_back(
-    b: Builder,
-    size: Value,
-    buffer: Value,
-    value: Value,
-    n: Value | None = None,
-    *,
-    inbounds: bool = False,
+    b: Builder, size: Value, buffer: Value, value: Value, n: Value | None = None
 ) -> storage_ops.PushBackOp:
-    results, attributes = [buffer.type, index], {"inbounds": UNIT if inbounds else None}
-    return b.create(
-        storage_ops.PushBackOp, size, buffer, value, n, results=results, attributes=attributes
-    )
+    return b.create(storage_ops.PushBackOp, size, buffer, value, n, results=[buffer.type, index])
 
 
 def expand(b: Builder, tensor: Value) -> storage_ops.ExpandOp:

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from functools import partial
 
-from sparse_opt.ir import ComplexType, FloatType, IndexType, IntegerType, Value
+from sparse_opt.ir import Value
+from sparse_opt.ir.elements import NUMERIC_TYPES
 from sparse_opt.sparsifier.output import is_fresh
 from sparse_opt.transforms.sparse_legalize.at_absence import has_pure_body
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind
 from sparse_opt.transforms.sparse_legalize.parts import Body, Parts, empty_like, inputs_of
-
-_STORABLE = (IntegerType, IndexType, FloatType, ComplexType)
 
 
 def split_results(parts: Parts) -> bool:
@@ -78,7 +77,7 @@ def split_expression(parts: Parts) -> bool:
 
 def _can_store(parts: Parts, value: Value) -> bool:
     """Whether doing so leaves fewer tensors to merge."""
-    if value in parts.sources or not isinstance(value.type, _STORABLE):
+    if value in parts.sources or not isinstance(value.type, NUMERIC_TYPES):
         return False
     return sum(parts.sources[element].is_sparse for element in parts.elements(value)) > 1
 
