@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 .PHONY: help demo test lint format bench bench-docs docs wheel clean
 
 help:  ## List these targets.
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 demo: $(VENV)/.installed  ## Turn examples/spmv.mlir into parallel vector loops.
 	$(BIN)/sparse-opt examples/spmv.mlir --linalg-generalize-named-ops --sparse-reinterpret-map \
