@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 
 from sparse_opt.dialects import arith, cf, memref
 from sparse_opt.dialects import sparse_tensor as st
@@ -62,7 +62,7 @@ def _capacities(
     b: Builder, levels: Levels, lvl_sizes: Sequence[Value], size_hint: Value | None
 ) -> dict[FieldKind, Value]:
     if levels.is_all_dense:
-        return {VALUES: reduce(lambda size, more: arith.muli(b, size, more), lvl_sizes)}
+        return {VALUES: reduce(partial(arith.muli, b), lvl_sizes)}
     if size_hint is None:
         return dict.fromkeys(FieldKind, arith.index_constant(b, _DEFAULT_CAPACITY))
     first, *rest = levels.lvl_types

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 from types import ModuleType
 
 from sparse_opt.dialects import arith
@@ -68,7 +68,7 @@ def _multiplied(rewriter: Rewriter, sizes: Sequence[Mixed]) -> Mixed:
     if not values:
         return factor
     factors = [as_value(rewriter, size) for size in values + [factor] * (factor != 1)]
-    return reduce(lambda a, b: arith.muli(rewriter, a, b), factors)
+    return reduce(partial(arith.muli, rewriter), factors)
 
 
 def collapse_of_expand(op: CollapsingOp, rewriter: Rewriter, dialect: ModuleType) -> Outcome:

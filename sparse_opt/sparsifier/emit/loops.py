@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import reduce
+from functools import partial, reduce
 from itertools import islice
 from typing import NamedTuple, TypeAlias
 
@@ -40,7 +40,7 @@ Body: TypeAlias = Callable[[Iteration, Sequence[Value]], Sequence[Value]]
 
 
 def all_of(b: Builder, tests: Iterable[Value]) -> Value:
-    return reduce(lambda first, second: arith.andi(b, first, second), tests)
+    return reduce(partial(arith.andi, b), tests)
 
 
 class LoopSequence:

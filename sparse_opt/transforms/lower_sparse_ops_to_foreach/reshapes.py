@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial, reduce
 
 from sparse_opt.dialects import arith, bufferization, sparse_tensor, tensor
 from sparse_opt.formats import Levels, is_sparse, levels_of
@@ -16,10 +17,7 @@ Groups = Sequence[Sequence[int]]
 
 
 def _product(b: Builder, sizes: Values) -> Value:
-    product = arith.index_constant(b, 1)
-    for size in sizes:
-        product = arith.muli(b, product, size)
-    return product
+    return reduce(partial(arith.muli, b), sizes, arith.index_constant(b, 1))
 
 
 def _collapse(b: Builder, coordinates: Values, sizes: Values, groups: Groups) -> list[Value]:
