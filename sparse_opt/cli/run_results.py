@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Any
@@ -28,7 +29,7 @@ def check_outputs(types: Sequence[Type], settings: Settings, line: CommandLine) 
     for path in settings.outputs[len(types) :]:
         raise line.error(f"'{path}' is one file too many for {len(types)} results", path)
     for path in settings.outputs:
-        if path != STANDARD_STREAM and not files.is_tensor_file(path):
+        if path not in (STANDARD_STREAM, os.devnull) and not files.is_tensor_file(path):
             raise line.error(f"the name of a result's file must end in {files.KINDS}", path)
     expected = settings.entry_point_result
     if expected not in (None, "void") and [str(type) for type in types] != [expected]:
@@ -40,6 +41,8 @@ def deliver_results(
     results: Sequence[Any], types: Sequence[Type], settings: Settings, line: CommandLine
 ) -> None:
     for (result, type), path in zip_longest(zip(results, types, strict=False), settings.outputs):
+        if path == os.devnull:
+            continue
         is_dense = isinstance(result, np.ndarray | np.generic)
         tensor = np.asarray(result) if is_dense else entries_of(result)
         if path not in (None, STANDARD_STREAM):

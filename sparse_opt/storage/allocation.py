@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial, reduce
 
 from sparse_opt.dialects import arith, cf, memref
@@ -41,7 +41,9 @@ def allocate(
     return tensor
 
 
-def check_whole_blocks(b: Builder, levels: Levels, dim_sizes: Sequence[Value]) -> None:
+def check_whole_blocks(
+    b: Builder, levels: Levels, dim_sizes: Sequence[Value] | Mapping[int, Value]
+) -> None:
     """Stops the program if a dynamic size does not divide into its blocks."""
     for part in map(dim_part, levels.dim_to_lvl.results):
         if part and part.kind == "mod" and levels.dim_shape[part.dim] == DYNAMIC:

@@ -8,7 +8,7 @@ from sparse_opt.dialects import arith, bufferization, memref, scf
 from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.formats import Levels, storage_fields
 from sparse_opt.ir import Builder, MemRefType, Value
-from sparse_opt.storage import arrays
+from sparse_opt.storage import arrays, widths
 from sparse_opt.storage.descriptor import COORDINATES, POSITIONS, VALUES, Descriptor
 
 
@@ -53,6 +53,7 @@ def adopt(
 ) -> Descriptor:
     tensor = Descriptor(b, levels, [*buffers, st.specifier_init(b, levels.encoding)])
     _measure(tensor, (), lvl_sizes)
+    widths.check_filled(tensor, levels)
     return tensor
 
 

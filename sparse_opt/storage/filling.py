@@ -42,6 +42,15 @@ def for_each_entry(
     return loop.results
 
 
+def moved_entries(
+    b: Builder, source: Value, move: Callable[[Sequence[Value]], Sequence[Value]]
+) -> Entries:
+    """The entries of `source`, each at the coordinates that `move` builds from its own."""
+    return lambda carry, body: for_each_entry(
+        b, source, carry, lambda at, value, carried: body(move(at), value, carried)
+    )
+
+
 def dimension_sizes(b: Builder, source: Value) -> list[Value]:
     return [
         tensor.dim(b, source, dim) if size == DYNAMIC else arith.index_constant(b, size)
@@ -95,14 +104,14 @@ def add(b: Builder, first: Value, second: Value) -> Value:
     return arith.ori(b, first, second) if first.type is i1 else arith.addi(b, first, second)
 
 
-def add_entries(b: Builder, source: Value, dense: Value) -> Value:
-    """Adds each entry of `source` to its place in a plain tensor."""
+def add_entries(b: Builder, entries: Entries, dense: Value) -> Value:
+    """Adds each entry to its place in a plain tensor."""
 
     def accumulate(at: Sequence[Value], value: Value, carried: Sequence[Value]) -> list[Value]:
         old = tensor.extract(b, carried[0], at)
         return [insert(b, add(b, old, cast_element(b, value, old.type)), carried[0], at)]
 
-    return for_each_entry(b, source, [dense], accumulate)[0]
+    return entries([dense], accumulate)[0]
 
 
 def insert_summing_runs(b: Builder, source: Value, target: Value) -> Value:

@@ -136,6 +136,7 @@ def _matches(
 
 def finish(tensor: Descriptor) -> None:
     """Gives each parent without entries an empty range where the one before it ends."""
+    widths.check_filled(tensor, tensor.levels)
     if tensor.levels.batch_rank:
         batches.finish(tensor)
         return

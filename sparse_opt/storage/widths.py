@@ -10,6 +10,8 @@ from sparse_opt.ir import DYNAMIC, Builder, Value, i64, index
 from sparse_opt.storage.descriptor import Descriptor
 
 _CHECKED_WIDTHS = (8, 16)
+"""Each entry is held to these as it is stored. Wider arrays get one check, when they are full."""
+_WIDE = 32
 
 
 def _width(levels: Levels, kind: FieldKind) -> int:
@@ -53,10 +55,34 @@ def any_may_wrap(levels: Levels) -> bool:
 def check_fits(b: Builder, value: Value, levels: Levels, kind: FieldKind, level: int) -> None:
     """Stops the program, rather than let an index wrap around in an array of the level."""
     if _may_wrap(levels, kind, level):
-        width = _width(levels, kind)
-        option = "posWidth" if kind is FieldKind.POSITIONS else "crdWidth"
-        fits = arith.cmpi(b, "ult", value, arith.index_constant(b, 1 << width))
-        cf.assert_(b, fits, f"the {kind.value} of level {level} do not fit {option} = {width}")
+        _assert_below(b, value, "ult", _width(levels, kind), kind, level)
+
+
+def _assert_below(
+    b: Builder, value: Value, predicate: str, width: int, kind: FieldKind, level: int
+) -> None:
+    option = "posWidth" if kind is FieldKind.POSITIONS else "crdWidth"
+    fits = arith.cmpi(b, predicate, value, arith.index_constant(b, 1 << width))
+    cf.assert_(b, fits, f"the {kind.value} of level {level} do not fit {option} = {width}")
+
+
+def check_filled(tensor: Descriptor, target: Levels) -> None:
+    """Checks that the 32-bit arrays of `target` can hold the sizes and entries of `tensor`."""
+
+    def may_wrap(kind: FieldKind, level: int) -> bool:
+        return _width(target, kind) == _WIDE and _largest(target, kind, level) >= 1 << _WIDE
+
+    b = tensor.b
+    for level, lvl_type in enumerate(target.lvl_types):
+        if lvl_type.is_sparse and may_wrap(FieldKind.COORDINATES, level):
+            _assert_below(b, tensor.lvl_size(level), "ule", _WIDE, FieldKind.COORDINATES, level)
+        if lvl_type.has_positions and may_wrap(FieldKind.POSITIONS, level):
+            _assert_below(b, _entry_count(tensor, level), "ult", _WIDE, FieldKind.POSITIONS, level)
+
+
+def _entry_count(tensor: Descriptor, level: int) -> Value:
+    columns = arith.index_constant(tensor.b, tensor.field(FieldKind.COORDINATES, level).stride)
+    return arith.divui(tensor.b, tensor.used(FieldKind.COORDINATES, level), columns)
 
 
 def check_level_fits(tensor: Descriptor, target: Levels, level: int) -> None:
@@ -72,11 +98,8 @@ def check_narrowing(tensor: Descriptor, target: Levels, field: StorageField) -> 
     kind, level, stride = field
     if level is None or _width(target, kind) >= _width(tensor.levels, kind):
         return
-    b = tensor.b
     if kind is FieldKind.COORDINATES:
         for member in range(level, level + stride):
             check_level_fits(tensor, target, member)
     elif _may_wrap(target, kind, level):
-        columns = arith.index_constant(b, tensor.field(FieldKind.COORDINATES, level).stride)
-        count = arith.divui(b, tensor.used(FieldKind.COORDINATES, level), columns)
-        check_fits(b, count, target, kind, level)
+        check_fits(tensor.b, _entry_count(tensor, level), target, kind, level)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from sparse_opt.dialects import affine, scf
+from sparse_opt.dialects import affine, memref, scf, tensor
 from sparse_opt.ir import (
     UNIT,
     AffineConstant,
@@ -21,6 +21,7 @@ from sparse_opt.ir import (
 from sparse_opt.ir.affine_simplify import ONE, Terms, add_terms, linear_terms, simplify
 from sparse_opt.passes import Pass, option
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, apply_patterns, pattern
+from sparse_opt.sparsifier.emit.loops import LOOP_TAG
 
 # Attributes for the length of the pass, so that the copy of a loop has them too.
 _PEELED, _PARTIAL = "__peeled_loop__", "__partial_iteration__"
@@ -63,6 +64,14 @@ def _constant_span(loop: scf.ForOp) -> int | None:
     return None if lower is None or upper is None else upper - lower
 
 
+def _has_ordered_bounds(loop: scf.ForOp) -> bool:
+    """Whether the upper bound is known not to be below the lower one."""
+    size = loop.upper_bound.op
+    if loop.lower_bound.constant_int == 0 and isinstance(size, memref.DimOp | tensor.DimOp):
+        return True
+    return LOOP_TAG in loop.attributes or (_constant_span(loop) or 0) > 0
+
+
 def _peel_front(loop: scf.ForOp, rewriter: Rewriter) -> scf.ForOp | None:
     span, stride = _constant_span(loop), loop.step.constant_int
     if span is not None and span <= (stride or 0):
@@ -90,6 +99,9 @@ def _peel_back(loop: scf.ForOp, rewriter: Rewriter) -> scf.ForOp | None:
     if affine.Applied.join([left_over], [], operands).composed().constants() == [0]:
         return None
     split = rewriter.folded(affine.apply(rewriter, AffineMap(0, 3, (upper - left_over,)), operands))
+    if not _has_ordered_bounds(loop):  # Or else an empty loop would get a partial step.
+        clamped = AffineMap(0, 2, (lower, upper))
+        split = rewriter.folded(affine.max_(rewriter, clamped, [loop.lower_bound, split]))
     rewriter.point = after(loop)
     last = rewriter.clone(loop)
     for old, new in zip(loop.results, last.results, strict=True):

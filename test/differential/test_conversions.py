@@ -83,6 +83,40 @@ def test_repeated_coordinates_are_summed():
     assert run(program([summed(name) for name in counts]), ROUTES[0]) == expected
 
 
+def test_concatenation_sums_repeated_coordinates():
+    def joined(type):
+        return f"""%pos = arith.constant dense<[0, 3]> : tensor<2xindex>
+            %crd = arith.constant dense<[[0, 1], [0, 1], [0, 3]]> : tensor<3x2xindex>
+            %val = arith.constant dense<[1.0, 5.0, 2.0]> : tensor<3xf64>
+            %a = sparse_tensor.assemble (%pos, %crd), %val
+                : (tensor<2xindex>, tensor<3x2xindex>), tensor<3xf64> to {sparse("coo", "1x4")}
+            %b = sparse_tensor.concatenate %a, %a {{dimension = 0 : index}}
+                : {sparse("coo", "1x4")}, {sparse("coo", "1x4")} to {type}
+            {shown("%b", type)}"""
+
+    types = [DENSE, *map(sparse, ["csr", "csc", "all_dense", "two_of_four"])]
+    expected = ["( ( 0, 6, 0, 2 ), ( 0, 6, 0, 2 ) )"] * len(types)
+    assert run(program([joined(type) for type in types]), ROUTES[0]) == expected
+
+
+def test_reshapes_sum_repeated_coordinates():
+    vector = "tensor<8xf64, #sparse_tensor.encoding<{ map = (i) -> (i : compressed) }>>"
+
+    def flattened(name):
+        return f"""%pos = arith.constant dense<[0, 3]> : tensor<2xindex>
+            %crd = arith.constant dense<[[0, 1], [0, 1], [1, 3]]> : tensor<3x2xindex>
+            %val = arith.constant dense<[1.0, 5.0, 2.0]> : tensor<3xf64>
+            %a = sparse_tensor.assemble (%pos, %crd), %val
+                : (tensor<2xindex>, tensor<3x2xindex>), tensor<3xf64> to {sparse(name)}
+            %b = tensor.collapse_shape %a [[0, 1]] : {sparse(name)} into {vector}
+            %c = sparse_tensor.convert %b : {vector} to tensor<8xf64>
+            %row = vector.transfer_read %c[%c0], %pad : tensor<8xf64>, vector<8xf64>
+            vector.print %row : vector<8xf64>"""
+
+    printed = run(program([flattened("coo"), flattened("list")]), ROUTES[0])
+    assert printed == ["( 0, 6, 0, 0, 0, 0, 0, 2 )"] * 2
+
+
 @pytest.mark.parametrize("route", ROUTES)
 def test_reshapes_follow_dimensions_not_levels(route):
     def reshaped(old, new):

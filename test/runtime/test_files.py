@@ -73,6 +73,7 @@ def test_frostt_without_sizes(read):
         ("a.mtx", GENERAL[:-3], "'1 1' in line 6"),
         ("a.mtx", GENERAL.replace("1.5", "1,5"), "'1 1 1,5' in line 4"),
         ("a.mtx", BANNER + "array real symmetric\n2 2\n1\n2\n", "truncated"),
+        ("a.mtx", BANNER + f"coordinate real general\n2 2 {10**15}\n1 1 1\n", "more memory"),
         ("a.mtx", "", "does not start like"),
         ("a.mtx.gz", gzip.compress(GENERAL.encode())[:-12], "ended"),
         ("a.tns", FROSTT[:-6], "announces 3 entries, but has 2"),

@@ -170,6 +170,29 @@ def test_a_result_too_wide_for_its_encoding_is_an_error():
         sparse_opt.einsum("i->i", np.ones(256), format=format)
 
 
+@pytest.mark.parametrize("kind", [np.asarray, scipy.sparse.csr_array])
+def test_a_result_that_does_not_divide_into_its_blocks_is_an_error(kind):
+    for size in (0, 6):
+        matrix = sparse_opt.einsum("ij->ij", kind(np.eye(size)), format="bsr3x3")
+        np.testing.assert_array_equal(matrix.toarray(), np.eye(size))
+    with pytest.raises(SparseOptError, match="does not divide into blocks of 3"):
+        sparse_opt.einsum("ij->ij", kind(np.eye(4)), format="bsr3x3")
+
+
+@pytest.mark.parametrize("source", ["csr", "coo"])
+def test_coordinates_do_not_wrap_at_32_bits(source):
+    levels = "(i, j) -> (i : dense, j : compressed)"
+    format = f"#sparse_tensor.encoding<{{ map = {levels}, posWidth = 32, crdWidth = 32 }}>"
+
+    def copy(size):
+        row = scipy.sparse.coo_array(([1.0], ([0], [size - 1])), shape=(1, size))
+        return sparse_opt.einsum("ij->ij", row.asformat(source), format=format)
+
+    assert copy(2**32).indices.tolist() == [2**32 - 1]
+    with pytest.raises(SparseOptError, match="crdWidth = 32"):
+        copy(2**32 + 1)
+
+
 def test_failures_on_any_thread_raise_and_leave_the_pool_usable():
     kernel = sparse_opt.compile(DIVIDE, threads=3)
     for place, value, message in (0, 0, ":10:10: .* by zero"), (-1, 9, ":9:5: .* too large"):

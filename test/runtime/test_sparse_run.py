@@ -123,6 +123,7 @@ def test_arguments_and_results():
     assert sparse_run(*given, "x.npy", "--arg", "zeros").checked() == "2xf64\n[21.5, 400]\n"
     assert sparse_run(*given, "ones", "--arg", "-0.5", "-o", "y.mtx").checked() == ""
     assert scipy.io.mmread("y.mtx").tolist() == [[3], [3.5]]
+    assert sparse_run(*given, "ones", "--arg", "zeros", "-o", "/dev/null").checked() == ""
     timed = sparse_run(SPMV, "--arg=random:2x9", "--arg=zeros", "--arg=y.mtx", "--repeat=3")
     assert timed.checked() == "2xf64\n[3, 3.5]\n"
     assert re.fullmatch(r"compile: .*\nrun: .* of 3 calls.*\n", timed.err)

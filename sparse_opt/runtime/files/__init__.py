@@ -42,6 +42,8 @@ def _naming(path: str) -> Iterator[None]:
         yield
     except UnfitError as problem:
         raise error(f"'{path}' {problem}") from None
+    except MemoryError:
+        raise error(f"'{path}' needs more memory than there is; are its sizes right?") from None
 
 
 def _content(path: str) -> bytes:

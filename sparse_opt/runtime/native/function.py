@@ -17,7 +17,6 @@ from sparse_opt.runtime.data import packing
 from sparse_opt.runtime.data.elements import Array, DType, address_of, dtype_of
 from sparse_opt.runtime.data.operands import Adoptable, Operand
 from sparse_opt.runtime.data.tensor import SparseTensor
-from sparse_opt.runtime.errors import UnfitError
 from sparse_opt.runtime.library.c_memory import array_at, libc
 from sparse_opt.runtime.native import host, jit
 from sparse_opt.runtime.native.protocol import ENTRY, HOST, NUMBER_WORDS, Status, descriptor_words
@@ -184,25 +183,8 @@ class _SparseReader(_Reader):
             arrays.append(field.read(words, adoptable, lengths[number]))
         if self._has_batches:
             arrays = list(map(np.ascontiguousarray, arrays))
-        if max(*sizes, *lengths) >> 32:
-            try:
-                self._check_widths(sizes, lengths)
-            except UnfitError as problem:
-                raise problem.about("a result") from None
         shape = tuple(sizes) if self._is_plain else packing.dimension_sizes(self._encoding, sizes)
         return SparseTensor.of_arrays(shape, self._encoding, arrays)
-
-    def _check_widths(self, sizes: Sequence[int], lengths: Sequence[int]) -> None:
-        """The generated code checks only the widths under 32 bits."""
-        encoding = self._encoding
-        for size, level in zip(sizes, encoding.lvl_types, strict=True):
-            if level.is_sparse and size > 1 << (encoding.crd_width or 64):
-                raise packing.too_wide(size - 1, encoding.crd_width, FieldKind.COORDINATES)
-        for field, length in zip(storage_fields(encoding), lengths, strict=True):
-            is_listed = field.level is not None and encoding.lvl_types[field.level].has_positions
-            count = length // field.stride if field.kind is FieldKind.COORDINATES else 0
-            if is_listed and count >> (encoding.pos_width or 64):
-                raise packing.too_wide(count, encoding.pos_width, FieldKind.POSITIONS)
 
 
 def _reader(type: Type, start: int) -> _Reader:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from sparse_opt.dialects import arith, sparse_tensor
 from sparse_opt.dialects.sparse_tensor import ConcatenateOp, ConvertOp
@@ -17,6 +18,11 @@ def _only_widths_differ(source: Levels, target: Levels) -> bool:
     return source.has_encoding and target.has_encoding and old is new
 
 
+def _shifted(b: Builder, coordinates: Sequence[Value], shift: tuple[int, Value]) -> list[Value]:
+    along, offset = shift
+    return [arith.addi(b, at, offset) if dim == along else at for dim, at in enumerate(coordinates)]
+
+
 def copy_entries(
     b: Builder,
     source: Value,
@@ -29,9 +35,7 @@ def copy_entries(
     """Inserts the entries of `source`; `shift` is a dimension and an offset to add to it."""
 
     def copy(coordinates: Sequence[Value], value: Value, carried: Sequence[Value]) -> list[Value]:
-        at = list(coordinates)
-        if shift:
-            at[shift[0]] = arith.addi(b, at[shift[0]], shift[1])
+        at = _shifted(b, coordinates, shift) if shift else coordinates
         if nonzeros_only:
             return [filling.insert_if(b, arith.is_nonzero(b, value), value, carried[0], at)]
         return [filling.insert(b, value, carried[0], at)]
@@ -58,8 +62,10 @@ def insert_directly(op: ConvertOp, rewriter: Rewriter) -> Outcome:
             source = sparse_tensor.convert(rewriter, source, old.with_encoding(None))
         filled = filling.insert_groups(rewriter, source, fresh)
     elif repeats and not new.has_encoding:
-        filled = filling.add_entries(rewriter, source, fresh)
-    elif repeats and old.is_all_ordered and new.lvl_types[-1].unique and not _is_staging_list(new):
+        filled = filling.add_entries(
+            rewriter, partial(filling.for_each_entry, rewriter, source), fresh
+        )
+    elif repeats and _sums_runs(old, new):
         filled = filling.insert_summing_runs(rewriter, source, fresh)
     else:
         constant = staging.is_sparse_constant(source)
@@ -69,8 +75,10 @@ def insert_directly(op: ConvertOp, rewriter: Rewriter) -> Outcome:
     return rewriter.replace(op, filling.finish_insertions(rewriter, filled))
 
 
-def _is_staging_list(target: Levels) -> bool:
-    return staging.takes_any_order(target) and not target.is_all_dense
+def _sums_runs(source: Levels, target: Levels) -> bool:
+    """Whether repeated entries come together, and are to be stored as one."""
+    is_staging_list = staging.takes_any_order(target) and not target.is_all_dense
+    return source.is_all_ordered and target.lvl_types[-1].unique and not is_staging_list
 
 
 @pattern(ConcatenateOp)
@@ -87,9 +95,18 @@ def concatenate(op: ConcatenateOp, rewriter: Rewriter) -> Outcome:
     filled = filling.allocate_zeros(rewriter, joined.type, sizes)
     offset = arith.index_constant(rewriter, 0)
     for part, length in zip(op.inputs, lengths, strict=True):
-        nonzeros_only = not joined.is_all_dense
-        filled = copy_entries(
-            rewriter, part, filled, nonzeros_only=nonzeros_only, shift=(along, offset)
-        )
+        filled = _append(rewriter, part, filled, (along, offset))
         offset = arith.addi(rewriter, offset, arith.index_constant(rewriter, length))
     return rewriter.replace(op, filling.finish_insertions(rewriter, filled))
+
+
+def _append(b: Builder, part: Value, target: Value, shift: tuple[int, Value]) -> Value:
+    """Inserts one operand of a concatenation, and sums the entries that it repeats."""
+    old, new = levels_of(part), levels_of(target)
+    if staging.may_repeat(part):
+        entries = filling.moved_entries(b, part, lambda at: _shifted(b, at, shift))
+        if not new.has_encoding:
+            return filling.add_entries(b, entries, target)
+        if _sums_runs(old, new):
+            return filling.insert_summed(b, entries, old.type, target)
+    return copy_entries(b, part, target, nonzeros_only=not new.is_all_dense, shift=shift)

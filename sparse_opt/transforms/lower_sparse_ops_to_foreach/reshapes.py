@@ -10,7 +10,7 @@ from sparse_opt.dialects import arith, bufferization, sparse_tensor, tensor
 from sparse_opt.formats import Levels, is_sparse, levels_of
 from sparse_opt.ir import DYNAMIC, Builder, Op, TensorType, Value, index
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
-from sparse_opt.storage import filling
+from sparse_opt.storage import filling, staging
 
 Values = Sequence[Value]
 Groups = Sequence[Sequence[int]]
@@ -49,14 +49,14 @@ def _move_entries(op: Op, b: Rewriter, sizes: Values, move: Callable[[Values], V
     old, new = levels_of(source), levels_of(op.result)
     in_order = old.is_all_ordered and old.is_identity and new.is_identity
     direct = in_order and not new.lvl_types[-1].is_structured
-    type = new.type if direct else _row_major_list(new)
+    repeats = staging.may_repeat(source)
+    type = new.type if direct else _row_major_list(new, repeats=repeats)
     fresh = filling.allocate_zeros(b, type, sizes, sparse_tensor.number_of_entries(b, source))
-    (filled,) = filling.for_each_entry(
-        b,
-        source,
-        [fresh],
-        lambda at, value, carried: [tensor.insert(b, value, carried[0], move(at))],
-    )
+    entries = filling.moved_entries(b, source, move)
+    if repeats and direct and new.lvl_types[-1].unique:
+        filled = filling.insert_summed(b, entries, new.type, fresh)
+    else:
+        (filled,) = entries([fresh], lambda at, x, carried: [tensor.insert(b, x, carried[0], at)])
     result = moved = filling.finish_insertions(b, filled)
     if type is not new.type:
         result = sparse_tensor.convert(b, moved, new.type)
@@ -64,12 +64,13 @@ def _move_entries(op: Op, b: Rewriter, sizes: Values, move: Callable[[Values], V
     return b.replace(op, result)
 
 
-def _row_major_list(levels: Levels) -> TensorType:
+def _row_major_list(levels: Levels, *, repeats: bool) -> TensorType:
     widths = {"pos_width": levels.encoding.pos_width}
     if levels.is_permutation:
         widths["crd_width"] = levels.encoding.crd_width
     plain = levels_of(levels.with_encoding(None))
-    return levels_of(plain.with_encoding(plain.encoding.replace(**widths))).coo_type(ordered=False)
+    sized = levels_of(plain.with_encoding(plain.encoding.replace(**widths)))
+    return staging.list_type(sized) if repeats else sized.coo_type(ordered=False)
 
 
 def _is_all_sparse(op: Op) -> bool:

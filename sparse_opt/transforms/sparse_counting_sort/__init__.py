@@ -16,7 +16,7 @@ from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.formats import Levels, levels_of
 from sparse_opt.ir import Builder, Op, before
 from sparse_opt.passes import Pass
-from sparse_opt.storage import filling, reading, staging, widths
+from sparse_opt.storage import allocation, filling, reading, staging, widths
 from sparse_opt.storage.arrays import plus, times
 from sparse_opt.transforms.sparse_counting_sort.rounds import Sorter
 
@@ -48,6 +48,7 @@ def _is_plain(levels: Levels) -> bool:
 def _rewrite(op: st.ConvertOp) -> None:
     b, target = Builder(before(op), op.loc), levels_of(op.dest)
     dims = filling.dimension_sizes(b, op.source)
+    allocation.check_whole_blocks(b, target, dims)
     sizes = [reading.level_size(b, target, level, dims) for level in range(target.lvl_rank)]
     sorter = Sorter(b, op.source, target, sizes)
     # The positions under a dense first level take as much memory as its counters do.

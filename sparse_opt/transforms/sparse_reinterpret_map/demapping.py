@@ -19,6 +19,7 @@ from sparse_opt.ir import (
     start_of,
 )
 from sparse_opt.rewrite import REWRITTEN, NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.storage import allocation
 
 _NO_MAP = NoMatch("its tensors have no maps")
 
@@ -61,12 +62,14 @@ def demap_results(op: Op, rewriter: Rewriter) -> Outcome:
 
 def _dynamic_level_sizes(b: Builder, levels: Levels, dim_sizes: Sequence[Value]) -> list[Value]:
     """Each is one more than the level's coordinate of the tensor's last element."""
-    given = iter(dim_sizes)
+    dynamic = (dim for dim, size in enumerate(levels.dim_shape) if size == DYNAMIC)
+    given = dict(zip(dynamic, dim_sizes, strict=True))
+    allocation.check_whole_blocks(b, levels, given)
     last = [
-        arith.subi(b, next(given), arith.index_constant(b, 1))
+        arith.subi(b, given[dim], arith.index_constant(b, 1))
         if size == DYNAMIC
         else arith.index_constant(b, size - 1)
-        for size in levels.dim_shape
+        for dim, size in enumerate(levels.dim_shape)
     ]
     coordinates = sparse_tensor.crd_translate(b, last, DIM_TO_LVL, levels.encoding)
     return [

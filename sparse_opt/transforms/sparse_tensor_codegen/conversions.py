@@ -68,6 +68,8 @@ def convert(op: st.ConvertOp, b: ConversionRewriter, _: Context) -> Outcome:
             widths.check_narrowing(source, target, field)
             cast = partial(arrays.zero_extend, b, type=type.element)
             converted.append(arrays.mapped(b, array, type, cast))
+    if old is not new:
+        widths.check_filled(source, target)
     return _replace_with_same_storage(op, b, [*converted, source.specifier])
 
 

@@ -81,6 +81,7 @@ def _read_list(b: Builder, runtime: RuntimeCalls, path: Value, wanted: Levels) -
     rank = arith.index_constant(b, levels.lvl_rank)
     entries.set_used(COORDINATES, 0, arith.muli(b, count, rank))
     entries.set_used(VALUES, None, count)
+    widths.check_filled(entries, levels)
     runtime.call(b, "delSparseTensorReader", [reader])
     if levels is not wanted:
         read, cast = entries.array(VALUES), partial(filling.cast_element, b, type=wanted.element)

@@ -3,8 +3,9 @@
 
 func.func private @use(index)
 
+// For %n = -1, the last step must not start at -4.
 // CHECK-LABEL: func.func @masked
-// CHECK:      %[[SPLIT:.*]] = affine.apply affine_map<()[s0] -> ((s0 floordiv 4) * 4)>()[%arg0]
+// CHECK:      %[[SPLIT:.*]] = affine.max affine_map<()[s0] -> (0, (s0 floordiv 4) * 4)>()[%arg0]
 // CHECK-NEXT: %[[MAIN:.*]] = scf.for %{{.*}} = %c0 to %[[SPLIT]] step %c4
 // CHECK-NEXT:   arith.addi %{{.*}}, %c4
 // CHECK:      %[[LAST:.*]] = scf.for %[[I:.*]] = %[[SPLIT]] to %arg0 step %c4 iter_args(%{{.*}} = %[[MAIN]])
