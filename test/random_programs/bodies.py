@@ -111,7 +111,7 @@ _COMPLEX_RULES = [
     *_rules(COMPLEX, ROUNDED, "$rounded, $rounded : $T", weight=4, complex="add sub mul"),
     *_rules(COMPLEX, ROUNDED, "$rounded, $divisor : $T", complex="div"),
     *_rules(COMPLEX, EXACT, "$exact : $T", complex="neg conj"),
-    *_rules(COMPLEX, ROUNDED, "$plain : $T", complex="exp expm1 sin cos tanh sign"),
+    *_rules(COMPLEX, ROUNDED, "$plain : $T", complex="exp expm1 sin cos tan tanh sign"),
     Rule(COMPLEX[:1], PLAIN, "complex.create $plain.U, $plain.U : $T", ("f32",)),
     Rule(COMPLEX[1:], PLAIN, "complex.create $plain.U, $plain.U : $T", ("f64",)),
     *_rules(("f32",), ROUNDED, "$rounded.U : $U", COMPLEX[:1], complex="abs re im"),
@@ -169,7 +169,8 @@ class Body:
         self.leaves, self.unused = leaves, list(leaves)
         self.computed = []
         self.lines = []
-        self.only_sums_and_products = function.is_everyday or self.rng.random() < 0.2
+        self.only_sums_and_products = function.is_everyday
+        self.favours_common_ops = self.rng.random() < 0.4
 
     def emit(self, text, type, grade=PLAIN):
         name = self.function.new_name()
@@ -194,7 +195,8 @@ class Body:
         if type in ANY[1:] and self.rng.random() < 0.06:
             source = self.expression(self.rng.choice(ANY), min(grade, EXACT), depth)
             return self.cast(source, type)
-        (rule,) = self.rng.choices(rules, [rule.weight for rule in rules])
+        weights = [rule.weight for rule in rules] if self.favours_common_ops else None
+        (rule,) = self.rng.choices(rules, weights)
         types = {"T": type, "U": self.rng.choice(rule.others)}
 
         def fill(hole):
@@ -283,7 +285,7 @@ class Body:
         return self.constant(self.rng.choice([0, -1]), type)
 
     def scale(self, type, _):
-        return self.constant(self.rng.choice([1, 2]), type)
+        return self.constant(self.rng.choice([1, 3]), type)
 
 
 _GUARDS = {

@@ -91,7 +91,7 @@ def _initial(f, type, is_read, is_covered):
 
 def _update(body, old, grade):
     """Combines the output's element with a new expression."""
-    rng, type, depth = body.rng, old.type, body.rng.choice([0, 1, 1, 2, 2, 3])
+    rng, type, depth = body.rng, old.type, body.rng.choice([0, 1, 1, 2, 2, 3, 3])
     if type in BITS:
         usual, others = "arith.addi", "subi muli andi ori xori maxsi minsi maxui minui"
     elif type in COMPLEX:
@@ -179,7 +179,7 @@ def kernel(f):
         is_covered = not reduces and not odd_share
         outputs.append(Output(subscripts, _initial(f, type, is_read, is_covered), is_read))
     inputs = _inputs(f, loops, element, odd_share, outputs)
-    return _generic(f, loops, parallel, inputs, outputs, rng.choice([ROUNDED, WILD, WILD]))
+    return _generic(f, loops, parallel, inputs, outputs, rng.choice([ROUNDED, WILD, WILD, WILD]))
 
 
 def intermediate(f, type):

@@ -26,7 +26,7 @@ _NUMBERS = {
 
 
 def random_element(rng):
-    return rng.choice([*DTYPES, "i32", "i64", "f32", "f32", "f64", "f64", "f64"])
+    return rng.choice([*DTYPES, "i32", "i64", *["f32", "f64"] * 4])
 
 
 def random_size(rng):

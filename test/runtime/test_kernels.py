@@ -270,3 +270,14 @@ def test_cache(tmp_path, monkeypatch):
     assert compilations() == 1
     monkeypatch.setenv("XDG_CACHE_HOME", os.devnull)
     assert compilations() == 1
+
+
+def test_a_scale_counts_for_its_power_of_two():
+    scale = sparse_opt.compile("""
+    func.func @f(%h: f16, %x: f32, %scale: f32) -> (f32, f16) {
+      %up = arith.scaling_extf %h, %scale : f16, f32 to f32
+      %down = arith.scaling_truncf %x, %scale : f32, f32 to f16
+      return %up, %down : f32, f16
+    }""")
+    assert scale(1.5, 6.0, -5.0) == (6, 1.5)
+    assert np.isnan(scale(1.5, 6.0, np.nan)).all()

@@ -12,9 +12,11 @@ from unittest import mock
 import numpy as np
 import pytest
 from random_programs import random_function
+from random_programs.bodies import RULES
 from random_programs.tensors import TensorType, random_numbers, random_order, random_points
 
 import sparse_opt
+from sparse_opt.dialects.scalar_table import TABLE
 from sparse_opt.formats import encoding_of
 from sparse_opt.interpreter import Entries, interpret
 from sparse_opt.passes.registry import named_pass
@@ -108,3 +110,9 @@ def test_compiled_code_agrees_with_the_interpreter(seed):
             assert_agree(as_array(result), as_array(right), tolerance)
             if isinstance(type, TensorType) and type.encoding:
                 assert_well_stored(result, type.encoding)
+
+
+def test_bodies_draw_on_every_arith_and_math_op():
+    ops = {name for name in TABLE if name.startswith(("arith.", "math."))}
+    casts = "extsi trunci truncf fptosi sitofp index_cast constant"
+    assert ops - {rule.text.split()[0] for rule in RULES} <= {f"arith.{n}" for n in casts.split()}

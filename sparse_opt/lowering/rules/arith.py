@@ -11,6 +11,7 @@ from sparse_opt.ir import (
     Attribute,
     DenseElementsAttr,
     FlagsAttr,
+    FloatType,
     IntegerAttr,
     IntegerType,
     MemRefType,
@@ -21,8 +22,10 @@ from sparse_opt.ir import (
     VectorType,
     bit_width,
     element_type,
+    f64,
     i1,
     i32,
+    i64,
     with_element,
 )
 from sparse_opt.lowering.code import Code
@@ -125,7 +128,7 @@ def _index_cast(c: Lowering, op: Op, value: Value) -> Value:
 
 
 @lanewise("arith.truncf")
-def _truncate_float(c: Lowering, op: arith.TruncFOp, value: Value) -> Value:
+def _truncate_float(c: Lowering, op: arith.TruncFOp | arith.ScalingTruncFOp, value: Value) -> Value:
     """Other rounding modes start from the nearest float, and step its bits by one."""
     nearest = c.convert("fptrunc", value, _target(op))
     mode = ROUNDING_MODES[op.roundingmode.value if op.roundingmode else 0]
@@ -151,6 +154,28 @@ def _truncate_float(c: Lowering, op: arith.TruncFOp, value: Value) -> Value:
         away = c.compare_floats("olt" if mode == "downward" else "ogt", value, 0.0)
         bits = c.select(away, outward, inward)
     return c.convert("bitcast", bits, _target(op))
+
+
+def _scaled(c: Lowering, mnemonic: str, value: Value, scale: Value) -> Value:
+    """A scale counts only for its power of two. The result is an f64."""
+    if not all(isinstance(element_type(v.type), FloatType) for v in (value, scale)):
+        raise UnlowerableError("cannot be lowered for floats that LLVM lacks; use 16 bits or more")
+    scale = c.resize(scale, f64, "fpext")
+    bits = c.convert("bitcast", scale, i64)
+    power = c.convert("bitcast", c.op("and", bits, c.number(0x7FF << 52, bits.type)), f64)
+    power = c.select(c.compare_floats("uno", scale, scale), scale, power)
+    return c.op(mnemonic, c.resize(value, f64, "fpext"), power)
+
+
+@lanewise("arith.scaling_extf")
+def _scale_up(c: Lowering, op: Op, value: Value, scale: Value) -> Value:
+    return c.resize(_scaled(c, "fmul", value, scale), _target(op), "fpext")
+
+
+@lanewise("arith.scaling_truncf")
+def _scale_down(c: Lowering, op: arith.ScalingTruncFOp, value: Value, scale: Value) -> Value:
+    quotient = c.resize(_scaled(c, "fdiv", value, scale), element_type(value.type), "fpext")
+    return _truncate_float(c, op, quotient)
 
 
 @lanewise("arith.cmpi", "arith.cmpf")
