@@ -60,21 +60,13 @@ class Bitmap:
 
     def drain(self, state: Sequence[Value], act: Action) -> Sequence[Value]:
         """Visits the members in order, and leaves none."""
-        return self._scan_all(self.layers, state, act)
-
-    def clear(self) -> None:
-        def clear_word(place: Value, _: Sequence[Value]) -> Sequence[Value]:
-            memref.store(self.b, arith.zero(self.b, i64), self.layers[0], [place])
-            return ()
-
-        self._scan_all(self.layers[1:], (), clear_word)
-
-    def _scan_all(
-        self, layers: Sequence[Value], state: Sequence[Value], act: Action
-    ) -> Sequence[Value]:
         with scf.for_(self.b, arith.zero(self.b, index), self._top_size, carry=state) as loop:
-            loop.yield_(*self._scan(layers, loop.index, loop.carried, act))
+            loop.yield_(*self._scan(self.layers, loop.index, loop.carried, act))
         return loop.results
+
+    def free(self) -> None:
+        for layer in self.layers:
+            memref.dealloc(self.b, layer)
 
     def _scan(
         self, layers: Sequence[Value], place: Value, state: Sequence[Value], act: Action

@@ -6,8 +6,9 @@ gives the exact size of the arrays and the place in them where each chunk starts
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
 from sparse_opt.dialects import arith, memref, scf, tensor
 from sparse_opt.dialects import sparse_tensor as st
@@ -19,11 +20,13 @@ from sparse_opt.storage.chains import Chain, Link
 from sparse_opt.transforms.sparse_presize_outputs import bounds
 from sparse_opt.transforms.sparse_presize_outputs.appending import Appender, dense_rank
 from sparse_opt.transforms.sparse_presize_outputs.filling import Filler
-from sparse_opt.transforms.sparse_presize_outputs.workspace import Workspace
+from sparse_opt.transforms.sparse_presize_outputs.workspace import Tally, Workspace
 
 _MOST_CHUNKS = 64
 _LEAST_ENTRIES = 2048
 """The operands store this many entries for each chunk, besides those that pay for a workspace."""
+
+_Space = TypeVar("_Space", bound=Tally | Workspace)
 
 
 def can_split(chain: Chain) -> bool:
@@ -57,12 +60,12 @@ def fill(b: Builder, chain: Chain) -> None:
     """With `b` before the chain's loop."""
     split, load = _Split(b, chain), chain.path.end
     starts = arrays.new_array(b, index, split.count)
-    with split.run() as (chunk, rows, spaces):
-        memref.store(b, _count_entries(b, rows, spaces), starts, [chunk])
+    with split.run(_space_for_counting) as (chunk, rows, tallies):
+        memref.store(b, _count_entries(b, rows, tallies), starts, [chunk])
     total = arrays.counts_to_starts(b, starts, split.count)
     output = Appender(b, chain.levels, split.sizes, total)
     empty = output.state
-    with split.run() as (chunk, rows, spaces):
+    with split.run(Workspace) as (chunk, rows, spaces):
         with b.at(before(rows.op)):
             output.count = memref.load(b, starts, [chunk])
         chains.carry(b, [rows], output.state, Filler(output, spaces, has_room=True).visit)
@@ -86,7 +89,9 @@ class _Split:
         self.rows_each = arith.ceildivui(b, rows, self.count)
 
     @contextmanager
-    def run(self) -> Iterator[tuple[Value, Link, list[Workspace]]]:
+    def run(
+        self, new_space: Callable[[Builder, st.ExpandOp, Value], _Space]
+    ) -> Iterator[tuple[Value, Link, list[_Space]]]:
         """In a parallel loop: a chunk's number, a copy of the loop for it, its workspaces."""
         b, loop = self.b, self.loop
         with scf.parallel(b, arith.index_constant(b, 0), self.count) as chunks:
@@ -96,7 +101,7 @@ class _Split:
             copy.lower_bound, copy.upper_bound = first, end
             with b.at(before(copy)):
                 expansions = copy.find_all(st.ExpandOp)
-                spaces = [Workspace(b, op, self.sizes[-1]) for op in expansions]
+                spaces = [new_space(b, op, self.sizes[-1]) for op in expansions]
             rows = chains.trace_copy(copy)
             yield chunks.index, rows, spaces
             chains.unlink(rows)
@@ -104,18 +109,16 @@ class _Split:
                 space.free()
 
 
-def _count_entries(b: Builder, rows: Link, spaces: Sequence[Workspace]) -> Value:
-    has_values = [not _drop_values(space.values) for space in spaces]
+def _space_for_counting(b: Builder, expand: st.ExpandOp, size: Value) -> Tally | Workspace:
+    return (Tally if _drop_values(expand.values) else Workspace)(b, expand, size)
 
+
+def _count_entries(b: Builder, rows: Link, spaces: Sequence[Tally | Workspace]) -> Value:
     def visit(link: Link, state: Sequence[Value]) -> Sequence[Value]:
         op = link.op
         if not isinstance(op, st.CompressOp):
             return chains.carry_through(b, link, state, visit)
-        number = [space.values for space in spaces].index(op.values)
-        if has_values[number]:
-            spaces[number].drain((), lambda _, nothing: nothing)
-        else:
-            spaces[number].filled.clear()
+        next(space for space in spaces if space.values is op.values).clear()
         return [arith.addi(b, state[0], op.count)]
 
     with b.at(before(rows.op)):

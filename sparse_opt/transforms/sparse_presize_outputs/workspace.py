@@ -10,6 +10,7 @@ from sparse_opt.ir import Builder, Op, Value, before, element_type, index
 from sparse_opt.storage import arrays
 from sparse_opt.storage.chains import Chain
 from sparse_opt.transforms.sparse_presize_outputs.bitmap import Action, Bitmap
+from sparse_opt.transforms.sparse_presize_outputs.stamps import Stamps
 
 
 def are_plain(chain: Chain) -> bool:
@@ -62,19 +63,21 @@ def _lists_if_new(branch: Op | None, expand: st.ExpandOp) -> bool:
     )
 
 
-class Workspace:
+class _Expansion:
     """Takes the place of an expand op that is plain. Its methods build with `b`."""
 
-    def __init__(self, b: Builder, expand: st.ExpandOp, size: Value) -> None:
+    def __init__(
+        self, b: Builder, expand: st.ExpandOp, size: Value, filled: Bitmap | Stamps
+    ) -> None:
         self.b = b
         self.values = arrays.zeros(b, element_type(expand.values.type), size)
-        self.filled = Bitmap(b, size)
+        self._filled = filled
         expand.values.replace_uses(self.values)
         expand.count.replace_uses(arith.index_constant(b, 0))
         for user in list(expand.filled.users):
             if isinstance(user, memref.LoadOp):
                 with b.at(before(user)):
-                    user.result.replace_uses(self.filled.contains(user.indices[0]))
+                    user.result.replace_uses(filled.contains(user.indices[0]))
                 user.erase()
             elif isinstance(user, memref.StoreOp):
                 self._mark_instead(user)
@@ -87,10 +90,36 @@ class Workspace:
         assert isinstance(branch, scf.IfOp) and branch.else_block is not None
         (count,) = branch.else_block.terminator.operands
         with b.at(before(branch)):
-            self.filled.add(flag.indices[0])
+            self._filled.add(flag.indices[0])
             more = arith.index_castui(b, branch.condition, index)
             branch.result.replace_uses(arith.addi(b, count, more))
         branch.erase()
+
+    def free(self) -> None:
+        memref.dealloc(self.b, self.values)
+        self._filled.free()
+
+
+class Tally(_Expansion):
+    """Only counts the filled coordinates, for loops that store no values."""
+
+    def __init__(self, b: Builder, expand: st.ExpandOp, size: Value) -> None:
+        self._stamps = Stamps(b, size)
+        super().__init__(b, expand, size, self._stamps)
+
+    def clear(self) -> None:
+        self._stamps.clear()
+
+
+class Workspace(_Expansion):
+    """Holds the values of a row, and lists them."""
+
+    def __init__(self, b: Builder, expand: st.ExpandOp, size: Value) -> None:
+        self._bitmap = Bitmap(b, size)
+        super().__init__(b, expand, size, self._bitmap)
+
+    def clear(self) -> None:
+        self.drain((), lambda _, nothing: nothing)
 
     def drain(self, state: Sequence[Value], act: Action) -> Sequence[Value]:
         """Visits the filled coordinates in order, and leaves the workspace clean."""
@@ -101,8 +130,4 @@ class Workspace:
             memref.store(self.b, zero, self.values, [coordinate])
             return following
 
-        return self.filled.drain(state, visit)
-
-    def free(self) -> None:
-        for array in (self.values, *self.filled.layers):
-            memref.dealloc(self.b, array)
+        return self._bitmap.drain(state, visit)

@@ -3,10 +3,10 @@
 #CSR = #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : compressed), posWidth = 32, crdWidth = 32 }>
 #DCSR = #sparse_tensor.encoding<{ map = (i, j) -> (i : compressed, j : compressed) }>
 
-// The first run counts, and the second fills.
+// The first run counts, with no values and no bitmap, and the second fills.
 // CHECK-LABEL: func.func @rows_in_parallel
 // CHECK:         scf.parallel
-// CHECK-NOT:       arith.mulf
+// CHECK-NOT:       {{arith.mulf|arith.shli|math.cttz}}
 // CHECK:           scf.reduce
 // CHECK:         scf.parallel
 // CHECK:           arith.mulf
