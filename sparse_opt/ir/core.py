@@ -73,6 +73,8 @@ class Op:
     """Whether variadic operand fields are equally long, and need no `operandSegmentSizes`."""
     resources: Mapping[str, str] = MappingProxyType({})
     """On the outermost op, the blobs that `dense_resource<name>` refers to, as literals."""
+    _operand_places: dict[Value, int] | None = None
+    """In an op of very many operands, where each was last seen."""
 
     def __init_subclass__(cls, name: str | None = None, traits: Iterable[Trait] = ()) -> None:
         inherited = [t for base in cls.__bases__ for t in getattr(base, "trait_list", ())]
@@ -187,6 +189,15 @@ class Op:
         self.operands = fresh
         for value in fresh:
             value.users[self] = value.users.get(self, 0) + 1
+
+    def swap_only_use(self, old: Value, new: Value) -> None:
+        """For `Value.replace_uses`, which keeps the use lists. It spares a search each time."""
+        operands, places = self.operands, self._operand_places
+        position = places.pop(old, len(operands)) if places else len(operands)
+        if not places or position >= len(operands) or operands[position] is not old:
+            places = self._operand_places = {value: n for n, value in enumerate(operands)}
+            position = places.pop(old)
+        operands[position], places[new] = new, position
 
     def add_result(self, type: Type) -> Value:
         self.results += (Value(type, self, len(self.results)),)

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 TypeT = TypeVar("TypeT", bound=Type)
 
+_MOST_OPERANDS_SEARCHED = 256
+
 
 class Value:
     """The result of an op, or the argument of a block."""
@@ -79,6 +81,9 @@ class Value:
             count = self.users.pop(user, 0)
             if count:
                 new.users[user] = new.users.get(user, 0) + count
+                if count == 1 and len(user.operands) > _MOST_OPERANDS_SEARCHED:
+                    user.swap_only_use(self, new)
+                    continue
                 position = -1
                 for _ in range(count):
                     position = user.operands.index(self, position + 1)

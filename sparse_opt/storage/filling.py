@@ -7,6 +7,7 @@ from functools import partial
 
 from sparse_opt.dialects import arith, bufferization, cf, linalg, scf, sparse_tensor, tensor
 from sparse_opt.dialects import complex as complex_
+from sparse_opt.dialects.complex.ops import FLOAT_COMPLEX
 from sparse_opt.formats import is_sparse, levels_of
 from sparse_opt.ir import (
     DYNAMIC,
@@ -14,17 +15,30 @@ from sparse_opt.ir import (
     Builder,
     ComplexType,
     FloatType,
+    Op,
     TensorType,
     Type,
     Value,
+    element_type,
     end_of,
     i1,
 )
+from sparse_opt.ir.constraints import FLOAT, INDEX, SIGNLESS_INTEGER
 
 EntryBody = Callable[[Sequence[Value], Value, Sequence[Value]], Sequence[Value]]
 """From an entry's coordinates, its value and what is carried, builds what to carry on."""
 Entries = Callable[[Sequence[Value], EntryBody], Sequence[Value]]
 """From what to carry and a body, builds a loop over some entries and gives its results."""
+
+
+def require_numbers(op: Op) -> None:
+    """Refuses tensors whose elements arith and complex cannot compare with zero or add."""
+    for element in map(element_type, (*op.operand_types, *op.result_types)):
+        if not (SIGNLESS_INTEGER | INDEX | FLOAT | FLOAT_COMPLEX).accepts(element):
+            raise op.error(
+                f"cannot be lowered for elements of type {element}; "
+                "use signless integers, floats, or complex numbers of floats"
+            )
 
 
 def for_each_entry(

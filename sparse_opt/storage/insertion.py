@@ -12,7 +12,7 @@ import re
 from collections.abc import Sequence
 from functools import partial, reduce
 
-from sparse_opt.dialects import arith, memref, scf
+from sparse_opt.dialects import arith, cf, memref, scf
 from sparse_opt.formats import Levels
 from sparse_opt.ir import Value, i1, index
 from sparse_opt.storage import batches, groups, widths
@@ -103,6 +103,9 @@ def _find_or_append(
         started.yield_(arith.bool_constant(b, False))
     unique = levels.lvl_types[together[-1]].unique
     present = started.results[0] if unique else arith.bool_constant(b, False)
+    if unique and together.stop < end:
+        is_new = arith.xori(b, present, arith.bool_constant(b, True))
+        cf.assert_(b, is_new, f"level {level} needs 'nonunique' for the singletons under it")
 
     found = scf.if_(b, present, [*tensor.types, index])
     with found.then():

@@ -179,6 +179,18 @@ def test_a_result_that_does_not_divide_into_its_blocks_is_an_error(kind):
         sparse_opt.einsum("ij->ij", kind(np.eye(4)), format="bsr3x3")
 
 
+def test_two_entries_never_share_one_singleton():
+    source = """#One = #sparse_tensor.encoding<{ map = (i, j) -> (i : compressed, j : singleton) }>
+    func.func @f(%a: tensor<2x2xf64>) -> tensor<2x2xf64, #One> {
+      %r = sparse_tensor.convert %a : tensor<2x2xf64> to tensor<2x2xf64, #One>
+      return %r : tensor<2x2xf64, #One>
+    }"""
+    convert = sparse_opt.compile(source, options="optimize=false")
+    assert convert(np.eye(2)).nnz == 2
+    with pytest.raises(SparseOptError, match="needs 'nonunique'"):
+        convert(np.ones((2, 2)))
+
+
 @pytest.mark.parametrize("source", ["csr", "coo"])
 def test_coordinates_do_not_wrap_at_32_bits(source):
     levels = "(i, j) -> (i : dense, j : compressed)"

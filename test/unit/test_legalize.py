@@ -397,6 +397,9 @@ TENSOR_OPS = {
         f"tensor.pad %a low[1, 0] high[0, 2] {PADDING} : {{0}} to {{r}}",
         *("CSC", "DCSR", np.pad(A, [(1, 0), (0, 2)], constant_values=1)),
     ),
+    "materialize": (
+        "bufferization.materialize_in_destination %a in %a : ({0}, {0}) -> {0}", "CSC", "CSC", A
+    ),
     "elementwise": ("arith.mulf %a, %a : {0}", "CSC", "CSC", A * A),
     "map": ("linalg.map {{ math.absf }} ins(%a : {0}) outs(%a : {0})", "COO", "COO", abs(A)),
 }  # fmt: skip

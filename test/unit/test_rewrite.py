@@ -105,6 +105,21 @@ def test_options_of_inline(options, calls, additions):
     assert len(module.find_all(arith.AddIOp)) == additions
 
 
+def test_operands_of_a_wide_op_are_replaced_in_their_places():
+    count = 300
+    names = [f"%a{n}" for n in range(count)]
+    types = ", ".join(["i32"] * count)
+    sums = "\n".join(f"%s{n} = arith.addi %a{n}, %zero : i32" for n in range(count))
+    module = parse(f"""func.func @f({", ".join(f"{name}: i32" for name in names)}) -> ({types}) {{
+        %zero = arith.constant 0 : i32
+        {sums}
+        return {", ".join(f"%s{n}" for n in reversed(range(count)))} : {types}
+    }}""")
+    run_pipeline(module, "canonicalize")
+    (returned,) = module.find_all(func.ReturnOp)
+    assert returned.operands == list(reversed(returned.block.arguments))
+
+
 def test_a_long_chain_needs_no_recursion():
     links = "\n".join(f"%{n + 1} = arith.muli %{n}, %0 : i32" for n in range(5000))
     module = parse(f"func.func @f(%0: i32) -> i32 {{ {links} return %0 : i32 }}")

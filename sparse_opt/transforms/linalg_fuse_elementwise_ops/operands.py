@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from itertools import islice
+
 from sparse_opt.dialects import linalg, tensor
 from sparse_opt.formats import is_sparse
 from sparse_opt.ir import Attributes, TensorType, Value
 from sparse_opt.ir.effects import is_effect_free
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
 from sparse_opt.transforms.linalg_fuse_elementwise_ops.rules import bound_all_loops
+
+_MOST_OPS_REVISITED = 32
+"""Revisiting a body only keeps mlir-opt's order, and along a chain the body keeps growing."""
 
 
 @pattern(linalg.GenericOp)
@@ -86,7 +91,7 @@ def replace_without(
         region=op.region.take(),
         attributes=attributes,
     )
-    for inner in body:
+    for inner in islice(body, _MOST_OPS_REVISITED):
         rewriter.modified(inner)
     for position, result in enumerate(op.results, split):
         if (source := needless.get(position, position)) is not None:

@@ -55,6 +55,8 @@ def convert(op: ConvertOp, rewriter: Rewriter) -> Outcome:
 def insert_directly(op: ConvertOp, rewriter: Rewriter) -> Outcome:
     """For a conversion that needs no sort."""
     source, old, new = op.source, levels_of(op.source), levels_of(op.dest)
+    if not (old.has_encoding and new.has_encoding) or staging.may_repeat(source):
+        filling.require_numbers(op)
     fresh = filling.allocate_zeros(rewriter, new.type, filling.dimension_sizes(rewriter, source))
     repeats = staging.may_repeat(source)
     if new.lvl_types and new.lvl_types[-1].is_structured:
@@ -83,6 +85,7 @@ def _sums_runs(source: Levels, target: Levels) -> bool:
 
 @pattern(ConcatenateOp)
 def concatenate(op: ConcatenateOp, rewriter: Rewriter) -> Outcome:
+    filling.require_numbers(op)
     joined, along = levels_of(op.joined), op.dimension.value
     if joined.lvl_types[-1].is_structured:
         dense = sparse_tensor.concatenate(rewriter, op.inputs, along, joined.with_encoding(None))

@@ -16,6 +16,7 @@ def print_arrays(op: sparse_tensor.PrintOp, rewriter: Rewriter) -> Outcome:
     # Imported here since it needs four dialects that most kernels do without.
     from sparse_opt.transforms.pre_sparsification_rewrite import printing  # noqa: PLC0415
 
+    printing.refuse_complex_integers(op)
     printing.print_tensor(rewriter, op.tensor)
     return rewriter.erase(op)
 

@@ -16,7 +16,13 @@ from collections.abc import Callable, Sequence
 
 from sparse_opt.dialects import arith, complex, memref, scf, sparse_tensor, tensor, vector
 from sparse_opt.formats import FieldKind, levels_of, storage_fields
-from sparse_opt.ir import Builder, ComplexType, MemRefType, Value
+from sparse_opt.ir import Builder, ComplexType, FloatType, MemRefType, Value
+
+
+def refuse_complex_integers(op: sparse_tensor.PrintOp) -> None:
+    element = levels_of(op.tensor).element
+    if isinstance(element, ComplexType) and not isinstance(element.element, FloatType):
+        raise op.error(f"cannot print {element}; the parts of a complex number must be floats")
 
 
 def print_tensor(b: Builder, source: Value) -> None:

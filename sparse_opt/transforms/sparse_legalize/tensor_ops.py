@@ -57,9 +57,23 @@ def _cast(op: tensor.CastOp, b: Legalizer) -> None:
 def _allocation(op: bufferization.AllocTensorOp, b: Legalizer) -> None:
     if op.copy is not None and b.goals.for_library:
         b.record(Kind.COPY, "the runtime library copies only entry by entry", op.result.type)
-        entries = EntryList(b, op.result.type, tensor.mixed_sizes(b, op.copy), in_order=True)
-        entries.add_moved(op.copy, lambda at: at)
-        b.replace(op, entries.finish())
+        b.replace(op, _copied(b, op.copy))
+
+
+def _copied(b: Legalizer, source: Value) -> Value:
+    entries = EntryList(b, source.type, tensor.mixed_sizes(b, source), in_order=True)
+    entries.add_moved(source, lambda at: at)
+    return entries.finish()
+
+
+def _materialize(op: bufferization.MaterializeInDestinationOp, b: Legalizer) -> None:
+    """Sparse storage is made anew whatever the destination."""
+    if not op.results:
+        _on_dense_copies(op, b)
+    elif op.source.type is op.result.type:
+        b.replace(op, _copied(b, op.source))
+    else:
+        b.replace(op, b.converted(op.source, op.result.type))
 
 
 def _constant(op: arith.ConstantOp, b: Legalizer) -> None:
@@ -115,6 +129,7 @@ _REWRITES: dict[str, Callable[[Any, Legalizer], None]] = {
     "arith.constant": _constant,
     "arith.select": _select,
     "bufferization.alloc_tensor": _allocation,
+    "bufferization.materialize_in_destination": _materialize,
     "tensor.cast": _cast,
     "tensor.concat": slices.concat,
     "tensor.dim": _dim,
