@@ -172,6 +172,13 @@ def test_csr_kernels(subscripts, join, threads):
     assert_unchanged(kernel(subscripts, join, types, "f64"), calls, threads)
 
 
+def test_rows_of_a_batch_are_counted_apart():
+    """Each iteration of the parallel loop fills its workspace many times."""
+    batch = tensor(3, "f64", MAPS[3][2])
+    text = kernel("ijl,lk->ijk", "mul", [batch, tensor(2, "f64", CSR), batch], "f64")
+    assert_unchanged(text, kernel_calls(0, "ijl,lk->ijk", np.float64))
+
+
 def test_merges_change_between_branches_and_selects():
     """Bands are regular, and the rows between them are not."""
     rng = np.random.default_rng(0)
