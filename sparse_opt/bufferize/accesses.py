@@ -112,9 +112,8 @@ def _structured(op: linalg.StructuredOp, position: int) -> Access:
     output, reads = position - len(op.inputs), op.reads_operand(position)
     if output < 0:
         return Access(reads=reads)
-    # Elements that the map skips, as on a diagonal, keep their values.
-    skips = not op.indexing_maps[position].is_projected_permutation
-    return _updated([op.results[output]], reads=reads or skips)
+    # Elements that the loops skip keep their values.
+    return _updated([op.results[output]], reads=reads or not op.covers_operand(position))
 
 
 def _convert(op: Op, position: int) -> Access:

@@ -96,6 +96,11 @@ def _pack_row(memory: Memory, levels: Levels, entries: Entries) -> list[Array]:
             opens = np.ones(len(own), bool)
             if lvl_type.unique:
                 opens[1:] = (places[1:] != places[:-1]) | (own[1:] != own[:-1])
+            elif any(t.is_dense or t.is_structured for t in lvl_types[level:]):
+                # Entries share a block, or its zeros would be duplicates. Duplicates cannot.
+                end = level + 1 + sum(t.is_singleton for t in lvl_types[level:])
+                differs = entries.coordinates[1:] != entries.coordinates[:-1]
+                opens[1:] = differs[:, :end].any(axis=1) | ~differs.any(axis=1)
             positions[level] = _positions(lvl_type, np.bincount(places[opens], minlength=count))
             coordinates[level], places = own[opens], np.cumsum(opens) - 1
         else:

@@ -149,7 +149,7 @@ def _evaluate_node(
     if node.result.constant is not None:
         return constant_number(node.result.constant)
     known = [
-        number if operand else _zero_of(value.type)
+        number if operand else zero_of(value.type)
         for number, operand, value in zip(numbers, node.operands, node.inputs, strict=True)
     ]
     if isinstance(node.op, arith.SelectOp) and known[0] is not None:
@@ -164,7 +164,7 @@ def _evaluate_node(
     return result
 
 
-def _zero_of(type: Type) -> scalar_table.Number | None:
+def zero_of(type: Type) -> scalar_table.Number | None:
     return constant_number(arith.number_attr(0, type))
 
 

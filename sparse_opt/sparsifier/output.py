@@ -99,6 +99,7 @@ def _can_clear(kernel: linalg.GenericOp, sizes: Sequence[int]) -> bool:
     return (
         value not in kernel.inputs
         and len(loops) == len(set(loops))
+        and all(size > 0 for loop, size in enumerate(sizes) if loop not in loops)
         and all(
             _reaches_all(subscript, size, sizes)
             for subscript, size in zip(subscripts, levels_of(value).lvl_shape, strict=True)

@@ -101,7 +101,9 @@ def _find_or_append(
         if level > 0:
             tensor.store(count, POSITIONS, level, [lo_slot])
         started.yield_(arith.bool_constant(b, False))
-    unique = levels.lvl_types[together[-1]].unique
+    # A second entry above a dense level would store all coordinates under it twice.
+    is_filled = any(t.is_dense or t.is_structured for t in levels.lvl_types[end:])
+    unique = is_filled or levels.lvl_types[together[-1]].unique
     present = started.results[0] if unique else arith.bool_constant(b, False)
     if unique and together.stop < end:
         is_new = arith.xori(b, present, arith.bool_constant(b, True))

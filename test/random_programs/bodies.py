@@ -250,7 +250,8 @@ class Body:
         if "index" in (source, to):
             return op("index_cast") if {source, to} & {*INTEGERS} else through("i32")
         if _is_float(source) and not _is_float(to):
-            return through("i32") if to in BOOL else op("fptosi")
+            may_not_fit = to in BOOL or (to == "i8" and value.grade > PLAIN)
+            return through("i32") if may_not_fit else op("fptosi")
         if _is_float(to) and not _is_float(source):
             return op("uitofp" if source in BOOL else "sitofp")
         if _width(source) == _width(to):

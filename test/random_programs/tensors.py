@@ -30,6 +30,8 @@ def random_element(rng):
 
 
 def random_size(rng):
+    if rng.random() < 0.04:  # Past a word of a bitmap, or the sign bit of a byte.
+        return rng.choice([66, 132])
     return rng.choice([0, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 4, 4, 4, 5, 5, 6, 6, 6, 7, 8, 8, 9, 12, 18])
 
 
@@ -178,9 +180,8 @@ def random_order(rng, points, encoding):
     rows = encoding.to_levels(points)
     keys = rows.copy()
     for number, level in enumerate(encoding.levels):
-        if "nonordered" in level.format and "nonunique" in level.format:
-            keys[:, number] = rng.sample(range(len(rows)), len(rows))
-        elif "nonordered" in level.format:
-            size = rows[:, number].max(initial=0) + 1
-            keys[:, number] = np.take(rng.sample(range(size), size), rows[:, number])
+        if "nonordered" in level.format:
+            singletons = sum("singleton" in later.format for later in encoding.levels[number + 1 :])
+            _, entries = np.unique(rows[:, : number + 1 + singletons], axis=0, return_inverse=True)
+            keys[:, number] = np.take(rng.sample(range(len(rows)), len(rows)), entries.ravel())
     return np.lexsort(keys.T[::-1])

@@ -116,6 +116,15 @@ class StructuredOp(Op, traits=[RECURSIVE_EFFECTS]):
         arguments = self.body.arguments
         return position < len(arguments) and bool(arguments[position].users)
 
+    def covers_operand(self, position: int) -> bool:
+        """Whether the loops reach every element, unlike on a diagonal or in an empty reduction."""
+        map = self.indexing_maps[position]
+        if not map.is_projected_permutation:
+            return False
+        own = {subscript.position for subscript in map.results if isinstance(subscript, AffineDim)}
+        sizes = (size for loop, size in enumerate(self.static_loop_ranges()) if loop not in own)
+        return all(size not in (0, DYNAMIC) for size in sizes)
+
     def loop_sources(self) -> list[tuple[Value, int]]:
         """For each loop, the first operand and dimension that it alone subscripts."""
         found: dict[int, tuple[Value, int]] = {}

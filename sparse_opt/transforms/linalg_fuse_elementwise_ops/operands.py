@@ -23,7 +23,7 @@ def forget_unread_outputs(op: linalg.GenericOp, rewriter: Rewriter) -> Outcome:
         type = output.type
         if not isinstance(type, TensorType) or is_sparse(type) or output.defined_by(tensor.EmptyOp):
             continue
-        if not op.reads_operand(position) and op.indexing_maps[position].is_projected_permutation:
+        if not op.reads_operand(position) and op.covers_operand(position):
             op.set_operand(position, tensor.empty(rewriter, type, _sizes(rewriter, output)))
             outcome = rewriter.modified(op)
     return outcome

@@ -42,7 +42,7 @@ def _has_fresh_output(op: linalg.GenericOp) -> bool:
 
 
 def _writes_everything(op: linalg.GenericOp) -> bool:
-    return op.indexing_maps[-1].is_projected_permutation
+    return op.covers_operand(len(op.inputs))
 
 
 @pattern(sparse_tensor.ConvertOp)

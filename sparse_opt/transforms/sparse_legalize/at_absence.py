@@ -10,7 +10,7 @@ from sparse_opt.ir import Block, Op, Value
 from sparse_opt.ir.effects import is_removable
 from sparse_opt.ir.symbols import SymbolTables
 from sparse_opt.sparsifier.at_zero import SEMIRING_OPS, at_zero
-from sparse_opt.sparsifier.expression import constant_number
+from sparse_opt.sparsifier.expression import constant_number, zero_of
 
 Known: TypeAlias = scalar_table.Number | Value
 """A number, or the value that something is equal to: at worst, itself."""
@@ -105,8 +105,12 @@ def _choose(condition: Known, chosen: Known, other: Known, unknown: Value) -> Kn
 def _evaluated(op: Op, operands: Sequence[Known]) -> Sequence[Known] | None:
     if op.name not in scalar_table.TABLE or any(isinstance(known, Value) for known in operands):
         return None
+    typed = [
+        zero_of(value.type) if is_zero(known) and isinstance(known, int) else known
+        for known, value in zip(operands, op.operands, strict=True)
+    ]
     try:
-        numbers = scalar_table.evaluator(op)(*operands)
+        numbers = scalar_table.evaluator(op)(*typed)
     except scalar_table.Undefined:
         return None
     return numbers if isinstance(numbers, tuple) else [numbers]
