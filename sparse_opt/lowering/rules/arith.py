@@ -173,7 +173,9 @@ def _scale_up(c: Lowering, op: Op, value: Value, scale: Value) -> Value:
 
 
 @lanewise("arith.scaling_truncf")
-def _scale_down(c: Lowering, op: arith.ScalingTruncFOp, value: Value, scale: Value) -> Value:
+def _scale_down(
+    c: Lowering, op: arith.ScalingTruncFOp, value: Value, scale: Value
+) -> Value | Sequence[Value]:
     quotient = c.resize(_scaled(c, "fdiv", value, scale), element_type(value.type), "fpext")
     return _truncate_float(c, op, quotient)
 
