@@ -169,7 +169,6 @@ class Body:
         self.leaves, self.unused = leaves, list(leaves)
         self.computed = []
         self.lines = []
-        self.only_sums_and_products = function.is_everyday
         self.favours_common_ops = self.rng.random() < 0.4
 
     def emit(self, text, type, grade=PLAIN):
@@ -188,7 +187,7 @@ class Body:
 
     def expression(self, type, grade, depth):
         rules = [rule for rule in RULES if type in rule.types and rule.gives <= grade]
-        if self.only_sums_and_products:
+        if self.function.is_everyday:
             rules = [rule for rule in rules if re.match(r"\w+\.(add|sub|mul)[fi]? ", rule.text)]
         if not rules or depth <= 0:
             return self._leaf(type, grade)

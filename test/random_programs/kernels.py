@@ -175,7 +175,7 @@ def kernel(f):
             shape, element if rng.random() < 0.85 else random_element(rng), sparse=0.55
         )
         reduces = len(parallel) < len(loops)
-        is_read = rng.random() < (0.97 if reduces else 0.25)
+        is_read = rng.random() < (0.88 if reduces else 0.25)
         is_covered = not reduces and not odd_share
         outputs.append(Output(subscripts, _initial(f, type, is_read, is_covered), is_read))
     inputs = _inputs(f, loops, element, odd_share, outputs)
