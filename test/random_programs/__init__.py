@@ -19,7 +19,7 @@ def random_function(seed):
     if rng.random() < 0.7:
         f.results += kernels.kernel(f)
     elif rng.random() < 0.2:
-        f.results.append(tensor_ops.extract(f))
+        f.results += tensor_ops.extract(f)
     else:
         result = f.random_type(random_shape(rng), random_element(rng))
         f.results.append(rng.choice(tensor_ops.PRODUCERS)(f, result))

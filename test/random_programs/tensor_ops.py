@@ -68,13 +68,12 @@ def convert_duplicates(f, type):
 
 
 def extract(f):
+    """Gives a few elements of one tensor."""
     shape, element = [size or 1 for size in random_shape(f.rng)], random_element(f.rng)
     is_list = element in BITS + FLOATS and f.rng.random() < 0.2
     source = _shuffled_list(f, shape, element) if is_list else f.tensor(shape, element, sparse=1)
-    for _ in range(6):
-        point = ", ".join(f.index(f.rng.randrange(size)) for size in shape)
-        f.results.append(f.emit(f"tensor.extract {source}[{point}] : {source.type}", element))
-    return f.results.pop()
+    points = [", ".join(f.index(f.rng.randrange(size)) for size in shape) for _ in range(6)]
+    return [f.emit(f"tensor.extract {source}[{at}] : {source.type}", element) for at in points]
 
 
 def _random_box(f, sizes):

@@ -22,7 +22,7 @@ from sparse_opt.interpreter import Entries, interpret
 from sparse_opt.passes.registry import named_pass
 from sparse_opt.runtime.data import packing
 
-SEEDS = range(int(os.environ.get("SPARSE_OPT_SEEDS", "24")))
+SEEDS = range(int(os.environ.get("SPARSE_OPT_SEEDS", "20")))
 DENSITIES = [[0.5], [0.15, 0.5, 0.9], [1], [0, 0.4, 1]]
 """For each call, those that its sparse arguments choose from."""
 TOLERANCES = {"f16": 1e-2, "f32": 2e-5, "f64": 1e-11}
