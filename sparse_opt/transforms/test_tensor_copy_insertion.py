@@ -10,7 +10,9 @@ from sparse_opt.passes import Pass, option
 
 
 @dataclass(frozen=True)
-class TestTensorCopyInsertion(Pass, anchor="builtin.module", title="TestTensorCopyInsertionPass"):
+class TestTensorCopyInsertion(
+    Pass, anchor="builtin.module", title="(anonymous namespace)::TestTensorCopyInsertionPass"
+):
     """Copy each tensor that an op would overwrite while it is constant or still needed."""
 
     allow_return_allocs_from_loops: bool = option(False, "Let a loop yield a new buffer.")

@@ -82,5 +82,5 @@ def test_dumps_call_passes_what_llvm_does():
     names = sorted(kinds, key=lambda name: kinds[name].anchor != "func.func")
     flags = [f"--{name}=vl=4" if name == "sparse-vectorization" else f"--{name}" for name in names]
     dumps = mlir_opt("--mlir-print-ir-before-all", *flags, stdin="func.func @f() { return }").err
-    titles = {name: title for title, name in re.findall(r"Dump Before (\S+) \((.*?)\)", dumps)}
+    titles = {name: title for title, name in re.findall(r"Dump Before (.+) \((.*?)\)", dumps)}
     assert {name: kind.title for name, kind in kinds.items()} == {n: titles[n] for n in kinds}
