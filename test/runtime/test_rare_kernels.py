@@ -71,3 +71,26 @@ def test_a_block_under_a_nonunique_level_is_stored_once(run, levels):
       return %b : !blocks
     }}"""
     assert run(text, np.array([[0.0, 0, 0, 0], [1, 2, 3, 4]])).values.tolist() == [1, 2, 3, 4]
+
+
+def test_a_run_time_test_compiles_once_its_zeros_are_folded():
+    text = """
+    !v = tensor<2xf32, #sparse_tensor.encoding<{ map = (i) -> (i : dense) }>>
+    #DCSR = #sparse_tensor.encoding<{ map = (i, j) -> (i : compressed, j : compressed) }>
+    func.func @main(%v: !v, %m: tensor<2x2xf32, #DCSR>, %o: tensor<f32>) -> tensor<f32> {
+      %three = arith.constant 3.0 : f32
+      %r = linalg.generic {
+        indexing_maps = [
+          affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> ()>
+        ],
+        iterator_types = ["reduction", "reduction"]
+      } ins(%v, %m : !v, tensor<2x2xf32, #DCSR>) outs(%o : tensor<f32>) {
+      ^bb0(%x: f32, %y: f32, %sum: f32):
+        %difference = arith.subf %x, %y : f32
+        %term = arith.maximumf %difference, %three : f32
+        %next = arith.addf %sum, %term : f32
+        linalg.yield %next : f32
+      } -> tensor<f32>
+      return %r : tensor<f32>
+    }"""
+    assert compiled(text, np.float32([5, 0]), np.float32([[1, 0], [0, 0]]), np.float32(0)) == 15

@@ -153,7 +153,8 @@ def _is_ever_nonzero(
 
     flag = parts.over([], i1, None)
     cleared = flag._replace(tensor=linalg.fill(b, arith.bool_constant(b, False), flag.tensor))
-    found = parts.build(cleared, compute, loops)
+    # Folding those zeros away may leave a body that plain sparsification declines.
+    found = parts.build(cleared, compute, loops, legalized=True)
     answer = tensor.extract(b, found)
     b.free(found)
     return answer
