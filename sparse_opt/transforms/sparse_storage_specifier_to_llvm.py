@@ -88,7 +88,7 @@ def _advice(op: Op) -> str:
 
 
 @dataclass(frozen=True)
-class SparseStorageSpecifierToLlvm(Pass, anchor="builtin.module"):
+class SparseStorageSpecifierToLlvm(Pass, anchor="builtin.module", title="StorageSpecifierToLLVM"):
     """Turn storage specifiers into LLVM structs."""
 
     def run(self, op: Op) -> None:
