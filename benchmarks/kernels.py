@@ -75,7 +75,7 @@ class Benchmark:
                 if variants and not right:
                     if name == OURS:
                         sys.exit(f"{case.title} on {threads} threads differs from SciPy's result")
-                    raise UnavailableError("its result is wrong")
+                    raise UnavailableError(f"its result on {threads} thread(s) is wrong")
             except UnavailableError as reason:
                 self._skipped.setdefault((name, str(reason)), {})[case.name] = None
                 continue

@@ -12,7 +12,7 @@ from scipy import sparse
 
 _FEWEST_ROUNDS = 3
 _MOST_ROUNDS = 51
-_SHORT_CALL = 0.02
+_SHORT_CALL = 0.15
 _OPENMP_SPIN = 0.003
 
 
@@ -52,7 +52,7 @@ class Stopwatch(NamedTuple):
     clock: Callable[[], float] = time.perf_counter
 
     def once(self, contender: Contender) -> float:
-        """A short call is repeated, so that it finds its own data in the caches."""
+        """A short call is repeated, so that it finds its own data cached and its own memory mapped."""
         elapsed = self._time(contender)
         if elapsed < _SHORT_CALL:
             elapsed = self._time(contender)
