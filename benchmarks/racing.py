@@ -52,7 +52,7 @@ class Stopwatch(NamedTuple):
     clock: Callable[[], float] = time.perf_counter
 
     def once(self, contender: Contender) -> float:
-        """A short call is repeated, so that it finds its own data cached and its own memory mapped."""
+        """A short call is repeated, so that it finds its data cached and its memory mapped."""
         elapsed = self._time(contender)
         if elapsed < _SHORT_CALL:
             elapsed = self._time(contender)
