@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -16,7 +16,6 @@ Held = TypeVar("Held")
 
 libc = ctypes.CDLL(None)
 
-_free = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("free", libc))
 _ELEMENTS: dict[str, Type] = {
     **{type.name.upper(): type for type in (f64, f32, f16, bf16)},
     **{f"I{width}": IntegerType(width) for width in (64, 32, 16, 8)},
@@ -40,16 +39,16 @@ def write_stdout(text: str) -> None:
 
 
 class _Memory:
-    """The base of an array in C's memory. It frees `block`, if there is one, when collected."""
+    """The base of an array in C's memory. It calls `free`, if there is one, when collected."""
 
-    __slots__ = ("__array_interface__", "block")
+    __slots__ = ("__array_interface__", "free")
 
     __array_interface__: dict[str, Any]
-    block: int
+    free: Callable[[], None] | None
 
-    def __del__(self, free: Any = _free) -> None:
-        if self.block:
-            free(self.block)
+    def __del__(self) -> None:
+        if self.free:
+            self.free()
 
 
 def array_at(
@@ -57,13 +56,13 @@ def array_at(
     dtype: DType,
     shape: tuple[int, ...],
     strides: Sequence[int] | None = None,
-    block: int = 0,
+    free: Callable[[], None] | None = None,
 ) -> Array:
-    """A view, with `strides` in elements. If `block` is given, the array comes to own it."""
+    """A view, with `strides` in elements. With `free`, the array comes to own the memory."""
     if not address:
         return np.zeros(shape, dtype)
     memory = _Memory()
-    memory.block = block
+    memory.free = free
     memory.__array_interface__ = {
         "data": (address, False),
         "shape": shape,

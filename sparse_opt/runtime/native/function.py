@@ -6,6 +6,7 @@ import ctypes
 import struct
 import sys
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from sparse_opt.runtime.data.tensor import SparseTensor
 from sparse_opt.runtime.library.c_memory import array_at, libc
 from sparse_opt.runtime.native import host, jit
 from sparse_opt.runtime.native.protocol import ENTRY, HOST, NUMBER_WORDS, Status, descriptor_words
-from sparse_opt.runtime.native.support import support_addresses
+from sparse_opt.runtime.native.support import block_releaser, support_addresses
 
 # Calling through CFUNCTYPE releases the GIL.
 _Entry = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_char_p, ctypes.c_void_p, ctypes.c_int64)
@@ -133,6 +134,7 @@ class _BufferReader(_Reader):
         self.length = descriptor_words(rank)
         self._head = slice(start, start + 3 + rank)
         self._strides = slice(start + 3 + rank, start + self.length) if is_strided else None
+        self._release = block_releaser()
 
     def read(self, words: list[int], adoptable: Adoptable, used: int | None = None) -> Array:
         """`used` is how much of the last dimension counts, if not all."""
@@ -143,7 +145,7 @@ class _BufferReader(_Reader):
         if offset:
             address += offset * self.dtype.itemsize
         if block:
-            return array_at(address, self.dtype, tuple(shape), strides, block)
+            return array_at(address, self.dtype, tuple(shape), strides, partial(self._release, block))
         own = adoptable.get(address)
         if (
             own is not None

@@ -1,7 +1,8 @@
 ; An allocator that remembers each block of a call, so that all but its results can be freed.
-; A block is malloc's, and starts with its two links in the call's ring.
+; A block is malloc's, and starts with its two links in the call's ring and its size in bytes.
 
-%links = type { ptr, ptr }
+;                previous  next  room  padding
+%header = type { ptr,      ptr,  i64,  i64 }
 
 declare ptr @malloc(i64)
 declare ptr @realloc(ptr, i64)
@@ -25,8 +26,19 @@ held:
 }
 
 define internal ptr @next_field(ptr %block) {
-  %field = getelementptr %links, ptr %block, i64 0, i32 1
+  %field = getelementptr %header, ptr %block, i64 0, i32 1
   ret ptr %field
+}
+
+define internal ptr @room_field(ptr %block) {
+  %field = getelementptr %header, ptr %block, i64 0, i32 2
+  ret ptr %field
+}
+
+define internal i64 @room_in(ptr %block) {
+  %field = call ptr @room_field(ptr %block)
+  %room = load i64, ptr %field
+  ret i64 %room
 }
 
 define internal void @join(ptr %first, ptr %second) {
@@ -72,28 +84,52 @@ done:
   ret void
 }
 
+; As C's realloc, for a block that is in no ring. It fails the call if there is no memory.
+define internal ptr @resize(ptr %old, i64 %size) {
+entry:
+  %is_large = call i1 @is_worth_keeping(i64 %size)
+  %is_new = icmp eq ptr %old, null
+  br i1 %is_large, label %large, label %allocate
+large:
+  br i1 %is_new, label %search, label %make_room
+search:
+  %spare = call ptr @fitting_spare(i64 %size)
+  %is_missing = icmp eq ptr %spare, null
+  br i1 %is_missing, label %make_room, label %reuse
+reuse:
+  ret ptr %spare
+make_room:
+  call void @free_spares(i64 %size)
+  br label %allocate
+allocate:
+  %block = call ptr @realloc(ptr %old, i64 %size)
+  %failed = icmp eq ptr %block, null
+  br i1 %failed, label %fail, label %done
+fail:
+  call void @free(ptr %old)
+  call void @sparse_opt.fail(i32 -1)
+  unreachable
+done:
+  call void @prefer_huge_pages(ptr %block, i64 %size)
+  %room = call ptr @room_field(ptr %block)
+  store i64 %size, ptr %room
+  ret ptr %block
+}
+
 define ptr @sparse_opt.realloc(ptr %old, i64 %size) {
 entry:
   %is_new = icmp eq ptr %old, null
   br i1 %is_new, label %allocate, label %detach
 detach:
-  %detached = getelementptr %links, ptr %old, i64 -1
+  %detached = getelementptr %header, ptr %old, i64 -1
   call void @unlink(ptr %detached)
   br label %allocate
 allocate:
   %before = phi ptr [null, %entry], [%detached, %detach]
-  %total = call i64 @llvm.uadd.sat.i64(i64 %size, i64 16)
-  %block = call ptr @realloc(ptr %before, i64 %total)
-  %failed = icmp eq ptr %block, null
-  br i1 %failed, label %fail, label %done
-fail:
-  call void @free(ptr %before)
-  call void @sparse_opt.fail(i32 -1)
-  unreachable
-done:
-  call void @prefer_huge_pages(ptr %block, i64 %total)
+  %total = call i64 @llvm.uadd.sat.i64(i64 %size, i64 32)
+  %block = call ptr @resize(ptr %before, i64 %total)
   call void @link(ptr %block)
-  %data = getelementptr %links, ptr %block, i64 1
+  %data = getelementptr %header, ptr %block, i64 1
   ret ptr %data
 }
 
@@ -113,21 +149,21 @@ define void @sparse_opt.free(ptr %data) {
   %is_null = icmp eq ptr %data, null
   br i1 %is_null, label %done, label %release
 release:
-  %block = getelementptr %links, ptr %data, i64 -1
+  %block = getelementptr %header, ptr %data, i64 -1
   call void @unlink(ptr %block)
-  call void @free(ptr %block)
+  call void @sparse_opt.release(ptr %block)
   br label %done
 done:
   ret void
 }
 
-; Hands a result over to Python: its allocated pointer becomes the block to free, or null if it is
-; not the call's to give, as for an argument, a constant, or a block that another result has taken.
+; Hands a result over to Python: its allocated pointer becomes the block to release, or null if it
+; is not the call's to give, as for an argument, a constant, or a block that another result has.
 define void @sparse_opt.keep(ptr %allocated) {
 entry:
   %call = call ptr @current_call()
   %data = load ptr, ptr %allocated
-  %wanted = getelementptr %links, ptr %data, i64 -1
+  %wanted = getelementptr %header, ptr %data, i64 -1
   store ptr null, ptr %allocated
   br label %step
 step:
@@ -156,74 +192,8 @@ test:
   br i1 %is_end, label %done, label %release
 release:
   %previous = load ptr, ptr %block
-  call void @free(ptr %block)
+  call void @sparse_opt.release(ptr %block)
   br label %test
 done:
-  ret void
-}
-
-; memrefCopy(element size, unranked source, unranked target).
-;                    allocated  aligned  offset  sizes, then strides
-%descriptor = type { ptr,       ptr,     i64,    [0 x i64] }
-%unranked = type { i64, ptr }
-
-define internal ptr @first_element(ptr %descriptor, i64 %size) {
-  %head = load %descriptor, ptr %descriptor
-  %aligned = extractvalue %descriptor %head, 1
-  %offset = extractvalue %descriptor %head, 2
-  %bytes = mul i64 %offset, %size
-  %element = getelementptr i8, ptr %aligned, i64 %bytes
-  ret ptr %element
-}
-
-define internal i64 @extent(ptr %descriptor, i64 %number) {
-  %field = getelementptr %descriptor, ptr %descriptor, i64 0, i32 3, i64 %number
-  %extent = load i64, ptr %field
-  ret i64 %extent
-}
-
-define internal void @copy_from(
-    i64 %axis, i64 %rank, i64 %size, ptr %source, ptr %target, ptr %from, ptr %to) {
-entry:
-  %is_element = icmp eq i64 %axis, %rank
-  br i1 %is_element, label %element, label %slices
-element:
-  call void @llvm.memmove.p0.p0.i64(ptr %to, ptr %from, i64 %size, i1 false)
-  ret void
-slices:
-  %count = call i64 @extent(ptr %source, i64 %axis)
-  %stride_number = add i64 %rank, %axis
-  %from_stride = call i64 @extent(ptr %source, i64 %stride_number)
-  %to_stride = call i64 @extent(ptr %target, i64 %stride_number)
-  %from_step = mul i64 %from_stride, %size
-  %to_step = mul i64 %to_stride, %size
-  %inner = add i64 %axis, 1
-  br label %test
-test:
-  %index = phi i64 [0, %slices], [%next_index, %slice]
-  %read = phi ptr [%from, %slices], [%next_read, %slice]
-  %write = phi ptr [%to, %slices], [%next_write, %slice]
-  %goes_on = icmp slt i64 %index, %count
-  br i1 %goes_on, label %slice, label %done
-slice:
-  call void @copy_from(
-      i64 %inner, i64 %rank, i64 %size, ptr %source, ptr %target, ptr %read, ptr %write)
-  %next_index = add i64 %index, 1
-  %next_read = getelementptr i8, ptr %read, i64 %from_step
-  %next_write = getelementptr i8, ptr %write, i64 %to_step
-  br label %test
-done:
-  ret void
-}
-
-define void @memrefCopy(i64 %size, ptr %unranked_source, ptr %unranked_target) {
-  %source_pair = load %unranked, ptr %unranked_source
-  %target_pair = load %unranked, ptr %unranked_target
-  %rank = extractvalue %unranked %source_pair, 0
-  %source = extractvalue %unranked %source_pair, 1
-  %target = extractvalue %unranked %target_pair, 1
-  %from = call ptr @first_element(ptr %source, i64 %size)
-  %to = call ptr @first_element(ptr %target, i64 %size)
-  call void @copy_from(i64 0, i64 %rank, i64 %size, ptr %source, ptr %target, ptr %from, ptr %to)
   ret void
 }

@@ -6,13 +6,14 @@ import contextlib
 import ctypes
 import os
 import re
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
 from sparse_opt.runtime import cache as code_cache
 from sparse_opt.runtime.native import jit
 
-_PARTS = ("calls", "memory", "pool", "faults", "printing", "floats")
+_PARTS = ("calls", "memory", "spares", "copying", "pool", "faults", "printing", "floats")
 _EXPORT = re.compile(r"^(?:define (?!internal)\w+ )?@([\w.]+)(?:\(| = global)", re.MULTILINE)
 # For libm, and for what LLVM leaves to the C compiler's library, such as 128-bit division.
 _SYSTEM_LIBRARIES = ("libm.so.6", "libgcc_s.so.1")
@@ -47,3 +48,8 @@ def support_addresses() -> dict[str, int]:
     """Where each public symbol of the .ll files is."""
     with jit.LOCK:
         return _support().addresses
+
+
+def block_releaser() -> Callable[[int], None]:
+    """What frees a block that a call has handed over."""
+    return ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(support_addresses()["sparse_opt.release"])
