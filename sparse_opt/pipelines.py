@@ -27,6 +27,8 @@ _LOOP_OPTIMIZATIONS = (
     "sparse-vectorize-sums",
     "sparse-unroll-loops",
     "sparse-prefetch",
+    "sparse-batch-sums",
+    "sparse-bypass-cache",
     "sparse-fuse-multiply-add",
     "loop-invariant-code-motion",
 )

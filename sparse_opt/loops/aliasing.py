@@ -65,10 +65,14 @@ def test_disjoint(b: Builder, buffer: Value, others: Sequence[Value]) -> Value:
     return reduce(partial(arith.andi, b), tests)
 
 
-def _extent(b: Builder, buffer: Value) -> tuple[Value, Value]:
+def size_in_bytes(b: Builder, buffer: Value) -> Value:
     type = buffer.typed(MemRefType)
     size = arith.index_constant(b, bit_width(type.element) // 8)
     for dimension in range(type.rank):
         size = arith.muli(b, size, memref.dim(b, buffer, dimension))
-    start = memref.extract_aligned_pointer_as_index(b, buffer)
+    return size
+
+
+def _extent(b: Builder, buffer: Value) -> tuple[Value, Value]:
+    size, start = size_in_bytes(b, buffer), memref.extract_aligned_pointer_as_index(b, buffer)
     return start, arith.addi(b, start, size)

@@ -10,6 +10,8 @@ from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.ir import Builder, Op, Type, Value, f32, f64, index
 from sparse_opt.sparsifier.emit.loops import LOOP_TAG
 
+LINE_BYTES = 64
+"""Of a cache line."""
 WIDE_FLOATS = (f32, f64)
 """In narrower ones, another order of rounding would show."""
 

@@ -94,7 +94,7 @@ def _compile(source: Source, options: Options) -> Compiled:
     glue.entry(functions[signature.name], inputs, results)
     # What these give would reach our `free` without having been through our `malloc`.
     tracks_memory = options.frees_temporaries and not any(map(functions.get, _OTHER_ALLOCATORS))
-    text = to_llvm_ir(module)
+    text = to_llvm_ir(module, short_loops=pipeline.optimize)
     affordable = 3 if text.count("\n") <= _MOST_LINES_AT_O3 else 1
     code = jit.compile_object(
         [text, str(glue)],

@@ -18,10 +18,10 @@ from dataclasses import dataclass
 from sparse_opt.dialects import arith, memref, scf, vector
 from sparse_opt.ir import Builder, MemRefType, Op, Value, bit_width, element_type, index, start_of
 from sparse_opt.ir.traits import PURE
-from sparse_opt.loops.kernels import is_counting, is_kernel_loop, streams
+from sparse_opt.loops import aliasing
+from sparse_opt.loops.kernels import LINE_BYTES, is_counting, is_kernel_loop, streams
 from sparse_opt.passes import Pass, option
 
-_LINE_BITS = 512
 _MOST_LINES = 4
 _LONGEST_SUBSCRIPT = 12
 
@@ -41,8 +41,8 @@ class SparsePrefetch(Pass):
             if not is_kernel_loop(loop) or loop.lower_bound.constant is not None:
                 continue
             if is_counting(loop):
-                for load in _row_loads(loop):
-                    self._fetch_row(loop, load)
+                for loads in _row_loads(loop):
+                    self._fetch_row(loop, loads)
             elif loop.step.type is index and (loop.step.constant_int or 0) > 1:
                 self._fetch_streams(loop)
 
@@ -53,24 +53,28 @@ class SparsePrefetch(Pass):
             for array in arrays:
                 memref.prefetch(b, array, [ahead])
 
-    def _fetch_row(self, loop: scf.ForOp, load: _Load) -> None:
+    def _fetch_row(self, loop: scf.ForOp, loads: list[_Load]) -> None:
+        load = loads[0]
         recipe = _recipe(loop, load)
         if recipe is None:
             return
         b, type = Builder(start_of(loop.body), load.loc), load.base.typed(MemRefType)
-        bits = bit_width(type.element)
-        size = arith.index_constant(b, bits // 8)
-        for dimension in range(type.rank):
-            size = arith.muli(b, size, memref.dim(b, load.base, dimension))
-        with scf.if_(b, arith.cmpi(b, "ugt", size, arith.index_constant(b, self.cache_bytes))):
+        with scf.if_(b, self._is_large(b, load.base)):
             *row, start = self._subscripts_ahead(b, loop, recipe, load)
+            line = 8 * LINE_BYTES // bit_width(type.element)
             is_whole = not loop.defines(load.indices[-1])
-            span = load.vector_type.shape[0] if is_whole else _MOST_LINES * _LINE_BITS // bits
-            last = arith.subi(b, memref.dim(b, load.base, type.rank - 1), arith.one(b, index))
+            span = sum(x.vector_type.shape[0] for x in loads) if is_whole else _MOST_LINES * line
             # A row seldom starts a cache line, so its last element is in one more.
-            for offset in {**dict.fromkeys(range(0, span, _LINE_BITS // bits)), span - 1: None}:
-                column = arith.addi(b, start, arith.index_constant(b, offset))
-                memref.prefetch(b, load.base, [*row, arith.minsi(b, column, last)])
+            offsets = {**dict.fromkeys(range(0, span, line)), span - 1: None}
+            columns = [arith.addi(b, start, arith.index_constant(b, n)) for n in offsets]
+            if is_whole and isinstance(load, vector.LoadOp):
+                _fetch(b, load.base, row, columns)
+            else:
+                _fetch_within_row(b, load.base, row, columns)
+
+    def _is_large(self, b: Builder, matrix: Value) -> Value:
+        limit = arith.index_constant(b, self.cache_bytes)
+        return arith.cmpi(b, "ugt", aliasing.size_in_bytes(b, matrix), limit)
 
     def _subscripts_ahead(
         self, b: Builder, loop: scf.ForOp, recipe: list[Value], load: _Load
@@ -90,17 +94,34 @@ class SparsePrefetch(Pass):
         return [later.get(subscript, subscript) for subscript in load.indices]
 
 
-def _row_loads(loop: scf.ForOp) -> list[_Load]:
-    """The first from each matrix, outside branches and the loops over entries further in."""
-    loads: dict[Value, _Load] = {}
+def _fetch(b: Builder, matrix: Value, row: list[Value], columns: list[Value]) -> None:
+    for column in columns:
+        memref.prefetch(b, matrix, [*row, column])
+
+
+def _fetch_within_row(b: Builder, matrix: Value, row: list[Value], columns: list[Value]) -> None:
+    """A row that is long enough gets a branch of its own, since each bound takes a register."""
+    last = arith.subi(b, memref.dim(b, matrix, len(row)), arith.one(b, index))
+    choice = scf.if_(b, arith.cmpi(b, "sle", columns[-1], last))
+    with choice.then():
+        _fetch(b, matrix, row, columns)
+    with choice.otherwise():
+        _fetch(b, matrix, row, [arith.minsi(b, column, last) for column in columns])
+
+
+def _row_loads(loop: scf.ForOp) -> list[list[_Load]]:
+    """Those of one row of each matrix, outside branches and the loops over entries further in."""
+    loads: dict[Value, dict[Value, _Load]] = {}
     pending = loop.children()[::-1]
     while pending:
         op = pending.pop()
         if isinstance(op, scf.ForOp) and not any(streams(op, inner) for inner in op.body):
             pending += op.children()[::-1]
         elif isinstance(op, _Load) and _reads_row(op) and not loop.defines(op.base):
-            loads.setdefault(op.base, op)
-    return list(loads.values())
+            pieces = loads.setdefault(op.base, {})
+            if all(op.indices[:-1] == piece.indices[:-1] for piece in pieces.values()):
+                pieces.setdefault(op.indices[-1], op)
+    return [list(pieces.values()) for pieces in loads.values()]
 
 
 def _reads_row(load: _Load) -> bool:

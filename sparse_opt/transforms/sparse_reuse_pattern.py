@@ -25,6 +25,7 @@ from sparse_opt.formats import Levels, levels_of
 from sparse_opt.ir import DYNAMIC, Builder, IntegerType, Op, Value, before, index
 from sparse_opt.ir.effects import READ
 from sparse_opt.passes import Pass, option
+from sparse_opt.sparsifier.emit.loops import LOOP_TAG
 from sparse_opt.storage import arrays, chains, widths
 from sparse_opt.storage.arrays import plus
 from sparse_opt.storage.chains import Chain, Link
@@ -176,6 +177,8 @@ def _rewrite(chain: Chain, nest: _Nest, *, parallel: bool) -> None:
         for op in (chain.root, outermost, load):
             b.insert(op.detach())
         branch.yield_(load.result)
+    for loop in outermost.walk():  # They hardly ever run, so speeding them up would be time lost.
+        loop.attributes.pop(LOOP_TAG, None)
 
 
 def _preconditions(b: Builder, nest: _Nest, sizes: Sequence[Value]) -> Iterator[Value]:

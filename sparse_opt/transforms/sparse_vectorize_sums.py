@@ -15,6 +15,7 @@ its length may be known only at run time, that loop gets a second copy for short
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from sparse_opt.dialects import arith, memref, scf, vector
 from sparse_opt.ir import Builder, Op, Value, before
@@ -27,7 +28,7 @@ from sparse_opt.rewrite import Rewriter
 _REGISTERS = 2
 _HELD_REGISTERS = 4
 _FEWEST_TRIPS = 8
-_ANY_ORDER = arith.FastMathFlags(("reassoc",))
+_ANY_ORDER = arith.FastMathFlags(("reassoc", "contract"))
 
 
 @dataclass(frozen=True)
@@ -86,17 +87,18 @@ def _hold_short_rows(loop: scf.ForOp, kinds: Kinds, sums: list[int]) -> None:
     if not held or outer.defines(loop.lower_bound) or outer.defines(loop.upper_bound):
         return
     b = Builder(before(outer), outer.loc)
-    count = kernels.trips(b, loop)
-    is_short = arith.cmpi(b, "ule", count, arith.index_constant(b, width))
+    is_short = arith.cmpi(b, "ule", kernels.trips(b, loop), arith.index_constant(b, width))
     has_work = arith.cmpi(b, "slt", outer.lower_bound, outer.upper_bound)
     choice = scf.if_(b, arith.andi(b, is_short, has_work), outer.result_types)
     for old, new in zip(outer.results, choice.results, strict=True):
         old.replace_uses(new)
     with choice.then():
-        lanes = Lanes(b, kinds, known or width)
-        if known is None:
-            lanes.keep_first(count)
-        choice.yield_(*_copy_with_one_step(lanes, outer, loop, sums, held))
+        pieces = (
+            [_Piece(Lanes(b, kinds, known), loop.lower_bound)]
+            if known
+            else _masked_pieces(b, kinds, loop, width // _HELD_REGISTERS)
+        )
+        choice.yield_(*_copy_without_inner_loop(pieces, outer, loop, sums, held))
     with choice.otherwise():
         choice.yield_(*b.insert(outer.detach()).results)
 
@@ -113,21 +115,46 @@ def _is_same_row(load: memref.LoadOp, loop: scf.ForOp, outer: scf.ForOp) -> bool
     )
 
 
-def _copy_with_one_step(
-    lanes: Lanes, outer: scf.ForOp, loop: scf.ForOp, sums: list[int], held: list[memref.LoadOp]
+class _Piece(NamedTuple):
+    """The iterations that one vector stands for."""
+
+    lanes: Lanes
+    start: Value
+
+
+def _masked_pieces(b: Builder, kinds: Kinds, loop: scf.ForOp, width: int) -> list[_Piece]:
+    """A register each, so that a load, its product and the addition become one masked op."""
+    pieces = []
+    for offset in range(0, _HELD_REGISTERS * width, width):
+        start = b.folded(arith.addi(b, loop.lower_bound, arith.index_constant(b, offset)))
+        pieces.append(_Piece(Lanes(b, kinds, width), start))
+        pieces[-1].lanes.keep_first(arith.subi(b, loop.upper_bound, start))
+    return pieces
+
+
+def _copy_without_inner_loop(
+    pieces: list[_Piece],
+    outer: scf.ForOp,
+    loop: scf.ForOp,
+    sums: list[int],
+    held: list[memref.LoadOp],
 ) -> list[Value]:
-    """Builds the loads `held`, and then `outer` with `loop` as one step of vectors."""
-    b, lower = lanes.b, loop.lower_bound
-    rows = {load.result: lanes.load(load.memref, [*load.indices[:-1], lower]) for load in held}
-    copies: dict[Value, Value] = {}
-    results = b.clone(outer, copies).results
+    """Builds the loads `held`, and then `outer` with a step for each piece in place of `loop`."""
+    rows = [
+        {load.result: lanes.load(load.memref, [*load.indices[:-1], start]) for load in held}
+        for lanes, start in pieces
+    ]
+    first, copies = pieces[0].lanes, dict[Value, Value]()
+    results = first.b.clone(outer, copies).results
     inner = copies[loop.results[0]].defined_by(scf.ForOp)
     assert inner is not None
-    rewriter = lanes.b = Rewriter.before(inner)
-    lanes.kinds = {copies[value]: kind for value, kind in lanes.kinds.items()}
-    empty = [kernels.empty_sum(rewriter, lanes.type_of(loop.results[n].type)) for n in sums]
-    terms = _step(lanes, inner, sums, lower, empty, {copies[old]: row for old, row in rows.items()})
-    rewriter.replace(inner, _results(rewriter, inner, dict(zip(sums, terms, strict=True))))
+    b, kinds = Rewriter.before(inner), {copies[value]: kind for value, kind in first.kinds.items()}
+    partial = [kernels.empty_sum(b, first.type_of(loop.results[n].type)) for n in sums]
+    for (lanes, start), row in zip(pieces, rows, strict=True):
+        lanes.b, lanes.kinds = b, kinds
+        loaded = {copies[load]: elements for load, elements in row.items()}
+        partial = _step(lanes, inner, sums, start, partial, loaded)
+    b.replace(inner, _results(b, inner, dict(zip(sums, partial, strict=True))))
     return [*results]
 
 

@@ -77,3 +77,38 @@ def test_each_pass_keeps_the_meaning(subscripts, format):
     status, _, err = run_tool(f"--sparsifier={options}", "--verify-semantics", stdin=text)
     assert status == 0, err
     assert "checked 1 of 1 function" in err
+
+
+@pytest.mark.parametrize(
+    ("dtype", "sampled", "element"),
+    [
+        (np.float64, 1e-200, 1e200),
+        (np.float64, 1e200, 1e-200),
+        (np.float64, 0.0, 1e200),
+        (np.float32, 1e-25, 1e25),
+        (np.float32, 1e25, 1e-25),
+    ],
+)
+def test_a_sampled_product_is_right_where_the_plain_product_is_out_of_range(
+    dtype, sampled, element
+):
+    a = sparse.csr_array(np.ones((3, 10), dtype))
+    a.data[:] = sampled
+    left, right = np.full((3, 5), element, dtype), np.full((10, 5), element, dtype)
+    actual = sparse_opt.einsum("ij,ik,jk->ij", a, left, right, format="csr")
+    np.testing.assert_allclose(actual.data, np.full(30, sampled * element * element * 5), 1e-6)
+
+
+def test_an_infinite_sample_meets_each_term():
+    a = sparse.csr_array([[1.0, np.inf, 2.0, np.inf, 3.0]])
+    right = np.array([[1.0, 1], [2, -1], [1, 1], [1, 1], [1, 1]])
+    actual = sparse_opt.einsum("ij,ik,jk->ij", a, np.ones((1, 2)), right, format="csr")
+    np.testing.assert_array_equal(actual.data, [2, np.nan, 4, np.inf, 6])
+
+
+@pytest.mark.parametrize("columns", [32, 44, 57])
+def test_a_result_that_is_too_large_for_the_caches(columns):
+    random = np.random.default_rng(2)
+    a = sparse.random_array((100_000, 50), density=0.02, rng=random, format="csr").ceil()
+    b = small_integers(random, (50, columns), float)
+    np.testing.assert_array_equal(sparse_opt.einsum("ij,jk->ik", a, b, threads=2), a @ b)

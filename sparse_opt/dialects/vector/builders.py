@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sparse_opt.dialects.vector import memory, ops
+from sparse_opt.dialects.vector import memory, ops, reshaping
 from sparse_opt.dialects.vector.attributes import CombiningKind, Punctuation
 from sparse_opt.ir import (
     DYNAMIC,
@@ -67,6 +67,12 @@ def constant_mask(b: Builder, bounds: Sequence[int], type: Type) -> Value:
 def reduction(b: Builder, kind: str, vector: Value, acc: Value | None = None) -> Value:
     type, attributes = element_type(vector.type), {"kind": CombiningKind(kind)}
     return b.value(ops.ReductionOp, vector, acc, type=type, attributes=attributes)
+
+
+def shuffle(b: Builder, first: Value, second: Value, picks: Sequence[int]) -> Value:
+    """Of two vectors of one dimension."""
+    type, mask = VectorType((len(picks),), element_type(first.type)), i64_array(picks)
+    return b.value(reshaping.ShuffleOp, first, second, type=type, attributes={"mask": mask})
 
 
 def step(b: Builder, type: Type) -> Value:

@@ -22,10 +22,15 @@ __all__ = ["to_llvm_ir"]
 
 _MODULE_SETTINGS = {"llvm.data_layout": "datalayout", "llvm.target_triple": "triple"}
 _METADATA = "!0 = !{}\n!1 = !{i32 1}"
+_SHORT_LOOP = '!2 = distinct !{!2, !{!"llvm.loop.unroll.runtime.disable"}}'
 
 
-def to_llvm_ir(module: Op) -> str:
-    """Intrinsics are called by their plain names, which LLVM declares and mangles on reading."""
+def to_llvm_ir(module: Op, *, short_loops: bool = False) -> str:
+    """Intrinsics are called by their plain names, which LLVM declares and mangles on reading.
+
+    With `short_loops`, LLVM neither unrolls a loop of unknown length nor makes it a call of memcpy.
+    Both cost more than they save on the few entries of a sparse row.
+    """
     lines = [
         f"target {word} = {module.attributes[key]}"
         for key, word in _MODULE_SETTINGS.items()
@@ -35,10 +40,10 @@ def to_llvm_ir(module: Op) -> str:
         if isinstance(op, ops.GlobalOp):
             lines.append(_global(op))
         elif isinstance(op, ops.FuncOp):
-            lines.append(_function(op))
+            lines.append(_function(op, short_loops=short_loops))
         else:
             raise op.error("has no form in LLVM IR; run --sparsifier or --convert-to-llvm first")
-    text = "\n".join(lines)
+    text = "\n".join([*lines, _SHORT_LOOP] if short_loops else lines)
     return f"{text}\n{_METADATA}\n" if ", !" in text else f"{text}\n"
 
 
@@ -99,8 +104,8 @@ def _passthrough(entry: Attribute) -> str:
     return "=".join(map(str, entry)) if isinstance(entry, ArrayAttr) else ""
 
 
-def _function(op: ops.FuncOp) -> str:
-    body = Body(op.body) if op.body.blocks else None
+def _function(op: ops.FuncOp, *, short_loops: bool) -> str:
+    body = Body(op.body, "!2" if short_loops else "") if op.body.blocks else None
     parameters = [
         _words(
             type_text(type),
@@ -119,6 +124,7 @@ def _function(op: ops.FuncOp) -> str:
         UNNAMED_ADDRESSES[op.unnamed_addr.value],
         *call_attributes(op),
         *map(_passthrough, op.passthrough or ()),
+        body and short_loops and '"no-builtin-memcpy"',
         op.target_cpu and f'"target-cpu"={op.target_cpu}',
         *_placement(op),
     )

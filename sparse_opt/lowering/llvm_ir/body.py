@@ -49,9 +49,11 @@ def call_attributes(op: Op) -> list[str]:
 class Body:
     """Block arguments become phis, and constants are spelled where they are used."""
 
-    def __init__(self, region: Region) -> None:
-        reachable = set(reverse_post_order(region))
-        self._blocks = [block for block in region.blocks if block in reachable]
+    def __init__(self, region: Region, loop_hints: str = "") -> None:
+        """`loop_hints` is the metadata for every loop."""
+        self._order = {block: n for n, block in enumerate(reverse_post_order(region))}
+        self._loop_hints = loop_hints
+        self._blocks = [block for block in region.blocks if block in self._order]
         self._labels = {block: f"b{n}" for n, block in enumerate(self._blocks)}
         self._incoming: dict[Block, list[tuple[str, Sequence[Value]]]] = {}
         self._names: dict[Value, str] = {}
@@ -103,7 +105,12 @@ class Body:
                 text = (_SPELLERS.get(type(op)) or _inherited_speller(type(op)))(self, op)
             except UnlowerableError as fault:
                 raise op.error(str(fault)) from None
+            if self._loop_hints and self._goes_back(op):
+                text += f", !llvm.loop {self._loop_hints}"
             yield f"  {self.name(op.results[0])} = {text}" if op.results else f"  {text}"
+
+    def _goes_back(self, op: Op) -> bool:
+        return isinstance(op, ops.BrOp) and self._order[op.successors[0]] <= self._order[op.block]
 
 
 def _flags(op: Op) -> str:

@@ -145,7 +145,9 @@ class _BufferReader(_Reader):
         if offset:
             address += offset * self.dtype.itemsize
         if block:
-            return array_at(address, self.dtype, tuple(shape), strides, partial(self._release, block))
+            return array_at(
+                address, self.dtype, tuple(shape), strides, partial(self._release, block)
+            )
         own = adoptable.get(address)
         if (
             own is not None

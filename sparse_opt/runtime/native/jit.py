@@ -18,6 +18,9 @@ LOCK = threading.RLock()
 """Held while compiling or linking. A fork waits for it, so no child gets LLVM's locks held."""
 os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
 
+# Told so, LLVM does not keep a loop's values out of the registers that such a call overwrites.
+_SELDOM_CALLED = ("realloc",)
+
 _library_numbers = itertools.count()
 
 
@@ -68,6 +71,8 @@ def compile_object(
                 symbol.linkage = llvm.Linkage.internal
             if symbol.is_function and symbol.name in opaque:
                 symbol.add_function_attribute("nobuiltin")
+            if symbol.is_function and symbol.name in _SELDOM_CALLED:
+                symbol.add_function_attribute("cold")
         _optimise(module, machine, level)
         imports = [s for s in _symbols(module) if s.is_declaration and s.name[:5] != "llvm."]
         for symbol in imports:

@@ -7,7 +7,7 @@
 // CHECK:           %[[MASK:.*]] = vector.create_mask
 // CHECK:           vector.maskedload
 // CHECK:           arith.select %[[MASK]]
-// CHECK:         vector.reduction <add>, %{{.*}}, %arg2 fastmath<reassoc>
+// CHECK:         vector.reduction <add>, %{{.*}}, %arg2 fastmath<reassoc,contract>
 // CHECK:         arith.select %{{.*}}, %true, %false
 func.func @dot(%a: memref<2x37xf64>, %b: memref<40xf32>, %x: f64) -> (f64, i1) {
   %c0 = arith.constant 0 : index
@@ -62,6 +62,31 @@ func.func @held_row(%a: memref<3x20xf64>, %x: f64) -> memref<3xf64> {
       scf.yield %1 : f64
     } {"Emitted from" = "linalg.generic"}
     memref.store %sum, %a[%c1, %j] : memref<3x20xf64>
+  } {"Emitted from" = "linalg.generic"}
+  return %out : memref<3xf64>
+}
+
+// A row of unknown length is held in four masked registers.
+// CHECK-LABEL: func.func @held_pieces
+// CHECK-COUNT-4: vector.maskedload %arg0[%c1, %{{.*}} into vector<8xf64>
+// CHECK-NEXT:    scf.for
+// CHECK-COUNT-4:   vector.maskedload
+// CHECK:           vector.reduction <add>, %{{.*}} : vector<8xf64> into f64
+func.func @held_pieces(%a: memref<3x?xf64>, %x: f64) -> memref<3xf64> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c3 = arith.constant 3 : index
+  %n = memref.dim %a, %c1 : memref<3x?xf64>
+  %out = memref.alloc() : memref<3xf64>
+  scf.for %j = %c0 to %c3 step %c1 {
+    %dot = scf.for %k = %c0 to %n step %c1 iter_args(%s = %x) -> f64 {
+      %0 = memref.load %a[%c1, %k] : memref<3x?xf64>
+      %1 = memref.load %a[%j, %k] : memref<3x?xf64>
+      %2 = arith.mulf %0, %1 : f64
+      %3 = arith.addf %s, %2 : f64
+      scf.yield %3 : f64
+    } {"Emitted from" = "linalg.generic"}
+    memref.store %dot, %out[%j] : memref<3xf64>
   } {"Emitted from" = "linalg.generic"}
   return %out : memref<3xf64>
 }

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from types import MappingProxyType
 from typing import NamedTuple
 
 from sparse_opt.dialects import vector
@@ -11,6 +12,7 @@ from sparse_opt.dialects.shaped.sizes import Mixed, known
 from sparse_opt.dialects.vector.transfer_maps import masked_dimensions
 from sparse_opt.ir import (
     AffineDim,
+    Attribute,
     IntegerAttr,
     IntegerType,
     MemRefType,
@@ -45,6 +47,8 @@ class _Row(NamedTuple):
     """Of the first of adjacent elements, or a vector with that of each."""
     type: VectorType
     mask: Value | None = None
+    hints: Mapping[str, Attribute | None] = MappingProxyType({})
+    """What the op says of a plain access."""
 
     @property
     def stored_element(self) -> Type:
@@ -59,6 +63,9 @@ class _Row(NamedTuple):
     def _alignment(self, type: IntegerType) -> IntegerAttr:
         return IntegerAttr(alignment_of(self.type.element), type)
 
+    def _plain_access(self) -> dict[str, Attribute | None]:
+        return {**self.hints, "alignment": self.hints.get("alignment") or self._alignment(i64)}
+
     def _mask(self, c: Lowering) -> Value:
         return self.mask or c.number(1, self.type.replace(element=i1))
 
@@ -71,7 +78,7 @@ class _Row(NamedTuple):
             operands = self.address, self._mask(c), *filler
             row = c.op(mnemonic, *operands, type=type, alignment=self._alignment(i32))
         else:
-            row = c.op("load", self.address, type=type, alignment=self._alignment(i64))
+            row = c.op("load", self.address, type=type, **self._plain_access())
         return c.resize(row, self.type.element)
 
     def write(self, c: Lowering, row: Value) -> None:
@@ -80,7 +87,7 @@ class _Row(NamedTuple):
             mnemonic = "intr.masked.scatter" if self.is_scattered else "intr.masked.store"
             c.do(mnemonic, row, self.address, self._mask(c), alignment=self._alignment(i32))
         else:
-            c.do("store", row, self.address, alignment=self._alignment(i64))
+            c.do("store", row, self.address, **self._plain_access())
 
 
 def _lanes_from(
@@ -116,7 +123,8 @@ def _row_of(c: Lowering, op: vector.AccessOp, at: Position) -> _Row:
     stride = buffer.strides[-1] if buffer.strides else 1
     address = _lanes_from(c, buffer.address(c, subscripts), type, stride, lanes)
     mask = c.member(c[op.mask], *at) if isinstance(op, vector.MaskedOp) else None
-    return _Row(address, row_type(type), mask)
+    # The alignment is that of the first row alone.
+    return _Row(address, row_type(type), mask, {} if any(at) else access_hints(op))
 
 
 def _whole_element(c: Lowering, op: vector.AccessOp) -> Value | None:
