@@ -23,7 +23,7 @@ from sparse_opt.syntax.lexer import Lexer, ParsedRegions
 from sparse_opt.syntax.templates import HOLE, LabelTemplate, Template, learn
 from sparse_opt.syntax.tokens import Tree
 
-_NAME = re.compile(rf"%{SUFFIX}(?:\#[0-9]++)?")
+_NAME = re.compile(rf"(%{SUFFIX}(?:\#[0-9]++)?)")
 _BLANKS = " \t\r\0"
 _STRING = re.compile(STRING)
 _STRING_OR_COMMENT = re.compile(rf"({STRING})|//[^\r]*+")
@@ -77,8 +77,10 @@ class Outline:
         if HOLE in text:
             raise Malformed("the text has the character that marks a hole")
         self._lexer = lexer
-        self._names: list[str] = _NAME.findall(text)
-        skeletons = _NAME.sub(HOLE, text).split("\n")
+        pieces = _NAME.split(text)
+        self._names: list[str] = pieces[1::2]
+        skeletons = HOLE.join(pieces[::2]).split("\n")
+        del pieces
         distinct = {skeleton: _Line(skeleton) for skeleton in dict.fromkeys(skeletons)}
         lines = [distinct[skeleton] for skeleton in skeletons]
         offsets = accumulate([len(line) + 1 for line in text.split("\n")], initial=start)

@@ -56,7 +56,7 @@ class ConstantOp(Op, name="complex.constant", traits=[CONSTANT_LIKE]):
     value = Attr(ArrayAttr)
     complex = Result(COMPLEX, hint="cst")
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         element = self.result.typed(ComplexType).element
         if len(self.value.items) != 2:
             raise self.error(f"needs a real and an imaginary part, not {self.value}")
@@ -74,7 +74,7 @@ class CreateOp(ComplexOp, name="complex.create", traits=[PURE]):
     imaginary = Operand(FLOAT)
     complex = Result(FLOAT_COMPLEX)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         element = self.result.typed(ComplexType).element
         if self.operand_types != [element, element]:
             raise self.error(f"needs both parts to be {element}")
@@ -102,7 +102,7 @@ class ComplexToRealOp(ComplexOp, HasFastMath, traits=[PURE, ELEMENTWISE]):
     complex = Operand(FLOAT_COMPLEX)
     output = Result(FLOAT)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         element = self.complex.typed(ComplexType).element
         if self.result.type is not element:
             raise self.error(f"must give {element}, not {self.result.type}")
@@ -252,7 +252,7 @@ class PowiOp(ComplexOp, name="complex.powi", traits=[PURE, ELEMENTWISE]):
     fastmath = OptionalAttr(FastMathFlags)
     output = Result(FLOAT_COMPLEX)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         if self.result.type is not self.lhs.type:
             raise self.error(f"must give the type of its base, {self.lhs.type}")
 
@@ -262,7 +262,7 @@ class BitcastOp(ComplexOp, name="complex.bitcast", traits=[PURE]):
     source = Operand()
     output = Result()
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         source, target = self.source.type, self.result.type
         if source is target:
             return

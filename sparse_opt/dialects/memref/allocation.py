@@ -53,7 +53,7 @@ class AllocLikeOp(Op):
     symbol_operands = Operands(INDEX)
     alignment = OptionalAttr(IntegerAttr, where=("at least 0", lambda a: a.value >= 0))
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         type = self.result.typed(MemRefType)
         verify_dynamic_sizes(self, type, self.dynamic_sizes)
         if len(self.symbol_operands) != (wanted := _symbol_count(type.layout)):
@@ -75,7 +75,7 @@ class ReallocOp(Op, name="memref.realloc"):
     alignment = OptionalAttr(IntegerAttr)
     memref = Result(ranked(MEMREF, 1), effect=ALLOCATE)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         source, type = self.source.typed(MemRefType), self.memref.typed(MemRefType)
         verify_same_element(self, self.source, self.memref)
         verify_dynamic_sizes(self, type, self.operands[1:])
@@ -134,7 +134,7 @@ class GlobalOp(Op, name="memref.global", traits=[SYMBOL]):
     def symbol(self) -> SymbolRefAttr:
         return SymbolRefAttr(self.sym_name.value)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         contents, type = self.initial_value, self.type
         wanted = TensorType(type.shape, type.element)
         if contents not in (None, UNIT) and getattr(contents, "type", None) is not wanted:

@@ -69,7 +69,7 @@ class SubViewOp(BoxOp, name="memref.subview", traits=[PURE]):
         full = layouts.subview_type(self.source.typed(MemRefType), self.box)
         return layouts.kept_view_dims(full, self.output.typed(MemRefType))
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         source = self.source.typed(MemRefType)
         self.verify_slice(source.shape, self.output.typed(MemRefType).shape)
         _verify_result(self, layouts.subview_type(source, self.box, self.kept_dims))
@@ -96,7 +96,7 @@ class ReinterpretCastOp(BoxOp, name="memref.reinterpret_cast", traits=[PURE]):
     strides = Operands(INDEX)
     output = Result(STRIDED, hint="reinterpret_cast")
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         type = self.output.typed(MemRefType)
         self.verify_lists(1, type.rank)
         verify_same_element(self, self.source, self.output)
@@ -126,7 +126,7 @@ class ViewOp(Op, name="memref.view", traits=[PURE]):
     sizes = Operands(INDEX)
     output = Result(MEMREF, hint="view")
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         type = self.output.typed(MemRefType)
         if self.source.typed(MemRefType).layout or type.layout:
             raise self.error("needs memrefs without a layout")
@@ -145,8 +145,8 @@ class ExpandShapeOp(ExpandingOp, name="memref.expand_shape", traits=[PURE]):
     output_shape = Operands(INDEX)
     output = Result(STRIDED, hint="expand_shape")
 
-    def verify(self) -> None:
-        super().verify()
+    def verify_signature(self) -> None:
+        super().verify_signature()
         shape = self.output.typed(MemRefType).shape
         _verify_result(self, layouts.expanded_type(self.src.typed(MemRefType), self.groups, shape))
 
@@ -156,8 +156,8 @@ class CollapseShapeOp(CollapsingOp, name="memref.collapse_shape", traits=[PURE])
     src = Operand(STRIDED)
     output = Result(STRIDED, hint="collapse_shape")
 
-    def verify(self) -> None:
-        super().verify()
+    def verify_signature(self) -> None:
+        super().verify_signature()
         _verify_result(self, layouts.collapsed_type(self.src.typed(MemRefType), self.groups))
 
 
@@ -167,7 +167,7 @@ class ReshapeOp(Op, name="memref.reshape", traits=[PURE]):
     shape = Operand(containing(ranked(MEMREF, 1), SIGNLESS_INTEGER | INDEX))
     output = Result(ANY_MEMREF, hint="reshape")
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         verify_reshape(self, self.source, self.shape)
         if any(getattr(value.type, "layout", None) for value in (self.source, self.output)):
             raise self.error("needs memrefs without a layout")
@@ -179,7 +179,7 @@ class TransposeOp(Op, name="memref.transpose", traits=[PURE]):
     permutation = Attr(AffineMap, where=("a permutation", lambda map: map.is_permutation))
     output = Result(STRIDED, hint="transpose")
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         source = self.source.typed(MemRefType)
         if self.permutation.dim_count != source.rank:
             raise self.error(f"needs a permutation of the {source.rank} dimensions of {source}")

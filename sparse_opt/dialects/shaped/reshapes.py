@@ -96,7 +96,7 @@ class ExpandingOp(ReassociativeOp):
     def output_sizes(self) -> list[Mixed]:
         return mix(self.static_output_shape.values, self.operands[1:])
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         type, sizes = self.result.typed(ShapedType), self.static_output_shape
         verify_mixed(self, "output size", sizes, self.operands[1:], type.rank)
         self.verify_groups(self.result, self.operands[0])
@@ -105,7 +105,7 @@ class ExpandingOp(ReassociativeOp):
 
 
 class CollapsingOp(ReassociativeOp):
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         self.verify_groups(self.operands[0], self.result)
 
 

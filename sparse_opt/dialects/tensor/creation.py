@@ -46,7 +46,7 @@ class EmptyOp(Op, name="tensor.empty", traits=[PURE]):
     def mixed_sizes(self) -> list[Mixed]:
         return mix(self.output.typed(TensorType).shape, self.operands)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         verify_dynamic_sizes(self, self.output.typed(TensorType), self.operands)
 
 
@@ -55,7 +55,7 @@ class FromElementsOp(Op, name="tensor.from_elements", traits=[PURE]):
     elements = Operands()
     output = Result(TENSOR, hint="from_elements")
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         type = self.output.typed(TensorType)
         if not type.is_static:
             raise self.error(f"needs a static shape, but gives {type}")
@@ -72,7 +72,7 @@ class SplatOp(Op, name="tensor.splat", traits=[PURE]):
     dynamic_sizes = Operands(INDEX)
     aggregate = Result(TENSOR, hint="splat")
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         type = self.aggregate.typed(TensorType)
         verify_dynamic_sizes(self, type, self.dynamic_sizes)
         if self.input.type is not type.element:
@@ -106,7 +106,7 @@ class GenerateOp(Op, name="tensor.generate", traits=[RECURSIVE_EFFECTS]):
     output = Result(TENSOR, hint="generated")
     body = Body()
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         verify_dynamic_sizes(self, self.output.typed(TensorType), self.operands)
 
     def verify_regions(self) -> None:

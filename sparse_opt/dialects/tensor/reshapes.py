@@ -38,7 +38,7 @@ class ReshapeOp(Op, name="tensor.reshape", traits=[PURE]):
     shape = Operand(containing(ranked(TENSOR, 1), SIGNLESS_INTEGER | INDEX))
     output = Result(ANY_TENSOR, hint="reshape")
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         verify_reshape(self, self.source, self.shape)
         types = [self.source.type, self.output.type]
         counts = [t.element_count for t in types if isinstance(t, TensorType) and t.is_static]

@@ -58,7 +58,7 @@ class ExtractSliceOp(BoxOp, name="tensor.extract_slice", traits=[PURE]):
     strides = Operands(INDEX)
     output = Result(TENSOR, hint="extracted_slice")
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         verify_same_element(self, self.source, self.output)
         self.verify_slice(self.source.typed(TensorType).shape, self.output.typed(TensorType).shape)
 
@@ -83,7 +83,7 @@ class InsertSliceOp(BoxOp, name="tensor.insert_slice", traits=[PURE]):
     strides = Operands(INDEX)
     output = Result(TENSOR, hint="inserted_slice")
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         verify_same_element(self, self.source, self.dest)
         self.verify_slice(self.dest.typed(TensorType).shape, self.source.typed(TensorType).shape)
         if self.output.type is not self.dest.type:
@@ -132,7 +132,7 @@ class PadOp(Op, name="tensor.pad", traits=[PURE]):
         value = self.region.entry.terminator.operands[0]
         return value if value.constant or value.block is not self.region.entry else None
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         source, type = self.source.typed(TensorType), self.output.typed(TensorType)
         verify_same_element(self, self.source, self.output)
         verify_mixed(self, "low padding", self.static_low, self.low, source.rank)
@@ -171,7 +171,7 @@ class ConcatOp(Op, name="tensor.concat", traits=[PURE]):
         """As far as the inputs tell it."""
         return concatenated_shape(self.input_shapes, self.dim.value)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         type, dim, shapes = self.output.typed(TensorType), self.dim.value, self.input_shapes
         if not shapes or any(len(shape) != type.rank for shape in shapes):
             raise self.error(f"needs one or more inputs, all of rank {type.rank}")

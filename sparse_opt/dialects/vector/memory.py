@@ -77,7 +77,7 @@ class AccessOp(Op):
     def vector_type(self) -> VectorType:
         raise NotImplementedError
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         check_subscripts(self, self.base, self.indices)
         element = self.base.typed(ShapedType).element
         if element not in (self.vector_type, self.vector_type.element):
@@ -87,8 +87,8 @@ class AccessOp(Op):
 class _PlainAccessOp(AccessOp):
     nontemporal = OptionalAttr(IntegerAttr)
 
-    def verify(self) -> None:
-        super().verify()
+    def verify_signature(self) -> None:
+        super().verify_signature()
         vector = self.vector_type
         if not has_unit_stride(self.base.type) and (
             vector.element_count > 1 or any(vector.scalable)
@@ -131,8 +131,8 @@ class MaskedOp(AccessOp):
     def vector_type(self) -> VectorType:
         return self.operands[-1].typed(VectorType)
 
-    def verify(self) -> None:
-        super().verify()
+    def verify_signature(self) -> None:
+        super().verify_signature()
         vector = self.vector_type
         for other in self.operands[len(self.indices) + 1 :]:
             if other.typed(VectorType).replace(element=vector.element) is not vector:
@@ -199,8 +199,8 @@ class ScatterOp(MaskedOp, name="vector.scatter"):
     value_to_store = Operand(VECTOR)
     output = OptionalResult(TENSOR)
 
-    def verify(self) -> None:
-        super().verify()
+    def verify_signature(self) -> None:
+        super().verify_signature()
         if self.result_types != [self.base.type] * isinstance(self.base.type, TensorType):
             raise self.error("gives the tensor that it writes to, and nothing for a memref")
 
@@ -212,7 +212,7 @@ class TypeCastOp(Op, name="vector.type_cast", traits=[PURE]):
     memref = Operand(MEMREF)
     output = Result(MEMREF)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         if _flattened(self.memref) != _flattened(self.output):
             raise self.error("must keep the sizes and the scalar type of its memref")
         if not self.memref.typed(MemRefType).is_static:

@@ -79,7 +79,7 @@ class PrintOp(Op, name="vector.print"):
     string_literal = OptionalAttr(StringAttr, key="stringLiteral")
     source = OptionalOperand()
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         if self.string_literal and (self.source or self.punctuation is not NEWLINE):
             raise self.error("prints a string on its own, without a value or punctuation")
 
@@ -92,7 +92,7 @@ class BroadcastOp(Op, name="vector.broadcast", traits=[PURE]):
     source = Operand()
     vector = Result(VECTOR)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         if not broadcasts_to(self.source.type, self.vector.typed(VectorType)):
             raise self.error(f"cannot stretch {self.source.type} to {self.vector.type}")
 
@@ -160,7 +160,7 @@ class ExtractOp(PositionedOp, name="vector.extract"):
     dynamic_position = Operands(INDEX)
     output = Result()
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         self._verify_position(self.source.typed(VectorType), self.output.type)
 
     def fold(self) -> Folded:
@@ -204,7 +204,7 @@ class InsertOp(PositionedOp, name="vector.insert"):
     dynamic_position = Operands(INDEX)
     output = Result(VECTOR)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         self._verify_position(self.dest.typed(VectorType), self.value_to_store.type)
         if self.output.type is not self.dest.type:
             raise self.error(f"must give {self.dest.type}, not {self.output.type}")
@@ -234,7 +234,7 @@ class FromElementsOp(Op, name="vector.from_elements", traits=[PURE]):
     elements = Operands()
     dest = Result(VECTOR)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         type = self.dest.typed(VectorType)
         if any(type.scalable) or self.operand_types != [type.element] * type.element_count:
             raise self.error(f"needs one {type.element} for each element of a fixed-size vector")
@@ -252,7 +252,7 @@ class ToElementsOp(Op, name="vector.to_elements", traits=[PURE]):
     source = Operand(VECTOR)
     elements = Results()
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         type = self.source.typed(VectorType)
         if any(type.scalable) or self.result_types != [type.element] * type.element_count:
             raise self.error(f"gives one {type.element} for each element of a fixed-size vector")
@@ -269,7 +269,7 @@ class CreateMaskOp(Op, name="vector.create_mask", traits=[PURE]):
     bounds = Operands(INDEX)
     output = Result(MASK)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         if len(self.bounds) != max(self.output.typed(VectorType).rank, 1):
             raise self.error(f"needs one bound for each dimension of {self.output.type}")
 
@@ -279,7 +279,7 @@ class ConstantMaskOp(Op, name="vector.constant_mask", traits=[PURE]):
     mask_dim_sizes = Attr(DenseArrayAttr)
     output = Result(MASK)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         type, bounds = self.output.typed(VectorType), self.mask_dim_sizes.values
         shape = type.shape or (1,)
         if len(bounds) != len(shape):
@@ -304,7 +304,7 @@ class ReductionOp(HasFastMath, name="vector.reduction", traits=[PURE]):
     acc = OptionalOperand()
     dest = Result()
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         type = self.vector.typed(VectorType)
         if type.rank > 1:
             raise self.error(f"reduces at most one dimension, but {type} has {type.rank}")

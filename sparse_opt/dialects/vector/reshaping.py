@@ -51,7 +51,7 @@ class _CastOp(_RearrangingOp):
 
 
 class ShapeCastOp(_CastOp, name="vector.shape_cast"):
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         kept = {(t.element, t.element_count, sum(t.scalable)) for t in self.types}
         if len(kept) > 1:
             raise self.error("must keep the type and the number of elements")
@@ -64,7 +64,7 @@ class ShapeCastOp(_CastOp, name="vector.shape_cast"):
 
 
 class BitCastOp(_CastOp, name="vector.bitcast"):
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         kept = {(t.rank, t.shape[:-1], t.element_count * bit_width(t.element)) for t in self.types}
         if len(kept) > 1:
             raise self.error("must keep the outer sizes and the bits in the last dimension")
@@ -74,7 +74,7 @@ class TransposeOp(_RearrangingOp, name="vector.transpose"):
     syntax = forms.WithIntegers("source to output", "permutation")
     permutation = Attr(DenseArrayAttr)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         (source, output), order = self.types, self.permutation.values
         if sorted(order) != list(range(source.rank)):
             raise self.error(f"needs a permutation of {source.rank} dimensions")
@@ -95,7 +95,7 @@ class ExtractStridedSliceOp(_RearrangingOp, name="vector.extract_strided_slice")
     sizes = Attr(ArrayAttr, where=_INTEGERS)
     strides = Attr(ArrayAttr, where=_INTEGERS)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         (source, output), offsets, sizes = self.types, integers(self.offsets), integers(self.sizes)
         if not len(offsets) == len(sizes) <= source.rank:
             raise self.error(f"needs as many offsets as sizes, and at most {source.rank}")
@@ -117,7 +117,7 @@ class InsertStridedSliceOp(Op, name="vector.insert_strided_slice", traits=[PURE]
     dest = Operand(VECTOR)
     output = Result(VECTOR)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         part, whole = self.value_to_store.typed(VectorType), self.dest.typed(VectorType)
         if part.element is not whole.element or self.output.type is not whole:
             raise self.error(f"must put {whole.element} elements into {whole}, and give that")
@@ -145,7 +145,7 @@ class ShuffleOp(Op, name="vector.shuffle", traits=[PURE]):
     v2 = Operand(VECTOR)
     vector = Result(VECTOR)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         first, second = self.v1.typed(VectorType), self.v2.typed(VectorType)
         picks = self.mask.values
         if len({(t.rank, t.shape[1:], t.element) for t in (first, second)}) > 1:

@@ -69,7 +69,7 @@ class TransferOp(Op):
     def is_speculatable(self) -> bool:
         return self.on_tensor
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         base, vector, permutation = self.base_type, self.vector_type, self.permutation_map
         check_subscripts(self, self.base, self.indices)
         if element_type(base.element) is not vector.element:
@@ -116,8 +116,8 @@ class TransferReadOp(TransferOp, name="vector.transfer_read"):
     def vector_type(self) -> VectorType:
         return self.vector.typed(VectorType)
 
-    def verify(self) -> None:
-        super().verify()
+    def verify_signature(self) -> None:
+        super().verify_signature()
         if self.padding.type is not self.base_type.element:
             raise self.error(f"must pad with {self.base_type.element}, not {self.padding.type}")
 
@@ -151,8 +151,8 @@ class TransferWriteOp(TransferOp, name="vector.transfer_write"):
     def vector_type(self) -> VectorType:
         return self.value_to_store.typed(VectorType)
 
-    def verify(self) -> None:
-        super().verify()
+    def verify_signature(self) -> None:
+        super().verify_signature()
         if self.permutation_map.positions is None:
             raise self.error("cannot broadcast; use only dimensions in its permutation_map")
         if self.result_types != [self.base.type] * self.on_tensor:
