@@ -33,15 +33,14 @@ def verify(root: Op, symbols: SymbolTables | None = None) -> None:
         raise verifier.bad_use
 
 
-_NO_SYMBOL_USES = Op.verify_symbol_uses
-_Checks = tuple[Callable[[Op], None], ...]
+_Checks = tuple[tuple[Callable[[Op], None], ...], bool]
+"""What to run on an op before the ops inside it, and whether it uses symbols."""
 
 _CHECKS: dict[tuple[object, ...], _Checks] = {}
 """For each signature that was found valid, what is left to check on each op that has it."""
 
 
 def _checks_of(kind: type[Op]) -> _Checks:
-    """What to run on each op of a class, before the ops inside it."""
     checks = [trait.check for trait in kind.trait_list if trait.check]
     if kind.declared.regions:
         checks.append(check_block_counts)
@@ -51,16 +50,16 @@ def _checks_of(kind: type[Op]) -> _Checks:
         checks.append(_check_symbol)
     if kind.verify is not Op.verify:
         checks.append(kind.verify)
-    return tuple(checks)
+    return tuple(checks), kind.verify_symbol_uses is not Op.verify_symbol_uses
 
 
 _CLASS_CHECKS = PerClass(_checks_of)
 
 
-def _check_new_signature(op: Op) -> _Checks:
+def _check_new_signature(op: Op, key: tuple[object, ...]) -> _Checks:
     if type(op) is not UnregisteredOp:
         check_signature(op)
-    return _CLASS_CHECKS[type(op)]
+    return _CHECKS.setdefault(key, _CLASS_CHECKS[type(op)])
 
 
 class _Verifier:
@@ -75,33 +74,37 @@ class _Verifier:
         """Checks from `op` up to `stop`. Their results become visible, and join `defined`."""
         visible = self.visible
         while op is not stop and op is not None:
-            kind, regions, successors = type(op), op.regions, op.successors
-            signature: list[object] = [kind, len(regions), len(successors)]
-            for value in op.operands:
+            operands, results, regions = op.operands, op.results, op.regions
+            if not visible.issuperset(operands):
+                self._note_bad_uses(op)
+            signature: list[object] = [type(op), len(operands)]
+            for value in operands:
                 signature.append(value.type)
-                if value not in visible and self.bad_use is None:
-                    self.bad_use = self._diagnose_use(op, value)
-            signature.append(None)
-            for value in op.results:
+            for value in results:
                 signature.append(value.type)
-            if op.attributes:
-                signature += op.attributes.items()
+            if attributes := op.attributes:
+                signature += attributes.items()
+            if (successors := op.successors) or regions:
+                signature += len(regions), len(successors)
             key = tuple(signature)
-            checks = _CHECKS.get(key)
-            if checks is None:
-                checks = _CHECKS[key] = _check_new_signature(op)
+            checks, uses_symbols = _CHECKS.get(key) or _check_new_signature(op, key)
             for check in checks:
                 check(op)
-            if kind.verify_symbol_uses is not _NO_SYMBOL_USES:
+            if uses_symbols:
                 self.symbol_users.append(op)
             if successors:
                 _check_successors(op)
             if regions:
                 self._check_regions(op)
-            for value in op.results:
-                visible.add(value)
-                defined.append(value)
+            if results:
+                visible.update(results)
+                defined += results
             op = op.next
+
+    def _note_bad_uses(self, op: Op) -> None:
+        for value in op.operands:
+            if value not in self.visible and self.bad_use is None:
+                self.bad_use = self._diagnose_use(op, value)
 
     def _check_regions(self, op: Op) -> None:
         outer = self.visible
@@ -119,14 +122,14 @@ class _Verifier:
         entry = region.blocks[0]
         if entry.users:
             raise op.error("has a branch to the entry block of a region")
-        single = len(region.blocks) == 1
-        unknown = isinstance(op, UnregisteredOp)
-        if not (single and (unknown or NO_TERMINATOR in op.traits)):
+        if len(region.blocks) > 1:
             for block in region.blocks:
                 _check_terminated(op, block)
-        if not single:
             self._check_graph_of_blocks(region)
             return
+        unknown = isinstance(op, UnregisteredOp)
+        if not unknown and NO_TERMINATOR not in op.traits:
+            _check_terminated(op, entry)
         if unknown or GRAPH_REGIONS in op.traits:
             self.visible.update(entry.definitions())
         self.visible.difference_update(self._check_block(entry))

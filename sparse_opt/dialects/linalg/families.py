@@ -140,8 +140,8 @@ class MatrixProductOp(UserMapped, Casting, EinsumOp):
     def compute(self, b: Builder, elements: Sequence[Value]) -> Value:
         return _add_product(b, elements, unsigned=self.is_unsigned)
 
-    def verify(self) -> None:
-        super().verify()
+    def verify_signature(self) -> None:
+        super().verify_signature()
         for n, (map, default) in enumerate(zip(self.indexing_maps, self.default_maps, strict=True)):
             if not map.is_projected_permutation or not set(map.results) <= set(default.results):
                 raise self.error(
@@ -164,11 +164,11 @@ class ContractOp(UserMapped, Casting, name="linalg.contract"):
     def compute(self, b: Builder, elements: Sequence[Value]) -> Value:
         return _add_product(b, elements, unsigned=self.is_unsigned)
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         maps = self.indexing_maps
         if len(maps) != len(self.operands) or not all(m.is_projected_permutation for m in maps):
             raise self.error("needs indexing_maps that pick distinct loops for each operand")
-        super().verify()
+        super().verify_signature()
         left, right, output = (set(map.results) for map in maps)
         if not (left & right) - output:
             raise self.error("needs a loop that runs over both inputs but not over the output")

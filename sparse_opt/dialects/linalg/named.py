@@ -44,10 +44,10 @@ class NamedOp(StructuredOp):
             return ""
         return f"takes {plural(self.input_count, 'input')} and one output"
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         if fault := self._operand_count_fault():
             raise self.error(fault)
-        super().verify()
+        super().verify_signature()
 
 
 class PointwiseOp(NamedOp):
@@ -86,8 +86,8 @@ class FillOp(PointwiseOp, name="linalg.fill"):
     def compute(self, b: Builder, elements: Sequence[Value]) -> Value:
         return elements[0]
 
-    def verify(self) -> None:
-        super().verify()
+    def verify_signature(self) -> None:
+        super().verify_signature()
         if self.value.type is not (element := scalar_type(self.output)):
             raise self.error(f"needs a value of type {element}, not {self.value.type}")
 

@@ -57,9 +57,9 @@ class MapOp(_WithBody, name="linalg.map"):
     def result_names(self) -> Sequence[tuple[Value, str]]:
         return [(self.results[0], "mapped")]
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         _verify_same_shape(self, self.operands, "all operands")
-        super().verify()
+        super().verify_signature()
 
 
 class ReduceOp(_WithBody, name="linalg.reduce"):
@@ -82,7 +82,7 @@ class ReduceOp(_WithBody, name="linalg.reduce"):
     def result_names(self) -> Sequence[tuple[Value, str]]:
         return [(self.results[0], "reduced")]
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         if not self.operands or len(self.operands) % 2:
             raise self.error("needs one output for each input")
         _verify_same_shape(self, self.inputs, "all inputs")
@@ -90,7 +90,7 @@ class ReduceOp(_WithBody, name="linalg.reduce"):
         if any(a >= b for a, b in pairwise((-1, *self.dimensions.values, self.loop_count))):
             raise self.error(f"needs rising dimensions from 0 to {self.loop_count - 1}")
         _verify_shape(self, self.outputs[0], self.indexing_maps[-1], self.inputs[0])
-        super().verify()
+        super().verify_signature()
 
 
 class _Rearrangement(PointwiseOp):
@@ -124,11 +124,11 @@ class TransposeOp(_Rearrangement, name="linalg.transpose"):
     def result_names(self) -> Sequence[tuple[Value, str]]:
         return [(self.results[0], "transposed")]
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         if sorted(self.permutation.values) != list(range(self.loop_count)):
             raise self.error(f"needs a permutation of the {self.loop_count} dimensions")
         _verify_shape(self, self.input, self.indexing_maps[0], self.init)
-        super().verify()
+        super().verify_signature()
 
     def fold(self) -> Folded:
         unchanged = self.result_types == [self.input.type] and self.indexing_maps[0].is_identity
@@ -149,9 +149,9 @@ class BroadcastOp(_Rearrangement, name="linalg.broadcast"):
     def result_names(self) -> Sequence[tuple[Value, str]]:
         return [(self.results[0], "broadcasted")]
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         added = self.dimensions.values
         if len(set(added) & set(range(self.loop_count))) != len(added):
             raise self.error(f"needs distinct dimensions from 0 to {self.loop_count - 1}")
         _verify_shape(self, self.input, self.indexing_maps[0], self.init)
-        super().verify()
+        super().verify_signature()

@@ -170,11 +170,10 @@ class StructuredOp(Op, traits=[RECURSIVE_EFFECTS]):
         inputs = len(self.inputs)
         return [(a, "in" if a.index < inputs else "out") for a in self.body.arguments]
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         self._verify_operands()
         self._verify_maps()
         self._verify_sizes()
-        self._verify_body()
 
     def _verify_operands(self) -> None:
         if any(isinstance(t, UnrankedTensorType | UnrankedMemRefType) for t in self.operand_types):
@@ -225,7 +224,7 @@ class StructuredOp(Op, traits=[RECURSIVE_EFFECTS]):
                         f" whose size is {size}"
                     )
 
-    def _verify_body(self) -> None:
+    def verify(self) -> None:
         wanted = [scalar_type(operand) for operand in self.operands]
         if self.body.argument_types != wanted:
             listed = ", ".join(map(str, wanted))

@@ -20,14 +20,8 @@ def trip_count(lower: Value, upper: Value, step: Value, *, unsigned: bool = Fals
     """How often a loop runs, if that is known."""
     if lower is upper:
         return 0
-
-    def number(value: Value) -> int | None:
-        constant = value.constant
-        if not isinstance(constant, IntegerAttr):
-            return None
-        return constant.unsigned if unsigned else constant.signed
-
-    first, end, stride = number(lower), number(upper), number(step)
+    end = _number(upper, unsigned)
+    first = None if end is None else _number(lower, unsigned)
     if first is not None and end is not None:
         span: int | None = end - first
     else:
@@ -36,10 +30,21 @@ def trip_count(lower: Value, upper: Value, step: Value, *, unsigned: bool = Fals
         exact = (
             isinstance(flags, arith.OverflowFlags) and ("nuw" if unsigned else "nsw") in flags.flags
         )
-        span = number(add.operands[1]) if add and exact and add.operands[0] is lower else None
-    if span is not None and span <= 0:
+        is_offset = add and exact and add.operands[0] is lower
+        span = _number(add.operands[1], unsigned) if add and is_offset else None
+    if span is None:
+        return None
+    if span <= 0:
         return 0
-    return None if span is None or stride is None or stride <= 0 else -(-span // stride)
+    stride = _number(step, unsigned)
+    return None if stride is None or stride <= 0 else -(-span // stride)
+
+
+def _number(value: Value, unsigned: bool) -> int | None:
+    constant = value.constant
+    if not isinstance(constant, IntegerAttr):
+        return None
+    return constant.unsigned if unsigned else constant.signed
 
 
 @pattern(ForOp)

@@ -72,7 +72,7 @@ class ForOp(Op, name="scf.for", traits=[RECURSIVE_EFFECTS, LOOP_LIKE]):
 
     @property
     def body(self) -> Block:
-        return self.region.entry
+        return self.regions[0].blocks[0]
 
     @property
     def induction_var(self) -> BlockArgument:
@@ -82,14 +82,15 @@ class ForOp(Op, name="scf.for", traits=[RECURSIVE_EFFECTS, LOOP_LIKE]):
     def region_iter_args(self) -> list[BlockArgument]:
         return self.body.arguments[1:]
 
-    def verify(self) -> None:
+    def verify_signature(self) -> None:
         counter, upper, step, *carried = self.operand_types
         if not counter is upper is step:
             raise self.error("needs one type for its bounds and its step")
         _require_same(self, "starts from", carried, "gives", self.result_types)
-        _require_same(
-            self, "passes", [counter, *carried], "its body takes", self.body.argument_types
-        )
+
+    def verify(self) -> None:
+        passed = self.operand_types[2:]
+        _require_same(self, "passes", passed, "its body takes", self.body.argument_types)
 
     def verify_regions(self) -> None:
         _verify_yield(self, self.body, self.result_types)
