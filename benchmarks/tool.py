@@ -70,7 +70,7 @@ SCALED: Sequence[tuple[Callable[[int], str], int, Sequence[str]]] = (
     (inputs.kernels, 20, ["--sparsifier"]),
     (inputs.kernel_chain, 30, LOWERING),
     (inputs.kernel_chain, 20, ["--sparsifier"]),
-    (inputs.dense_chain, 50, ["--linalg-fuse-elementwise-ops"]),
+    (inputs.dense_chain, 300, ["--linalg-fuse-elementwise-ops"]),
     (inputs.loops, 2000, CLEAN_UP),
     (inputs.constants, 2000, CLEAN_UP),
     (inputs.branches, 500, CLEAN_UP),

@@ -1,5 +1,7 @@
 """What the tool does for speed alone gives the same answers as the long way."""
 
+import cProfile
+import pstats
 import random
 import subprocess
 import sys
@@ -73,3 +75,27 @@ def test_a_deferred_package_is_whole_once_a_name_is_asked_of_it():
         assert LarkError is lark.exceptions.LarkError and Lark('start: "a"').parse("a")
     """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def calls_to_fuse(length):
+    kernel = """
+      %t{next} = linalg.generic {{indexing_maps = [#all, #all], iterator_types = ["parallel"]}}
+          ins(%t{n} : tensor<4xf32>) outs(%t0 : tensor<4xf32>) {{
+        ^bb0(%x: f32, %unread: f32):
+          %y = arith.mulf %x, %x : f32
+          linalg.yield %y : f32
+      }} -> tensor<4xf32>"""
+    module = sparse_opt.parse(
+        "#all = affine_map<(i) -> (i)>\nfunc.func @f(%t0: tensor<4xf32>) -> tensor<4xf32> {"
+        + "".join(kernel.format(n=n, next=n + 1) for n in range(length))
+        + f"\nreturn %t{length} : tensor<4xf32>\n}}"
+    )
+    with cProfile.Profile() as profile:
+        sparse_opt.run_pipeline(module, "linalg-fuse-elementwise-ops")
+    assert (str(module).count("linalg.generic"), str(module).count("mulf")) == (1, length)
+    return pstats.Stats(profile).total_calls
+
+
+def test_fusing_a_chain_takes_work_in_proportion_to_its_length():
+    calls_to_fuse(2)  # For the imports.
+    assert calls_to_fuse(400) < 12 * calls_to_fuse(40)

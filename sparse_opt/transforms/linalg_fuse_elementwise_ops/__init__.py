@@ -17,8 +17,7 @@ from sparse_opt.transforms.linalg_fuse_elementwise_ops import (
     reshapes,
 )
 
-PATTERNS = [
-    producers.fuse_producer,
+_OTHER_PATTERNS = [
     constants.inline_fills,
     constants.inline_splat,
     operands.forget_unread_outputs,
@@ -41,4 +40,5 @@ class LinalgFuseElementwiseOps(Pass, title="LinalgElementwiseOpFusionPass"):
     """Compute an elementwise linalg.generic inside the one kernel that reads it."""
 
     def run(self, op: Op) -> None:
-        apply_patterns(op, PATTERNS, top_down=True)
+        fuse = producers.fuse_producer.bind(producers.PlainBodies())
+        apply_patterns(op, [fuse, *_OTHER_PATTERNS], top_down=True)

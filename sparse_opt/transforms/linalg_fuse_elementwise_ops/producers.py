@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from sparse_opt.dialects import affine, linalg
 from sparse_opt.formats import has_sparse_level, is_sparse
-from sparse_opt.ir import AffineMap, Value, end_of
+from sparse_opt.ir import AffineMap, Block, Location, Region, Value, end_of
 from sparse_opt.ir.effects import is_effect_free
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
 from sparse_opt.transforms.linalg_fuse_elementwise_ops.rules import (
@@ -16,26 +18,30 @@ _MOST_SPARSE_INPUTS = 8
 """A sum of more has too many combinations of present and absent entries to be sparsified."""
 
 
+PlainBodies = set[Block]
+"""Those known to have no effects and no linalg.index. Along a chain, one body keeps growing."""
+
+
 @pattern(linalg.GenericOp)
-def fuse_producer(op: linalg.GenericOp, rewriter: Rewriter) -> Outcome:
+def fuse_producer(op: linalg.GenericOp, rewriter: Rewriter, plain: PlainBodies) -> Outcome:
     for position, input in enumerate(op.inputs):
         producer = input.defined_by(linalg.GenericOp)
-        if producer is not None and _is_movable(producer, input):
+        if producer is not None and _is_movable(producer, input, plain):
             fusion = _Fusion(producer, op, position)
             if fusion.is_sound():
-                rewriter.replace(op, fusion.build(rewriter))
+                rewriter.replace(op, fusion.build(rewriter, plain))
                 return rewriter.erase(producer)
     return NoMatch("no input can be computed in place")
 
 
-def _is_movable(producer: linalg.GenericOp, result: Value) -> bool:
+def _is_movable(producer: linalg.GenericOp, result: Value, plain: PlainBodies) -> bool:
     """Whether each element of `result` can be computed alone, where its one use needs it."""
     return (
         result.has_one_use
         and not any(other.users for other in producer.results if other is not result)
         and not producer.has_reduction
         and producer.indexing_maps[len(producer.inputs) + result.index].is_permutation
-        and is_effect_free(producer)
+        and (not producer.effects() if producer.body in plain else is_effect_free(producer))
     )
 
 
@@ -96,7 +102,7 @@ class _Fusion:
             return takes_sparse == has_sparse_level(self.link.type)
         return True
 
-    def build(self, rewriter: Rewriter) -> list[Value]:
+    def build(self, rewriter: Rewriter, plain: PlainBodies) -> list[Value]:
         """Gives what replaces the consumer's results. It guts the producer."""
         producer, consumer, at = self.producer, self.consumer, self.position
         ours = list(
@@ -110,36 +116,54 @@ class _Fusion:
         operands, maps, arguments = zip(
             *inputs, *(ours[n] for n in self.kept), *theirs[split:], strict=True
         )
+        produced = list(producer.yielded)
+        is_plain = producer.body in plain or not producer.uses_indices
         fused = linalg.generic(
             rewriter,
             operands[: len(inputs)],
             operands[len(inputs) :],
             maps,
             consumer.iterator_types,
+            region=self._take_body(arguments, rewriter.loc) if is_plain else None,
         )
+        mapping: dict[Value, Value] = dict(zip(arguments, fused.body.arguments, strict=True))
         with rewriter.at(end_of(fused.body)):
-            self._fill_body(rewriter, dict(zip(arguments, fused.body.arguments, strict=True)))
+            if not is_plain:
+                self._copy_body(rewriter, mapping)
+            self._finish_body(rewriter, mapping, [mapping.get(value, value) for value in produced])
+        if is_plain and not consumer.uses_indices and all(map(is_effect_free, consumer.body)):
+            plain.add(fused.body)
+        else:
+            plain.discard(fused.body)
         return list(fused.results[len(self.kept) :])
 
-    def _fill_body(self, rewriter: Rewriter, mapping: dict[Value, Value]) -> None:
-        producer, consumer = self.producer, self.consumer
-        if producer.uses_indices:
-            self._translate_indices(rewriter, mapping)
-            for inner in list(producer.body)[:-1]:
-                if not isinstance(inner, linalg.IndexOp):
-                    rewriter.clone(inner, mapping)
-        else:
-            # Moved, and not visited again, since along a chain of kernels the body keeps growing.
-            block = rewriter.block
-            for inner in list(producer.body)[:-1]:
-                block.insert(inner.detach())
-            for argument in producer.body.arguments:
-                argument.replace_uses(mapping.get(argument, argument))
-        produced = [mapping.get(value, value) for value in producer.yielded]
+    def _take_body(self, arguments: Sequence[Value], loc: Location) -> Region:
+        """The producer's, without its terminator, and with an argument for each of `arguments`."""
+        body, region = self.producer.body, self.producer.region.take()
+        self.producer.region.insert(Block()).insert(body.terminator.detach())
+        wanted = set(arguments)
+        body.erase_argument(*(own.index for own in body.arguments if own not in wanted))
+        for position, argument in enumerate(arguments):
+            if argument.block is body:
+                body.arguments[position].location = loc
+            else:
+                body.add_argument(argument.type, loc, position)
+        return region
+
+    def _copy_body(self, rewriter: Rewriter, mapping: dict[Value, Value]) -> None:
+        self._translate_indices(rewriter, mapping)
+        for inner in list(self.producer.body)[:-1]:
+            if not isinstance(inner, linalg.IndexOp):
+                rewriter.clone(inner, mapping)
+
+    def _finish_body(
+        self, rewriter: Rewriter, mapping: dict[Value, Value], produced: Sequence[Value]
+    ) -> None:
+        consumer = self.consumer
         mapping[consumer.body.arguments[self.position]] = produced[self.link.index]
         for inner in list(consumer.body)[:-1]:
             rewriter.clone(inner, mapping)
-        kept = [produced[position - len(producer.inputs)] for position in self.kept]
+        kept = [produced[position - len(self.producer.inputs)] for position in self.kept]
         linalg.yield_(rewriter, kept + [mapping.get(value, value) for value in consumer.yielded])
 
     def _translate_indices(self, rewriter: Rewriter, mapping: dict[Value, Value]) -> None:
