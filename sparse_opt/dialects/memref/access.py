@@ -8,8 +8,8 @@ from sparse_opt.dialects.memref import forms
 from sparse_opt.dialects.memref.allocation import ALIGNMENT, AllocLikeOp
 from sparse_opt.dialects.memref.casts import fold_operand_cast, uncast
 from sparse_opt.dialects.memref.views import STRIDED, SubViewOp, ViewOp
+from sparse_opt.dialects.shaped.queries import SizeQueryOp
 from sparse_opt.dialects.shaped.sizes import (
-    is_in_bounds,
     queried_dim,
     size_operand,
     verify_same_element,
@@ -38,9 +38,9 @@ from sparse_opt.ir import (
 )
 from sparse_opt.ir.constraints import ANY_MEMREF, FLOAT, INDEX, MEMREF, SIGNLESS_INTEGER
 from sparse_opt.ir.effects import READ, WRITE, Effect, is_effect_free
-from sparse_opt.ir.traits import NO_EFFECTS, PURE, TERMINATOR, has_parent
+from sparse_opt.ir.traits import PURE, TERMINATOR, has_parent
 from sparse_opt.ir.types import compatible_shapes
-from sparse_opt.syntax import INDEXED_QUERY, Listed, Printer, Subscripted
+from sparse_opt.syntax import Listed, Printer, Subscripted
 
 _BOOLEAN = ("true or false", lambda flag: flag.type is i1)
 _LOCALITY = ("an i32 from 0 to 3", lambda hint: hint.type is i32 and 0 <= hint.value <= 3)
@@ -170,18 +170,10 @@ class AtomicYieldOp(
     value = Operand()
 
 
-class DimOp(Op, name="memref.dim", traits=[NO_EFFECTS]):
-    syntax = INDEXED_QUERY
+class DimOp(SizeQueryOp, name="memref.dim"):
     source = Operand(ANY_MEMREF)
     index = Operand(INDEX)
     size = Result(INDEX, hint="dim")
-
-    def verify_signature(self) -> None:
-        if isinstance(self.source.type, MemRefType) and not self.source.type.rank:
-            raise self.error(f"has no size to give: {self.source.type} has no dimensions")
-
-    def is_speculatable(self) -> bool:
-        return is_in_bounds(self.source, self.index)
 
     def fold(self) -> Folded:
         dim = queried_dim(self.source, self.index)

@@ -71,10 +71,6 @@ def queried_dim(source: Value, dim: Value) -> int | None:
     return None
 
 
-def is_in_bounds(source: Value, dim: Value) -> bool:
-    return queried_dim(source, dim) is not None
-
-
 def verify_dynamic_sizes(op: Op, type: ShapedType, sizes: Sequence[Value]) -> None:
     wanted = type.shape.count(DYNAMIC)
     if len(sizes) != wanted:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from sparse_opt.dialects.shaped.queries import SizeQueryOp
 from sparse_opt.dialects.shaped.sizes import (
     I64_ARRAY,
-    is_in_bounds,
     mix,
     queried_dim,
     same_entries,
@@ -34,22 +34,14 @@ from sparse_opt.ir import (
     index_attr,
 )
 from sparse_opt.ir.constraints import ANY_TENSOR, INDEX, SIGNLESS_INTEGER, TENSOR, containing
-from sparse_opt.ir.traits import NO_EFFECTS, PURE
-from sparse_opt.syntax import INDEXED_QUERY, Listed, Subscripted
+from sparse_opt.ir.traits import PURE
+from sparse_opt.syntax import Listed, Subscripted
 
 
-class DimOp(Op, name="tensor.dim", traits=[NO_EFFECTS]):
-    syntax = INDEXED_QUERY
+class DimOp(SizeQueryOp, name="tensor.dim"):
     source = Operand(ANY_TENSOR)
     index = Operand(INDEX)
     size = Result(INDEX, hint="dim")
-
-    def verify_signature(self) -> None:
-        if isinstance(self.source.type, TensorType) and not self.source.type.rank:
-            raise self.error(f"has no size to give: {self.source.type} has no dimensions")
-
-    def is_speculatable(self) -> bool:
-        return is_in_bounds(self.source, self.index)
 
     def fold(self) -> Folded:
         dim = queried_dim(self.source, self.index)
