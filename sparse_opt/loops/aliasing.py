@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial, reduce
 
 from sparse_opt.dialects import arith, memref
@@ -12,6 +12,7 @@ from sparse_opt.ir import (
     IndexType,
     IntegerType,
     MemRefType,
+    Op,
     Value,
     bit_width,
 )
@@ -53,6 +54,17 @@ def has_extent(buffer: Value) -> bool:
     is_plain = type.layout is None and type.memory_space is None
     is_scalar = isinstance(type.element, IntegerType | IndexType | FloatType)
     return is_plain and is_scalar and bit_width(type.element) in (8, 16, 32, 64)
+
+
+def testable_overlaps(buffer: Value, others: Iterable[Value], loop: Op) -> list[Value] | None:
+    """The `others` that may overlap `buffer`. None if a test before `loop` could not tell."""
+    suspects = [other for other in dict.fromkeys(others) if not are_disjoint(other, buffer)]
+    for other in suspects:
+        if loop.defines(other) or root_of(other) is root_of(buffer):
+            return None
+        if not has_extent(other) or not has_extent(buffer):
+            return None
+    return suspects
 
 
 def test_disjoint(b: Builder, buffer: Value, others: Sequence[Value]) -> Value:

@@ -6,14 +6,18 @@ even where an inner loop is empty, and its floating-point sums may be taken in a
 
 from __future__ import annotations
 
-from sparse_opt.dialects import arith, memref, scf
+from typing import NamedTuple
+
+from sparse_opt.dialects import arith, memref, scf, vector
 from sparse_opt.ir import Builder, Op, Type, Value, f32, f64, index
+from sparse_opt.ir.traits import NO_EFFECTS
 from sparse_opt.sparsifier.emit.loops import LOOP_TAG
 
 LINE_BYTES = 64
 """Of a cache line."""
 WIDE_FLOATS = (f32, f64)
 """In narrower ones, another order of rounding would show."""
+_HARMLESS = (scf.ForOp, scf.IfOp, scf.WhileOp, memref.PrefetchOp)
 
 
 def is_kernel_loop(op: Op | None) -> bool:
@@ -62,6 +66,25 @@ def streams(loop: scf.ForOp, op: Op | None) -> bool:
         and [*op.indices] == [loop.induction_var]
         and not loop.defines(op.memref)
     )
+
+
+class Accesses(NamedTuple):
+    loads: list[Op]
+    """The buffer is the first operand of each."""
+    stores: list[memref.StoreOp]
+
+
+def accesses(loop: scf.ForOp) -> Accesses | None:
+    """Those anywhere in a loop. None if it has any other effect."""
+    found = Accesses([], [])
+    for op in loop.walk():
+        if isinstance(op, memref.LoadOp | vector.LoadOp | vector.MaskedLoadOp):
+            found.loads.append(op)
+        elif isinstance(op, memref.StoreOp):
+            found.stores.append(op)
+        elif NO_EFFECTS not in op.traits and not isinstance(op, _HARMLESS):
+            return None
+    return found
 
 
 def coordinate_load(loop: scf.ForOp, value: Value) -> Op | None:

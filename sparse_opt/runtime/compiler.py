@@ -37,6 +37,7 @@ from sparse_opt.runtime.native import jit
 from sparse_opt.runtime.native.glue import Glue
 from sparse_opt.runtime.native.protocol import ENTRY
 from sparse_opt.runtime.signature import Signature, find_entry, signature_of
+from sparse_opt.sparsifier.parallel import Strategy
 from sparse_opt.syntax.parser import parse_source
 from sparse_opt.transforms.outline_parallel_loops import TASK_ATTRIBUTE
 
@@ -84,7 +85,9 @@ def _compile(source: Source, options: Options) -> Compiled:
     written = _written_arrays(entry, signature)
     if options.threads > 1:
         tasks = _TASKS_PER_THREAD * options.threads
-        _run(module, [named_pass("outline-parallel-loops", tasks=tasks)])
+        is_serial = pipeline.parallelization_strategy is Strategy.NONE
+        copies = options.threads if pipeline.optimize and not is_serial else 1
+        _run(module, [named_pass("outline-parallel-loops", tasks=tasks, copies=copies)])
     forks = _declare_forks(module)
     failures = insert_checks(module)
     _run(module, list(pipeline.to_llvm()))

@@ -14,6 +14,8 @@ KERNELS = [
     ("ij,j->i", "csr", "dense", np.float64),
     ("ij,j->i", "csc", "dense", np.float32),
     ("ij,jk->ik", "csr", "dense", np.float64),
+    ("ij,jk->ik", "csc", "dense", np.int64),
+    ("ij,i->j", "dcsr", "dense", np.float64),
     ("ij,jk->ik", "dcsr", "dense", np.int32),
     ("ij,jk->ik", "bsr4x2", "dense", np.float32),
     ("ij,ik,jk->ij", "csr", "csr", np.float64),
@@ -57,11 +59,15 @@ func.func @f(%a: tensor<?x?xf64, #csr>, %b: tensor<?x?xf64>, %c: tensor<?x?xf64>
 """
 
 
-def test_a_result_that_is_an_argument():
+@pytest.mark.parametrize(
+    ("levels", "threads"), [("i : dense, j : compressed", 1), ("j : dense, i : compressed", 3)]
+)
+def test_a_result_that_is_an_argument(levels, threads):
     random = np.random.default_rng(1)
-    a = sparse.csr_array(uneven_rows(random, (50, 50), float))
-    b, c = small_integers(random, (2, 50, 45), float)
-    kernel = sparse_opt.compile(ACCUMULATE, threads=1)
+    a = sparse.csr_array(uneven_rows(random, (200, 200), float))
+    b, c = small_integers(random, (2, 200, 45), float)
+    text = ACCUMULATE.replace("i : dense, j : compressed", levels)
+    kernel = sparse_opt.compile(text, threads=threads)
     assert list(kernel._function.written) == [2]  # The test for overlap causes no copies.
     np.testing.assert_array_equal(kernel(a, b, c), c + a @ b)
     expected = b + a @ b

@@ -6,6 +6,8 @@ becomes a call of `@f_fork(%count, %bounds, ...)`, which calls `@f_task(%t, %bou
 `%t` below `%count`. A task runs the iterations from `%bounds[%t]` to `%bounds[%t + 1]`. The result
 is ordinary IR that runs on one thread; a runtime replaces the body of each function that has the
 attribute `sparse_opt.task` with one that hands the tasks to its threads.
+
+With `copies`, a kernel's loop that is serial only because it scatters sums is split too.
 """
 
 from __future__ import annotations
@@ -14,8 +16,15 @@ from dataclasses import dataclass
 
 from sparse_opt.dialects import func, scf
 from sparse_opt.ir import Op, SymbolTables
+from sparse_opt.loops.kernels import is_kernel_loop
 from sparse_opt.passes import Pass, option
-from sparse_opt.transforms.outline_parallel_loops.tasks import TASK_ATTRIBUTE, can_outline, outline
+from sparse_opt.transforms.outline_parallel_loops.scatters import Scatter, privatize
+from sparse_opt.transforms.outline_parallel_loops.tasks import (
+    TASK_ATTRIBUTE,
+    Copies,
+    can_outline,
+    outline,
+)
 
 __all__ = ["TASK_ATTRIBUTE", "OutlineParallelLoops"]
 
@@ -26,6 +35,9 @@ class OutlineParallelLoops(Pass, anchor="builtin.module"):
 
     tasks: int = option(8, "The most tasks that a loop is split into.")
     grain: int = option(150_000, "The least work, counted in ops, that makes a task.")
+    copies: int = option(
+        1, "The most tasks for a loop that scatters sums, each into a copy of its own.", minimum=1
+    )
 
     def run(self, op: Op) -> None:
         if self.tasks < 1 or self.grain < 1:
@@ -34,7 +46,28 @@ class OutlineParallelLoops(Pass, anchor="builtin.module"):
         for function in op.children():
             if not isinstance(function, func.FuncOp):
                 continue
+            private = dict(self._privatize_scatters(function)) if self.copies > 1 else {}
             loops = function.find_all(scf.ParallelOp)
             for loop in [loop for loop in loops if not loop.enclosing(scf.ParallelOp)]:
                 if can_outline(loop):
-                    outline(loop, function, names, most_tasks=self.tasks, grain=self.grain)
+                    copies = private.get(loop)
+                    outline(
+                        loop,
+                        function,
+                        names,
+                        most_tasks=self.tasks,
+                        grain=self.grain,
+                        copies=copies,
+                    )
+
+    def _privatize_scatters(self, function: Op) -> list[tuple[scf.ParallelOp, Copies]]:
+        loops = function.find_all(scf.ForOp)
+        outermost = [
+            loop for loop in loops if not any(map(_is_kernel_or_parallel, loop.ancestors()))
+        ]
+        scatters = list(filter(None, map(Scatter.of, outermost)))
+        return [privatize(each, min(self.copies, self.tasks), self.grain) for each in scatters]
+
+
+def _is_kernel_or_parallel(op: Op) -> bool:
+    return is_kernel_loop(op) or isinstance(op, scf.ParallelOp)

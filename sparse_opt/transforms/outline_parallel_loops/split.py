@@ -8,25 +8,28 @@ from sparse_opt.ir import Builder, Value, index
 from sparse_opt.transforms.outline_parallel_loops.work import Work
 
 
-def split(b: Builder, work: Work, bounds: Value, *, most_tasks: int, grain: int) -> Value:
+def total_work(b: Builder, work: Work) -> Value:
+    """Or 0 for a single iteration, which cannot be split."""
+    trips = as_value(b, work.trips)
+    several = scf.if_(b, arith.cmpi(b, "ugt", trips, arith.one(b, index)), [index])
+    with several.then():
+        several.yield_(as_value(b, work.of_first(trips)))
+    with several.otherwise():
+        several.yield_(arith.zero(b, index))
+    return several.results[0]
+
+
+def split(b: Builder, work: Work, bounds: Value, *, most_tasks: Value, grain: int) -> Value:
     """Fills `bounds` with numbers of iterations, from 0 to all. Gives the number of tasks."""
     zero, one = arith.zero(b, index), arith.one(b, index)
-    trips = as_value(b, work.trips)
-    several = scf.if_(b, arith.cmpi(b, "ugt", trips, one), [index])
-    with several.then():
-        total = as_value(b, work.of_first(trips))
-        worthwhile = arith.maxui(b, arith.divui(b, total, arith.index_constant(b, grain)), one)
-        possible = arith.minui(b, trips, arith.index_constant(b, most_tasks))
-        count = arith.minui(b, worthwhile, possible)
-        with scf.for_(b, one, count) as task:
-            whole = total if work.segments else trips
-            share = arith.divui(b, arith.muli(b, whole, task.index), count)
-            first = _first_to_reach(b, work, share, trips) if work.segments else share
-            memref.store(b, first, bounds, [task.index])
-        several.yield_(count)
-    with several.otherwise():
-        several.yield_(one)
-    (count,) = several.results
+    trips, total = as_value(b, work.trips), total_work(b, work)
+    worthwhile = arith.divui(b, total, arith.index_constant(b, grain))
+    count = arith.maxui(b, arith.minui(b, worthwhile, arith.minui(b, trips, most_tasks)), one)
+    with scf.for_(b, one, count) as task:
+        whole = total if work.segments else trips
+        share = arith.divui(b, arith.muli(b, whole, task.index), count)
+        first = _first_to_reach(b, work, share, trips) if work.segments else share
+        memref.store(b, first, bounds, [task.index])
     memref.store(b, zero, bounds, [zero])
     memref.store(b, trips, bounds, [count])
     return count

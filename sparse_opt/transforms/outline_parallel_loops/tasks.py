@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from sparse_opt.dialects import arith, func, memref, scf
 from sparse_opt.ir import (
@@ -33,6 +34,14 @@ _STORABLE = (IntegerType, IndexType, FloatType, ComplexType, VectorType)
 Mapping = dict[Value, Value]
 
 
+class Copies(NamedTuple):
+    """Of a buffer, for a loop in which each task needs its own."""
+
+    most_tasks: Value
+    number: Value
+    """A constant that stands for the number of the task."""
+
+
 def can_outline(loop: scf.ParallelOp) -> bool:
     """A loop that prints stays on one thread, to keep its output readable."""
     prints = any(op.name == "vector.print" for op in loop.walk())
@@ -47,7 +56,13 @@ def can_outline(loop: scf.ParallelOp) -> bool:
 
 
 def outline(
-    loop: scf.ParallelOp, home: func.FuncOp, names: dict[str, Op], *, most_tasks: int, grain: int
+    loop: scf.ParallelOp,
+    home: func.FuncOp,
+    names: dict[str, Op],
+    *,
+    most_tasks: int,
+    grain: int,
+    copies: Copies | None = None,
 ) -> None:
     b = Builder(before(loop), loop.loc)
     work = Work(b, loop)
@@ -59,13 +74,16 @@ def outline(
         # For each task, whether it has reduced anything, and to what.
         types = [i1, *loop.result_types] if loop.results else []
         partials = [memref.alloca(b, MemRefType((most_tasks,), type)) for type in types]
-    count = split(b, work, bounds, most_tasks=most_tasks, grain=grain)
+    most = copies.most_tasks if copies else arith.index_constant(b, most_tasks)
+    count = split(b, work, bounds, most_tasks=most, grain=grain)
     constants, captured = _captured(loop)
     passed = [bounds, *partials, *captured]
     with b.at(after(home)):
         task = _new_function(b, f"{home.sym_name.value}_task", names, passed)
         fork = _new_function(b, f"{home.sym_name.value}_fork", names, passed)
-    _fill_task(task, loop, constants, passed, len(partials))
+    mapping = _fill_task(task, loop, constants, passed, len(partials))
+    if copies:
+        mapping[copies.number].replace_uses(task.arguments[0])
     _fill_fork(fork, task)
     func.call(b, fork, [count, *passed])
     if partials:
@@ -107,7 +125,8 @@ def _fill_task(
     constants: Sequence[Op],
     passed: Sequence[Value],
     partial_count: int,
-) -> None:
+) -> Mapping:
+    """Gives what stands in the task for each value of the loop."""
     b = Builder(end_of(task.body.entry), task.loc)
     number, bounds, *rest = task.arguments
     mapping: Mapping = dict(zip(passed, [bounds, *rest], strict=True))
@@ -128,6 +147,7 @@ def _fill_task(
     for value, partial in zip(state, rest[:partial_count], strict=True):
         memref.store(b, value, partial, [number])
     func.return_(b)
+    return mapping
 
 
 def _iterate(

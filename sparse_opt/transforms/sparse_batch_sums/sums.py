@@ -6,13 +6,10 @@ from typing import NamedTuple
 
 from sparse_opt.dialects import arith, memref, scf, vector
 from sparse_opt.ir import Op, Value, VectorType
-from sparse_opt.ir.traits import NO_EFFECTS
 from sparse_opt.loops import aliasing, kernels
 
 WAYS = 4
 """How many iterations make a batch."""
-
-_LOADS = (memref.LoadOp, vector.LoadOp, vector.MaskedLoadOp)
 
 
 class StoredSum(NamedTuple):
@@ -27,6 +24,8 @@ class StoredSum(NamedTuple):
     def in_loop(loop: scf.ForOp) -> StoredSum | None:
         if loop.results or not kernels.is_kernel_loop(loop) or not kernels.is_counting(loop):
             return None
+        if any(op.regions and (op.results or not isinstance(op, scf.IfOp)) for op in loop.body):
+            return None  # A sum in a loop of its own is too long to gain, or to copy.
         reductions = [op for op in loop.body if isinstance(op, vector.ReductionOp)]
         if len(reductions) != 1 or not _is_plain_sum(loop, reductions[0]):
             return None
@@ -65,14 +64,11 @@ def _is_next_place(loop: scf.ForOp, op: Op) -> bool:
 
 def _reads_no_result(loop: scf.ForOp) -> bool:
     """Also that the loop has no other effect than its stores, each to a buffer of its own."""
-    read, written = [], []
-    for op in (op for child in loop.body for op in child.walk()):
-        if isinstance(op, _LOADS):
-            read.append(op.operands[0])
-        elif _is_next_place(loop, op):
-            written.append(op.operands[1])
-        elif NO_EFFECTS not in op.traits and not isinstance(op, scf.IfOp | memref.PrefetchOp):
-            return False
+    accesses = kernels.accesses(loop)
+    if accesses is None or not all(_is_next_place(loop, store) for store in accesses.stores):
+        return False
+    read = [load.operands[0] for load in accesses.loads]
+    written = [store.memref for store in accesses.stores]
     return all(
         aliasing.are_disjoint(buffer, other)
         for number, buffer in enumerate(written)

@@ -113,15 +113,5 @@ def _reads_elsewhere(op: Op, buffer: Value) -> bool:
 
 def _suspects(outer: scf.ForOp, store: memref.StoreOp) -> list[Value] | None:
     """None if not even a test at run time would do."""
-    out = store.memref
-    suspects = {
-        load.memref: None
-        for load in outer.find_all(memref.LoadOp)
-        if not _reads_place(load, store) and not _reads_elsewhere(load, out)
-    }
-    for buffer in suspects:
-        if outer.defines(buffer) or aliasing.root_of(buffer) is aliasing.root_of(out):
-            return None
-        if not aliasing.has_extent(buffer) or not aliasing.has_extent(out):
-            return None
-    return list(suspects)
+    loads = (load for load in outer.find_all(memref.LoadOp) if not _reads_place(load, store))
+    return aliasing.testable_overlaps(store.memref, (load.memref for load in loads), outer)
