@@ -1,5 +1,7 @@
 """Cases that are too rare for the first seeds of the random programs, with their right values."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -94,3 +96,60 @@ def test_a_run_time_test_compiles_once_its_zeros_are_folded():
       return %r : tensor<f32>
     }"""
     assert compiled(text, np.float32([5, 0]), np.float32([[1, 0], [0, 0]]), np.float32(0)) == 15
+
+
+GROUPS = """
+#NM = #sparse_tensor.encoding<{ map = (i) -> (i floordiv 4 : dense, i mod 4 : structured[2, 4]) }>
+!groups = tensor<8xf32, #NM>
+func.func private @new() -> !groups {
+  %empty = tensor.empty() : !groups
+  return %empty : !groups
+}
+func.func private @fill(%empty: !groups) -> !groups {
+  %c5 = arith.constant 5 : index
+  %one = arith.constant 1.0 : f32
+  %0 = tensor.insert %one into %empty[%c5] : !groups
+  %1 = sparse_tensor.load %0 hasInserts : !groups
+  return %1 : !groups
+}
+func.func @main(%flag: i1) -> (!groups, tensor<8xf32>) {
+  BODY
+  %dense = sparse_tensor.convert %read : !groups to tensor<8xf32>
+  return %result, %dense : !groups, tensor<8xf32>
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("body", "values"),
+    [
+        (
+            "%result = bufferization.alloc_tensor() : !groups\n%read = call @new() : () -> !groups",
+            [0, 0, 0, 0],
+        ),
+        (
+            """%read = tensor.empty() : !groups
+            %result = call @fill(%read) : (!groups) -> !groups""",
+            [0, 0, 0, 1],
+        ),
+        (
+            """%empty = call @new() : () -> !groups
+            %result = call @fill(%empty) : (!groups) -> !groups
+            %read = scf.if %flag -> !groups {
+              %0 = tensor.empty() : !groups
+              scf.yield %0 : !groups
+            } else {
+              scf.yield %result : !groups
+            }""",
+            [0, 0, 0, 1],
+        ),
+    ],
+)
+@pytest.mark.parametrize("is_dynamic", [False, True])
+def test_a_new_tensor_of_groups_reads_as_zeros(body, values, is_dynamic):
+    text = GROUPS.replace("BODY", body)
+    if is_dynamic:
+        text = text.replace("<8x", "<?x").replace("() : !groups", "(%c8) : !groups")
+        text = re.sub(r"(?m)^func.*", r"\g<0> %c8 = arith.constant 8 : index", text)
+    result, dense = compiled(text, True)
+    assert (result.values.tolist(), dense.tolist()) == (values, [0] * 8)

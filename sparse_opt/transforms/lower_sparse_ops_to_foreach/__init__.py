@@ -8,7 +8,13 @@ from sparse_opt.ir import Op
 from sparse_opt.passes import Pass, option
 from sparse_opt.rewrite import apply_patterns
 from sparse_opt.storage.runtime_calls import RuntimeCalls
-from sparse_opt.transforms.lower_sparse_ops_to_foreach import copies, files, reshapes, sizes
+from sparse_opt.transforms.lower_sparse_ops_to_foreach import (
+    copies,
+    empty_groups,
+    files,
+    reshapes,
+    sizes,
+)
 from sparse_opt.transforms.pre_sparsification_rewrite import print_arrays
 
 
@@ -27,3 +33,4 @@ class LowerSparseOpsToForeach(Pass, anchor="builtin.module"):
         if not self.enable_runtime_library:
             patterns.append(files.read_through_coo)
         apply_patterns(op, patterns)
+        empty_groups.pad_empty_tensors(op)
