@@ -46,6 +46,7 @@ WORKLOADS = (
         made_by=["--sparsification-and-bufferization"],
     ),
     Workload("sparsifying 500 different kernels", lambda: inputs.kernels(500), SPARSIFY),
+    Workload("sparsifying 500 copies of SpMV", lambda: inputs.spmv_copies(500), SPARSIFY),
 )
 
 LOWERING = (

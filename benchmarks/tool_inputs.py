@@ -74,6 +74,18 @@ def kernels(count: int) -> str:
     return "".join(functions)
 
 
+def spmv_copies(count: int) -> str:
+    """So little to read, and to print, that the passes take nearly all the time."""
+    csr = "#csr = #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : compressed) }>\n"
+    type = "tensor<32xf64>"
+    operands = {"%a": "tensor<32x64xf64, #csr>", "%x": "tensor<64xf64>", "%y": type}
+    body = ["%p = arith.mulf %x0, %x1 : f64", "%s = arith.addf %x2, %p : f64"]
+    lines = _generic("%r", "ij,j->i", operands, [*body, "linalg.yield %s : f64"])
+    parameters = ", ".join(f"{name}: {type}" for name, type in operands.items())
+    lines.append(f"return %r : {type}")
+    return csr + "".join(_function(f"spmv{n}", parameters, lines, type) for n in range(count))
+
+
 def loops(ops: int) -> str:
     """Functions of ten small loops each."""
     parameters = "%m: memref<?xf64>, %p: memref<?xindex>, %n: index, %a0: f64"

@@ -21,6 +21,7 @@ from sparse_opt.formats import encoding_of
 from sparse_opt.interpreter import Entries, interpret
 from sparse_opt.passes.registry import named_pass
 from sparse_opt.runtime.data import packing
+from sparse_opt.transforms.outline_parallel_loops import scatters
 
 SEEDS = range(int(os.environ.get("SPARSE_OPT_SEEDS", "20")))
 DENSITIES = [[0.5], [0.15, 0.5, 0.9], [1], [0, 0.4, 1]]
@@ -98,7 +99,10 @@ def test_compiled_code_agrees_with_the_interpreter(seed):
     print(f"// {settings}\n{text}")
     tolerance = max((TOLERANCES[type] for type in re.findall(r"f(?:16|32|64)", text)), default=0)
     module = sparse_opt.parse(text)
-    with mock.patch("sparse_opt.runtime.compiler.named_pass", with_tiny_tasks):
+    with (
+        mock.patch("sparse_opt.runtime.compiler.named_pass", with_tiny_tasks),
+        mock.patch.object(scatters, "_WORK_FOR_AN_ELEMENT", 0),
+    ):
         kernel = sparse_opt.compile(text, cache=False, **settings)
     for densities in DENSITIES:
         arguments = random_arguments(rng, function, densities)
