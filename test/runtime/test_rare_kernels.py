@@ -153,3 +153,15 @@ def test_a_new_tensor_of_groups_reads_as_zeros(body, values, is_dynamic):
         text = re.sub(r"(?m)^func.*", r"\g<0> %c8 = arith.constant 8 : index", text)
     result, dense = compiled(text, True)
     assert (result.values.tolist(), dense.tolist()) == (values, [0] * 8)
+
+
+def test_a_size_beside_a_zero_is_taken_from_the_output_shape():
+    text = """
+    #SV = #sparse_tensor.encoding<{ map = (i) -> (i : compressed) }>
+    #CSR = #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : compressed) }>
+    func.func @main(%a: tensor<?xf64, #SV>, %rows: index) -> tensor<?x0xf64, #CSR> {
+      %0 = tensor.expand_shape %a [[0, 1]] output_shape [%rows, 0]
+        : tensor<?xf64, #SV> into tensor<?x0xf64, #CSR>
+      return %0 : tensor<?x0xf64, #CSR>
+    }"""
+    assert compiled(text, np.zeros(0), 4).shape == (4, 0)

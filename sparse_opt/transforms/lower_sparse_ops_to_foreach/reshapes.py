@@ -94,7 +94,7 @@ def _expanded_sizes(op: tensor.ExpandShapeOp, b: Builder) -> list[Value]:
         for dim in group:
             if shape[dim] != DYNAMIC:
                 sizes.append(arith.index_constant(b, shape[dim]))
-            elif len(known) == len(group) - 1:
+            elif len(known) == len(group) - 1 and 0 not in known:
                 sizes.append(arith.divui(b, whole, arith.index_constant(b, math.prod(known))))
             else:
                 sizes.append(_as_index(b, op.output_sizes[dim]))
