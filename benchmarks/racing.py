@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-_FEWEST_ROUNDS = 3
+_FEWEST_ROUNDS = 9
 _MOST_ROUNDS = 51
 _SHORT_CALL = 0.15
 _OPENMP_SPIN = 0.003
