@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from sparse_opt.dialects import arith, func, linalg, memref, scf
 from sparse_opt.dialects.scf.flow import channels
@@ -35,7 +35,9 @@ class ArgumentEffects:
         if isinstance(user, func.CallOp):
             return self._into_call(user, position)
         if isinstance(user, func.ReturnOp):
-            return [call.results[position] for call in _callers(user)]
+            function = user.enclosing(func.FuncOp)
+            assert function is not None
+            return [call.results[position] for call in function.callers()]
         if receivers := _receivers(user, position):
             return receivers
         if user.successors:
@@ -51,13 +53,6 @@ class ArgumentEffects:
             return [callee.arguments[position]]
         self.is_written |= not call.callee.name.startswith(_READING_LIBRARY_CALLS)
         return call.results
-
-
-def _callers(return_op: Op) -> Iterator[func.CallOp]:
-    function = return_op.enclosing(func.FuncOp)
-    assert function is not None and function.parent_op is not None
-    calls = function.parent_op.find_all(func.CallOp)
-    return (call for call in calls if call.callee is function.symbol)
 
 
 def _receivers(user: Op, position: int) -> list[Value]:

@@ -17,6 +17,7 @@ from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.dialects.scf import flow
 from sparse_opt.formats import Levels, is_sparse, levels_of
 from sparse_opt.ir import DYNAMIC, Block, Builder, Op, Value, before
+from sparse_opt.sparsifier.output import is_fresh
 
 
 class Link(NamedTuple):
@@ -77,8 +78,7 @@ def new_tensors(scope: Op) -> list[Op]:
     return [
         op
         for op in scope.walk()
-        if isinstance(op, tensor.EmptyOp)
-        or (isinstance(op, bufferization.AllocTensorOp) and not op.copy)
+        if op.results and is_fresh(op.results[0])
         if is_sparse(op.result.type) and levels_of(op.result).is_identity
     ]
 

@@ -135,7 +135,7 @@ from sparse_opt.dialects.arith.integers import (
     SubIOp,
     XOrIOp,
 )
-from sparse_opt.dialects.arith.matching import is_float, is_integer, uniform_constant
+from sparse_opt.dialects.arith.matching import is_float, is_integer, is_zero, uniform_constant
 
 __all__ = [
     "FLOAT_PREDICATES",
@@ -236,6 +236,7 @@ __all__ = [
     "is_float",
     "is_integer",
     "is_nonzero",
+    "is_zero",
     "maximumf",
     "maxnumf",
     "maxsi",

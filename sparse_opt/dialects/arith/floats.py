@@ -3,7 +3,7 @@
 import math
 
 from sparse_opt.dialects.arith.bases import FloatBinaryOp, FloatUnaryOp
-from sparse_opt.dialects.arith.matching import is_float
+from sparse_opt.dialects.arith.matching import is_zero
 from sparse_opt.ir import Folded
 from sparse_opt.ir.traits import COMMUTATIVE
 
@@ -27,11 +27,7 @@ class MulFOp(FloatBinaryOp, name="arith.mulf", traits=[COMMUTATIVE]):
 
     def simplify(self) -> Folded:
         flags = self.fastmath.flags
-        if (
-            "nnan" in flags
-            and "nsz" in flags
-            and (is_float(self.rhs, 0.0) or is_float(self.rhs, -0.0))
-        ):
+        if "nnan" in flags and "nsz" in flags and is_zero(self.rhs):
             return self.rhs
         return super().simplify()
 

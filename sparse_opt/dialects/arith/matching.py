@@ -38,5 +38,11 @@ def is_float(value: Value, number: float) -> bool:
     return constant.value == number and constant is FloatAttr.of(number, constant.type)
 
 
+def is_zero(value: Value) -> bool:
+    """Whether `value` is an integer's zero, or a float's of either sign."""
+    constant = uniform_constant(value)
+    return isinstance(constant, IntegerAttr | FloatAttr) and constant.value == 0
+
+
 def is_poison(constant: Attribute | None) -> bool:
     return isinstance(constant, DialectAttribute) and constant.name == "ub.poison"

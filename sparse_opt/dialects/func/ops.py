@@ -71,6 +71,11 @@ class FuncOp(Op, name="func.func", traits=[ISOLATED, SYMBOL]):
     def arguments(self) -> list[BlockArgument]:
         return self.body.entry.arguments
 
+    def callers(self) -> list[CallOp]:
+        """The direct calls of it in its module, found by a walk."""
+        assert self.parent_op is not None
+        return [call for call in self.parent_op.find_all(CallOp) if call.callee is self.symbol]
+
     def verify(self) -> None:
         if self.is_declaration and symbol_visibility(self) == "public":
             raise self.error(f"{self.symbol} has no body, so it must be marked private")

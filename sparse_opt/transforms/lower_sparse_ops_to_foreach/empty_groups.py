@@ -12,28 +12,28 @@ from sparse_opt.dialects import bufferization, func, tensor
 from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.dialects.shaped.sizes import as_value, mix
 from sparse_opt.formats import is_sparse, levels_of
-from sparse_opt.ir import Builder, Op, Value, after
+from sparse_opt.ir import Builder, Op, SymbolTables, Value, after
 from sparse_opt.ir.traits import TERMINATOR
+from sparse_opt.sparsifier.output import is_fresh
 from sparse_opt.storage import filling
 
 _BLIND_TO_ENTRIES = (bufferization.DeallocTensorOp, st.LvlOp, tensor.DimOp)
 
 
 def pad_empty_tensors(module: Op) -> None:
+    symbols = SymbolTables()
     for op in module.walk():
-        is_copy = isinstance(op, bufferization.AllocTensorOp) and op.copy is not None
-        is_new = isinstance(op, tensor.EmptyOp | bufferization.AllocTensorOp) and not is_copy
-        if is_new and _has_groups(op.result):
-            _pad_for_readers(op, module)
+        if op.results and is_fresh(op.results[0]) and _has_groups(op.result):
+            _pad_for_readers(op, symbols)
 
 
 def _has_groups(value: Value) -> bool:
     return is_sparse(value.type) and levels_of(value).lvl_types[-1].is_structured
 
 
-def _pad_for_readers(op: Op, module: Op) -> None:
+def _pad_for_readers(op: Op, symbols: SymbolTables) -> None:
     b, users = Builder(after(op), op.loc), list(op.result.users)
-    others = [user for user in users if not _leads_to_insertion(op.result, user, module)]
+    others = [user for user in users if not _leads_to_insertion(op.result, user, symbols)]
     readers = [user for user in others if not isinstance(user, _BLIND_TO_ENTRIES)]
     if readers and len(others) == len(users):
         op.result.replace_uses(_padded(b, op), users)
@@ -49,28 +49,28 @@ def _padded(b: Builder, empty: Op) -> Value:
     return filling.finish_insertions(b, filling.insert_groups(b, zeros, empty.result))
 
 
-def _leads_to_insertion(value: Value, user: Op, module: Op) -> bool:
+def _leads_to_insertion(value: Value, user: Op, symbols: SymbolTables) -> bool:
     uses, seen = [(value, user)], {value}
     for used, op in uses:
         is_finish = isinstance(op, st.LoadOp) and op.has_inserts
         if is_finish or isinstance(op, tensor.InsertOp | st.ExpandOp | st.CompressOp):
             return True
-        for later in _later_names(used, op, module):
+        for later in _later_names(used, op, symbols):
             if later not in seen and _has_groups(later):
                 seen.add(later)
                 uses += [(later, next_user) for next_user in later.users]
     return False
 
 
-def _later_names(value: Value, user: Op, module: Op) -> Iterator[Value]:
+def _later_names(value: Value, user: Op, symbols: SymbolTables) -> Iterator[Value]:
     """At least the values that `user` may hand `value` on to."""
     if isinstance(user, st.ForeachOp) and value not in user.init_args:
         return
     holders: Sequence[Op | None] = [user.parent_op if TERMINATOR in user.traits else user]
     if isinstance(user, func.CallOp):
-        holders = [op for op in module.find_all(func.FuncOp) if op.symbol is user.callee]
+        holders = [symbols.lookup(user, user.callee)]
     elif isinstance(user, func.ReturnOp) and (function := user.enclosing(func.FuncOp)):
-        holders = [op for op in module.find_all(func.CallOp) if op.callee is function.symbol]
+        holders = function.callers()
     for holder in filter(None, holders):
         yield from holder.results
         for block in [*user.successors, *(b for region in holder.regions for b in region.blocks)]:

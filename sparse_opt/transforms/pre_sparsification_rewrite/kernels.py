@@ -5,9 +5,6 @@ from __future__ import annotations
 from sparse_opt.dialects import arith, bufferization, linalg, sparse_tensor
 from sparse_opt.formats import has_sparse_level, is_sparse
 from sparse_opt.ir import (
-    DenseElementsAttr,
-    FloatAttr,
-    IntegerAttr,
     Op,
     TensorType,
     Value,
@@ -23,18 +20,11 @@ _PRODUCTS = (arith.MulFOp, arith.MulIOp)
 _SUMS = (arith.AddFOp, arith.AddIOp)
 
 
-def _is_zero(value: Value) -> bool:
-    constant = value.constant
-    if isinstance(constant, DenseElementsAttr) and constant.is_splat:
-        constant = constant.element(0)
-    return isinstance(constant, IntegerAttr | FloatAttr) and constant.value == 0
-
-
 def _zeros_in(value: Value) -> Value | None:
     """The constant of zeros that a tensor is, or is a copy of."""
     allocation = value.defined_by(bufferization.AllocTensorOp)
     contents = allocation.copy if allocation else value
-    return contents if contents and _is_zero(contents) else None
+    return contents if contents and arith.is_zero(contents) else None
 
 
 def _has_fresh_output(op: linalg.GenericOp) -> bool:
@@ -73,7 +63,7 @@ def zero_kernel(op: linalg.GenericOp, rewriter: Rewriter) -> Outcome:
     (stored,), (output,) = op.yielded, op.outputs
     if stored.op is None and stored.block is op.body:
         stored = op.operands[stored.index]
-    if not _is_zero(stored) or not is_effect_free(op):
+    if not arith.is_zero(stored) or not is_effect_free(op):
         return NoMatch("the kernel does more than store zeros")
     if is_sparse(output.type):
         return rewriter.replace(op, output)

@@ -96,9 +96,5 @@ def _keeps_proportion(op: Op, scaled: set[Value]) -> bool:
     if isinstance(op, vector.BroadcastOp | arith.NegFOp | arith.MulFOp):
         return sum(operand in scaled for operand in op.operands) == 1
     if isinstance(op, arith.AddFOp | arith.SubFOp | arith.SelectOp):
-        return all(term in scaled or _is_zero(term) for term in op.operands[-2:])
+        return all(term in scaled or arith.is_zero(term) for term in op.operands[-2:])
     return False
-
-
-def _is_zero(value: Value) -> bool:
-    return arith.is_float(value, 0.0) or arith.is_float(value, -0.0)
