@@ -3,13 +3,31 @@
 import contextlib
 import os
 import zlib
+from collections.abc import Iterator
+from contextvars import ContextVar
 
 _CHECKSUM_BYTES = 4
+_is_allowed = ContextVar("cache_is_allowed", default=True)
 
 
-def cache_path(*names: str) -> str:
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return os.path.join(home, "sparse-opt", *names)
+@contextlib.contextmanager
+def cache_allowed(allowed: bool) -> Iterator[None]:
+    """Unless `allowed`, this thread has no cache folder meanwhile."""
+    token = _is_allowed.set(allowed and _is_allowed.get())
+    try:
+        yield
+    finally:
+        _is_allowed.reset(token)
+
+
+def cache_path(*names: str) -> str | None:
+    """None if there is no cache. A relative path would have code loaded from the current folder."""
+    root = os.environ.get("XDG_CACHE_HOME", "")
+    if not os.path.isabs(root):
+        root = os.path.join(os.environ.get("HOME", os.path.expanduser("~")), ".cache")
+    if _is_allowed.get() and os.path.isabs(root):
+        return os.path.join(root, "sparse-opt", *names)
+    return None
 
 
 def read_cached(path: str) -> bytes | None:
@@ -21,8 +39,8 @@ def read_cached(path: str) -> bytes | None:
     return None
 
 
-def write_cached(path: str, payload: bytes) -> None:
-    """Atomically, since other processes may be reading or writing the same entry."""
+def write_cached(path: str, payload: bytes) -> bool:
+    """Whether it could. Atomically, since other processes may be using the same entry."""
     scratch = f"{path}.{os.urandom(8).hex()}"
     try:
         os.makedirs(os.path.dirname(path), exist_ok=True)
@@ -32,6 +50,8 @@ def write_cached(path: str, payload: bytes) -> None:
     except OSError:
         with contextlib.suppress(OSError):
             os.unlink(scratch)
+        return False
+    return True
 
 
 def _checksum(payload: bytes) -> bytes:

@@ -8,6 +8,7 @@ from sparse_opt import __version__
 from sparse_opt.cli.command import Command, CommandLine
 from sparse_opt.cli.files import STANDARD_STREAM, write_output
 from sparse_opt.cli.run_flags import FLAGS, Settings
+from sparse_opt.disk_cache import cache_allowed
 from sparse_opt.runtime.errors import require_packages
 
 _HELP = """Compile the MLIR in FILE or standard input, at any stage from linalg to the llvm dialect,
@@ -32,7 +33,8 @@ def _main(line: CommandLine, **values: Any) -> int:
             require_packages("llvmlite", "scipy")
         from sparse_opt.cli.run_driver import run  # noqa: PLC0415 - it needs those packages
 
-        run(settings, line)
+        with cache_allowed(not settings.no_cache):
+            run(settings, line)
     return 0
 
 

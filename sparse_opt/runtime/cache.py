@@ -46,6 +46,8 @@ def _stamps(folder: str) -> Iterator[tuple[str, int, int]]:
 def on_disk(key: str, build: Callable[[], Entry]) -> Entry:
     """The entry of that key, which is built if it is absent or damaged."""
     path = cache_path("kernels", key)
+    if path is None:
+        return build()
     label = key.encode()
     payload = read_cached(path)
     if payload and payload.startswith(label):

@@ -43,11 +43,15 @@ class Tables(NamedTuple):
     """The terminals of those that some `!rule` keeps."""
 
 
-def grammar_text() -> str:
-    """All grammar files as one. A wheel has them inside the package, a checkout beside it."""
+def _grammar_folder() -> str:
+    """A wheel has it inside the package, a checkout beside it."""
     folder = os.path.join(_PACKAGE, "grammar")
-    if not os.path.isdir(folder):
-        folder = os.path.join(os.path.dirname(_PACKAGE), "grammar")
+    return folder if os.path.isdir(folder) else os.path.join(os.path.dirname(_PACKAGE), "grammar")
+
+
+def grammar_text() -> str:
+    """All grammar files as one."""
+    folder = _grammar_folder()
     names = [name for name in os.listdir(folder) if name.endswith(".lark")]
     texts = []
     for name in sorted(names, key=lambda name: (name != "core.lark", name)):
@@ -57,14 +61,20 @@ def grammar_text() -> str:
 
 
 def load_tables() -> Tables:
-    """Those that the wheel brought, or else those in the user's cache, which is filled at need."""
-    grammar = grammar_text()
+    """A wheel brings them, and a checkout keeps them as Python keeps bytecode.
+
+    Only a checkout that cannot be written needs the user's cache.
+    """
+    grammar, folder = grammar_text(), _grammar_folder()
     name = file_name(grammar)
-    payload = read_cached(os.path.join(_PACKAGE, "grammar", name)) or read_cached(cache_path(name))
-    if payload:
-        return Tables(*marshal.loads(payload))
+    places = list(filter(None, [os.path.join(folder, "__pycache__", name), cache_path(name)]))
+    for path in os.path.join(folder, name), *places:
+        if payload := read_cached(path):
+            return Tables(*marshal.loads(payload))
     tables = build_tables(grammar)
-    save_tables(tables, cache_path(name))
+    for path in places:
+        if save_tables(tables, path):
+            break
     return tables
 
 
@@ -73,8 +83,8 @@ def file_name(grammar: str) -> str:
     return f"grammar-{zlib.crc32(key):08x}{zlib.adler32(key):08x}.tables"
 
 
-def save_tables(tables: Tables, path: str) -> None:
-    write_cached(path, marshal.dumps(tuple(tables), _MARSHAL_VERSION))
+def save_tables(tables: Tables, path: str) -> bool:
+    return write_cached(path, marshal.dumps(tuple(tables), _MARSHAL_VERSION))
 
 
 def build_tables(grammar: str) -> Tables:
@@ -91,7 +101,7 @@ def build_tables(grammar: str) -> Tables:
 
     starts = re.findall(r"^[?!]*(\w+_syntax)\s*:", grammar, re.MULTILINE)
     built = lark.Lark(grammar, parser="lalr", lexer=NoLexer, start=starts, strict=True)
-    table = built.parser.parser._parse_table
+    table = built.parse_interactive("", starts[0]).parser_state.parse_conf.parse_table
     numbers = {rule: number for number, rule in enumerate(built.rules)}
     rows = [
         {

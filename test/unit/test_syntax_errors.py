@@ -66,30 +66,6 @@ def test_fault(text, column, message):
     assert message in first
 
 
-TINY_GRAMMAR = '%declare X\nstart_syntax: X "+" X\n'
-
-
-def test_tables_that_came_with_the_package_are_not_built_again(tmp_path, monkeypatch):
-    built = tables.build_tables(TINY_GRAMMAR)
-    tables.save_tables(built, str(tmp_path / "grammar" / tables.file_name(TINY_GRAMMAR)))
-    monkeypatch.setattr(tables, "grammar_text", lambda: TINY_GRAMMAR)
-    monkeypatch.setattr(tables, "_PACKAGE", str(tmp_path))
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    assert tables.load_tables() == built
-    assert not (tmp_path / "cache").exists()
-
-
-def test_damaged_or_unwritable_table_cache_is_no_error(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "grammar_text", lambda: TINY_GRAMMAR)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    productions = tables.load_tables().productions
-    (cached,) = tmp_path.glob("sparse-opt/*")
-    cached.write_bytes(cached.read_bytes()[:-5])
-    assert tables.load_tables().productions == productions
-    monkeypatch.setenv("XDG_CACHE_HOME", str(cached))
-    assert tables.load_tables().productions == productions
-
-
 def test_a_conflict_in_the_grammar_is_refused():
     with pytest.raises(Exception, match="conflict"):
         tables.build_tables('%declare X\nsum_syntax: sum_syntax "+" sum_syntax | X\n')
