@@ -58,3 +58,6 @@ def _legalize_op(op: Op, b: Legalizer) -> None:
     elif any(is_sparse(value.type) for value in (*op.operands, *op.results)):
         b.point, b.loc = before(op), op.loc
         tensor_ops.legalize_op(op, b)
+    elif tensor_ops.computes_dense_elements(op):
+        b.point, b.loc = before(op), op.loc
+        tensor_ops.elementwise(op, b)

@@ -82,7 +82,12 @@ def _constant(op: arith.ConstantOp, b: Legalizer) -> None:
     b.replace(op, b.converted(arith.constant(b, value.replace(type=type)), op.result.type))
 
 
-def _elementwise(op: Op, b: Legalizer) -> None:
+def computes_dense_elements(op: Op) -> bool:
+    """Whether it is a scalar op on plain tensors, and no choice of one whole tensor."""
+    return ELEMENTWISE in op.traits and isinstance(op.operands[0].type, TensorType)
+
+
+def elementwise(op: Op, b: Legalizer) -> None:
     """`arith.addf` on tensors becomes a kernel."""
     tensors = [value for value in op.operands if isinstance(value.type, TensorType)]
     rank = levels_of(tensors[0]).dim_rank
@@ -104,7 +109,7 @@ def _elementwise(op: Op, b: Legalizer) -> None:
 def _select(op: arith.SelectOp, b: Legalizer) -> None:
     condition, chosen, other = op.operands
     if isinstance(condition.type, TensorType):
-        _elementwise(op, b)
+        elementwise(op, b)
     else:
         b.replace(op, only_if(b, condition, other, lambda: chosen))
 
@@ -156,6 +161,6 @@ _REWRITES: dict[str, Callable[[Any, Legalizer], None]] = {
 
 def legalize_op(op: Op, b: Legalizer) -> None:
     """For an op with a sparse operand or result."""
-    if rewrite := _REWRITES.get(op.name, _elementwise if ELEMENTWISE in op.traits else None):
+    if rewrite := _REWRITES.get(op.name, elementwise if ELEMENTWISE in op.traits else None):
         refuse_symbols(op)
         rewrite(op, b)
