@@ -40,13 +40,15 @@ def einsum(
     out: Any = None,
     threads: int | None = None,
     options: str = "",
+    cache: bool = True,
 ) -> Any:
     """What `numpy.einsum` gives, for operands that may be sparse.
 
-    The result is dense unless `format` names another, such as `"csr"`. `out`, `threads` and
-    `options` are as for `compile` and its kernels.
+    The result is dense unless `format` names another, such as `"csr"`. `out`, `threads`, `options`
+    and `cache` are as for `compile` and its kernels.
     """
-    kernel, finish = _plan(subscripts, _describe(operands), format, threads, options)
+    plan = _remembered_plan if cache else _plan
+    kernel, finish = plan(subscripts, _describe(operands), format, threads, options, cache)
     result = kernel(*operands, out=out)
     return finish(result) if finish and out is None else result
 
@@ -76,18 +78,21 @@ def _describe(operands: Sequence[Any], *, takes_names: bool = False) -> tuple[_D
     return tuple(described)
 
 
-@lru_cache(_PLANS_IN_MEMORY)
 def _plan(
     subscripts: str,
     operands: tuple[_Description, ...],
     format: str,
     threads: int | None,
     options: str,
+    cache: bool,
 ) -> _Plan:
     text, dtype = _text(subscripts, operands, format)
-    kernel = compile(text, threads=threads, options=options)
+    kernel = compile(text, threads=threads, options=options, cache=cache)
     is_ready = dtype.kind != "u" and Subscripts.read(subscripts).output
     return _Plan(kernel, None if is_ready else partial(_viewed, dtype))
+
+
+_remembered_plan = lru_cache(_PLANS_IN_MEMORY)(_plan)
 
 
 def _text(text: str, described: Sequence[_Description], format: str | None) -> tuple[str, DType]:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from sparse_opt import interpreter
+from sparse_opt.api import parse
 from sparse_opt.formats import encoding_of
 from sparse_opt.interpreter import elements
 from sparse_opt.ir import MemRefType, Op, SymbolTables, Type, element_type
@@ -67,6 +68,9 @@ class InterpretedFunction:
             and ArgumentEffects(argument, symbols).is_written
         }
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _of_text, (str(self._module), self.signature.name)
+
     def call(self, operands: Sequence[Operand], adoptable: Adoptable) -> list[Operand]:
         name, arguments = self.signature.name, list(map(_argument, operands))
         results, _, memrefs = interpreter.interpret(
@@ -76,6 +80,10 @@ class InterpretedFunction:
             if number in self.written:
                 np.copyto(np.asarray(operands[number]), contents, "unsafe")
         return list(map(_operand, results, self.signature.results))
+
+
+def _of_text(text: str, entry: str) -> InterpretedFunction:
+    return InterpretedFunction(parse(text), entry)
 
 
 def _print(text: str) -> None:

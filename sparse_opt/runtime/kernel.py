@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -36,6 +36,17 @@ class Function(Protocol):
     def call(self, operands: Sequence[Operand], adoptable: Adoptable) -> list[Operand]: ...
 
 
+class _Recipe(NamedTuple):
+    """What `compile` was given."""
+
+    text: str | bytes
+    name: str
+    entry: str | None
+    threads: int | None
+    options: str
+    cache: bool
+
+
 class Kernel:
     """Call it with an argument for each parameter. It returns None, one result or a tuple.
 
@@ -43,9 +54,10 @@ class Kernel:
     argument is updated in place. A function without results returns the memrefs that it writes.
     """
 
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, recipe: _Recipe | None = None) -> None:
         self.signature = signature = function.signature
         self._function = function
+        self._recipe = recipe
         self._accept = Acceptor(signature).accept
         self._returned_arguments = [
             number
@@ -60,6 +72,10 @@ class Kernel:
 
     def __repr__(self) -> str:
         return f"<Kernel {self.signature}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Machine code suits one processor, so the receiver compiles the text for its own."""
+        return (_follow, (self._recipe,)) if self._recipe else (Kernel, (self._function,))
 
     def __call__(self, *arguments: Any, out: Any = None) -> Any:
         operands = self._accept(arguments)
@@ -113,10 +129,7 @@ def compile(
         raise operand_error(f"compile takes a string for MLIR text; pass Path({source!r})")
     elif not isinstance(source, str | bytes):
         raise TypeError(f"compile takes MLIR text, a Path or a module, not {type(source).__name__}")
-    settings = Options(entry, thread_count(threads), options)
-    if cache:
-        return _remembered(source, name, settings)
-    return _load(source, name, settings, use_disk=False)
+    return _follow(_Recipe(source, name, entry, threads, options, cache))
 
 
 def thread_count(threads: int | None) -> int:
@@ -127,11 +140,16 @@ def thread_count(threads: int | None) -> int:
     return operator.index(threads)
 
 
-def _load(text: str | bytes, name: str, options: Options, *, use_disk: bool = True) -> Kernel:
+def _follow(recipe: _Recipe) -> Kernel:
+    return (_remembered if recipe.cache else _load)(recipe, thread_count(recipe.threads))
+
+
+def _load(recipe: _Recipe, threads: int) -> Kernel:
     from sparse_opt.runtime.native.function import NativeFunction  # noqa: PLC0415 - llvmlite
 
-    compiled = compile_source(source_of(text, name), options, use_disk=use_disk)
-    return Kernel(NativeFunction(compiled, options.threads))
+    options = Options(recipe.entry, threads, recipe.options)
+    compiled = compile_source(source_of(recipe.text, recipe.name), options, use_disk=recipe.cache)
+    return Kernel(NativeFunction(compiled, threads), recipe)
 
 
 _remembered = lru_cache(_KERNELS_IN_MEMORY)(_load)

@@ -160,3 +160,24 @@ def test_open_sizes_are_inferred():
     assert rules.complete("xwyz", [(9,), (3,), None, None]) == [(9,), (3,), (7,), (7,)]
     assert rules.complete("xwyz", [None, (3,), None, (7,)]) == [(9,), (3,), (7,), (7,)]
     assert rules.complete("xwyz", [(9,), None, None, None])[1] == (None,)
+
+
+@pytest.mark.parametrize(
+    ("element", "promise", "good", "bad"),
+    [
+        ("f64", "1.0 : f64", 1.0, 5.0),
+        ("f32", "0.1 : f32", np.float32(0.1), np.float32("nan")),
+        ("f64", "0x7FF8000000000000 : f64", np.nan, 1.0),
+        ("i8", "255 : i8", np.uint8(255), np.uint8(1)),
+        ("complex<f64>", "#complex.number<:f64 1.0, 2.0>", 1 + 2j, 1 + 0j),
+    ],
+)
+def test_explicit_values_are_checked_on_every_call(element, promise, good, bad):
+    encoding = f"map = {CSR}, posWidth = 32, crdWidth = 32, explicitVal = {promise}"
+    take = taking(f"tensor<?x?x{element}, #sparse_tensor.encoding<{{ {encoding} }}>>")
+    matrix = scipy.sparse.csr_array(np.diag([good, good]))
+    for operand, values in (matrix, matrix.data), (tensor := SparseTensor(matrix), tensor.values):
+        assert take(operand).nnz == 2
+        values[1] = bad
+        with pytest.raises(SparseOptError, match=r"argument 1 \(%a\) stores .* explicitVal"):
+            take(operand)

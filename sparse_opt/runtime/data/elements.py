@@ -12,7 +12,10 @@ from numpy.typing import NDArray
 
 from sparse_opt.formats import encoding_of
 from sparse_opt.ir import (
+    Attribute,
     ComplexType,
+    FloatAttr,
+    IntegerAttr,
     IntegerType,
     MemRefType,
     TensorType,
@@ -71,6 +74,16 @@ def element_of(dtype: DType) -> Type:
     if dtype.name not in _ELEMENTS:
         raise UnfitError(f"has elements of type {dtype}, which kernels cannot compute with")
     return _ELEMENTS[dtype.name]
+
+
+def number_of(constant: Attribute) -> Array:
+    """A number of an encoding, as an array of no dimensions."""
+    number: Any = constant
+    if isinstance(constant, IntegerAttr | FloatAttr):
+        value = number.value
+    else:  # A complex one, whose class is its dialect's.
+        value = complex(*map(number.element.format.decode, (number.real, number.imaginary)))
+    return np.array(value).astype(dtype_of(number.type))
 
 
 def why_unpassable(type: Type) -> str | None:

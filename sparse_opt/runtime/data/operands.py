@@ -12,7 +12,13 @@ import numpy as np
 from sparse_opt.formats import Encoding, encoding_of
 from sparse_opt.ir import DYNAMIC, ShapedType, Type, element_type
 from sparse_opt.runtime.data import packing
-from sparse_opt.runtime.data.elements import Array, check_convertible, dtype_of, fit_values
+from sparse_opt.runtime.data.elements import (
+    Array,
+    check_convertible,
+    dtype_of,
+    fit_values,
+    number_of,
+)
 from sparse_opt.runtime.data.packing import Entries
 from sparse_opt.runtime.data.tensor import SparseTensor, as_array, entries_of, is_scipy
 from sparse_opt.runtime.errors import UnfitError
@@ -55,7 +61,11 @@ class Acceptor:
 def converter(type: Type) -> _Dense:
     """Its `convert` makes an operand of any value, or raises `UnfitError`."""
     encoding = encoding_of(type)
-    return _Sparse(type, encoding) if encoding else _Dense(type)
+    if encoding is None:
+        return _Dense(type)
+    # A dense last level stores zeros too, so kernels read its values.
+    is_uniform = encoding.explicit_val is not None and encoding.lvl_types[-1].is_sparse
+    return (_Uniform if is_uniform else _Sparse)(type, encoding)
 
 
 class _Dense:
@@ -150,6 +160,33 @@ class _Sparse(_Dense):
         entries = entries_of(value)
         values = entries.values.astype(self.dtype, copy=False)
         return packing.pack(self.encoding, entries._replace(values=values))
+
+
+class _Uniform(_Sparse):
+    """With an `explicitVal`, which the code uses in place of the stored values."""
+
+    def __init__(self, type: Type, encoding: Encoding) -> None:
+        super().__init__(type, encoding)
+        assert encoding.explicit_val is not None
+        self.promised = number_of(encoding.explicit_val)
+
+    def convert(self, value: Any) -> Operand:
+        tensor = cast(SparseTensor, super().convert(value))
+        # The array of values may have room that no entry takes.
+        if (
+            self._others(tensor.values).size
+            and (others := self._others(tensor.entries().values)).size
+        ):
+            raise UnfitError(
+                f"stores the value {others[0]}, but the kernel's encoding promises"
+                f" explicitVal = {self.encoding.explicit_val}"
+            )
+        return tensor
+
+    def _others(self, values: Array) -> Array:
+        is_nan = self.promised != self.promised
+        others: Array = values[~np.isnan(values) if is_nan else values != self.promised]
+        return others
 
 
 def _storage(encoding: Encoding) -> object:

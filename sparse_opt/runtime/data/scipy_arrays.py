@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,8 @@ from sparse_opt.runtime.data.scipy_checks import COMPRESSED_FORMATS, Order, chec
 from sparse_opt.runtime.data.tensor import SparseTensor
 
 _SCIPY_ELEMENTS = frozenset("?bBhHiIlLqQfdFD")
+_ARRAYS = ("data", "indices", "indptr", "coords")
+_SHAPES_IN_MEMORY = 256
 
 
 class Twin:
@@ -32,9 +34,7 @@ class Twin:
         self.is_canonical = self.is_sorted and encoding.lvl_types[-1].unique
         self._widths = encoding.pos_width or 64, encoding.crd_width or 64
         self._needed = Order.SORTED if self.is_sorted else Order.WITHOUT_REPEATS
-        # SciPy's constructors take longer than a small kernel, to check what is known here.
         self._kind = getattr(scipy.sparse, f"{format}_array")
-        self._blank = vars(self._kind((1, 1)))
 
     def arrays_of(self, matrix: Any, dtype: DType) -> list[Array] | None:
         """Without a copy wherever that can be. None if SciPy has no quick way to them."""
@@ -105,13 +105,23 @@ class Twin:
             ]
         matrix = object.__new__(self._kind)
         data = values.reshape(-1, *self.blocks) if self.blocks else values
-        matrix.__dict__ = {**self._blank, "_shape": tensor.shape, "data": data}
+        matrix.__dict__ = {**_blank(self._kind, tensor.shape, self.blocks), "data": data}
         if self.format == "coo":
             matrix.coords = tuple(map(np.ascontiguousarray, indices))
             matrix.has_canonical_format = self.is_canonical
         else:
             matrix.indptr, matrix.indices = indices
         return matrix
+
+
+@lru_cache(_SHAPES_IN_MEMORY)
+def _blank(kind: Any, shape: tuple[int, ...], blocks: tuple[int, ...]) -> dict[str, Any]:
+    """The state of a SciPy array, but for its entries, to copy as `copy.copy` would.
+
+    SciPy's constructors take longer than a small kernel, to check what is known here.
+    """
+    empty = kind(shape, blocksize=blocks) if blocks else kind(shape)
+    return {name: part for name, part in vars(empty).items() if name not in _ARRAYS}
 
 
 def _skeleton(encoding: Encoding | None) -> object:
