@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from sparse_opt.dialects import func, memref
-from sparse_opt.dialects.llvm import ops
 from sparse_opt.formats import encoding_of, storage_fields
 from sparse_opt.ir import (
     Builder,
@@ -24,18 +23,14 @@ from sparse_opt.ir import (
 from sparse_opt.ir.diagnostics import report, reporting_to
 from sparse_opt.ir.locations import Source
 from sparse_opt.limits import allow_deep_nesting
-from sparse_opt.lowering import to_llvm_ir
 from sparse_opt.passes import PassManager, Step
 from sparse_opt.passes.options import configure
 from sparse_opt.passes.registry import named_pass
 from sparse_opt.pipelines import Sparsifier
 from sparse_opt.runtime.argument_effects import ArgumentEffects
-from sparse_opt.runtime.checks import FAIL, insert_checks
+from sparse_opt.runtime.checks import insert_checks
 from sparse_opt.runtime.compiled import Compiled, Options
-from sparse_opt.runtime.library import host_function
-from sparse_opt.runtime.native import jit
-from sparse_opt.runtime.native.glue import Glue
-from sparse_opt.runtime.native.protocol import ENTRY
+from sparse_opt.runtime.native.program import native_program
 from sparse_opt.runtime.signature import Signature, find_entry, signature_of
 from sparse_opt.sparsifier.parallel import Strategy
 from sparse_opt.syntax.parser import parse_source
@@ -43,11 +38,6 @@ from sparse_opt.transforms.outline_parallel_loops import TASK_ATTRIBUTE
 
 # More tasks than threads, so that one that is slow to wake, or unlucky, holds up nobody.
 _TASKS_PER_THREAD = 4
-# Beyond this, inlining and unrolling a many-way merge can take LLVM most of a minute.
-_MOST_LINES_AT_O3 = 8000
-_ALWAYS_RENAMED = {"abort": "sparse_opt.abort"}
-_ALLOCATOR = {name: f"sparse_opt.{name}" for name in ("malloc", "calloc", "realloc", "free")}
-_OTHER_ALLOCATORS = ("aligned_alloc", "posix_memalign", "memalign", "strdup")
 
 
 def compile_anew(source: Source, options: Options) -> Compiled:
@@ -81,7 +71,6 @@ def _compile(source: Source, options: Options) -> Compiled:
     _run(module, list(pipeline.to_buffers()))
 
     entry = find_entry(module, signature.name)
-    inputs, results = entry.type.inputs, entry.type.results
     written = _written_arrays(entry, signature)
     if options.threads > 1:
         tasks = _TASKS_PER_THREAD * options.threads
@@ -90,24 +79,7 @@ def _compile(source: Source, options: Options) -> Compiled:
         _run(module, [named_pass("outline-parallel-loops", tasks=tasks, copies=copies)])
     forks = _declare_forks(module)
     failures = insert_checks(module)
-    _run(module, list(pipeline.to_llvm()))
-
-    functions = {op.sym_name.value: op for op in module.children() if isinstance(op, ops.FuncOp)}
-    glue = _glue(functions, forks)
-    glue.entry(functions[signature.name], inputs, results)
-    # What these give would reach our `free` without having been through our `malloc`.
-    tracks_memory = options.frees_temporaries and not any(map(functions.get, _OTHER_ALLOCATORS))
-    text = to_llvm_ir(module, short_loops=pipeline.optimize)
-    affordable = 3 if text.count("\n") <= _MOST_LINES_AT_O3 else 1
-    code = jit.compile_object(
-        [text, str(glue)],
-        level=affordable if options.level is None else options.level,
-        exports=[ENTRY],
-        # LLVM would drop a buffer that is never read, and with it the fault of a wild store.
-        opaque=() if options.frees_temporaries or inputs else _ALLOCATOR,
-        renames=_ALWAYS_RENAMED | (_ALLOCATOR if tracks_memory else {}),
-    )
-    declarations = {name: functions[name].loc for name in code.imports if name in functions}
+    code, declarations = native_program(module, signature.name, forks, failures, pipeline, options)
     return Compiled(signature, code, written, tuple(failures), declarations, ())
 
 
@@ -180,17 +152,3 @@ def _declare_forks(module: Op) -> dict[str, str]:
             function.body.take()
             del function.attributes[TASK_ATTRIBUTE]
     return forks
-
-
-def _glue(functions: dict[str, ops.FuncOp], forks: dict[str, str]) -> Glue:
-    glue = Glue()
-    for name, function in functions.items():
-        if function.body.blocks:
-            continue
-        if name in forks:
-            glue.fork(function, functions[forks[name]])
-        elif name == FAIL:
-            glue.failure_function(function)
-        elif host_function(name):
-            glue.host_function(function)
-    return glue
