@@ -7,6 +7,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from sparse_opt.dialects import bufferization, linalg, tensor
+from sparse_opt.dialects.scalar_table import Number
 from sparse_opt.formats import is_sparse, levels_of
 from sparse_opt.ir import DYNAMIC, AffineDim, AffineExpr, DenseElementsAttr, Value
 from sparse_opt.sparsifier.declined import DeclineError, Reason
@@ -48,13 +49,30 @@ def is_fresh(value: Value) -> bool:
     )
 
 
-def _is_all_zero(value: Value) -> bool:
+def _only_number(value: Value) -> Number | None:
+    """The constant that all elements of a tensor are, if that is known."""
     if fill := value.defined_by(linalg.FillOp):
-        return constant_number(fill.inputs[0].constant) == 0
+        return constant_number(fill.inputs[0].constant)
     constant = value.constant
     if not isinstance(constant, DenseElementsAttr) or not constant.is_splat:
-        return False
-    return constant_number(constant.element(0)) == 0
+        return None
+    return constant_number(constant.element(0))
+
+
+def _is_all_zero(value: Value) -> bool:
+    return _only_number(value) == 0
+
+
+def holds_only(value: Value, element: Value) -> bool:
+    """Whether nothing is lost by taking each element of a tensor to be `element`."""
+    number, fill = _only_number(value), value.defined_by(linalg.FillOp)
+    read = element.defined_by(tensor.ExtractOp)
+    return (
+        is_fresh(value)
+        or (fill is not None and fill.inputs[0] is element)
+        or (read is not None and read.tensor is value and not read.indices)
+        or (number is not None and number == constant_number(element.constant))
+    )
 
 
 def plan_output(

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from sparse_opt.dialects import linalg
-from sparse_opt.formats import is_sparse
+from sparse_opt.dialects import bufferization, linalg, tensor
+from sparse_opt.formats import has_sparse_level, is_sparse
 from sparse_opt.interpreter.absence import Absent, absent, may_give_nothing
 from sparse_opt.interpreter.elements import Array, Shape, adder, constant_value
 from sparse_opt.interpreter.entries import Entries, apply_map, points_of
@@ -17,7 +17,7 @@ from sparse_opt.interpreter.faults import Fault
 from sparse_opt.interpreter.machine import Frame, Function, Values, runs
 from sparse_opt.interpreter.memory import View, check_subscripts, spell_shape
 from sparse_opt.interpreter.support import active_points, overwrites_output
-from sparse_opt.interpreter.tensors import SparseTensor, Tensor, from_entries
+from sparse_opt.interpreter.tensors import SparseTensor, Tensor, converted, copied, from_entries
 from sparse_opt.ir import AffineDim, Op, TensorType, Value
 
 MOST_POINTS_TO_VISIT_BLINDLY = 256
@@ -45,12 +45,9 @@ class _Dense:
 class _Sparse:
     """An element's key is its coordinates."""
 
-    def __init__(self, tensor: SparseTensor) -> None:
-        entries = tensor.entries()
-        self.stored = entries.to_dict(adder(tensor.levels.element))
-        if len(self.stored) < len(entries.values):
-            tensor.memory.leave_open("a kernel reads a tensor that stores a coordinate twice")
-        self._nothing = absent(tensor.levels.element)
+    def __init__(self, operand: SparseTensor) -> None:
+        self.stored = operand.entries().to_dict(adder(operand.levels.element))
+        self._nothing = absent(operand.levels.element)
 
     def keys(self, subscripts: Array, *, writes: bool) -> list[Any]:
         return list(map(tuple, subscripts.tolist()))
@@ -122,6 +119,13 @@ def _custom_reduction(op: linalg.StructuredOp, output: int) -> Op | None:
     return step if step and is_custom and op.output_arguments[output] in step.operands else None
 
 
+def _is_new_array(output: Value) -> bool:
+    """Whether it has a place for every element, and nothing has been put there."""
+    op = output.op
+    is_blank = isinstance(op, bufferization.AllocTensorOp) and op.copy is None
+    return (is_blank or isinstance(op, tensor.EmptyOp)) and not has_sparse_level(output.type)
+
+
 class _Kernel:
     def __init__(self, op: linalg.StructuredOp, frame: Frame) -> None:
         self.op = op
@@ -149,15 +153,14 @@ class _Kernel:
 
     def _start(self, output: int, old: Tensor) -> Tensor:
         """What an output holds before the first point."""
-        if isinstance(old, SparseTensor):
-            return old
-        is_tensor = isinstance(self.op.outputs[output].type, TensorType)
-        view = self.memory.hold(old.read()) if is_tensor else old
-        custom = _custom_reduction(self.op, output)
-        # Whether an array of results starts from the identity depends on the loop order.
-        if custom and not (view.shape and self.frame.machine.contrary):
-            view.write(self._invariant(custom.operands[2]))
-        return view
+        given, custom = self.op.outputs[output], _custom_reduction(self.op, output)
+        # The identity is one of the things that a new tensor may hold.
+        if custom and _is_new_array(given) and not (old.shape and self.frame.machine.contrary):
+            start = self.memory.allocate(old.shape, custom.result.type)
+            start.write(self._invariant(custom.operands[2]))
+            return converted(self.memory, start, given.type)
+        is_array = isinstance(old, View) and isinstance(given.type, TensorType)
+        return copied(self.memory, old) if is_array else old
 
     def _invariant(self, value: Value) -> Any:
         if value.constant is not None:

@@ -13,6 +13,8 @@ from sparse_opt.sparsifier.emit.scalars import Scalars
 from sparse_opt.sparsifier.emit.state import Carried, Scope
 from sparse_opt.sparsifier.expression import Apply, Element, Expr, nodes
 from sparse_opt.sparsifier.levels import Place
+from sparse_opt.sparsifier.output import Mode, holds_only
+from sparse_opt.sparsifier.parallel import as_accumulation
 from sparse_opt.sparsifier.plan import Case, Plan, Stage, custom_reduction
 
 
@@ -62,9 +64,7 @@ class Nest(ABC):
         inside, carried = self.writer.enter_stage(stage.loop, scope, carried)
         carried = self.loops(stage, inside, carried)
         if stage.starts_reduction:
-            assert carried.partial is not None
-            carried = self.writer.write(scope, carried, carried.partial)
-            carried = carried._replace(partial=None, touched=None)
+            carried = self._finish_reduction(stage, scope, carried)
         return self.writer.leave_stage(stage.loop, inside, carried)
 
     def _hoist(self, stage: Stage, scope: Scope, carried: Carried) -> tuple[Scope, Carried]:
@@ -81,11 +81,39 @@ class Nest(ABC):
         return scope._replace(hoisted=hoisted), carried
 
     def _start_reduction(self, stage: Stage, scope: Scope, carried: Carried) -> Carried:
-        identity = self._identity(stage.expression, scope)
-        if identity is None or scope.workspace is not None:
-            identity = self.writer.read(scope, identity)
+        start = self._identity(stage.expression, scope)
+        if start is None or not (self._is_first_term(stage, start) or self._sums_apart(stage)):
+            start = self.writer.read(scope, start)
         touched = arith.bool_constant(self.b, False) if self.plan.output.inserts else None
-        return carried._replace(partial=identity, touched=touched)
+        return carried._replace(partial=start, touched=touched)
+
+    def _is_first_term(self, stage: Stage, identity: Value) -> bool:
+        """Whether the output's element is known to be the identity still."""
+        output = self.plan.output
+        comes_once = output.distinct_loops.issuperset(range(stage.loop))
+        is_untouched = comes_once and output.mode is Mode.DENSE
+        return is_untouched and holds_only(self.plan.accesses[self.output].value, identity)
+
+    def _sums_apart(self, stage: Stage) -> bool:
+        """Whether a custom sum into stored entries runs from zero, and is added to them later.
+
+        mlir-opt stores such a sum over the old value, and CHECK lines expect that store.
+        """
+        reduction = custom_reduction(stage.expression, self.output)
+        if reduction is not stage.expression or self.plan.output.mode is not Mode.IN_PLACE:
+            return False
+        accumulation = as_accumulation(reduction, self.output)
+        is_sum = accumulation is not None and isinstance(accumulation.combiner, arith.AddFOp)
+        return is_sum and arith.is_zero(reduction.inputs[2])
+
+    def _finish_reduction(self, stage: Stage, scope: Scope, carried: Carried) -> Carried:
+        total = carried.partial
+        assert total is not None
+        old = self.writer.read(scope, None) if self._sums_apart(stage) else None
+        carried = self.writer.write(scope, carried, total)
+        if old is not None:
+            carried = self.writer.write(scope, carried, arith.addf(self.b, old, total))
+        return carried._replace(partial=None, touched=None)
 
     def _identity(self, expression: Expr, scope: Scope) -> Value | None:
         reduction = custom_reduction(expression, self.output)

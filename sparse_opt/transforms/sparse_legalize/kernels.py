@@ -36,7 +36,9 @@ def legalize_kernel(op: linalg.StructuredOp, b: Legalizer) -> None:
     refuse_symbols(op)
     if not isinstance(op, linalg.GenericOp):
         _generalize(op, b)
-    elif is_sparse_kernel(op):
+        return
+    outputs.start_from_identity(Parts(op, b))
+    if is_sparse_kernel(op):
         _legalize_generic(op, b)
     else:
         without_semiring_ops(op, b)
@@ -86,10 +88,16 @@ def _rewrite(parts: Parts, declined: Declined) -> None:
         _legalize_body(parts)
     elif not parts.output.is_sparse or outputs.is_fillable(parts.output):
         orders.arrange(parts)
-    elif not outputs.make_fillable(parts):
-        reason = "updates a dense copy of its output, since it may change any element many times"
-        b.record_dense(kernel, Kind.DENSE_COPY, reason)
-        outputs.compute_densely(kernel, b, len(kernel.inputs))
+    elif not (outputs.make_fillable(parts) or outputs.read_pattern_as_input(parts)):
+        _update_dense_copy(kernel, b)
+
+
+def _update_dense_copy(kernel: linalg.GenericOp, b: Legalizer) -> None:
+    if bodies.uses_semirings(kernel):
+        raise DeclineError(Reason.OUTPUT_NOT_EMPTY)  # The copy would not tell what is absent.
+    reason = "updates a dense copy of its output, since it may change any element many times"
+    b.record_dense(kernel, Kind.DENSE_COPY, reason)
+    outputs.compute_densely(kernel, b, len(kernel.inputs))
 
 
 def _drop_unused_ops(kernel: linalg.GenericOp, b: Legalizer) -> bool:

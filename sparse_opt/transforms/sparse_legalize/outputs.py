@@ -5,15 +5,22 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sparse_opt.dialects import arith, linalg, sparse_tensor, tensor
-from sparse_opt.formats import levels_of
-from sparse_opt.ir import UNIT, Region, Value, after
+from sparse_opt.formats import has_sparse_level, is_sparse, levels_of
+from sparse_opt.ir import UNIT, Op, Region, Value, after
+from sparse_opt.sparsifier.at_zero import at_zero
 from sparse_opt.sparsifier.output import is_fresh
 from sparse_opt.sparsifier.plan import LEGALIZED, loop_sizes
 from sparse_opt.sparsifier.subscripts import linear
 from sparse_opt.transforms.sparse_legalize.folds import Fold, apply, find_fold
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
 from sparse_opt.transforms.sparse_legalize.lists import EntryList
-from sparse_opt.transforms.sparse_legalize.parts import Parts, Source, empty_like, plain_encoding
+from sparse_opt.transforms.sparse_legalize.parts import (
+    Body,
+    Parts,
+    Source,
+    empty_like,
+    plain_encoding,
+)
 from sparse_opt.transforms.sparse_legalize.subscripts import value_at
 
 
@@ -37,6 +44,50 @@ def compute_densely(kernel: linalg.GenericOp, b: Legalizer, position: int) -> No
     else:
         dense = sparse_tensor.convert(b, old, type)
     compute_into(kernel, b, position, dense)
+
+
+def start_from_identity(parts: Parts) -> None:
+    """A new dense output holds nothing to keep, so it is filled with the reduction's identity."""
+    kernel, b = parts.kernel, parts.b
+    for position, root in enumerate(kernel.yielded, len(kernel.inputs)):
+        step, old = root.defined_by(sparse_tensor.ReduceOp), kernel.operands[position]
+        if not (step and is_fresh(old) and kernel.body.arguments[position] in step.operands):
+            continue
+        if has_sparse_level(old.type) or (identity := parts.hoisted(step.identity)) is None:
+            continue
+        start = linalg.fill(b, identity, empty_like(b, old, levels_of(old).with_encoding(None)))
+        if is_sparse(old.type):
+            compute_into(kernel, b, position, start)
+        else:
+            kernel.set_operand(position, start)
+
+
+def read_pattern_as_input(parts: Parts) -> bool:
+    """For `S += spy(S) * t`. Which entries `S` has never changes, so an input can tell that."""
+    step = parts.kernel.yielded[0].op
+    guards = [user for user in parts.accumulator.users if user is not step]
+    if step is None or len(guards) != 1 or not _only_asks_presence(guards[0], parts.accumulator):
+        return False
+    if set(step.operands[:2]) != {parts.accumulator, guards[0].result}:
+        return False
+
+    def compute(body: Body) -> Value:
+        body[guards[0].result]  # Before the output's element stands for the new one's.
+        return body.accumulating()[step.result]
+
+    legalized = LEGALIZED in parts.kernel.attributes
+    parts.b.replace(parts.kernel, parts.build(parts.output, compute, legalized=legalized))
+    return True
+
+
+def _only_asks_presence(op: Op, element: Value) -> bool:
+    """Whether a semiring op gives nothing without the element, and ignores its value."""
+    if not isinstance(op, sparse_tensor.UnaryOp | sparse_tensor.BinaryOp):
+        return False
+    if op.operands.count(element) != 1 or not op.regions[0].blocks:
+        return False
+    needs_all = len(at_zero(op).absorbing) == len(op.operands)
+    return needs_all and not op.regions[0].entry.arguments[op.operands.index(element)].users
 
 
 def make_fillable(parts: Parts) -> bool:

@@ -127,6 +127,16 @@ class Parts:
         asked = [v.op.dim.value for v in needed if isinstance(v.op, linalg.IndexOp)]
         return list(dict.fromkeys([*(n for source in sources for n in source.loops), *asked]))
 
+    def hoisted(self, root: Value) -> Value | None:
+        """Computes a value of the body where the builder is, unless it varies with the loops."""
+        scalars = {element: self.sources[element].tensor for element in self.elements(root)}
+        if self.loops_of(root) or any(e.type is not v.type for e, v in scalars.items()):
+            return None
+        for value in self.needs(root, scalars):
+            if value.op and value not in scalars:
+                self.b.clone(value.op, scalars)
+        return scalars.get(root, root)
+
     def over(self, loops: Sequence[int], element: Type, encoding: Encoding | None) -> Source:
         """A new tensor with a dimension for each of these loops."""
         sizes = self.sizes(loops)
