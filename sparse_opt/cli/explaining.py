@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,8 +9,9 @@ from contextlib import contextmanager
 from sparse_opt.cli.chunks import Chunk
 from sparse_opt.cli.command import CommandLine
 from sparse_opt.cli.dumps import printable
-from sparse_opt.cli.files import STANDARD_STREAM, is_standard_output, write_output
+from sparse_opt.cli.files import STANDARD_STREAM
 from sparse_opt.cli.opt_flags import Settings
+from sparse_opt.cli.outputs import check_output, is_same_file, is_standard_output
 from sparse_opt.insight.explain import Explainer, as_text
 from sparse_opt.insight.report import Allowance, History, Part, page
 from sparse_opt.ir import Op, SparseOptError
@@ -24,11 +24,12 @@ from sparse_opt.syntax.printer import PrintOptions, print_op
 class Explaining:
     def __init__(self, settings: Settings, line: CommandLine) -> None:
         self.settings = settings
-        self.line = line
         self._parts: list[Part] = []
         self._allowance = Allowance()
-        if settings.report is not None and (objection := _objection(settings.report, settings)):
-            raise line.error(objection, settings.report or "report")
+        if settings.report is not None:
+            if objection := _objection(settings.report, settings):
+                raise line.error(objection, settings.report or "report")
+            check_output(settings.report, line)
 
     @contextmanager
     def watching(self, chunk: Chunk) -> Iterator[Sequence[Instrumentation]]:
@@ -50,10 +51,11 @@ class Explaining:
         if failure:
             raise failure
 
-    def write_report(self, source: Source) -> None:
-        if (path := self.settings.report) is not None:
-            with self.line.blaming(path):
-                write_output(path, page(self.settings.einsum or source.name, self._parts))
+    def report(self, source: Source) -> list[tuple[str, str]]:
+        """Its path and its text, if one is asked for."""
+        if self.settings.report is None:
+            return []
+        return [(self.settings.report, page(self.settings.einsum or source.name, self._parts))]
 
     def _text_of(self, op: Op) -> str:
         options = PrintOptions(generic=self.settings.mlir_print_op_generic, local_scope=True)
@@ -64,20 +66,13 @@ def _objection(report: str, settings: Settings) -> str | None:
     """Why the report must not go there."""
     if not report:
         return "--report needs the name of a file, as in --report=out.html"
-    if is_standard_output(report):
-        both = is_standard_output(settings.output)
-        return "the report and the IR cannot share standard output; give -o FILE" if both else None
-    if _is_same_file(report, "/dev/stdin" if settings.file == STANDARD_STREAM else settings.file):
+    if is_standard_output(report) and is_standard_output(settings.output):
+        return "the report and the IR cannot share standard output; give -o FILE"
+    if is_same_file(report, "/dev/stdin" if settings.file == STANDARD_STREAM else settings.file):
         return "the report would replace the input; give it another name"
-    if _is_same_file(report, settings.output):
+    if is_same_file(report, settings.output):
         return "the report and the output of -o would replace each other; give them two names"
     # In `--report kernel.mlir`, the flag was taken for a switch.
     if report.endswith(".mlir"):
         return "--report takes the name of the page to write, as in --report=out.html"
     return None
-
-
-def _is_same_file(first: str, second: str) -> bool:
-    if os.path.exists(first) and os.path.exists(second):
-        return os.path.isfile(first) and os.path.samefile(first, second)
-    return os.path.realpath(first) == os.path.realpath(second)

@@ -6,9 +6,9 @@ from typing import Any
 
 from sparse_opt import __version__
 from sparse_opt.cli.command import Command, CommandLine, Flag
-from sparse_opt.cli.files import STANDARD_STREAM, write_output
 from sparse_opt.cli.opt_driver import Driver
 from sparse_opt.cli.opt_flags import FLAGS, Settings
+from sparse_opt.cli.outputs import print_answer
 from sparse_opt.ir.registry import DIALECTS
 from sparse_opt.passes import Pass, Step
 from sparse_opt.passes.manager import arrange
@@ -34,7 +34,7 @@ def _main(line: CommandLine, **values: Any) -> int:
             load_plugin(path)
     answer = _answer_query(settings)
     if answer is not None:
-        write_output(STANDARD_STREAM, answer)
+        print_answer(answer, line)
         return 0
     return 0 if Driver(settings, _steps(settings, line), line).run() else 1
 

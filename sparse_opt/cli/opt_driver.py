@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 from sparse_opt.cli.chunks import Chunk, split
 from sparse_opt.cli.command import CommandLine, report_failure
 from sparse_opt.cli.dumps import Dumps, EveryPass, printable
-from sparse_opt.cli.files import STANDARD_STREAM, is_standard_output, read_source, write_output
+from sparse_opt.cli.files import STANDARD_STREAM, read_source
 from sparse_opt.cli.opt_flags import Settings
+from sparse_opt.cli.outputs import check_output, is_standard_output, write_outputs
 from sparse_opt.cli.timing import Timing
 from sparse_opt.ir import Diagnostic, Op, SparseOptError, verify
 from sparse_opt.ir.diagnostics import reporting_to
@@ -55,14 +56,14 @@ class Driver:
     def run(self) -> bool:
         """A chunk that fails prints nothing, and the others still run."""
         settings = self.settings
+        check_output(settings.output, self.line)
         source = self._source()
         with reporting_to(show):
             outputs = [self._output(chunk) for chunk in split(source, settings.split_input_file)]
-        if self.explaining:
-            self.explaining.write_report(source)
+        files = self.explaining.report(source) if self.explaining else []
         if self.succeeded or is_standard_output(settings.output):
-            with self.line.blaming(settings.output):
-                write_output(settings.output, f"{settings.output_split_marker}\n".join(outputs))
+            files.append((settings.output, f"{settings.output_split_marker}\n".join(outputs)))
+        write_outputs(files, self.line)
         return self.succeeded
 
     def _explaining(self) -> Explaining | None:

@@ -18,6 +18,7 @@ from sparse_opt.runtime.data.elements import Array, DType, dtype_of, fit_values
 from sparse_opt.runtime.data.operands import Operand, converter
 from sparse_opt.runtime.data.packing import Entries, canonical
 from sparse_opt.runtime.errors import OperandError, UnfitError
+from sparse_opt.runtime.files.request import Request
 from sparse_opt.runtime.signature import Signature
 
 _FILLERS = ("zeros", "ones", "random")
@@ -70,11 +71,10 @@ def read_arguments(signature: Signature, settings: Settings, line: CommandLine) 
 def _read(word: str, type: Type) -> Operand | _Filler:
     rank = type.rank if isinstance(type, ShapedType) else 0
     if files.is_tensor_file(word):
-        tensor = _with_rank(files.read_tensor(word), rank)
-        if isinstance(tensor, Entries):
-            tensor = canonical(tensor)  # Repeats add up in the file's precision.
-        else:
-            tensor = fit_values(tensor, dtype_of(element_type(type)))
+        dtype = dtype_of(element_type(type))
+        tensor = files.read_tensor(word, Request(rank, dtype))
+        # Repeats add up in the file's precision.
+        tensor = canonical(tensor) if isinstance(tensor, Entries) else fit_values(tensor, dtype)
         return converter(type).convert(tensor)
     if filler := _FILLER.fullmatch(word.lower()):
         shape = tuple(map(int, filler[2].split("x"))) if filler[2] else None
@@ -95,18 +95,6 @@ def _number(word: str) -> complex:
         return number
     hint = suggest(word, _FILLERS) or f", nor a file that ends in {files.KINDS}"
     raise UnfitError(f"is not a number, zeros, ones or random{hint}")
-
-
-def _with_rank(tensor: Array | Entries, rank: int) -> Array | Entries:
-    """Matrix Market holds a vector as a matrix of one column or one row."""
-    if rank == 0 and math.prod(tensor.shape) == 1:
-        return (tensor.to_dense() if isinstance(tensor, Entries) else tensor).reshape(())
-    if rank != 1 or len(tensor.shape) != 2 or 1 not in tensor.shape:
-        return tensor
-    if not isinstance(tensor, Entries):
-        return tensor.ravel()
-    axis = 0 if tensor.shape[1] == 1 else 1
-    return Entries((tensor.shape[axis],), [tensor.coordinates[axis]], tensor.values)
 
 
 def _fill(

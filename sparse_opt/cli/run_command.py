@@ -6,7 +6,7 @@ from typing import Any
 
 from sparse_opt import __version__
 from sparse_opt.cli.command import Command, CommandLine
-from sparse_opt.cli.files import STANDARD_STREAM, write_output
+from sparse_opt.cli.outputs import print_answer
 from sparse_opt.cli.run_flags import FLAGS, Settings
 from sparse_opt.disk_cache import cache_allowed
 from sparse_opt.runtime.errors import require_packages
@@ -23,11 +23,9 @@ and run one of its functions on this machine. Flags take one dash or two.
 def _main(line: CommandLine, **values: Any) -> int:
     settings = Settings(**values)
     if settings.help:
-        write_output(STANDARD_STREAM, f"{command.help_text()}\n")
+        print_answer(f"{command.help_text()}\n", line)
     elif settings.version:
-        write_output(
-            STANDARD_STREAM, f"sparse-run {__version__} (compatible with mlir-runner 22)\n"
-        )
+        print_answer(f"sparse-run {__version__} (compatible with mlir-runner 22)\n", line)
     else:
         if not settings.interpret:
             require_packages("llvmlite", "scipy")

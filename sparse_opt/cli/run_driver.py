@@ -14,7 +14,7 @@ from sparse_opt.cli.command import CommandLine
 from sparse_opt.cli.files import read_source
 from sparse_opt.cli.run_arguments import read_arguments
 from sparse_opt.cli.run_flags import Settings
-from sparse_opt.cli.run_results import check_outputs, deliver_results
+from sparse_opt.cli.run_results import check_paths, check_results, deliver_results
 from sparse_opt.ir.diagnostics import reporting_to
 from sparse_opt.ir.locations import Source
 from sparse_opt.runtime.kernel import Function, Kernel
@@ -25,6 +25,7 @@ def _show(message: object) -> None:
 
 
 def run(settings: Settings, line: CommandLine) -> None:
+    check_paths(settings, line)
     with line.blaming(settings.file):
         source = read_source(settings.file)
     with reporting_to(_show):
@@ -32,7 +33,7 @@ def run(settings: Settings, line: CommandLine) -> None:
         function, guard = _prepare(source, settings, line)
         kernel = Kernel(function)
         compile_time = time.perf_counter() - start
-        check_outputs(kernel.result_types, settings, line)
+        check_results(kernel.result_types, settings, line)
         arguments = read_arguments(kernel.signature, settings, line)
         with guard:
             results, call_times = _call(kernel, arguments, settings.repeat or 1)

@@ -11,6 +11,7 @@ import numpy as np
 
 from sparse_opt.dialects import func
 from sparse_opt.formats import is_sparse
+from sparse_opt.formats.runner.writer import FileWriter, save_as_frostt
 from sparse_opt.interpreter.elements import cast_array, caster
 from sparse_opt.interpreter.entries import Entries
 from sparse_opt.interpreter.faults import Fault
@@ -45,19 +46,20 @@ def interpret(
     *,
     write: Callable[[str], object] | None = None,
     read: FileReader | None = None,
+    save: FileWriter = save_as_frostt,
 ) -> Outcome:
     """Runs the function `name`, and changes neither `module` nor `arguments`.
 
     An argument is a number, an array, `Entries`, or anything with a `tocoo` method. A sparse
     parameter stores the nonzeros of an array. What the program prints goes to `write`, if given,
     and else into the outcome. `read` serves sparse_tensor.new; `runtime.interpreted.read_file`
-    is one. A fault raises `ProgramError`, located at the op.
+    is one. `save` serves sparse_tensor.out. A fault raises `ProgramError`, located at the op.
     """
     function = _find_function(module, name)
     types, printed = function.type.inputs, io.StringIO()
     if len(arguments) != len(types):
         raise function.error(f"takes {plural(len(types), 'argument')}, not {len(arguments)}")
-    machine = Machine(write or printed.write, read)
+    machine = Machine(write or printed.write, read, save)
     with running(function):
         values = [to_value(machine.memory, *pair) for pair in zip(arguments, types, strict=True)]
         results = map(from_value, machine.call(function, values), function.type.results)

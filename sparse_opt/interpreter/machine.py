@@ -15,6 +15,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from sparse_opt.dialects.scalar_table import TABLE, Function, Undefined
+from sparse_opt.formats.runner.writer import FileWriter, save_as_frostt
 from sparse_opt.interpreter.entries import Entries
 from sparse_opt.interpreter.faults import Fault, OverLimit, Unsupported
 from sparse_opt.interpreter.memory import Memory, View
@@ -77,12 +78,14 @@ class Machine:
         self,
         write: Callable[[str], object],
         read: FileReader | None = None,
+        save: FileWriter = save_as_frostt,
         *,
         steps: float = math.inf,
         contrary: bool = False,
     ) -> None:
         self.write = write
         self.read = read
+        self.save = save
         self.contrary = contrary
         """Chooses otherwise wherever the meaning of a program leaves a choice."""
         self.memory = Memory(steps, junk=77 * contrary)

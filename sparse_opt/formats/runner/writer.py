@@ -1,35 +1,65 @@
-"""The file that sparse_tensor.out writes."""
+"""What sparse_tensor.out writes."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from sparse_opt.formats.runner.spelling import spell_number
 from sparse_opt.ir import error
+from sparse_opt.replacing import write_file
 
 
-class Writer:
-    """Writes the extended FROSTT format, to `write_stdout` if the path is empty."""
+class Listing:
+    """The entries of a tensor, as a program hands them over."""
 
-    def __init__(self, path: str, write_stdout: Callable[[str], object]) -> None:
-        self._path = path
-        self._write_stdout = write_stdout
-        self._lines = ["# extended FROSTT format"]
+    def __init__(self, path: str) -> None:
+        """An empty path stands for standard output."""
+        self.path = path
+        self.shape: tuple[int, ...] = ()
+        self.points: list[Sequence[int]] = []
+        self.values: list[Any] = []
+        """NumPy's scalars, which know their precision."""
 
-    def add_sizes(self, count: int, shape: Sequence[int]) -> None:
-        self._lines += f"{len(shape)} {count}", " ".join(map(str, shape))
+    def add_entry(self, point: Sequence[int], value: Any) -> None:
+        self.points.append(point)
+        self.values.append(value)
 
-    def add_entry(self, coordinates: Sequence[int], number: complex) -> None:
-        place = "".join(f"{coordinate + 1} " for coordinate in coordinates)
-        self._lines.append(place + spell_number(number))
+    def text(self) -> str:
+        """In the extended FROSTT format, as LLVM spells it; but a file gets all digits."""
+        spell = _spell_exactly if self.path else _spell_in_short
+        lines = ["# extended FROSTT format", f"{len(self.shape)} {len(self.values)}"]
+        lines.append(" ".join(map(str, self.shape)))
+        for point, value in zip(self.points, self.values, strict=True):
+            lines.append("".join(f"{coordinate + 1} " for coordinate in point) + spell(value))
+        return "\n".join(lines) + "\n"
 
-    def close(self) -> None:
-        text = "\n".join(self._lines) + "\n"
-        if not self._path:
-            self._write_stdout(text)
-            return
-        try:
-            with open(self._path, "w", encoding="ascii") as file:
-                file.write(text)
-        except OSError as problem:
-            raise error(f"cannot write '{self._path}': {problem.strerror}") from None
+
+FileWriter: TypeAlias = Callable[[Listing], None]
+
+
+def _spell_in_short(value: Any) -> str:
+    return spell_number(value.item() if isinstance(value, np.generic) else value)
+
+
+def _spell_exactly(value: Any) -> str:
+    if isinstance(value, np.complexfloating):
+        return f"({_spell_exactly(value.real)},{_spell_exactly(value.imag)})"
+    short = _spell_in_short(value)
+    is_rounded = (
+        isinstance(value, np.floating) and np.isfinite(value) and type(value)(short) != value
+    )
+    return str(value) if is_rounded else short
+
+
+def save(path: str, content: bytes) -> None:
+    try:
+        write_file(path, content)
+    except OSError as problem:
+        raise error(f"cannot write '{path}': {problem.strerror}") from None
+
+
+def save_as_frostt(listing: Listing) -> None:
+    save(listing.path, listing.text().encode())

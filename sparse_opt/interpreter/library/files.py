@@ -10,8 +10,8 @@ import numpy as np
 
 from sparse_opt.formats import Levels, levels_of
 from sparse_opt.formats.runner.codes import decode_map
-from sparse_opt.formats.runner.writer import Writer
-from sparse_opt.interpreter.elements import dtype_of
+from sparse_opt.formats.runner.writer import Listing
+from sparse_opt.interpreter.elements import cast_array, dtype_of
 from sparse_opt.interpreter.entries import Entries, apply_map, lexicographic_order
 from sparse_opt.interpreter.faults import Fault, Unsupported
 from sparse_opt.interpreter.levels import Storage
@@ -19,7 +19,7 @@ from sparse_opt.interpreter.library.table import Call, supplies
 from sparse_opt.interpreter.machine import Machine
 from sparse_opt.interpreter.memory import Memory, View
 from sparse_opt.interpreter.tensors import SparseTensor, Tensor, from_entries, lvl_shape_of
-from sparse_opt.ir import DYNAMIC, ComplexType, SparseOptError, Type, types
+from sparse_opt.ir import DYNAMIC, ComplexType, IndexType, IntegerType, SparseOptError, Type, types
 
 VALUE_TYPES = (
     *(types.f64, types.f32, types.f16, types.bf16, types.i64, types.i32, types.i16, types.i8),
@@ -38,9 +38,26 @@ def _read(machine: Machine, path: object, shape: Sequence[int | None], element: 
     if machine.read is None:
         raise Unsupported("reads a file, but the interpreter was given no reader")
     try:
-        return machine.read(_name(path), shape, element)
+        entries = machine.read(_name(path), shape, _as_read(element))
     except SparseOptError as failure:
         raise Fault(f"fails: {failure.diagnostics[0].message}") from None
+    if _as_read(element) is element:
+        return entries
+    if isinstance(element, IntegerType) and element is not types.i1:
+        least = 0 if element.sign == "u" else -(2 ** (element.width - 1))
+        bound = 2 ** (element.width - (element.sign == "s"))
+        for value in entries.values.tolist():
+            if not least <= value < bound:
+                raise Fault(f"fails: '{path}' holds {value}, which does not fit {element}")
+    return entries._replace(values=cast_array(entries.values, element))
+
+
+def _as_read(element: Type) -> Type:
+    """The type that the numbers of a file are read in, on their way to `element`."""
+    if element in VALUE_TYPES or element is IntegerType(64, "u"):
+        return element
+    is_integral = isinstance(element, IntegerType | IndexType) and element is not types.i1
+    return types.i64 if is_integral else types.f64
 
 
 def read_tensor(machine: Machine, path: object, type: Type) -> Tensor:
@@ -61,16 +78,25 @@ def as_groups(memory: Memory, levels: Levels, entries: Entries) -> SparseTensor:
     return SparseTensor.of_storage(levels, Storage(memory, levels.encoding, shape, arrays))
 
 
-def _writer(machine: Machine, path: object) -> Writer:
-    return Writer("" if machine.is_trial else _name(path), machine.write)
+def _listing(machine: Machine, path: object) -> Listing:
+    return Listing("" if machine.is_trial else _name(path))
+
+
+def _deliver(machine: Machine, listing: Listing) -> None:
+    if not listing.path:
+        machine.write(listing.text())
+        return
+    try:
+        machine.save(listing)
+    except SparseOptError as failure:
+        raise Fault(f"fails: {failure.diagnostics[0].message}") from None
 
 
 def write_tensor(machine: Machine, path: object, entries: Entries) -> None:
-    writer = _writer(machine, path)
-    writer.add_sizes(len(entries.values), entries.shape)
-    for point, value in entries.items():
-        writer.add_entry(point, value)
-    writer.close()
+    listing = _listing(machine, path)
+    listing.shape = entries.shape
+    listing.points, listing.values = entries.coordinates.tolist(), list(entries.values)
+    _deliver(machine, listing)
 
 
 class Reader(NamedTuple):
@@ -112,20 +138,20 @@ def _read_into(call: Call, reader: Reader, to_lvl: View, _: View, crds: View, va
 
 
 @supplies("createSparseTensorWriter")
-def _create_writer(call: Call, path: object) -> Writer:
-    return _writer(call.machine, path)
+def _create_writer(call: Call, path: object) -> Listing:
+    return _listing(call.machine, path)
 
 
 @supplies("outSparseTensorWriterMetaData")
-def _write_sizes(call: Call, writer: Writer, rank: int, count: int, shape: View) -> None:
-    writer.add_sizes(count, shape.prefix(rank).read().tolist())
+def _write_sizes(call: Call, listing: Listing, rank: int, count: int, shape: View) -> None:
+    listing.shape = tuple(shape.prefix(rank).read().tolist())
 
 
 @supplies(r"outSparseTensorWriterNext\w+")
-def _write_entry(call: Call, writer: Writer, rank: int, at: View, cell: View) -> None:
-    writer.add_entry(at.prefix(rank).read().tolist(), cell.load())
+def _write_entry(call: Call, listing: Listing, rank: int, at: View, cell: View) -> None:
+    listing.add_entry(at.prefix(rank).read().tolist(), cell.read()[()])
 
 
 @supplies("delSparseTensorWriter")
-def _close_writer(call: Call, writer: Writer) -> None:
-    writer.close()
+def _close_writer(call: Call, listing: Listing) -> None:
+    _deliver(call.machine, listing)

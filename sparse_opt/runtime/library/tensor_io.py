@@ -11,13 +11,12 @@ import numpy as np
 
 from sparse_opt.formats import FieldKind
 from sparse_opt.formats.runner.codes import decode_map
-from sparse_opt.formats.runner.writer import Writer
+from sparse_opt.formats.runner.writer import Listing
 from sparse_opt.ir import error
 from sparse_opt.runtime.data import packing
 from sparse_opt.runtime.data.elements import DType
-from sparse_opt.runtime.data.packing import Entries
 from sparse_opt.runtime.errors import UnfitError
-from sparse_opt.runtime.files import read_for_new
+from sparse_opt.runtime.files import fitted, stored_entries, write_for_out
 from sparse_opt.runtime.library.c_memory import (
     Descriptor,
     describe,
@@ -55,7 +54,8 @@ class Reader:
     def __init__(self, path: str, shape: Sequence[int], dtype: DType) -> None:
         """0 in `shape` stands for any size."""
         self.path = path
-        self.entries: Entries = read_for_new(path, [size or None for size in shape], dtype)
+        self.stored = stored_entries(path, [size or None for size in shape], dtype)
+        self.entries = fitted(path, self.stored, dtype)
         self.sizes = np.array(self.entries.shape, np.int64)
 
 
@@ -77,7 +77,7 @@ def read_to_buffers(
 ) -> bool:
     """Fills the arrays of a list of coordinates, and gives whether it is sorted."""
     reader = held(handle, Reader)
-    shape, dims, numbers = reader.entries
+    shape, dims, numbers = fitted(reader.path, reader.stored, dtype_named(suffix))
     columns = packing.to_levels(decode_map(len(shape), indices_at(dim_to_lvl)), dims)
     try:
         listed = np.stack(columns, axis=1).ravel()
@@ -90,18 +90,22 @@ def read_to_buffers(
 
 
 def create_writer(path: int) -> int:
-    return hold(Writer(os.fsdecode(ctypes.string_at(path)), write_stdout))
+    return hold(Listing(os.fsdecode(ctypes.string_at(path))))
 
 
-def write_sizes(writer: int, rank: int, count: int, sizes: int) -> None:
-    held(writer, Writer).add_sizes(count, indices_at(sizes)[:rank])
+def write_sizes(writer: int, rank: int, _count: int, sizes: int) -> None:
+    held(writer, Listing).shape = tuple(indices_at(sizes)[:rank])
 
 
 def write_entry(suffix: str, writer: int, rank: int, coordinates: int, value: int) -> None:
-    number = Descriptor.at(value, 0).array(dtype_named(suffix)).item()
-    held(writer, Writer).add_entry(indices_at(coordinates)[:rank], number)
+    number = Descriptor.at(value, 0).array(dtype_named(suffix))[()]
+    held(writer, Listing).add_entry(indices_at(coordinates)[:rank], number)
 
 
 def close_writer(writer: int) -> None:
-    held(writer, Writer).close()
+    listing = held(writer, Listing)
     release(writer)
+    if listing.path:
+        write_for_out(listing)
+    else:
+        write_stdout(listing.text())
