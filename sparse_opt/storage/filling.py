@@ -5,7 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from sparse_opt.dialects import arith, bufferization, cf, linalg, scf, sparse_tensor, tensor
+from sparse_opt.dialects import (
+    arith,
+    bufferization,
+    builtin,
+    cf,
+    linalg,
+    scf,
+    sparse_tensor,
+    tensor,
+)
 from sparse_opt.dialects import complex as complex_
 from sparse_opt.dialects.complex.ops import FLOAT_COMPLEX
 from sparse_opt.formats import is_sparse, levels_of
@@ -15,6 +24,7 @@ from sparse_opt.ir import (
     Builder,
     ComplexType,
     FloatType,
+    IntegerType,
     Op,
     TensorType,
     Type,
@@ -85,11 +95,31 @@ def finish_insertions(b: Builder, filled: Value) -> Value:
     return sparse_tensor.load(b, filled, has_inserts=True) if is_sparse(filled.type) else filled
 
 
+def signless(type: Type) -> Type:
+    return IntegerType(type.width) if isinstance(type, IntegerType) else type
+
+
+def is_unsigned(type: Type) -> bool:
+    return isinstance(type, IntegerType) and type.sign == "u"
+
+
 def cast_element(b: Builder, value: Value, type: Type) -> Value:
-    """Integers count as signed, but for i1, which tells whether a number is nonzero."""
-    if type is i1 and value.type is not i1:
-        return arith.is_nonzero(b, value)
-    return arith.cast(b, value, type, unsigned=i1 in (value.type, type))
+    """Signless integers count as signed, but for i1, which tells whether a number is nonzero."""
+    if value.type is type:
+        return value
+    bits = _with_sign(b, value, signless(value.type))
+    if type is i1:
+        return arith.is_nonzero(b, bits)
+    deciding = type if isinstance(value.type, FloatType | ComplexType) else value.type
+    unsigned = deciding is i1 or is_unsigned(deciding)
+    return _with_sign(b, arith.cast(b, bits, signless(type), unsigned=unsigned), type)
+
+
+def _with_sign(b: Builder, value: Value, type: Type) -> Value:
+    """arith takes only signless integers."""
+    if value.type is type:
+        return value
+    return b.value(builtin.UnrealizedConversionCastOp, [value], type=type)
 
 
 def insert(b: Builder, value: Value, target: Value, coordinates: Sequence[Value]) -> Value:

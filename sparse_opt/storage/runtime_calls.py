@@ -21,6 +21,8 @@ VALUE_SUFFIXES: dict[Type, str] = {
     ComplexType(types.f32): "C32",
 }
 """What ends the names of the library's functions for each type of value that it knows."""
+UNSIGNED = "Ind"
+"""For I64 values that count as unsigned. Only our own reader and writer know it."""
 
 
 class RuntimeCalls:

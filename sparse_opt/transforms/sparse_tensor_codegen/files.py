@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from functools import partial
 
-from sparse_opt.dialects import arith, llvm, memref, scf
+from sparse_opt.dialects import arith, cf, llvm, memref, scf
 from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.formats import Levels, levels_of
-from sparse_opt.ir import Builder, IntegerType, Value, f64, i1, i64, index
+from sparse_opt.ir import Builder, IndexType, IntegerType, Type, Value, f64, i1, i64, index
 from sparse_opt.rewrite import ConversionRewriter, NoMatch, Outcome, pattern
 from sparse_opt.storage import abi, allocation, arrays, coo, filling, reading, widths
 from sparse_opt.storage.descriptor import COORDINATES, POSITIONS, VALUES, Descriptor
-from sparse_opt.storage.runtime_calls import VALUE_SUFFIXES, RuntimeCalls
+from sparse_opt.storage.runtime_calls import UNSIGNED, VALUE_SUFFIXES, RuntimeCalls
 from sparse_opt.transforms.sparse_tensor_codegen.context import Context
 
 
@@ -19,7 +19,7 @@ def _readable(levels: Levels) -> Levels:
     """With an element type that the reader knows."""
     if levels.element in VALUE_SUFFIXES:
         return levels
-    integral = levels.element is not i1 and isinstance(levels.element, IntegerType)
+    integral = levels.element is not i1 and isinstance(levels.element, IntegerType | IndexType)
     return levels_of(levels.type.replace(element=i64 if integral else f64))
 
 
@@ -66,7 +66,8 @@ def _read_list(b: Builder, runtime: RuntimeCalls, path: Value, wanted: Levels) -
     to_lvl, to_dim, _, lvl_sizes = reading.describe_map(b, levels, dim_sizes, on_stack)
     entries = allocation.allocate(b, levels, lvl_sizes, count)
     _check_widths(entries, count)
-    suffix = f"{levels.encoding.crd_width}{VALUE_SUFFIXES[levels.element]}"
+    values = UNSIGNED if filling.is_unsigned(wanted.element) else VALUE_SUFFIXES[levels.element]
+    suffix = f"{levels.encoding.crd_width}{values}"
     (is_sorted,) = runtime.call(
         b,
         f"getSparseTensorReaderReadToBuffers{suffix}",
@@ -84,10 +85,21 @@ def _read_list(b: Builder, runtime: RuntimeCalls, path: Value, wanted: Levels) -
     widths.check_filled(entries, levels)
     runtime.call(b, "delSparseTensorReader", [reader])
     if levels is not wanted:
-        read, cast = entries.array(VALUES), partial(filling.cast_element, b, type=wanted.element)
+        read, cast = entries.array(VALUES), partial(_narrow, b, type=wanted.element)
         entries.parts[-2] = arrays.mapped(b, read, abi.array_of(wanted.element), cast)
         memref.dealloc(b, read)
     return entries
+
+
+def _narrow(b: Builder, number: Value, type: Type) -> Value:
+    """A number of the file, which must fit."""
+    if isinstance(type, IntegerType) and number.type is i64 and type.width < i64.width:
+        least = 0 if type.sign == "u" else -(2 ** (type.width - 1))
+        most = 2 ** (type.width - (type.sign == "s")) - 1
+        above = arith.subi(b, number, arith.number(b, least, i64))
+        fits = arith.cmpi(b, "ule", above, arith.number(b, most - least, i64))
+        cf.assert_(b, fits, f"the file holds a number that does not fit {type}")
+    return filling.cast_element(b, number, type)
 
 
 def _check_widths(entries: Descriptor, count: Value) -> None:
