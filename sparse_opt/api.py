@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import gc
 import io
 
 from sparse_opt.ir import Op, error, verify
 from sparse_opt.ir.locations import FileLocation, Source
+from sparse_opt.ir.memos import Lease
 from sparse_opt.limits import LARGEST_INPUT, TOO_LARGE, allow_deep_nesting
 from sparse_opt.passes import PassManager
 from sparse_opt.passes.pipeline_text import parse_pipeline
 from sparse_opt.syntax.parser import parse_source
 
 _BYTECODE_MAGIC = b"ML\xefR"
+_TEXT_BETWEEN_COLLECTIONS = 2**23
+_uncollected = 0
+"""How much text was parsed since garbage was last collected for that reason."""
 
 
 def source_of(content: str | bytes, name: str) -> Source:
@@ -35,9 +40,21 @@ def parse(text: str | bytes, *, name: str = "<string>", allow_unregistered: bool
     if not isinstance(text, str | bytes):
         raise TypeError(f"parse takes MLIR text, not a {type(text).__name__}; read a file first")
     allow_deep_nesting()
+    _collect_in_time(len(text))
+    lease = Lease()
     module = parse_source(source_of(text, name), allow_unregistered=allow_unregistered)
+    vars(module)["lease"] = lease
     verify(module)
     return module
+
+
+def _collect_in_time(size: int) -> None:
+    """A module is a cycle, and Python's collector counts its objects, however large they are."""
+    global _uncollected
+    if _uncollected > _TEXT_BETWEEN_COLLECTIONS and gc.isenabled():
+        _uncollected = 0
+        gc.collect()
+    _uncollected += size
 
 
 def run_pipeline(module: Op, pipeline: str, *, verify_each: bool = True) -> Op:

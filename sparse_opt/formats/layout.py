@@ -11,12 +11,12 @@ The levels of a COO region share the coordinates of its first, interleaved, unle
 from __future__ import annotations
 
 from enum import Enum
-from functools import cache
 from typing import NamedTuple
 
 from sparse_opt.formats.encoding import Encoding
 from sparse_opt.formats.levels import Levels
 from sparse_opt.ir import Type
+from sparse_opt.ir.memos import remembered
 
 
 class FieldKind(Enum):
@@ -38,7 +38,7 @@ class StorageField(NamedTuple):
         return tensor.pos_type if self.kind is FieldKind.POSITIONS else tensor.crd_type
 
 
-@cache
+@remembered
 def storage_fields(encoding: Encoding) -> tuple[StorageField, ...]:
     """The arrays, without the storage specifier that codegen puts after them."""
     fields: list[StorageField] = []

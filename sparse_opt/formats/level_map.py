@@ -8,10 +8,10 @@ An invertible map gives each dimension either one level, or two that cut it into
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Literal, NamedTuple
 
 from sparse_opt.ir import DYNAMIC, AffineBinary, AffineConstant, AffineDim, AffineExpr, AffineMap
+from sparse_opt.ir.memos import remembered
 
 
 class DimPart(NamedTuple):
@@ -34,7 +34,7 @@ def dim_part(expr: AffineExpr) -> DimPart | None:
     return None
 
 
-@cache
+@remembered
 def invert(dim_to_lvl: AffineMap) -> AffineMap | None:
     """The map from levels back to dimensions, if `dim_to_lvl` only permutes and blocks."""
     if dim_to_lvl.symbol_count:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from functools import cache
-
 from sparse_opt.formats.encoding import Encoding, encoding_of
 from sparse_opt.formats.level_type import DENSE, coo_levels
 from sparse_opt.ir import DYNAMIC, AffineMap, MemRefType, StridedLayout, TensorType, Type, Value
+from sparse_opt.ir.memos import remembered
 
 
 class Levels:
@@ -96,7 +95,7 @@ class Levels:
         return buffer.replace(layout=StridedLayout((DYNAMIC,) * buffer.rank, DYNAMIC))
 
 
-_levels_of_type = cache(Levels)
+_levels_of_type = remembered(Levels)
 
 
 def has_sparse_level(type: Type) -> bool:

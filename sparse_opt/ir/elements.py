@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
 from sparse_opt.ir.attributes import (
@@ -120,7 +121,8 @@ class DenseElementsAttr(Attribute):
         large = len(self.raws) > _MOST_ELEMENTS_IN_DECIMAL
         if allow_hex and large and isinstance(element, NUMERIC_TYPES):
             return f'"0x{pack_elements(self.raws, element).hex().upper()}"'
-        texts = [_spell_element(raw, element) for raw in self.raws]
+        spelled = {raw: _spell_element(raw, element) for raw in dict.fromkeys(self.raws)}
+        texts = [spelled[raw] for raw in self.raws]
         if len(texts) > 1:
             for size in reversed(self.type.shape):
                 rows = range(0, len(texts), size)
@@ -153,17 +155,19 @@ class SparseElementsAttr(Attribute):
         flat, rank = self.indices.all_raws, self.type.rank
         return [flat[n * rank : (n + 1) * rank] for n in range(self.indices.type.shape[0])]
 
+    @cached_property
+    def _listed(self) -> dict[tuple[int, ...], RawElement]:
+        """Built backwards, since the first of two entries with equal coordinates counts."""
+        return dict(zip(self.coordinates[::-1], self.values.all_raws[::-1], strict=True))
+
     def element_at(self, point: tuple[int, ...]) -> Attribute:
         zero = (0, 0) if isinstance(self.type.element, ComplexType) else 0
-        entries = zip(self.coordinates, self.values.all_raws, strict=True)
-        raw = next((raw for listed, raw in entries if listed == point), zero)
-        return element_attribute(raw, self.type.element)
+        return element_attribute(self._listed.get(point, zero), self.type.element)
 
     def to_dense(self) -> DenseElementsAttr:
         zero = (0, 0) if isinstance(self.type.element, ComplexType) else 0
         raws = [zero] * self.type.element_count
-        # Backwards, since the first of two entries with equal coordinates counts.
-        for point, raw in reversed(list(zip(self.coordinates, self.values.all_raws, strict=True))):
+        for point, raw in self._listed.items():
             position = 0
             for coordinate, size in zip(point, self.type.shape, strict=True):
                 position = position * size + coordinate

@@ -8,9 +8,11 @@ from sparse_opt.ir.attributes import DenseArrayAttr
 from sparse_opt.ir.core import Op
 from sparse_opt.ir.diagnostics import plural
 from sparse_opt.ir.fields import SEGMENT_SIZES, RegionsField, SuccessorField, ValueField
+from sparse_opt.ir.memos import on_forgetting
 
 _VALID_TYPES: set[tuple[object, ...]] = set()
 """Spares the ops that differ only in attributes, as constants do, most of the checks."""
+on_forgetting(_VALID_TYPES.clear)
 
 
 def check_signature(op: Op) -> None:

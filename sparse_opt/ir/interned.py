@@ -2,7 +2,20 @@
 
 from __future__ import annotations
 
+import os
+from threading import RLock
 from typing import Any, ClassVar, Self, dataclass_transform
+from weakref import WeakValueDictionary
+
+from sparse_opt.ir.memos import on_forgetting
+
+_CLASSES: list[type[Interned]] = []
+_OLDER: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
+"""The values from before a module was last dropped, for as long as they are in use.
+
+New ones are held in plain dictionaries, which are several times as fast.
+"""
+_lock = RLock()
 
 
 @dataclass_transform(eq_default=False, frozen_default=True)
@@ -19,18 +32,25 @@ class Interned:
         own = [name for name, kind in cls.__annotations__.items() if "ClassVar" not in str(kind)]
         cls._fields = tuple(dict.fromkeys((*cls._fields, *own)))
         cls._instances = {}
+        _CLASSES.append(cls)
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         instance: Self | None = None if kwargs else cls._instances.get(args)
         if instance is not None:
             return instance
         values = cls._canonical(*cls._bind(args, kwargs))
-        fresh = object.__new__(cls)
-        vars(fresh).update(zip(cls._fields, values, strict=True))
-        found: Self = cls._instances.setdefault(values, fresh)
-        if not kwargs:
-            cls._instances[args] = found
-        return found
+        with _lock:
+            # In this order, since the collector may move a value from the first to the second.
+            instance = cls._instances.get(values)
+            if instance is None and _OLDER:
+                instance = _OLDER.get((cls, values))
+            if instance is None:
+                instance = object.__new__(cls)
+                vars(instance).update(zip(cls._fields, values, strict=True))
+            cls._instances[values] = instance
+            if not kwargs:
+                cls._instances[args] = instance
+        return instance
 
     @classmethod
     def _bind(cls, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
@@ -52,4 +72,30 @@ class Interned:
         raise AttributeError(f"{type(self).__name__} is immutable; use replace({name}=...)")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(getattr(self, name) for name in self._fields)
+        return type(self), self._values()
+
+    def _values(self) -> tuple[Any, ...]:
+        return tuple(getattr(self, name) for name in self._fields)
+
+
+def _hold_weakly() -> None:
+    # The collector calls this, so it must not wait. The next module to go will see to it.
+    if not _lock.acquire(blocking=False):
+        return
+    try:
+        for kind in _CLASSES:
+            for instance in list(kind._instances.values()):
+                _OLDER[kind, instance._values()] = instance
+            kind._instances.clear()
+    finally:
+        _lock.release()
+
+
+def _renew_lock() -> None:
+    global _lock
+    _lock = RLock()
+
+
+on_forgetting(_hold_weakly)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)

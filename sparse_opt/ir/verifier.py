@@ -9,6 +9,7 @@ from sparse_opt.ir.core import Op, UnregisteredOp
 from sparse_opt.ir.diagnostics import SparseOptError, error, note, plural
 from sparse_opt.ir.dominance import DominatorTree, is_available
 from sparse_opt.ir.field_checks import check_block_counts, check_signature
+from sparse_opt.ir.memos import on_forgetting
 from sparse_opt.ir.per_class import PerClass
 from sparse_opt.ir.symbols import SymbolTables, symbol_name, symbol_visibility
 from sparse_opt.ir.traits import (
@@ -38,6 +39,7 @@ _Checks = tuple[tuple[Callable[[Op], None], ...], bool]
 
 _CHECKS: dict[tuple[object, ...], _Checks] = {}
 """For each signature that was found valid, what is left to check on each op that has it."""
+on_forgetting(_CHECKS.clear)
 
 
 def _checks_of(kind: type[Op]) -> _Checks:

@@ -29,6 +29,8 @@ _SYMBOL_PATH = re.compile(SYMBOL_PATH)
 _TYPE_SUFFIX = re.compile(rf"{SPACE}:{SPACE}")
 _ARROW = re.compile(rf"{SPACE}->{SPACE}")
 _FLAT_ANGLES = re.compile(r'<[^<>"/(\[{]*+>')
+_NUMBERS = r"[-+.,\w\s]"
+_NUMBER_LISTS = re.compile(rf"<(?:{_NUMBERS}++|\[(?:{_NUMBERS}++|\[{_NUMBERS}*+\])*+\])*+(?<!-)>")
 _BRACKET = re.compile(rf'{STRING}|//[^\r\n]*+|->|[][(){{}}<>"]')
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 _BRACKETED_ATTRIBUTES = {
@@ -51,8 +53,10 @@ def skip_space(text: str, position: int, end: int) -> int:
 
 def bracket_end(text: str, position: int, end: int, opener: str) -> int:
     """Just past the group in brackets that comes next."""
-    if flat := opener == "<" and _FLAT_ANGLES.match(text, position, end):
-        return flat.end()
+    if opener == "<":
+        plain = _FLAT_ANGLES.match(text, position, end) or _NUMBER_LISTS.match(text, position, end)
+        if plain:
+            return plain.end()
     position = skip_space(text, position, end)
     if not text.startswith(opener, position, end):
         raise Malformed(f"expected '{opener}'", position)

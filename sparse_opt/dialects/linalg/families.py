@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
 from typing import ClassVar, cast
 
 from sparse_opt.dialects import arith
@@ -25,6 +24,7 @@ from sparse_opt.ir import (
     i32,
     i64,
 )
+from sparse_opt.ir.memos import remembered
 
 _WINDOW_AXES = "DHW"
 
@@ -102,7 +102,7 @@ class EinsumOp(NamedOp):
             self.attributes[forms.MEMOIZED_MAPS] = ArrayAttr(self.indexing_maps)
 
 
-@cache
+@remembered
 def _einsum_maps(
     loops: str, subscripts: tuple[str, ...], strides: tuple[int, ...], dilations: tuple[int, ...]
 ) -> tuple[AffineMap, ...]:
