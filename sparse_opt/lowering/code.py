@@ -15,6 +15,7 @@ from sparse_opt.ir import (
     Attributes,
     Block,
     Builder,
+    InsertionPoint,
     IntegerAttr,
     Location,
     Op,
@@ -57,6 +58,14 @@ class Code(Builder):
         super().__init__(end_of(self.region.entry), loc)
         self._constants: dict[tuple[Attribute, Type], Value] = {}
         self._last_hoisted: Op | None = None
+        self._hoists = True
+
+    @classmethod
+    def within(cls, program: Program, point: InsertionPoint, loc: Location) -> Code:
+        """For adding instructions to a function that is lowered already. Constants go there too."""
+        c = cls(program, (), loc)
+        c.point, c._hoists = point, False
+        return c
 
     def op(
         self, mnemonic: str, *operands: Value, type: Type | None = None, **named: Attribute | None
@@ -72,6 +81,8 @@ class Code(Builder):
     # Constants and stack slots, which gather at the function's entry
 
     def _hoisted(self, op: Op) -> Value:
+        if not self._hoists:
+            return self.insert(op).results[0]
         entry, last = self.region.entry, self._last_hoisted
         self._last_hoisted = entry.insert(op, last.next if last else entry.first)
         return op.results[0]
@@ -230,8 +241,9 @@ class Code(Builder):
     ) -> tuple[Value, ...]:
         results = () if result is llvm.void else (result,)
         if isinstance(callee, Value):
-            return self.create(ops.CallOp, [callee, *arguments], results=results).results
-        attributes = {"callee": callee, **(attributes or {})}
+            arguments = [callee, *arguments]
+        else:
+            attributes = {"callee": callee, **(attributes or {})}
         return self.create(ops.CallOp, arguments, results=results, attributes=attributes).results
 
     def call_library(

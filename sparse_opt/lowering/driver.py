@@ -9,12 +9,9 @@ from sparse_opt.dialects import builtin, func, llvm, memref
 from sparse_opt.dialects.llvm import ops
 from sparse_opt.ir import (
     UNIT,
-    ArrayAttr,
-    Attribute,
     Attributes,
     Block,
     DenseElementsAttr,
-    DictionaryAttr,
     IntegerAttr,
     MemRefType,
     Op,
@@ -34,11 +31,14 @@ from sparse_opt.ir.symbols import symbol_visibility
 from sparse_opt.lowering.abi import from_arguments, to_arguments
 from sparse_opt.lowering.code import Code
 from sparse_opt.lowering.function import Lowering
+from sparse_opt.lowering.own_names import yield_to_library
+from sparse_opt.lowering.parameter_attributes import c_interface_attributes, lowered_attributes
 from sparse_opt.lowering.program import LoweringOptions, Program
-from sparse_opt.lowering.types import UnlowerableError, argument_types, function_type, llvm_type
+from sparse_opt.lowering.types import UnlowerableError, function_type, llvm_type
 
 _BY_POINTER = (MemRefType, UnrankedMemRefType)
-_NO_ATTRIBUTES = DictionaryAttr(())
+_NOT_SHARED = ("llvm.linkage", "no_inline")
+"""The attributes of a function that its C interface does not get."""
 _DEFAULTS = LoweringOptions()
 
 
@@ -60,9 +60,8 @@ def lower_to_llvm(module: Op, options: LoweringOptions = _DEFAULTS) -> None:
             replacement.loc = op.loc
             body.insert(replacement, op)
         op.erase()
-    first = body.first
-    for op in program.support:
-        body.insert(op, first)
+    program.add_support()
+    yield_to_library(module, program.stand_ins)
 
 
 def _function(
@@ -78,7 +77,7 @@ def _lower_function(program: Program, op: func.FuncOp) -> list[Op]:
     name, type = op.sym_name.value, function_type(op.type)
     c = Lowering(program, type.inputs, op.loc)
     arguments = from_arguments(c, op.type.inputs, c.block.arguments)
-    attributes = {**op.attributes, "arg_attrs": _argument_attributes(op), "res_attrs": None}
+    attributes = {**op.attributes, **lowered_attributes(op, op.type.inputs, op.type.results)}
     attributes["linkage"] = attributes.pop("llvm.linkage", None)
     if not op.is_declaration:
         c.bind(op.arguments, arguments)
@@ -96,22 +95,10 @@ def _lower_function(program: Program, op: func.FuncOp) -> list[Op]:
         attributes["linkage"] = llvm.Linkage("private")
     else:
         wrapper = _c_interface_body(Lowering(program, c_type.inputs, op.loc), op)
-    shared = {
-        key: attributes.get(key) for key in (func.C_INTERFACE, "sym_visibility", "passthrough")
-    }
-    return [_function(name, type, c.region, attributes), _function(c_name, c_type, wrapper, shared)]
-
-
-def _argument_attributes(op: func.FuncOp) -> Attribute | None:
-    """Those of the llvm dialect. A memref's go to its aligned pointer."""
-    expanded: list[Attribute] = []
-    for type, given in zip(op.type.inputs, op.arg_attrs or (), strict=False):
-        assert isinstance(given, DictionaryAttr)
-        parts = [_NO_ATTRIBUTES] * len(argument_types(type))
-        kept = tuple(entry for entry in given.entries if entry[0].startswith("llvm."))
-        parts[isinstance(type, _BY_POINTER)] = DictionaryAttr(kept)
-        expanded += parts
-    return ArrayAttr(tuple(expanded)) if set(expanded) - {_NO_ATTRIBUTES} else None
+    shared = {key: value for key, value in op.attributes.items() if key not in _NOT_SHARED}
+    own = c_interface_attributes(op, returns_by_pointer=c_type.result is not type.result)
+    interface = _function(c_name, c_type, wrapper, {**shared, **own})
+    return [_function(name, type, c.region, attributes), interface]
 
 
 def _c_interface_type(op: func.FuncOp) -> llvm.FunctionType:

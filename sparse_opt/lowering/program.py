@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from sparse_opt.dialects import llvm
+from sparse_opt.dialects import func, llvm
 from sparse_opt.dialects.llvm import ops
 from sparse_opt.dialects.llvm.types import string_bytes
 from sparse_opt.ir import UNIT, FunctionType, Op, StringAttr, SymbolRefAttr, TypeAttr, i8
 from sparse_opt.ir.symbols import symbol_name
+from sparse_opt.lowering.own_names import is_defined
 from sparse_opt.lowering.types import UnlowerableError, function_type
 
 
@@ -18,10 +19,18 @@ class LoweringOptions(NamedTuple):
     """Whether masks compare 32-bit lane numbers."""
 
 
+def _gets_body(op: Op) -> bool:
+    """A declaration with a C interface becomes a function that calls that."""
+    return is_defined(op) or (isinstance(op, func.FuncOp) and func.C_INTERFACE in op.attributes)
+
+
 class Program:
     def __init__(self, module: Op, options: LoweringOptions) -> None:
         self.options = options
-        self.support: list[Op] = []
+        self.stand_ins: dict[str, str] = {}
+        """For now, the names of the library functions whose own the program has taken."""
+        self._module = module
+        self._support: list[Op] = []
         """The declarations and strings that the lowered code needs."""
         self._symbols = {name: op for op in module.children() if (name := symbol_name(op))}
         self._strings: dict[str, SymbolRefAttr] = {}
@@ -31,11 +40,19 @@ class Program:
 
     def _add(self, op: ops.FuncOp | ops.GlobalOp) -> None:
         self._symbols[op.sym_name.value] = op
-        self.support.append(op)
+        self._support.append(op)
+
+    def add_support(self) -> None:
+        body = self._module.regions[0].entry
+        first = body.first
+        for op in self._support:
+            body.insert(op, first)
 
     def declare(self, name: str, type: llvm.FunctionType) -> SymbolRefAttr:
         """A library function, which the module may have declared already."""
         known = self._symbols.get(name)
+        if known is not None and _gets_body(known):
+            return self.declare(self.stand_ins.setdefault(name, f"\0{name}"), type)
         if known is None:
             attributes = {"sym_name": StringAttr(name), "function_type": TypeAttr(type)}
             self._add(ops.FuncOp.create(attributes=attributes))
@@ -46,7 +63,7 @@ class Program:
             ):
                 raise UnlowerableError(
                     f"needs the library function @{name}, of type {type}; "
-                    "rename the module's own symbol of that name"
+                    "declare it with that type, or not at all"
                 )
         return SymbolRefAttr(name)
 

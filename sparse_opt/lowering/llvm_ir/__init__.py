@@ -5,18 +5,11 @@ from __future__ import annotations
 from sparse_opt.dialects.llvm import ops
 from sparse_opt.dialects.llvm.attributes import UNNAMED_ADDRESSES, VISIBILITIES
 from sparse_opt.dialects.llvm.ops.memory import LinkedOp
-from sparse_opt.ir import (
-    ArrayAttr,
-    Attribute,
-    DictionaryAttr,
-    IntegerAttr,
-    Op,
-    StringAttr,
-    TypeAttr,
-)
+from sparse_opt.ir import ArrayAttr, Attribute, Op, StringAttr
 from sparse_opt.ir.spelling import quote
 from sparse_opt.lowering.llvm_ir.body import Body, call_attributes
 from sparse_opt.lowering.llvm_ir.constants import constant_text, initializer_text, symbol, type_text
+from sparse_opt.lowering.llvm_ir.parameters import parameter_attributes
 
 __all__ = ["to_llvm_ir"]
 
@@ -83,20 +76,6 @@ def _global(op: ops.GlobalOp) -> str:
     return ", ".join([definition, *_placement(op)])
 
 
-def _parameter_attributes(listed: ArrayAttr | None, position: int) -> str:
-    given = listed.items[position] if listed else None
-    words = []
-    for key, value in given.entries if isinstance(given, DictionaryAttr) else ():
-        name = key.removeprefix("llvm.")
-        if name == key:
-            continue
-        if isinstance(value, IntegerAttr | TypeAttr):
-            text = value.value if isinstance(value, IntegerAttr) else type_text(value.value)
-            name = f"align {text}" if name == "align" else f"{name}({text})"
-        words.append("captures(none)" if name == "nocapture" else name)
-    return _words(*words)
-
-
 def _passthrough(entry: Attribute) -> str:
     """`"nounwind"` is one of LLVM's keywords; `["key", "value"]` is a pair of strings."""
     if isinstance(entry, StringAttr):
@@ -109,7 +88,7 @@ def _function(op: ops.FuncOp, *, short_loops: bool) -> str:
     parameters = [
         _words(
             type_text(type),
-            _parameter_attributes(op.arg_attrs, position),
+            *parameter_attributes(op.arg_attrs, position),
             body and body.name(op.body.entry.arguments[position]),
         )
         for position, type in enumerate(op.type.inputs)
@@ -118,7 +97,7 @@ def _function(op: ops.FuncOp, *, short_loops: bool) -> str:
         "define" if body else "declare",
         _linkage(op, is_implied=True),
         op.convention.value != "ccc" and op.convention.value,
-        _parameter_attributes(op.res_attrs, 0) if op.type.results else "",
+        *parameter_attributes(op.res_attrs if op.type.results else None, 0),
         type_text(op.type.result),
         f"{symbol(op.sym_name.value)}({', '.join(parameters + ['...'] * op.type.variadic)})",
         UNNAMED_ADDRESSES[op.unnamed_addr.value],

@@ -31,6 +31,7 @@ from sparse_opt.ir import (
 )
 from sparse_opt.ir.dominance import reverse_post_order
 from sparse_opt.lowering.llvm_ir.constants import constant_text, inline_text, symbol, type_text
+from sparse_opt.lowering.llvm_ir.parameters import parameter_attributes
 from sparse_opt.lowering.types import UnlowerableError
 
 _CALL_ATTRIBUTES = {
@@ -186,8 +187,12 @@ def _call(f: Body, op: ops.CallOp) -> str:
     opcode += "" if convention == "ccc" else f" {convention}"
     type = type_text(op.var_callee_type.value) if op.var_callee_type else _result_type(op)
     callee = symbol(op.callee.name) if op.callee else f.name(op.operands[0])
-    arguments = f.typed(*op.operands[op.callee is None :])
-    return " ".join([f"{opcode} {type} {callee}({arguments})", *call_attributes(op)])
+    arguments = ", ".join(
+        " ".join([type_text(value.type), *parameter_attributes(op.arg_attrs, n), f.name(value)])
+        for n, value in enumerate(op.operands[op.callee is None :])
+    )
+    returned = parameter_attributes(op.res_attrs if op.results else None, 0)
+    return " ".join([opcode, *returned, f"{type} {callee}({arguments})", *call_attributes(op)])
 
 
 def _intrinsic(f: Body, op: IntrinsicOp) -> str:

@@ -6,6 +6,7 @@ from sparse_opt.dialects import func
 from sparse_opt.ir import UnrankedMemRefType, Value
 from sparse_opt.lowering.abi import move_descriptor, to_arguments
 from sparse_opt.lowering.function import Lowered, Lowering, lowers
+from sparse_opt.lowering.parameter_attributes import lowered_attributes
 from sparse_opt.lowering.types import result_type
 
 
@@ -14,7 +15,8 @@ def _call(c: Lowering, op: func.CallOp | func.CallIndirectOp) -> list[Lowered]:
     types = [value.type for value in op.arguments]
     arguments = to_arguments(c, types, [c.lowered[value] for value in op.arguments])
     callee = c[op.callee] if isinstance(op.callee, Value) else op.callee
-    kept = {"no_inline": op.attributes.get("no_inline")}
+    kept = lowered_attributes(op, types, op.result_types)
+    kept["no_inline"] = op.attributes.get("no_inline")
     values = list(c.call(callee, arguments, result_type(op.result_types), kept))
     if len(op.results) > 1:
         values = [c.member(values[0], n) for n in range(len(op.results))]

@@ -10,7 +10,7 @@ func.func private @outside(memref<?xf32>) -> index attributes {llvm.emit_c_inter
 // CHECK-SAME: -> !llvm.struct<(struct<(ptr, ptr, i64)>, f32)>
 // CHECK-SAME: passthrough = ["nounwind"]
 // CHECK: llvm.fadd {{.*}}#llvm.fastmath<contract>
-// CHECK: llvm.func @_mlir_ciface_inside(%arg0: !llvm.ptr, %arg1: !llvm.ptr, %arg2: f32)
+// CHECK: llvm.func @_mlir_ciface_inside(%arg0: !llvm.ptr, %arg1: !llvm.ptr {llvm.noalias}, %arg2: f32)
 // CHECK: %[[RESULTS:.*]] = llvm.call @inside
 // CHECK: llvm.store %[[RESULTS]], %arg0
 func.func @inside(%m: memref<f32> {llvm.noalias}, %x: f32) -> (memref<f32>, f32)

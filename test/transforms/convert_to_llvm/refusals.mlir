@@ -21,7 +21,8 @@ func.func @tiny(%x: f32) {
 
 // -----
 
-func.func @free(%m: memref<4xf32>) {
+func.func private @free(i32)
+func.func @f(%m: memref<4xf32>) {
   // expected-error @below {{needs the library function @free}}
   memref.dealloc %m : memref<4xf32>
   return
