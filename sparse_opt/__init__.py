@@ -9,6 +9,8 @@
 
 import importlib
 
+from sparse_opt.forks import delaying_forks as _delaying_forks
+
 TYPE_CHECKING = False  # Importing it from `typing` would delay the handling of Ctrl-C.
 if TYPE_CHECKING:
     from sparse_opt.api import parse, run_pipeline
@@ -47,5 +49,6 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in _HOMES:
             raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
-        value = globals()[name] = getattr(importlib.import_module(_HOMES[name]), name)
+        with _delaying_forks():
+            value = globals()[name] = getattr(importlib.import_module(_HOMES[name]), name)
         return value

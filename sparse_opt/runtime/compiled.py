@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING, NamedTuple
 
+from sparse_opt.disk_cache import cache_allowed
+from sparse_opt.forks import delaying_forks
 from sparse_opt.ir import Diagnostic, Location
 from sparse_opt.ir.diagnostics import report
 from sparse_opt.ir.locations import Source
@@ -46,16 +48,23 @@ def available_cores() -> int:
 def compile_source(source: Source, options: Options, *, use_disk: bool = True) -> Compiled:
     """The warnings are given again for code that comes from the cache."""
 
-    def build() -> Compiled:
-        from sparse_opt.runtime.compiler import compile_anew  # noqa: PLC0415 - a hit needs none
+    with delaying_forks():
+        from sparse_opt.runtime.native import jit, platforms, support  # noqa: PLC0415 - llvmlite
 
-        return compile_anew(source, options)
-
-    from sparse_opt.runtime.native import jit  # noqa: PLC0415 - interpreting needs no llvmlite
-
-    with jit.LOCK:
+    platforms.system()
+    with jit.exclusively(), cache_allowed(use_disk):
         key = cache.key_of(jit.host_description(), source.name, source.text, options)
-        compiled = cache.on_disk(key, build) if use_disk else build()
+        compiled = cache.on_disk(key, lambda: _compile_anew(source, options))
+        support.support_addresses()  # Whether it may come from the cache is known only here.
     for warning in compiled.warnings:
         report(warning)
     return compiled
+
+
+def _compile_anew(source: Source, options: Options) -> Compiled:
+    from sparse_opt.runtime.native import backend_process  # noqa: PLC0415 - llvmlite
+
+    backend_process.start()
+    from sparse_opt.runtime.compiler import compile_anew  # noqa: PLC0415 - a hit needs none
+
+    return compile_anew(source, options)

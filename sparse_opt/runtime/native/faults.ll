@@ -12,15 +12,20 @@ declare void @_exit(i32) noreturn
 
 ; Gives this thread a stack for handlers, since its own may be what has run out.
 define void @sparse_opt.set_signal_stack(ptr %stack, i64 %size) {
-  %setting = alloca { ptr, i32, i64 }
-  %with_stack = insertvalue { ptr, i32, i64 } zeroinitializer, ptr %stack, 0
-  %whole = insertvalue { ptr, i32, i64 } %with_stack, i64 %size, 2
-  store { ptr, i32, i64 } %whole, ptr %setting
+  %setting = alloca %stack_t
+  %whole = call %stack_t @stack_setting(ptr %stack, i64 %size)
+  store %stack_t %whole, ptr %setting
   call i32 @sigaltstack(ptr %setting, ptr null)
   ret void
 }
 
-define void @sparse_opt.on_fault(i32 %signal) {
+define void @sparse_opt.exit_on(i32 %signal) {
+  %flags = load i32, ptr @SA_ONSTACK
+  call void @set_handler(i32 %signal, ptr @on_fault, i32 %flags, ptr null)
+  ret void
+}
+
+define internal void @on_fault(i32 %signal) {
 entry:
   %earlier = atomicrmw xchg ptr @has_faulted, i32 1 monotonic
   %is_first = icmp eq i32 %earlier, 0

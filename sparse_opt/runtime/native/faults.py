@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import ctypes
 import signal
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sparse_opt.runtime.library.c_memory import libc
 from sparse_opt.runtime.native.support import support_addresses
 
-_MEMORY_ADVICE = "look for an index out of bounds, a use after free or endless recursion"
+_MEMORY_ADVICE = "look for an index out of bounds, or a use after free"
 _FAULTS = {
     signal.SIGSEGV: f"a segmentation fault; {_MEMORY_ADVICE}",
     signal.SIGBUS: f"a bus error; {_MEMORY_ADVICE}",
@@ -21,43 +19,25 @@ _FAULTS = {
     signal.SIGABRT: "an abort; look for a buffer that is freed twice, or written past its end",
 }
 _STACK_SIZE = 1 << 16
-_SA_ONSTACK = 0x08000000
-
-
-class _LinuxAction(ctypes.Structure):
-    _fields_ = (
-        ("handler", ctypes.c_void_p),
-        ("mask", ctypes.c_uint64 * 16),
-        ("flags", ctypes.c_int),
-        ("restorer", ctypes.c_void_p),
-    )
-
 
 _signal_stack = ctypes.create_string_buffer(_STACK_SIZE)
 
 
 @contextmanager
 def exiting_on_faults(program: str) -> Iterator[None]:
-    """For a process's main thread. Ctrl-C and a closed pipe, too, stop native code at once."""
+    """For a process's main thread. A closed pipe, too, stops native code at once."""
     addresses = support_addresses()
     messages = (ctypes.c_char_p * 32).from_address(addresses["sparse_opt.fault_messages"])
     set_stack = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_size_t)
     set_stack(addresses["sparse_opt.set_signal_stack"])(_signal_stack, _STACK_SIZE)
-    taken = (*_FAULTS, signal.SIGINT, signal.SIGPIPE)
+    taken = (*_FAULTS, signal.SIGPIPE)
     former = {number: signal.signal(number, signal.SIG_DFL) for number in taken}
     for number, what in _FAULTS.items():
         message = f"{program}: error: the program faulted in native code ({number.name}): {what}\n"
         messages[number] = message.encode(errors="replace")
-        _handle(number, addresses["sparse_opt.on_fault"])
+        ctypes.CFUNCTYPE(None, ctypes.c_int)(addresses["sparse_opt.exit_on"])(number)
     try:
         yield
     finally:
         for number, handler in former.items():
             signal.signal(number, signal.SIG_DFL if handler is None else handler)
-
-
-def _handle(number: int, handler: int) -> None:
-    if sys.platform == "linux":
-        libc.sigaction(number, ctypes.byref(_LinuxAction(handler, flags=_SA_ONSTACK)), None)
-    else:
-        libc.signal(number, ctypes.c_void_p(handler))

@@ -19,12 +19,12 @@ from sparse_opt.runtime.data.elements import Array, DType, address_of, dtype_of
 from sparse_opt.runtime.data.operands import Adoptable, Operand
 from sparse_opt.runtime.data.tensor import SparseTensor
 from sparse_opt.runtime.library.c_memory import array_at, libc
-from sparse_opt.runtime.native import host, jit
+from sparse_opt.runtime.native import jit
 from sparse_opt.runtime.native.protocol import ENTRY, HOST, NUMBER_WORDS, Status, descriptor_words
-from sparse_opt.runtime.native.support import block_releaser, support_addresses
+from sparse_opt.runtime.native.support import address_of_function, block_releaser, support_addresses
 
-# Calling through CFUNCTYPE releases the GIL.
-_Entry = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_char_p, ctypes.c_void_p, ctypes.c_int64)
+# The entry itself releases the GIL. Through PYFUNCTYPE, ctypes raises what it has left set.
+_Entry = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_char_p, ctypes.c_void_p, ctypes.c_int64)
 _WRITERS = ("print", "put", HOST)
 
 
@@ -37,7 +37,7 @@ class NativeFunction:
         self._failures = compiled.failures
         self._threads = threads
         self._prints = any(name.startswith(_WRITERS) for name in compiled.code.imports)
-        with jit.LOCK:
+        with jit.exclusively():
             self._library = jit.Library(compiled.code.image, [ENTRY], _imports(compiled, libraries))
         self._entry = _Entry(self._library.address(ENTRY))
         count = sum(_argument_words(parameter.type) for parameter in self.signature.parameters)
@@ -75,16 +75,17 @@ class NativeFunction:
         """Python and C buffer standard output apart."""
         if sys.stdout is not None:
             sys.stdout.flush()
-        status: int = self._entry(arguments, results, self._threads)
-        if libc.fflush(None) and not status:
+        try:
+            status: int = self._entry(arguments, results, self._threads)
+        finally:
+            is_unwritten = libc.fflush(None)
+        if is_unwritten and not status:
             raise error("cannot write what the program prints")
         return status
 
     def _failure(self, status: int) -> BaseException:
         if status == Status.OUT_OF_MEMORY:
             return MemoryError(f"@{self.signature.name} asked for more memory than there is")
-        if status == Status.HOST_FAILED:
-            return host.take_failure()
         if status == Status.ABORTED:
             return error("the program aborted in native code, as it does when an assertion fails")
         failure = self._failures[status - 1]
@@ -92,7 +93,7 @@ class NativeFunction:
 
 
 def _imports(compiled: Compiled, libraries: Sequence[ctypes.CDLL]) -> dict[str, int]:
-    addresses = {**support_addresses(), HOST: host.ADDRESS}
+    addresses = dict(support_addresses())
     for name in compiled.code.imports:
         if name not in addresses:
             found = next((home[name] for home in (*libraries, libc) if hasattr(home, name)), None)
@@ -100,7 +101,7 @@ def _imports(compiled: Compiled, libraries: Sequence[ctypes.CDLL]) -> dict[str, 
                 hint = suggest(name, addresses) or "; define it, or name a library that does"
                 place = compiled.declarations.get(name, UNKNOWN)
                 raise error(f"the program uses @{name}, which nothing defines{hint}", place)
-            addresses[name] = ctypes.cast(found, ctypes.c_void_p).value or 0
+            addresses[name] = address_of_function(found)
     return addresses
 
 

@@ -17,14 +17,15 @@ from sparse_opt.dialects.llvm import ops
 from sparse_opt.ir import MemRefType, Type
 from sparse_opt.lowering import llvm_type
 from sparse_opt.lowering.llvm_ir.constants import symbol, type_text
-from sparse_opt.runtime.native.protocol import ENTRY, HOST, NUMBER_WORDS, Status, descriptor_words
+from sparse_opt.runtime.native.protocol import ENTRY, HOST, NUMBER_WORDS, SHIELD, descriptor_words
 
 _DECLARATIONS = f"""
 declare i32 @sparse_opt.call(ptr, ptr, ptr, i64)
 declare void @sparse_opt.keep(ptr)
 declare void @sparse_opt.fork(ptr, ptr, i64)
 declare void @sparse_opt.fail(i32) noreturn cold
-declare i32 @{HOST}(ptr, ptr, i64)
+declare void @{HOST}(ptr, ptr, i64)
+declare void @{SHIELD}()
 """
 
 
@@ -60,6 +61,7 @@ class Glue:
             "internal void @sparse_opt.body(ptr %arguments, ptr %results)",
             *reader.lines,
             f"{keep}call {returned} @sparse_opt.distinct({', '.join(arguments)})",
+            f"call void @{SHIELD}()",  # An interrupt would lose the blocks that have been kept.
             *_store_results(returned, results),
             "ret void",
         )
@@ -107,13 +109,7 @@ class Glue:
                 f"%w{n} = getelementptr i64, ptr %words, i64 {n}\n  store {parameter}, ptr %w{n}"
                 for n, parameter in enumerate(parameters)
             ),
-            f"%status = call i32 @{HOST}(ptr {label}, ptr %words, i64 {len(parameters)})",
-            "%failed = icmp ne i32 %status, 0",
-            "br i1 %failed, label %fail, label %done",
-            "fail:",
-            f"call void @sparse_opt.fail(i32 {Status.HOST_FAILED.value})",
-            "unreachable",
-            "done:",
+            f"call void @{HOST}(ptr {label}, ptr %words, i64 {len(parameters)})",
             *([f"%result = load {returned}, ptr %words"] if function.type.results else []),
             f"ret {returned} %result" if function.type.results else "ret void",
         )

@@ -1,26 +1,23 @@
-"""From LLVM IR to an object file for this processor, and from that to code in memory."""
+"""From LLVM IR to an object file, and from that to code in memory."""
 
 from __future__ import annotations
 
 import itertools
-import os
 import threading
-from collections.abc import Container, Iterable, Mapping, Sequence
+import weakref
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, NamedTuple
 
 import llvmlite
 import llvmlite.binding as llvm
 
+from sparse_opt.forks import delaying_forks
 from sparse_opt.ir import error
+from sparse_opt.runtime.native import backend, backend_process
 
-LOCK = threading.RLock()
-"""Held while compiling or linking. A fork waits for it, so no child gets LLVM's locks held."""
-os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
-
-# Told so, LLVM does not keep a loop's values out of the registers that such a call overwrites.
-_SELDOM_CALLED = ("realloc",)
-
+_lock = threading.RLock()
 _library_numbers = itertools.count()
 
 
@@ -30,81 +27,42 @@ class ObjectFile(NamedTuple):
     """The symbols that its LLVM IR uses but does not define."""
 
 
+@contextmanager
+def exclusively() -> Iterator[None]:
+    """For compiling and linking, which one thread does at a time, and none during a fork."""
+    with delaying_forks(), _lock:
+        yield
+
+
 @cache
 def host_description() -> str:
     """All that an object file depends on, other than its source."""
-    return " ".join([llvmlite.__version__, llvm.get_process_triple(), *_processor()])
+    return " ".join([llvmlite.__version__, llvm.get_process_triple(), *backend.processor()])
 
 
-@cache
-def _processor() -> tuple[str, str]:
-    return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+def compile_object(modules: Sequence[str], *, level: int, **settings: Any) -> ObjectFile:
+    """Links and optimises `modules`, with the `settings` of `backend.build`.
 
-
-def _target_machine(level: int) -> Any:
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    name, features = _processor()
-    target = llvm.Target.from_triple(llvm.get_process_triple())
-    return target.create_target_machine(name, features, level, reloc="pic", codemodel="small")
-
-
-def compile_object(
-    modules: Sequence[str],
-    *,
-    level: int,
-    exports: Container[str] | None = None,
-    renames: Mapping[str, str] | None = None,
-    opaque: Container[str] = (),
-) -> ObjectFile:
-    """Links and optimises `modules`, of which only `exports` stay visible, if given.
-
-    Imports are renamed last, so that the optimiser still knows `malloc` for what it is.
-    Of the `opaque` ones it is to know nothing.
+    llvmlite's LLVM checks its assertions, and some valid programs fail one, most often in a
+    vectorizer. Those are compiled again with less ambition.
     """
-    machine = _target_machine(level)
-    with llvm.create_context() as context, _parse(modules[0], context, machine) as module:
-        for text in modules[1:]:
-            module.link_in(_parse(text, context, machine))
-        for symbol in _symbols(module):
-            if exports is not None and not symbol.is_declaration and symbol.name not in exports:
-                symbol.linkage = llvm.Linkage.internal
-            if symbol.is_function and symbol.name in opaque:
-                symbol.add_function_attribute("nobuiltin")
-            if symbol.is_function and symbol.name in _SELDOM_CALLED:
-                symbol.add_function_attribute("cold")
-        _optimise(module, machine, level)
-        imports = [s for s in _symbols(module) if s.is_declaration and s.name[:5] != "llvm."]
-        for symbol in imports:
-            symbol.name = (renames or {}).get(symbol.name, symbol.name)
-        names = tuple(symbol.name for symbol in imports)
-        return ObjectFile(machine.emit_object(module), names)
-
-
-def _parse(text: str, context: Any, machine: Any) -> Any:
-    try:
-        module = llvm.parse_assembly(text, context)
-        module.verify()
-    except RuntimeError as problem:
-        raise error(f"LLVM refuses the lowered program: {str(problem).strip()}") from None
-    module.triple, module.data_layout = machine.triple, str(machine.target_data)
-    return module
-
-
-def _symbols(module: Any) -> list[Any]:
-    return [*module.functions, *module.global_variables]
-
-
-def _optimise(module: Any, machine: Any, level: int) -> None:
-    tuning = llvm.create_pipeline_tuning_options(speed_level=level)
-    tuning.loop_vectorization = tuning.slp_vectorization = level >= 2
-    builder = llvm.create_pass_builder(machine, tuning)
-    builder.getModulePassManager().run(module, builder)
+    for effort, vectorizes in dict.fromkeys([(level, level >= 2), (level, False), (0, False)]):
+        try:
+            built = backend_process.build(
+                modules=modules, level=effort, vectorizes=vectorizes, **settings
+            )
+        except backend_process.CrashError as crash:
+            last_words = str(crash)
+            continue
+        if isinstance(built, str):
+            raise error(f"LLVM refuses the lowered program: {built}")
+        return ObjectFile(*built)
+    raise error(f"LLVM cannot compile the program for this processor: {last_words}")
 
 
 @cache
 def _session() -> Any:
-    return llvm.create_lljit_compiler(_target_machine(0), use_jit_link=True)
+    return llvm.create_lljit_compiler(backend.target_machine(0), use_jit_link=True)
 
 
 class Library:
@@ -122,6 +80,12 @@ class Library:
             self._tracker = builder.link(_session(), f"library{next(_library_numbers)}")
         except RuntimeError as problem:
             raise error(f"cannot link the program: {problem}") from None
+        weakref.finalize(self, _unload, self._tracker).atexit = False
 
     def address(self, name: str) -> int:
         return int(self._tracker[name])
+
+
+def _unload(tracker: Any) -> None:
+    with delaying_forks():
+        tracker.close()

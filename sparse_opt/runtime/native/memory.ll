@@ -4,10 +4,8 @@
 ;                previous  next  room  padding
 %header = type { ptr,      ptr,  i64,  i64 }
 
-declare ptr @malloc(i64)
 declare ptr @realloc(ptr, i64)
 declare void @free(ptr)
-declare i32 @madvise(ptr, i64, i32)
 declare i32 @sched_yield()
 
 define internal ptr @lock_ring(ptr %call) {
@@ -69,21 +67,6 @@ define internal void @unlink(ptr %block) {
   ret void
 }
 
-; Huge pages spare a large block most of its page faults. NumPy asks for them too.
-define internal void @prefer_huge_pages(ptr %block, i64 %size) {
-  %is_large = icmp uge i64 %size, 4194304
-  br i1 %is_large, label %advise, label %done
-advise:
-  %address = ptrtoint ptr %block to i64
-  %within = and i64 %address, 4095
-  %page = call ptr @llvm.ptrmask.p0.i64(ptr %block, i64 -4096)
-  %length = add i64 %size, %within
-  call i32 @madvise(ptr %page, i64 %length, i32 14)
-  br label %done
-done:
-  ret void
-}
-
 ; As C's realloc, for a block that is in no ring. It fails the call if there is no memory.
 define internal ptr @resize(ptr %old, i64 %size) {
 entry:
@@ -118,6 +101,7 @@ done:
 
 define ptr @sparse_opt.realloc(ptr %old, i64 %size) {
 entry:
+  call void @sparse_opt.shield()
   %is_new = icmp eq ptr %old, null
   br i1 %is_new, label %allocate, label %detach
 detach:
@@ -129,6 +113,7 @@ allocate:
   %total = call i64 @llvm.uadd.sat.i64(i64 %size, i64 32)
   %block = call ptr @resize(ptr %before, i64 %total)
   call void @link(ptr %block)
+  call void @sparse_opt.unshield()
   %data = getelementptr %header, ptr %block, i64 1
   ret ptr %data
 }
@@ -139,7 +124,10 @@ define ptr @sparse_opt.malloc(i64 %size) {
 }
 
 define ptr @sparse_opt.calloc(i64 %count, i64 %each) {
-  %size = mul i64 %count, %each
+  %product = call { i64, i1 } @llvm.umul.with.overflow.i64(i64 %count, i64 %each)
+  %wrapped = extractvalue { i64, i1 } %product, 0
+  %overflows = extractvalue { i64, i1 } %product, 1
+  %size = select i1 %overflows, i64 -1, i64 %wrapped
   %data = call ptr @sparse_opt.malloc(i64 %size)
   call void @llvm.memset.p0.i64(ptr %data, i8 0, i64 %size, i1 false)
   ret ptr %data
@@ -150,8 +138,10 @@ define void @sparse_opt.free(ptr %data) {
   br i1 %is_null, label %done, label %release
 release:
   %block = getelementptr %header, ptr %data, i64 -1
+  call void @sparse_opt.shield()
   call void @unlink(ptr %block)
   call void @sparse_opt.release(ptr %block)
+  call void @sparse_opt.unshield()
   br label %done
 done:
   ret void

@@ -4,26 +4,31 @@
 ;             task  context  count  next  call
 %job = type { ptr,  ptr,     i64,   i64,  ptr }
 
-; Larger than pthread_mutex_t and pthread_cond_t are anywhere. The mutex guards all that follows.
-@mutex = internal global [16 x i64] zeroinitializer, align 16
-@job_posted = internal global [16 x i64] zeroinitializer, align 16
-@worker_left = internal global [16 x i64] zeroinitializer, align 16
+; The mutex guards all that follows.
+@mutex = internal global %opaque zeroinitializer, align 16
+@job_posted = internal global %opaque zeroinitializer, align 16
+@worker_left = internal global %opaque zeroinitializer, align 16
 @job = internal global ptr null
 @workers = internal global i64 0
+@worker_threads = internal global [1024 x i64] zeroinitializer
 @seats = internal global i64 0  ; How many more workers may join the job.
 @busy = internal global i64 0   ; How many are at it.
 
 declare i32 @pthread_create(ptr, ptr, ptr, ptr)
+declare i32 @pthread_attr_init(ptr)
+declare i32 @pthread_attr_setstacksize(ptr, i64)
+declare i32 @pthread_attr_destroy(ptr)
 declare i32 @pthread_mutex_init(ptr, ptr)
 declare i32 @pthread_mutex_lock(ptr)
 declare i32 @pthread_mutex_unlock(ptr)
 declare i32 @pthread_cond_init(ptr, ptr)
 declare i32 @pthread_cond_wait(ptr, ptr)
+declare i32 @pthread_cond_timedwait(ptr, ptr, ptr)
 declare i32 @pthread_cond_signal(ptr)
 declare i32 @pthread_cond_broadcast(ptr)
 
 ; Also after fork, which leaves the child none of the workers.
-define void @sparse_opt.reset_pool() {
+define internal void @reset_pool() {
   call i32 @pthread_mutex_init(ptr @mutex, ptr null)
   call i32 @pthread_cond_init(ptr @job_posted, ptr null)
   call i32 @pthread_cond_init(ptr @worker_left, ptr null)
@@ -92,17 +97,23 @@ work:
   br label %look
 }
 
-; Makes do with fewer if the system refuses a thread.
-define internal void @hire(i64 %wanted) {
+; Makes do with fewer if the system refuses a thread. Each gets the 8 MiB of stack that a main
+; thread usually has, where macOS would give it half of one.
+define internal void @hire(i64 %asked) {
 entry:
-  %thread = alloca i64
+  %attributes = alloca %opaque, align 16
+  %wanted = call i64 @llvm.smin.i64(i64 %asked, i64 1024)
   br label %count
 count:
   %workers = load i64, ptr @workers
   %is_short = icmp slt i64 %workers, %wanted
   br i1 %is_short, label %start, label %done
 start:
-  %refusal = call i32 @pthread_create(ptr %thread, ptr null, ptr @worker, ptr null)
+  %thread = getelementptr i64, ptr @worker_threads, i64 %workers
+  call i32 @pthread_attr_init(ptr %attributes)
+  call i32 @pthread_attr_setstacksize(ptr %attributes, i64 8388608)
+  %refusal = call i32 @pthread_create(ptr %thread, ptr %attributes, ptr @worker, ptr null)
+  call i32 @pthread_attr_destroy(ptr %attributes)
   %has_started = icmp eq i32 %refusal, 0
   br i1 %has_started, label %started, label %done
 started:
@@ -131,8 +142,51 @@ refuse:
   ret i1 false
 }
 
+; With the mutex. Sleeps until a worker leaves, or for 50 ms.
+define internal void @doze() {
+  %deadline = alloca [2 x i64]
+  %now = call i64 @_mlir_ciface_nanoTime()
+  %then = add i64 %now, 50000000
+  %seconds = udiv i64 %then, 1000000000
+  %rest = urem i64 %then, 1000000000
+  %half = insertvalue [2 x i64] poison, i64 %seconds, 0
+  %whole = insertvalue [2 x i64] %half, i64 %rest, 1
+  store [2 x i64] %whole, ptr %deadline
+  call i32 @pthread_cond_timedwait(ptr @worker_left, ptr @mutex, ptr %deadline)
+  ret void
+}
+
+; With the mutex. Gets the workers out of their tasks, however long those are, by a signal that
+; does nothing by default, so that one which comes late is harmless.
+define internal void @recall_workers() {
+entry:
+  %former = alloca %sigaction
+  %signal = load i32, ptr @SIGURG
+  %workers = load i64, ptr @workers
+  call void @set_jumping_handler(i32 %signal, ptr @on_nudge, ptr %former)
+  br label %nudge
+nudge:
+  %number = phi i64 [0, %entry], [%next, %nudge]
+  %slot = getelementptr i64, ptr @worker_threads, i64 %number
+  %thread = load i64, ptr %slot
+  call i32 @pthread_kill(i64 %thread, i32 %signal)
+  %next = add i64 %number, 1
+  %has_more = icmp slt i64 %next, %workers
+  br i1 %has_more, label %nudge, label %look
+look:
+  %busy = load atomic i64, ptr @busy monotonic, align 8
+  %is_busy = icmp ne i64 %busy, 0
+  br i1 %is_busy, label %sleep, label %done
+sleep:
+  call i32 @pthread_cond_wait(ptr @worker_left, ptr @mutex)
+  br label %look
+done:
+  call i32 @sigaction(i32 %signal, ptr %former, ptr null)
+  ret void
+}
+
 ; The workers tend to finish when the caller does, so it yields a few times before it sleeps.
-define internal void @await_workers() {
+define internal void @await_workers(ptr %call) {
 entry:
   br label %poll
 poll:
@@ -153,10 +207,19 @@ close:
 look:
   %busy = load atomic i64, ptr @busy monotonic, align 8
   %is_busy = icmp ne i64 %busy, 0
-  br i1 %is_busy, label %sleep, label %done
+  br i1 %is_busy, label %check, label %done
+check:
+  %status = call i32 @status_of(ptr %call)
+  %is_well = icmp eq i32 %status, 0
+  br i1 %is_well, label %sleep, label %recall
 sleep:
-  call i32 @pthread_cond_wait(ptr @worker_left, ptr @mutex)
-  br label %look
+  call void @doze()
+  call i32 @pthread_mutex_unlock(ptr @mutex)
+  call void @attend_to_signal(ptr %call)
+  br label %close
+recall:
+  call void @recall_workers()
+  br label %done
 done:
   store ptr null, ptr @job
   call i32 @pthread_mutex_unlock(ptr @mutex)
@@ -184,22 +247,21 @@ entry:
   %stays_here = or i1 %in_task, %needs_none
   br i1 %stays_here, label %alone, label %ask
 ask:
+  call void @sparse_opt.shield()
   %is_posted = call i1 @post(ptr %job, i64 %helpers)
-  br i1 %is_posted, label %together, label %alone
+  br i1 %is_posted, label %together, label %refused
+refused:
+  call void @sparse_opt.unshield()
+  br label %alone
 alone:
   call void @claim_tasks(ptr %job, ptr %call)
   br label %check
 together:
   call void @work_on(ptr %job)
-  call void @await_workers()
+  call void @await_workers(ptr %call)
+  call void @sparse_opt.unshield()
   br label %check
 check:
-  %status = call i32 @status_of(ptr %call)
-  %is_well = icmp eq i32 %status, 0
-  br i1 %is_well, label %done, label %fail
-fail:
-  call void @sparse_opt.fail(i32 %status)
-  unreachable
-done:
+  call void @leave_if_failed(ptr %call)
   ret void
 }

@@ -8,6 +8,9 @@ ENTRY = "sparse_opt.entry"
 HOST = "sparse_opt.host"
 """`host(name, words, count)` calls the function of that name in `runtime.library`."""
 
+SHIELD, UNSHIELD = "sparse_opt.shield", "sparse_opt.unshield"
+"""No interrupt stops a thread between these: see interrupts.ll."""
+
 NUMBER_WORDS = 2
 
 
@@ -16,7 +19,8 @@ class Status(IntEnum):
 
     DONE = 0
     OUT_OF_MEMORY = -1
-    HOST_FAILED = -2
+    RAISED = -2
+    """Python never sees this, but the exception."""
     ABORTED = -3
 
 

@@ -6,17 +6,51 @@ import contextlib
 import ctypes
 import os
 import re
+import threading
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import Any
 
+from sparse_opt.forks import delaying_forks
 from sparse_opt.runtime import cache as code_cache
-from sparse_opt.runtime.native import jit
+from sparse_opt.runtime.library import host_function
+from sparse_opt.runtime.native import backend, jit
+from sparse_opt.runtime.native.platforms import system
 
-_PARTS = ("calls", "memory", "spares", "copying", "pool", "faults", "printing", "floats")
+_PARTS = (
+    *("calls", "python", "interrupts", "stack", "faults", "pool"),
+    *("memory", "spares", "untracked", "copying", "printing", "floats"),
+)
+_PYTHON_FUNCTION = re.compile(r"^declare \w+ @(Py\w+)", re.MULTILINE)
 _EXPORT = re.compile(r"^(?:define (?!internal)\w+ )?@([\w.]+)(?:\(| = global)", re.MULTILINE)
 # For libm, and for what LLVM leaves to the C compiler's library, such as 128-bit division.
 _SYSTEM_LIBRARIES = ("libm.so.6", "libgcc_s.so.1")
+
+
+def support_text(system: str) -> str:
+    parts = "types", system, *_PARTS
+    return "".join(Path(__file__).with_name(f"{part}.ll").read_text() for part in parts)
+
+
+def address_of_function(function: Any) -> int:
+    return ctypes.cast(function, ctypes.c_void_p).value or 0
+
+
+def _compile(text: str) -> bytes:
+    """In this process, since LLVM is known to take it."""
+    built = backend.build([text], level=1)
+    assert not isinstance(built, str), built
+    return built[0]
+
+
+def _dispatch(name: str, address: int, count: int) -> None:
+    """How native code calls the functions in `runtime.library`."""
+    with delaying_forks():
+        function = host_function(name)
+    assert function is not None
+    words = (ctypes.c_int64 * (count + 1)).from_address(address)
+    words[0] = function(*words[:count]) or 0
 
 
 class Support:
@@ -24,19 +58,21 @@ class Support:
         for name in _SYSTEM_LIBRARIES:
             with contextlib.suppress(OSError):
                 ctypes.CDLL(name, ctypes.RTLD_GLOBAL)
-        text = "".join(Path(__file__).with_name(f"{part}.ll").read_text() for part in _PARTS)
+        text = support_text(system())
         names = _EXPORT.findall(text)
-        compiled = code_cache.on_disk(
-            code_cache.key_of(jit.host_description(), text),
-            lambda: jit.compile_object([text], level=1),
-        )
-        self._library = jit.Library(compiled.image, names)
+        key = code_cache.key_of(jit.host_description(), text)
+        imports = {
+            name: address_of_function(ctypes.pythonapi[name])
+            for name in _PYTHON_FUNCTION.findall(text)
+        }
+        self._library = jit.Library(code_cache.on_disk(key, lambda: _compile(text)), names, imports)
         self.addresses = {name: self._library.address(name) for name in names}
         # Never unloaded: the workers are still asleep in it when Python exits.
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))
-        procedure = ctypes.PYFUNCTYPE(None)
-        procedure(self.addresses["sparse_opt.start"])()
-        os.register_at_fork(after_in_child=procedure(self.addresses["sparse_opt.reset_pool"]))
+        start = ctypes.PYFUNCTYPE(None, ctypes.c_ulong, ctypes.py_object)
+        start(self.addresses["sparse_opt.start"])(threading.main_thread().ident, _dispatch)
+        after_fork = ctypes.PYFUNCTYPE(None)(self.addresses["sparse_opt.after_fork"])
+        os.register_at_fork(after_in_child=after_fork)
 
 
 @cache
@@ -46,7 +82,7 @@ def _support() -> Support:
 
 def support_addresses() -> dict[str, int]:
     """Where each public symbol of the .ll files is."""
-    with jit.LOCK:
+    with jit.exclusively():
         return _support().addresses
 
 

@@ -1,0 +1,132 @@
+"""From LLVM IR to an object file for this processor.
+
+As a script, it does so for another process: see backend_process.py. So it imports nothing of ours,
+and takes and gives only Python's own types.
+"""
+
+from __future__ import annotations
+
+import os
+import pickle
+import resource
+import sys
+import threading
+from collections.abc import Container, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import llvmlite.binding as llvm
+
+READY = b"sparse-opt: ready\n"
+ANSWER = b"sparse-opt: the answer follows\n"
+
+# Told so, LLVM does not keep a loop's values out of the registers that such a call overwrites.
+_SELDOM_CALLED = ("realloc",)
+# LLVM recurses along chains of instructions.
+_STACK_SIZE = 64 << 20
+
+
+@cache
+def processor() -> tuple[str, str]:
+    """Its name and its features."""
+    try:
+        features = llvm.get_host_cpu_features().flatten()
+    except RuntimeError:  # Where LLVM cannot list them, the name implies them.
+        features = ""
+    return llvm.get_host_cpu_name(), features
+
+
+def target_machine(level: int) -> Any:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    return target.create_target_machine(*processor(), level, reloc="pic", codemodel="small")
+
+
+def build(
+    modules: Sequence[str],
+    *,
+    level: int,
+    vectorizes: bool = False,
+    exports: Container[str] | None = None,
+    renames: Mapping[str, str] | None = None,
+    opaque: Container[str] = (),
+) -> tuple[bytes, tuple[str, ...]] | str:
+    """The object file and the names that it imports, or else why LLVM refuses the modules.
+
+    Only `exports` stay visible, if given. Imports are renamed last, so that the optimiser still
+    knows `malloc` for what it is. Of the `opaque` ones it is to know nothing.
+    """
+    with target_machine(level) as machine, llvm.create_context() as context:
+        try:
+            module = _linked(modules, context, machine)
+        except RuntimeError as problem:
+            return str(problem).strip()
+        with module:
+            for symbol in _symbols(module):
+                if exports is not None and not symbol.is_declaration and symbol.name not in exports:
+                    symbol.linkage = llvm.Linkage.internal
+                if symbol.is_function and symbol.name in opaque:
+                    symbol.add_function_attribute("nobuiltin")
+                if symbol.is_function and symbol.name in _SELDOM_CALLED:
+                    symbol.add_function_attribute("cold")
+            _optimise(module, machine, level, vectorizes=vectorizes)
+            imports = [s for s in _symbols(module) if s.is_declaration and s.name[:5] != "llvm."]
+            for symbol in imports:
+                symbol.name = (renames or {}).get(symbol.name, symbol.name)
+            names = tuple(symbol.name for symbol in imports)
+            return machine.emit_object(module), names
+
+
+def _linked(modules: Sequence[str], context: Any, machine: Any) -> Any:
+    whole = None
+    for text in modules:
+        module = llvm.parse_assembly(text, context)
+        try:
+            module.verify()
+            module.triple, module.data_layout = machine.triple, str(machine.target_data)
+            if whole:
+                whole.link_in(module)
+        except RuntimeError:
+            module.detach()  # Its context frees it.
+            if whole:
+                whole.detach()
+            raise
+        whole = whole or module
+    return whole
+
+
+def _symbols(module: Any) -> list[Any]:
+    return [*module.functions, *module.global_variables]
+
+
+def _optimise(module: Any, machine: Any, level: int, *, vectorizes: bool) -> None:
+    tuning = llvm.create_pipeline_tuning_options(speed_level=level)
+    tuning.loop_vectorization = tuning.slp_vectorization = vectorizes
+    builder = llvm.create_pass_builder(machine, tuning)
+    builder.getModulePassManager().run(module, builder)
+
+
+def _answer(request: dict[str, Any]) -> None:
+    try:
+        sys.stdout.buffer.write(b"\n" + ANSWER + pickle.dumps(build(**request)))
+        sys.stdout.buffer.flush()
+    except BaseException as failure:  # Or else the other process would wait forever.
+        print(repr(failure), flush=True)
+        os._exit(1)
+
+
+def _serve() -> None:
+    """It goes on reading while it compiles, so that it ends as soon as its client does."""
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    threading.stack_size(_STACK_SIZE)
+    os.write(sys.stdout.fileno(), READY)
+    try:
+        while True:
+            threading.Thread(target=_answer, args=[pickle.load(sys.stdin.buffer)]).start()
+    finally:
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    _serve()

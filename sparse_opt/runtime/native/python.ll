@@ -1,0 +1,79 @@
+; The ways between native code and Python. An exception waits in its call until that has ended.
+
+; dispatch(name, address of the words, count), of support.py.
+@dispatcher = internal global ptr null
+@dispatcher_format = internal constant [4 x i8] c"sLL\00"
+
+declare ptr @PyEval_SaveThread()
+declare void @PyEval_RestoreThread(ptr)
+declare i32 @PyGILState_Ensure()
+declare void @PyGILState_Release(i32)
+declare ptr @PyObject_CallFunction(ptr, ptr, ...)
+declare void @Py_DecRef(ptr)
+declare void @PyErr_Fetch(ptr, ptr, ptr)
+declare void @PyErr_Restore(ptr, ptr, ptr)
+declare void @PyErr_Clear()
+
+; This and the next are for the thread that made the call.
+define internal void @leave_python(ptr %call) {
+  %field = getelementptr %call, ptr %call, i64 0, i32 5
+  %thread = call ptr @PyEval_SaveThread()
+  store ptr %thread, ptr %field
+  ret void
+}
+
+define internal void @enter_python(ptr %call) {
+  %field = getelementptr %call, ptr %call, i64 0, i32 5
+  %thread = load ptr, ptr %field
+  call void @PyEval_RestoreThread(ptr %thread)
+  ret void
+}
+
+; Fails the call with the exception that is set, unless it has one already. It needs the GIL.
+define internal void @catch_exception(ptr %call) {
+  call void @set_status(ptr %call, i32 -2)
+  %type = getelementptr %call, ptr %call, i64 0, i32 6
+  %earlier = load ptr, ptr %type
+  %is_first = icmp eq ptr %earlier, null
+  br i1 %is_first, label %keep, label %drop
+keep:
+  %value = getelementptr ptr, ptr %type, i64 1
+  %traceback = getelementptr ptr, ptr %type, i64 2
+  call void @PyErr_Fetch(ptr %type, ptr %value, ptr %traceback)
+  ret void
+drop:
+  call void @PyErr_Clear()
+  ret void
+}
+
+; If the call has caught none, the three are null, which sets none.
+define internal void @raise_exception(ptr %call) {
+  %field = getelementptr %call, ptr %call, i64 0, i32 6
+  %caught = load [3 x ptr], ptr %field
+  %type = extractvalue [3 x ptr] %caught, 0
+  %value = extractvalue [3 x ptr] %caught, 1
+  %traceback = extractvalue [3 x ptr] %caught, 2
+  call void @PyErr_Restore(ptr %type, ptr %value, ptr %traceback)
+  ret void
+}
+
+; Calls the function of that name in `runtime.library`. The first word takes its result.
+define void @sparse_opt.host(ptr %name, ptr %words, i64 %count) {
+  call void @sparse_opt.shield()
+  %call = call ptr @current_call()
+  %former = call i32 @PyGILState_Ensure()
+  %dispatcher = load ptr, ptr @dispatcher
+  %result = call ptr (ptr, ptr, ...) @PyObject_CallFunction(
+      ptr %dispatcher, ptr @dispatcher_format, ptr %name, ptr %words, i64 %count)
+  %has_raised = icmp eq ptr %result, null
+  br i1 %has_raised, label %catch, label %done
+catch:
+  call void @catch_exception(ptr %call)
+  br label %done
+done:
+  call void @Py_DecRef(ptr %result)
+  call void @PyGILState_Release(i32 %former)
+  call void @leave_if_failed(ptr %call)
+  call void @sparse_opt.unshield()
+  ret void
+}
