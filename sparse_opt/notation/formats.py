@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from functools import cache
 
+from sparse_opt.forks import delaying_forks
 from sparse_opt.formats import COMPRESSED, DENSE, Encoding, coo_levels
 from sparse_opt.ir import AffineDim, AffineMap, SparseOptError, error, suggest
 
@@ -28,7 +29,8 @@ def encoding_named(format: str, rank: int) -> Encoding | None:
         return None
     if not rank:
         raise error(f"a single number has no sparse format; use 'dense', not '{format}'")
-    encoding = _spelled(format) if "->" in format else _named(name, rank)
+    with delaying_forks():  # A map may load the parser.
+        encoding = _spelled(format) if "->" in format else _named(name, rank)
     if encoding.dim_rank != rank:
         raise error(
             f"the format '{format}' is for {encoding.dim_rank} dimensions, not {rank};"

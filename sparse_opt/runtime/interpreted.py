@@ -19,7 +19,7 @@ from sparse_opt.runtime.data.elements import Array, dtype_of
 from sparse_opt.runtime.data.operands import Adoptable, Operand
 from sparse_opt.runtime.data.tensor import SparseTensor
 from sparse_opt.runtime.errors import require_packages
-from sparse_opt.runtime.files import read_for_new
+from sparse_opt.runtime.files import read_for_new, write_for_out
 from sparse_opt.runtime.signature import find_entry, signature_of
 
 
@@ -74,7 +74,7 @@ class InterpretedFunction:
     def call(self, operands: Sequence[Operand], adoptable: Adoptable) -> list[Operand]:
         name, arguments = self.signature.name, list(map(_argument, operands))
         results, _, memrefs = interpreter.interpret(
-            self._module, name, arguments, write=_print, read=read_file
+            self._module, name, arguments, write=_print, read=read_file, save=write_for_out
         )
         for number, contents in memrefs.items():
             if number in self.written:

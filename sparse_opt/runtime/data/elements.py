@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from sparse_opt.forks import delaying_forks
 from sparse_opt.formats import encoding_of
 from sparse_opt.ir import (
     Attribute,
@@ -63,7 +64,8 @@ def address_of(array: Array) -> int:
 def dtype_of(element: Type) -> DType:
     if element is bf16:
         require_packages("ml_dtypes")
-        import ml_dtypes  # noqa: PLC0415 - few programs need it
+        with delaying_forks():
+            import ml_dtypes  # noqa: PLC0415 - few programs need it
 
         brain_float: DType = np.dtype(ml_dtypes.bfloat16)
         return brain_float
