@@ -1,9 +1,7 @@
 """compile and einsum."""
 
 import ctypes
-import gc
 import os
-import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,12 +11,14 @@ import numpy as np
 import pytest
 import scipy.sparse
 import scipy_agreement
+from allocations import allocated_bytes
 from support import EXAMPLES
 
 import sparse_opt
 from sparse_opt import SparseOptError, SparseTensor
 from sparse_opt.runtime import cache, compiler
 from sparse_opt.runtime.kernel import _remembered
+from sparse_opt.runtime.native.support import support_addresses
 
 SMALL = scipy.sparse.random_array((12, 8), density=0.3, format="csr", rng=0)
 LARGE = scipy.sparse.random_array((2000, 2000), density=0.05, format="csr", rng=0)
@@ -225,12 +225,11 @@ def test_calls_from_several_threads(spmv):
         assert all(pool.map(is_right, range(40)))
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_a_forked_child_starts_threads_only_for_large_loops(spmv):
     def count_threads(matrix):
         x = np.ones(matrix.shape[1])
         assert np.allclose(spmv(matrix, x, np.zeros(matrix.shape[0])), matrix @ x)
-        return len(os.listdir("/proc/self/task"))
+        return 1 + ctypes.c_int64.from_address(support_addresses()["sparse_opt.workers"]).value
 
     count_threads(LARGE)
     with warnings.catch_warnings(action="ignore"):
@@ -244,19 +243,11 @@ def test_a_forked_child_starts_threads_only_for_large_loops(spmv):
     assert os.waitpid(child, 0)[1] == 0
 
 
-class MallocInfo(ctypes.Structure):
-    _fields_ = [(f"field{number}", ctypes.c_size_t) for number in range(10)]
-
-
 def test_temporaries_and_results_are_freed():
-    mallinfo = getattr(ctypes.CDLL(None), "mallinfo2", None) or pytest.skip("it needs glibc")
-    mallinfo.restype = MallocInfo
-
     def in_use_after(calls):
         for _ in range(calls):
             sparse_opt.einsum("ij,jk->ik", SMALL, transposed, format="csr", threads=2)
-        gc.collect()
-        return mallinfo().field7
+        return allocated_bytes()
 
     transposed = SMALL.T.tocsr()
     before = in_use_after(10)

@@ -1,11 +1,10 @@
 """Large results that have been collected give their memory to later ones, within bounds."""
 
-import resource
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
+from allocations import allocated_bytes
 
 import sparse_opt
 
@@ -26,10 +25,6 @@ def fill():
     return sparse_opt.compile(FILL, threads=1)
 
 
-def resident_bytes():
-    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
-
-
 def test_a_collected_result_stays_mapped_for_the_next(fill):
     address = fill(40 * MIB, 1).ctypes.data
     occupant = np.empty(40 * MIB, np.int8)  # It would get the place of a block that was unmapped.
@@ -44,17 +39,17 @@ def test_a_live_result_is_not_given_out_again(fill):
 
 def test_spares_of_other_sizes_do_not_add_up(fill):
     fill(33 * MIB, 1)
-    before = resident_bytes()
+    before = allocated_bytes()
     for size in range(34, 41):
         fill(size * MIB, 1)
-    assert resident_bytes() - before < 30 * MIB
+    assert allocated_bytes() - before < 30 * MIB
 
 
 def test_no_more_than_256_mib_is_kept(fill):
-    before = resident_bytes()
+    before = allocated_bytes()
     results = [fill(100 * MIB, 1) for _ in range(4)]
     results.clear()
-    assert resident_bytes() - before < 256 * MIB
+    assert allocated_bytes() - before < 256 * MIB
 
 
 def test_threads_never_share_a_block(fill):

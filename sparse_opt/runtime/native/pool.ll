@@ -9,7 +9,7 @@
 @job_posted = internal global %opaque zeroinitializer, align 16
 @worker_left = internal global %opaque zeroinitializer, align 16
 @job = internal global ptr null
-@workers = internal global i64 0
+@sparse_opt.workers = global i64 0
 @worker_threads = internal global [1024 x i64] zeroinitializer
 @seats = internal global i64 0  ; How many more workers may join the job.
 @busy = internal global i64 0   ; How many are at it.
@@ -33,7 +33,7 @@ define internal void @reset_pool() {
   call i32 @pthread_cond_init(ptr @job_posted, ptr null)
   call i32 @pthread_cond_init(ptr @worker_left, ptr null)
   store ptr null, ptr @job
-  store i64 0, ptr @workers
+  store i64 0, ptr @sparse_opt.workers
   store i64 0, ptr @seats
   store i64 0, ptr @busy
   ret void
@@ -105,7 +105,7 @@ entry:
   %wanted = call i64 @llvm.smin.i64(i64 %asked, i64 1024)
   br label %count
 count:
-  %workers = load i64, ptr @workers
+  %workers = load i64, ptr @sparse_opt.workers
   %is_short = icmp slt i64 %workers, %wanted
   br i1 %is_short, label %start, label %done
 start:
@@ -118,7 +118,7 @@ start:
   br i1 %has_started, label %started, label %done
 started:
   %more = add i64 %workers, 1
-  store i64 %more, ptr @workers
+  store i64 %more, ptr @sparse_opt.workers
   br label %count
 done:
   ret void
@@ -162,7 +162,7 @@ define internal void @recall_workers() {
 entry:
   %former = alloca %sigaction
   %signal = load i32, ptr @SIGURG
-  %workers = load i64, ptr @workers
+  %workers = load i64, ptr @sparse_opt.workers
   call void @set_jumping_handler(i32 %signal, ptr @on_nudge, ptr %former)
   br label %nudge
 nudge:
