@@ -23,13 +23,14 @@ from sparse_opt.ir import (
 from sparse_opt.ir.diagnostics import report, reporting_to
 from sparse_opt.ir.locations import Source
 from sparse_opt.limits import allow_deep_nesting
-from sparse_opt.passes import PassManager, Step
+from sparse_opt.passes import Instrumentation, PassManager, Step
 from sparse_opt.passes.options import configure
 from sparse_opt.passes.registry import named_pass
 from sparse_opt.pipelines import Sparsifier
 from sparse_opt.runtime.argument_effects import ArgumentEffects
 from sparse_opt.runtime.checks import insert_checks
 from sparse_opt.runtime.compiled import Compiled, Options
+from sparse_opt.runtime.index_checks import IndexChecks
 from sparse_opt.runtime.native.program import native_program
 from sparse_opt.runtime.signature import Signature, find_entry, signature_of
 from sparse_opt.sparsifier.parallel import Strategy
@@ -68,10 +69,15 @@ def _compile(source: Source, options: Options) -> Compiled:
     verify(module)
     signature = signature_of(find_entry(module, options.entry))
     _keep_only(module, signature.name)
-    _run(module, list(pipeline.to_buffers()))
+    index_checks = IndexChecks(signature, pipeline)
+    _run(module, list(pipeline.to_buffers()), index_checks)
 
     entry = find_entry(module, signature.name)
-    written = _written_arrays(entry, signature)
+    parts = _parts(entry, signature)
+    written = _written_arrays(entry, parts)
+    signature = index_checks.insert(
+        entry, parts, writes=bool(written), has_threads=options.threads > 1
+    )
     if options.threads > 1:
         tasks = _TASKS_PER_THREAD * options.threads
         is_serial = pipeline.parallelization_strategy is Strategy.NONE
@@ -83,8 +89,8 @@ def _compile(source: Source, options: Options) -> Compiled:
     return Compiled(signature, code, written, tuple(failures), declarations, ())
 
 
-def _run(module: Op, steps: Sequence[Step]) -> None:
-    PassManager(verify_each=False).run(module, steps)
+def _run(module: Op, steps: Sequence[Step], *watchers: Instrumentation) -> None:
+    PassManager(watchers, verify_each=False).run(module, steps)
 
 
 def _keep_only(module: Op, entry: str) -> None:
@@ -102,14 +108,15 @@ def _buffer_count(type: Type) -> int:
     return len(storage_fields(encoding)) + 1 if encoding else 1
 
 
-def _written_arrays(entry: Op, signature: Signature) -> dict[int, tuple[int, ...]]:
+def _parts(entry: Op, signature: Signature) -> list[list[Value]]:
+    """The arguments that stand for each parameter."""
     arguments = iter(entry.regions[0].entry.arguments)
-    written = {}
-    for number, parameter in enumerate(signature.parameters):
-        buffers = islice(arguments, _buffer_count(parameter.type))
-        if arrays := tuple(_written_among(entry, list(buffers))):
-            written[number] = arrays
-    return written
+    return [list(islice(arguments, _buffer_count(p.type))) for p in signature.parameters]
+
+
+def _written_arrays(entry: Op, parts: Sequence[Sequence[Value]]) -> dict[int, tuple[int, ...]]:
+    written = (tuple(_written_among(entry, buffers)) for buffers in parts)
+    return {number: arrays for number, arrays in enumerate(written) if arrays}
 
 
 def _written_among(entry: Op, buffers: Sequence[Value]) -> Iterator[int]:

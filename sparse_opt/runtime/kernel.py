@@ -8,19 +8,20 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, cast
 
 import numpy as np
 
 from sparse_opt.api import source_of
-from sparse_opt.ir import MemRefType, Op
+from sparse_opt.ir import MemRefType, Op, SparseOptError
 from sparse_opt.runtime.compiled import Options, available_cores, compile_source
-from sparse_opt.runtime.data.elements import address_of
+from sparse_opt.runtime.data.elements import Array, address_of
 from sparse_opt.runtime.data.operands import Acceptor, Adoptable, Operand, presenter
 from sparse_opt.runtime.data.outputs import Outputs, can_update
+from sparse_opt.runtime.data.scipy_checks import is_in_range
 from sparse_opt.runtime.data.tensor import SparseTensor
 from sparse_opt.runtime.errors import operand_error
-from sparse_opt.runtime.signature import Signature
+from sparse_opt.runtime.signature import INDEX_CHECK, Checked, Signature
 
 MOST_THREADS = 1024
 _KERNELS_IN_MEMORY = 256
@@ -58,7 +59,12 @@ class Kernel:
         self.signature = signature = function.signature
         self._function = function
         self._recipe = recipe
-        self._accept = Acceptor(signature).accept
+        self._acceptor = Acceptor(signature)
+        self._checked_late = [
+            number
+            for number, parameter in enumerate(signature.parameters)
+            if parameter.checked is Checked.WHILE_RUNNING
+        ]
         self._returned_arguments = [
             number
             for number in ([] if signature.results else function.written)
@@ -78,19 +84,27 @@ class Kernel:
         return (_follow, (self._recipe,)) if self._recipe else (Kernel, (self._function,))
 
     def __call__(self, *arguments: Any, out: Any = None) -> Any:
-        operands = self._accept(arguments)
+        operands = self._acceptor.accept(arguments)
+        targets = () if out is None else self._outputs.check(out)
+        try:
+            results = self._run(operands, targets)
+        except SparseOptError as problem:
+            if problem.diagnostics[0].location is not INDEX_CHECK:
+                raise
+            results = None
+        if results is None:
+            results = self._run(self._acceptor.accept_tidied(arguments), targets)
         if out is not None:
-            targets = self._outputs.check(out)
-            results = self._outputs.fill(targets, self._run(operands, targets))
-            return results[0] if len(results) == 1 else tuple(results)
-        results = self._run(operands)
+            filled = self._outputs.fill(targets, results)
+            return filled[0] if len(filled) == 1 else tuple(filled)
         if len(results) == 1:
             return self._presenters[0](results[0])
         return tuple(map(operator.call, self._presenters, results)) or None
 
-    def _run(self, operands: list[Operand], in_place: Sequence[object] = ()) -> list[Operand]:
+    def _run(self, operands: list[Operand], in_place: Sequence[object]) -> list[Operand]:
         """What the function writes is copied first, unless it is among `in_place`."""
         adoptable: Adoptable = {}
+        updated = []
         for number, fields in self._function.written.items():
             operand = operands[number]
             if isinstance(operand, SparseTensor):
@@ -100,11 +114,35 @@ class Kernel:
                     adoptable[address_of(arrays[field])] = arrays[field]
                 operands[number] = SparseTensor.of_arrays(operand.shape, operand.encoding, arrays)
             else:
-                if not (in_place and can_update(operand, in_place, operands)):
+                if in_place and can_update(operand, in_place, operands):
+                    updated.append(operand)
+                else:
                     operands[number] = operand = operand.copy()
                 adoptable[address_of(operand)] = operand
-        results = self._function.call(operands, adoptable)
+        if updated and self._checked_late:
+            results = self._update(updated, operands, adoptable)
+        else:
+            results = self._function.call(operands, adoptable)
         return results or [operands[number] for number in self._returned_arguments]
+
+    def _update(
+        self, updated: list[Array], operands: list[Operand], adoptable: Adoptable
+    ) -> list[Operand]:
+        """An index that the function refuses halfway must leave the caller's arrays as they were.
+
+        It takes either a copy of those, or a look at the indices first: whichever is smaller.
+        """
+        suspects = [cast(SparseTensor, operands[number]) for number in self._checked_late]
+        kept = sum(array.nbytes for array in updated)
+        if kept > sum(t.arrays[1].nbytes for t in suspects) and all(map(is_in_range, suspects)):
+            return self._function.call(operands, adoptable)
+        copies = [array.copy() for array in updated]
+        try:
+            return self._function.call(operands, adoptable)
+        except SparseOptError:
+            for array, copy in zip(updated, copies, strict=True):
+                array[...] = copy
+            raise
 
 
 def compile(

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
+from enum import Enum, auto
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from sparse_opt.ir import Op, Type, error, suggest
 from sparse_opt.ir.diagnostics import parenthesized, plural
-from sparse_opt.ir.locations import SourcePosition
+from sparse_opt.ir.locations import NameLocation, SourcePosition
 from sparse_opt.ir.symbols import SymbolTables, symbol_name, symbol_visibility
 from sparse_opt.runtime.data.elements import why_unpassable
 from sparse_opt.runtime.errors import operand_error
@@ -23,10 +24,23 @@ _VALUE_NAME = re.compile(r"%[\w$.-]+")
 _FUNCTIONS = ("func.func", "llvm.func")
 
 
+INDEX_CHECK = NameLocation("index check")
+"""Where a call has failed if the function found fault with the indices of an argument."""
+
+
+class Checked(Enum):
+    """When the index arrays of a SciPy argument are checked, on each call."""
+
+    BEFORE_THE_CALL = auto()
+    AT_ENTRY = auto()
+    WHILE_RUNNING = auto()
+
+
 class Parameter(NamedTuple):
     label: str
     """How errors name it: `argument 2 (%x)`."""
     type: Type
+    checked: Checked = Checked.BEFORE_THE_CALL
 
 
 class Signature(NamedTuple):
@@ -42,7 +56,7 @@ class Signature(NamedTuple):
     def check_count(self, given: int) -> None:
         wanted = len(self.parameters)
         if given != wanted:
-            listed = "".join(f"\n  {label}: {type}" for label, type in self.parameters)
+            listed = "".join(f"\n  {label}: {type}" for label, type, _ in self.parameters)
             count = plural(wanted, "argument")
             raise operand_error(f"@{self.name} takes {count}, but got {given}{listed}")
 
@@ -78,7 +92,7 @@ def signature_of(function: Function) -> Signature:
         label = f"argument {number}" + (f" ({name[0]})" if name else "")
         parameters.append(Parameter(label, argument.type))
     results = tuple(function.type.results)
-    for label, type in (*parameters, *(("a result", type) for type in results)):
+    for label, type, _ in (*parameters, *(Parameter("a result", type) for type in results)):
         if reason := why_unpassable(type):
             raise function.error(f"cannot be the entry: {label} is {type}, and {reason}")
     return Signature(symbol_name(function) or "", tuple(parameters), results, size_rules(function))

@@ -22,7 +22,7 @@ from sparse_opt.runtime.data.elements import (
 from sparse_opt.runtime.data.packing import Entries
 from sparse_opt.runtime.data.tensor import SparseTensor, as_array, entries_of, is_scipy
 from sparse_opt.runtime.errors import UnfitError
-from sparse_opt.runtime.signature import Signature
+from sparse_opt.runtime.signature import Checked, Signature
 
 Operand: TypeAlias = Array | SparseTensor
 """Exactly of a parameter's type: contiguous, and for a number an array of no dimensions."""
@@ -36,17 +36,30 @@ class Acceptor:
     def __init__(self, signature: Signature) -> None:
         self._signature = signature
         self._labels = [parameter.label for parameter in signature.parameters]
-        self._converters = [converter(parameter.type).convert for parameter in signature.parameters]
+        self._converters = [converter(parameter.type) for parameter in signature.parameters]
+        self._quickest = [
+            each.convert if parameter.checked is Checked.BEFORE_THE_CALL else each.borrow
+            for each, parameter in zip(self._converters, signature.parameters, strict=True)
+        ]
         self._good_shapes: list[tuple[int, ...]] = []
 
-    def accept(self, arguments: Sequence[Any]) -> list[Operand]:
-        """The operands share memory with the arguments wherever they can."""
+    def accept_tidied(self, arguments: Sequence[Any]) -> list[Operand]:
+        """For arguments whose indices the function has found fault with."""
+        return self.accept(arguments, [each.tidy for each in self._converters])
+
+    def accept(
+        self, arguments: Sequence[Any], ways: Sequence[Callable[[Any], Operand]] = ()
+    ) -> list[Operand]:
+        """The operands share memory with the arguments wherever they can.
+
+        Indices that the function checks itself are not looked at.
+        """
         if len(arguments) != len(self._converters):
             self._signature.check_count(len(arguments))
         operands: list[Operand] = []
         shapes = []
         try:
-            for convert, argument in zip(self._converters, arguments):  # noqa: B905 - checked
+            for convert, argument in zip(ways or self._quickest, arguments):  # noqa: B905 - checked
                 operand = convert(argument)
                 operands.append(operand)
                 shapes.append(operand.shape)
@@ -84,6 +97,14 @@ class _Dense:
             entries = entries_of(value)
             value = entries._replace(values=entries.values.astype(self.dtype)).to_dense()
         return np.require(value, self.dtype, ["C", "A", "E"])
+
+    def borrow(self, value: Any) -> Operand:
+        """As `convert`, but a SciPy array of the right format is taken with any indices."""
+        return self.convert(value)
+
+    def tidy(self, value: Any) -> Operand:
+        """As `convert`, but not even a `SparseTensor` is taken to be in order."""
+        return self.convert(value)
 
     def checked(self, value: Any) -> Any:
         """`value` as an array or a sparse value, whose rank and elements suit."""
@@ -127,35 +148,47 @@ class _Sparse(_Dense):
         """That of the last SciPy argument, which spares asking whether the next is one."""
 
     def convert(self, value: Any) -> Operand:
-        """Passing the same matrix again, as a solver does, is the quick case."""
-        if recent := self.recent:
-            kind, shape, indptr, indices, data, words = recent
-            if value.__class__ is kind and value.shape == shape and value.has_canonical_format:
-                arrays = value.indptr, value.indices, value.data
-                if indptr() is arrays[0] and indices() is arrays[1] and data() is arrays[2]:
-                    return SparseTensor.of_arrays(shape, self.encoding, arrays, words)
         is_ours = type(value) is SparseTensor and value.encoding is self.encoding
         if is_ours and value.dtype is self.dtype:
             return cast(SparseTensor, value)
+        value = self.checked(value)
+        return SparseTensor.of_arrays(value.shape, self.encoding, self._arrays(value))
+
+    def borrow(self, value: Any) -> Operand:
+        """Passing the same matrix again, as a solver does, is the quick case."""
+        if recent := self.recent:
+            kind, shape, indptr, indices, data, words = recent
+            if value.__class__ is kind and value.shape == shape:
+                arrays = value.indptr, value.indices, value.data
+                if indptr() is arrays[0] and indices() is arrays[1] and data() is arrays[2]:
+                    return SparseTensor.of_arrays(shape, self.encoding, arrays, words)
         is_familiar = value.__class__ is self.scipy_class and value.dtype is self.dtype
         if not (is_familiar and len(value.shape) == self.rank):
-            value = self.checked(value)
-            if is_scipy(value):
-                self.scipy_class = value.__class__
-        tensor = SparseTensor.of_arrays(value.shape, self.encoding, self._arrays(value))
+            if not is_scipy(value):
+                return self.convert(value)
+            self.scipy_class = self.checked(value).__class__
+        borrowed = self.twin and self.twin.borrow(value, self.dtype)
+        if not borrowed:
+            return self.convert(value)
+        tensor = SparseTensor.of_arrays(value.shape, self.encoding, borrowed)
         own = [value.indptr, value.indices, value.data] if hasattr(value, "indptr") else []
-        if len(tensor.arrays) == len(own) and all(map(operator.is_, tensor.arrays, own)):
-            indptr, indices, data = map(weakref.ref, tensor.arrays)
+        if len(borrowed) == len(own) and all(map(operator.is_, borrowed, own)):
+            indptr, indices, data = map(weakref.ref, borrowed)
             self.recent = _Recent(type(value), value.shape, indptr, indices, data, tensor.words())
         return tensor
+
+    def tidy(self, value: Any) -> Operand:
+        if self.twin and isinstance(value, SparseTensor):
+            entries = self.checked(value).entries()
+            value = entries._replace(values=entries.values.astype(self.dtype, copy=False))
+        return self.convert(value)
 
     def _arrays(self, value: Any) -> Sequence[Array]:
         if self.has_blocks:
             packing.level_sizes(self.encoding, value.shape)  # Refuses a size that they do not fill.
         if isinstance(value, SparseTensor) and _storage(value.encoding) == _storage(self.encoding):
             return [*value.arrays[:-1], value.values.astype(self.dtype, copy=False)]
-        is_from_scipy = value.__class__ is self.scipy_class or is_scipy(value)
-        if self.twin and is_from_scipy and (arrays := self.twin.arrays_of(value, self.dtype)):
+        if self.twin and is_scipy(value) and (arrays := self.twin.arrays_of(value, self.dtype)):
             return arrays
         entries = entries_of(value)
         values = entries.values.astype(self.dtype, copy=False)
@@ -171,7 +204,13 @@ class _Uniform(_Sparse):
         self.promised = number_of(encoding.explicit_val)
 
     def convert(self, value: Any) -> Operand:
-        tensor = cast(SparseTensor, super().convert(value))
+        return self._held(cast(SparseTensor, super().convert(value)))
+
+    def borrow(self, value: Any) -> Operand:
+        tensor = cast(SparseTensor, super().borrow(value))
+        return self.convert(value) if self._others(tensor.values).size else tensor
+
+    def _held(self, tensor: SparseTensor) -> SparseTensor:
         # The array of values may have room that no entry takes.
         if (
             self._others(tensor.values).size
@@ -199,6 +238,6 @@ def presenter(type: Type) -> Callable[[Any], Any]:
     if encoding := encoding_of(type):
         from sparse_opt.runtime.data.scipy_arrays import twin_of  # noqa: PLC0415 - slow to import
 
-        if twin := twin_of(encoding):
-            return twin.wrap
+        twin = twin_of(encoding)
+        return twin.wrap if twin else SparseTensor.sealed
     return (lambda array: array) if isinstance(type, ShapedType) else operator.itemgetter(())

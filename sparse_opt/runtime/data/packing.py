@@ -37,8 +37,11 @@ class Entries(NamedTuple):
         return cls(array.shape, coordinates, array[coordinates])
 
     def to_dense(self) -> Array:
-        dense = np.zeros(self.shape, self.values.dtype)
-        np.add.at(dense, tuple(self.coordinates), self.values)
+        dtype = self.values.dtype
+        check_count(math.prod(self.shape), dtype.itemsize)
+        dense = np.zeros(self.shape, dtype)
+        _, coordinates, values = self if sum_dtype(dtype) == dtype else canonical(self)
+        np.add.at(dense, tuple(coordinates), values)
         return dense
 
     def to_coo(self) -> Any:
@@ -53,6 +56,12 @@ class Entries(NamedTuple):
             if column.shape != self.values.shape:
                 raise UnfitError(f"has {self.values.size} values, but {column.size} indices")
             check_range(column, size, axis)
+
+
+def check_count(elements: int, itemsize: int) -> None:
+    """NumPy's error for an array that no address can span is not that for one that is too large."""
+    if elements * itemsize >= 2**63:
+        raise MemoryError(f"an array of {elements} elements is larger than any memory")
 
 
 def check_range(indices: Array, size: int, axis: int) -> None:
@@ -111,9 +120,14 @@ def index_dtype(width: int) -> DType:
 def narrow_indices(indices: Array, width: int, kind: FieldKind) -> Array:
     dtype = index_dtype(width)
     is_narrower = 0 < width < 64 and indices.dtype != dtype
-    if is_narrower and indices.size and int(indices.max()) >> width:
-        raise too_wide(int(indices.max()), width, kind)
+    if is_narrower and (largest := largest_index(indices)) >> width:
+        raise too_wide(largest, width, kind)
     return np.ascontiguousarray(indices, dtype)
+
+
+def largest_index(indices: Array) -> int:
+    """A negative one counts as code would take it, without a sign."""
+    return int(indices.view(indices.dtype.str.replace("i", "u")).max(initial=0))
 
 
 def too_wide(number: int, width: int, kind: FieldKind) -> UnfitError:
@@ -150,6 +164,12 @@ def run_starts(columns: Sequence[Array]) -> Array:
     return starts
 
 
+def sum_dtype(dtype: DType) -> DType:
+    """That in which many numbers of `dtype` add up without their rounding errors showing."""
+    is_narrow = dtype.char in "efF" or dtype.name == "bfloat16"
+    return np.dtype(complex if dtype.kind == "c" else float) if is_narrow else dtype
+
+
 def canonical(entries: Entries) -> Entries:
     """Sorted, and with repeats summed."""
     shape, columns, values = entries
@@ -157,7 +177,8 @@ def canonical(entries: Entries) -> Entries:
         return entries
     order = sorting_order(columns, shape)
     starts = np.flatnonzero(run_starts([column[order] for column in columns]))
-    sums = np.add.reduceat(values[order], starts, dtype=values.dtype)
+    terms = values[order].astype(sum_dtype(values.dtype), copy=False)
+    sums = np.add.reduceat(terms, starts, dtype=terms.dtype).astype(values.dtype, copy=False)
     return Entries(shape, [column[order[starts]] for column in columns], sums)
 
 
@@ -207,6 +228,7 @@ def _pack_one_batch(encoding: Encoding, entries: Entries, first: int) -> Iterato
     for level, lvl_type in list(enumerate(encoding.lvl_types))[first:]:
         if lvl_type.is_dense:
             places, count = places * sizes[level] + columns[level], count * sizes[level]
+            check_count(count, 16)
         elif lvl_type.is_structured:
             coordinates, places = _fill_groups(lvl_type, places, count, columns[level])
             count *= lvl_type.n

@@ -14,8 +14,14 @@ from sparse_opt.notation.formats import encoding_named
 from sparse_opt.runtime.data import packing
 from sparse_opt.runtime.data.elements import Array, DType
 from sparse_opt.runtime.data.packing import Entries, narrow_indices, widen_indices
-from sparse_opt.runtime.data.scipy_checks import COMPRESSED_FORMATS, Order, checked_order
+from sparse_opt.runtime.data.scipy_checks import (
+    COMPRESSED_FORMATS,
+    check_indices,
+    has_usual_arrays,
+    is_canonical,
+)
 from sparse_opt.runtime.data.tensor import SparseTensor
+from sparse_opt.runtime.errors import UnfitError
 
 _SCIPY_ELEMENTS = frozenset("?bBhHiIlLqQfdFD")
 _ARRAYS = ("data", "indices", "indptr", "coords")
@@ -30,18 +36,28 @@ class Twin:
         self.format = format
         self.blocks = blocks
         self.is_interleaved = encoding.aos_coo_start < encoding.lvl_rank
-        self.is_sorted = all(level.ordered for level in encoding.lvl_types)
-        self.is_canonical = self.is_sorted and encoding.lvl_types[-1].unique
+        is_sorted = all(level.ordered for level in encoding.lvl_types)
+        self.is_canonical = is_sorted and encoding.lvl_types[-1].unique
         self._widths = encoding.pos_width or 64, encoding.crd_width or 64
-        self._needed = Order.SORTED if self.is_sorted else Order.WITHOUT_REPEATS
         self._kind = getattr(scipy.sparse, f"{format}_array")
 
     def arrays_of(self, matrix: Any, dtype: DType) -> list[Array] | None:
-        """Without a copy wherever that can be. None if SciPy has no quick way to them."""
-        if not self._is_laid_out(matrix):
+        """Checked and in order, without a copy if that can be. None if SciPy has no quick way."""
+        matrix = _checked(matrix)
+        if not (self._is_laid_out(matrix) and is_canonical(matrix)):
             matrix = self._converted(matrix, dtype)
-            if matrix is None:
-                return None
+        return None if matrix is None else self._own_arrays(matrix, dtype)
+
+    def borrow(self, matrix: Any, dtype: DType) -> list[Array] | None:
+        """For code that checks the indices itself. None if they do not suit it as they are."""
+        if not (self._is_laid_out(matrix) and has_usual_arrays(matrix)):
+            return None
+        try:
+            return self._own_arrays(matrix, dtype)
+        except UnfitError:  # An index is too wide, and perhaps out of range.
+            return None
+
+    def _own_arrays(self, matrix: Any, dtype: DType) -> list[Array]:
         values = matrix.data
         if self.format == "coo":
             positions, coordinates = np.array((0, len(values))), matrix.coords
@@ -70,10 +86,11 @@ class Twin:
             return None
         if self.format == "coo" and matrix.shape[0] > 16 * matrix.nnz:
             return None
-        matrix = _checked(matrix)
-        if matrix.dtype != dtype:  # First, so that repeats add up in the wider type.
+        # Repeats add up in the type asked for, or in one that keeps a long sum accurate.
+        summed = packing.sum_dtype(dtype)
+        if matrix.dtype != summed:
             matrix = copy.copy(matrix)
-            matrix.data = matrix.data.astype(dtype)
+            matrix.data = matrix.data.astype(summed)
         tidy = matrix.asformat("csc" if self.format == "csc" else "csr", copy=True)
         if tidy is matrix:
             tidy = matrix.copy()
@@ -82,17 +99,15 @@ class Twin:
         return tidy.asformat(self.format)
 
     def _is_laid_out(self, matrix: Any) -> bool:
-        return (
-            matrix.format == self.format
-            and (not self.blocks or matrix.blocksize == self.blocks)
-            and checked_order(matrix, self.format, seeks_repeats=not self.is_sorted) >= self._needed
+        return matrix.format == self.format and (
+            not self.blocks or matrix.data.shape[1:] == self.blocks
         )
 
     def wrap(self, tensor: SparseTensor) -> Any:
         """A SciPy array over the same memory, or `tensor` itself if SciPy lacks its elements."""
         *indices, values = tensor.arrays
         if values.dtype.char not in _SCIPY_ELEMENTS:
-            return tensor
+            return tensor.sealed()
         if self.format == "coo":
             levels = range(tensor.ndim)
             indices = [packing.level_coordinates(self.encoding, tensor.arrays, n) for n in levels]
@@ -146,7 +161,7 @@ def _checked(matrix: Any) -> Any:
     """In a format with index arrays, which are in range."""
     if matrix.format not in (*COMPRESSED_FORMATS, "coo"):
         matrix = matrix.tocoo()
-    checked_order(matrix, matrix.format)
+    check_indices(matrix)
     return matrix
 
 

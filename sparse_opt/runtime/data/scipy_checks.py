@@ -1,11 +1,11 @@
-"""Checks the index arrays of SciPy's formats, which SciPy itself mostly takes on trust."""
+"""Checks the index arrays of SciPy's formats, which SciPy itself mostly takes on trust.
+
+No verdict is kept, and none of SciPy's flags is believed: the arrays may change at any time.
+"""
 
 from __future__ import annotations
 
-import weakref
-from collections.abc import Sequence
-from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,72 +14,55 @@ from sparse_opt.runtime.data.packing import (
     Entries,
     check_range,
     is_strictly_sorted,
-    run_starts,
-    sorting_order,
+    largest_index,
+    level_sizes,
 )
+from sparse_opt.runtime.data.tensor import SparseTensor
 from sparse_opt.runtime.errors import UnfitError
 
 COMPRESSED_FORMATS = ("csr", "csc", "bsr")
 
-
-class Order(IntEnum):
-    """How tidy the entries are. Each implies the one before."""
-
-    ANY = 0
-    WITHOUT_REPEATS = 1
-    SORTED = 2
+_INDEX_TYPES = np.dtype(np.int32), np.dtype(np.int64)
 
 
-class _Verdict(NamedTuple):
-    arrays: list[weakref.ref[Array]]
-    about: tuple[Any, ...]
-    order: Order
+def _index_arrays(matrix: Any) -> tuple[Array, ...]:
+    return tuple(matrix.coords) if matrix.format == "coo" else (matrix.indptr, matrix.indices)
 
 
-# A check reads every index, which takes longer than many kernels. So it is made once for each set
-# of index arrays, and kept, under the identity of the last, for as long as they live.
-_verdicts: dict[tuple[int, bool], _Verdict] = {}
-
-
-def checked_order(matrix: Any, format: str, *, seeks_repeats: bool = False) -> Order:
-    """Refuses an array in CSR, CSC, BSR or COO whose indices lead outside it.
-
-    It takes a sort to know that an unsorted list has no repeats, so that is done only on request.
-    """
-    indices = matrix.coords if format == "coo" else (matrix.indptr, matrix.indices)
-    about = format, matrix.shape, matrix.data.shape, format == "coo" and matrix.has_canonical_format
-    key = id(indices[-1]), seeks_repeats
-    verdict = _verdicts.get(key)
-    if verdict is None or verdict.about != about or not _are_same(verdict.arrays, indices):
-        order = (
-            _check_listed(matrix, seeks_repeats) if format == "coo" else _check_compressed(matrix)
-        )
-        forget = _verdicts.pop
-        references = [weakref.ref(array, lambda _: forget(key, None)) for array in indices]
-        verdict = _verdicts[key] = _Verdict(references, about, order)
-    # Whoever changes indices in place has to tell SciPy, and so tells us.
-    return verdict.order if format == "coo" or matrix.has_canonical_format else Order.ANY
-
-
-def _are_same(references: list[weakref.ref[Array]], arrays: Sequence[Array]) -> bool:
-    for reference, array in zip(references, arrays):  # noqa: B905, SIM110 - both cost time
-        if reference() is not array:
+def has_usual_arrays(matrix: Any) -> bool:
+    """Whether the arrays of CSR, CSC, BSR or COO are of the kinds that SciPy makes."""
+    format, shape, data = matrix.format, matrix.shape, matrix.data
+    arrays = _index_arrays(matrix)
+    for array in arrays:
+        if type(array) is not np.ndarray or array.ndim != 1 or array.dtype not in _INDEX_TYPES:
             return False
-    return True
+    if format == "coo":
+        are_whole = len(arrays) == len(shape) and all(a.shape == data.shape for a in arrays)
+    elif format == "bsr":
+        are_whole = not any(map(int.__mod__, map(int, shape), data.shape[1:]))
+    else:
+        are_whole = data.ndim == 1
+    # Code takes a negative index of 32 bits for one from 2 ** 31 on.
+    has_sign = max(shape) > 2**31 and any(array.itemsize < 8 for array in arrays)
+    return are_whole and not has_sign and (format == "coo" or len(arrays[0]) > 0)
 
 
-def _check_listed(matrix: Any, seeks_repeats: bool) -> Order:
-    Entries(matrix.shape, matrix.coords, matrix.data).check_ranges()
-    if is_strictly_sorted(matrix.coords):
-        return Order.SORTED
-    if not seeks_repeats:
-        return Order.ANY
-    order = sorting_order(matrix.coords, matrix.shape)
-    is_unique = run_starts([column[order] for column in matrix.coords]).all()
-    return Order.WITHOUT_REPEATS if is_unique else Order.ANY
+def check_indices(matrix: Any) -> None:
+    """Refuses an array in CSR, CSC, BSR or COO whose indices lead outside it."""
+    arrays = _index_arrays(matrix)
+    if not all(isinstance(a, np.ndarray) and a.ndim == 1 and a.dtype.kind in "iu" for a in arrays):
+        raise UnfitError("is malformed: its indices must be arrays of integers, of one dimension")
+    if matrix.data.ndim != (3 if matrix.format == "bsr" else 1):
+        raise UnfitError(f"is malformed: its data has shape {matrix.data.shape}")
+    if matrix.format != "coo":
+        _check_compressed(matrix)
+    elif len(arrays) != len(matrix.shape):
+        raise UnfitError(f"is malformed: it has coords for {len(arrays)} dimensions")
+    else:
+        Entries(matrix.shape, arrays, matrix.data).check_ranges()
 
 
-def _check_compressed(matrix: Any) -> Order:
+def _check_compressed(matrix: Any) -> None:
     shape = (1, *matrix.shape)[-2:]
     if matrix.format == "bsr":
         shape = tuple(size // block for size, block in zip(shape, matrix.blocksize, strict=True))
@@ -90,9 +73,26 @@ def _check_compressed(matrix: Any) -> Order:
     count = int(positions[-1])
     if count > min(len(matrix.indices), len(matrix.data)):
         raise UnfitError(f"is malformed: its indptr counts {count} entries, more than it has")
-    indices = matrix.indices[:count]
-    check_range(indices, minor, 0 if matrix.format == "csc" else matrix.ndim - 1)
-    ascends = np.ones(count + 1, bool)
-    ascends[1:-1] = indices[1:] > indices[:-1]
+    check_range(matrix.indices[:count], minor, 0 if matrix.format == "csc" else matrix.ndim - 1)
+
+
+def is_canonical(matrix: Any) -> bool:
+    """Whether the entries ascend, without repeats. For an array that `check_indices` has passed."""
+    if matrix.format == "coo":
+        return is_strictly_sorted(matrix.coords)
+    positions = matrix.indptr
+    indices = matrix.indices[: positions[-1]]
+    ascends = np.ones(len(indices) + 1, bool)
+    np.greater(indices[1:], indices[:-1], out=ascends[1:-1])
     ascends[positions] = True
-    return Order.SORTED if ascends.all() else Order.ANY
+    return bool(ascends.all())
+
+
+def is_in_range(tensor: SparseTensor) -> bool:
+    """Whether the coordinates are, of a tensor in one of SciPy's formats."""
+    sizes = zip(level_sizes(tensor.encoding, tensor.shape), tensor.encoding.lvl_types, strict=True)
+    return all(
+        largest_index(tensor.coordinates(level)) < size
+        for level, (size, type) in enumerate(sizes)
+        if type.is_sparse
+    )

@@ -61,8 +61,16 @@ class SparseTensor:
         return tensor
 
     def store(self, arrays: Sequence[Array]) -> None:
-        """Replaces the arrays with others that are known to be well formed."""
-        self.arrays, self._words = arrays, ()
+        """Replaces the arrays with others that are well formed, and that nobody else holds.
+
+        Kernels trust the indices, so from here on those cannot be written.
+        """
+        self.arrays, self._words = (*map(_read_only, arrays[:-1]), arrays[-1]), ()
+
+    def sealed(self) -> SparseTensor:
+        """Itself, fit to be handed to the user."""
+        self.store(self.arrays)
+        return self
 
     def words(self) -> tuple[int, ...]:
         """For native code: each address and shape, the sizes of levels, the lengths of arrays."""
@@ -77,7 +85,7 @@ class SparseTensor:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy's arrays have other addresses."""
-        return SparseTensor.of_arrays, (self.shape, self.encoding, self.arrays)
+        return _restored, (self.shape, self.encoding, self.arrays)
 
     @property
     def format(self) -> str:
@@ -103,12 +111,12 @@ class SparseTensor:
     def positions(self, level: int) -> Array:
         if not self.encoding.lvl_types[level].has_positions:
             raise operand_error(f"level {level} of {self.format} has no positions")
-        return _read_only(self.arrays[field_index(self.encoding, FieldKind.POSITIONS, level)])
+        return self.arrays[field_index(self.encoding, FieldKind.POSITIONS, level)]
 
     def coordinates(self, level: int) -> Array:
         if not self.encoding.lvl_types[level].is_sparse:
             raise operand_error(f"level {level} of {self.format} has no coordinates")
-        return _read_only(packing.level_coordinates(self.encoding, self.arrays, level))
+        return packing.level_coordinates(self.encoding, self.arrays, level)
 
     def entries(self) -> Entries:
         """`shape`, `coordinates` with an array for each dimension, and `values`."""
@@ -134,9 +142,12 @@ class SparseTensor:
 
 
 def _read_only(array: Array) -> Array:
-    view = array.view()
-    view.flags.writeable = False
-    return view
+    """Unlike a view's flag, this cannot be undone."""
+    return np.asarray(array.data.toreadonly())
+
+
+def _restored(shape: tuple[int, ...], encoding: Encoding, arrays: Sequence[Array]) -> SparseTensor:
+    return SparseTensor.of_arrays(shape, encoding, arrays).sealed()
 
 
 def _listed(pair: tuple[Any, ...], shape: Sequence[int] | None) -> Entries:
@@ -150,6 +161,8 @@ def _listed(pair: tuple[Any, ...], shape: Sequence[int] | None) -> Entries:
         shape = [int(column.max()) + 1 if column.size else 0 for column in columns]
     if len(shape) != len(columns):
         raise UnfitError(f"has {len(columns)} arrays of coordinates for {len(shape)} dimensions")
+    if not all(0 <= size < 2**63 for size in shape):
+        raise UnfitError(f"cannot have the shape {tuple(shape)}; sizes go from 0 to 2 ** 63 - 1")
     entries = Entries(tuple(map(int, shape)), columns, as_array(pair[0]))
     entries.check_ranges()
     return entries

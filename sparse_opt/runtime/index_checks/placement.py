@@ -1,0 +1,160 @@
+"""Puts the checks of an argument's indices where they cost least.
+
+Positions are few, and are checked at the entry. So are coordinates, as a rule. But a kernel that
+does little with each entry would feel a second pass over them, and checks them as it goes:
+
+    SpMV           x[j] where j < size
+    A + B          j is appended to a row of the result where it is larger than the one before
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from sparse_opt.dialects import arith, func, llvm, memref, scf
+from sparse_opt.formats import Levels
+from sparse_opt.ir import Builder, MemRefType, Op, Value, after, before, end_of, index, start_of
+from sparse_opt.runtime.index_checks import scans
+from sparse_opt.runtime.index_checks.needs import Needs
+from sparse_opt.runtime.signature import Checked
+from sparse_opt.storage.arrays import plus, times, zero_extend
+
+_ROWS_IN_A_BLOCK = 128
+"""Few enough for the cache to hold them for a second look."""
+_IDLE_USERS = (memref.PrefetchOp, memref.DimOp)
+_CASTS = (arith.IndexCastOp, arith.IndexCastUIOp, arith.ExtUIOp, arith.TruncIOp)
+
+
+class Placer:
+    """`can_start_over` tells whether nothing that `entry` does outlasts a failure."""
+
+    def __init__(self, entry: func.FuncOp, *, can_start_over: bool, has_threads: bool) -> None:
+        self._entry, self._can_start_over, self._has_threads = entry, can_start_over, has_threads
+        self._b = Builder(start_of(entry.body.entry), entry.loc)
+        self._row_checkers: dict[object, func.FuncOp] = {}
+        self._last_appended: dict[Op, Value] = {}
+        """For a loop over the rows of a sum, the cell that holds the latest coordinate."""
+        self._watched: set[Op] = set()
+
+    def check(self, levels: Levels, parts: Sequence[Value], needs: Needs) -> Checked:
+        """`parts` are the arrays and the specifier of an argument in one of SciPy's formats."""
+        b, (positions, *coordinates, values, specifier) = self._b, parts
+        sizes = [
+            arith.index_cast(b, llvm.extractvalue(b, specifier, (0, level)), index)
+            for level in range(levels.lvl_rank)
+        ]
+        stored = [level for level, type in enumerate(levels.lvl_types) if type.is_sparse]
+        is_list = not stored[0]
+        count = memref.dim(b, values if is_list else coordinates[0], 0)
+        block = math.prod(levels.lvl_shape[stored[-1] + 1 :])
+        stride = len(stored) // len(coordinates)
+        for array, each in (values, block), *((array, stride) for array in coordinates):
+            scans.require_that(b, memref.dim(b, array, 0), "eq", times(b, count, each))
+        scans.check_positions(b, positions, arith.one(b, index) if is_list else sizes[0], count)
+
+        readers = list(map(_readers, coordinates))
+        if needs.is_streamed and stride == 1 and all(map(_are_plain_loads, readers)):
+            if not needs.order:
+                for level, loads in zip(stored, readers, strict=True):
+                    _check_each(loads, sizes[level])
+                return Checked.WHILE_RUNNING
+            if needs.is_summed and self._can_start_over and self._watch_sum(readers[0], sizes[1]):
+                return Checked.WHILE_RUNNING
+        if is_list:
+            scans.check_list(b, coordinates, sizes, count, order=needs.order)
+        elif needs.order:
+            self._check_rows(positions, coordinates[0], *sizes[:2])
+        else:
+            scans.check_range(b, coordinates[0], sizes[1])
+        return Checked.AT_ENTRY
+
+    def _check_rows(self, positions: Value, coordinates: Value, rows: Value, size: Value) -> None:
+        b = self._b
+        bounds = arith.zero(b, index), rows, arith.index_constant(b, _ROWS_IN_A_BLOCK)
+        with scf.parallel(b, *bounds) if self._has_threads else scf.for_(b, *bounds) as loop:
+            last = arith.minui(b, plus(b, loop.index, _ROWS_IN_A_BLOCK), rows)
+            arguments = positions, coordinates, size, loop.index, last
+            func.call(b, self._row_checker(arguments), arguments)
+
+    def _row_checker(self, arguments: Sequence[Value]) -> func.FuncOp:
+        """Arguments of the same widths share one."""
+        types = tuple(value.type for value in arguments)
+        if types not in self._row_checkers:
+            b = Builder(after(self._entry), self._entry.loc)
+            name = f"sparse_opt.check_rows.{len(self._row_checkers)}"
+            self._row_checkers[types] = checker = func.function(b, name, types, private=True)
+            b.point = end_of(checker.body.entry)
+            scans.check_rows(b, *checker.arguments)
+            func.return_(b)
+        return self._row_checkers[types]
+
+    def _watch_sum(self, loads: Sequence[Op], size: Value) -> bool:
+        """A row of a sum has all entries of its operands in turn, so it ascends only if they do.
+
+        Gives whether the loops are such that each coordinate is seen to be appended.
+        """
+        stores = [_stores_of(load.result) for load in loads]
+        rows, *others = dict.fromkeys(_outermost_loop(op) for ops in (loads, *stores) for op in ops)
+        if others or not isinstance(rows, scf.ForOp) or not all(stores):
+            return False
+        if rows not in self._last_appended:
+            self._last_appended[rows] = self._watch_rows(rows, size)
+        cell = self._last_appended[rows]
+        for store in (store for some in stores for store in some if store not in self._watched):
+            self._watched.add(store)
+            b, coordinate = Builder(before(store), store.loc), store.operands[0]
+            while isinstance(coordinate.op, _CASTS):  # The result's may be narrower.
+                coordinate = coordinate.op.operands[0]
+            coordinate = zero_extend(b, coordinate, index)
+            scans.require_that(b, coordinate, "sgt", memref.load(b, cell))
+            memref.store(b, coordinate, cell)
+        return True
+
+    def _watch_rows(self, rows: scf.ForOp, size: Value) -> Value:
+        cell = memref.alloca(self._b, MemRefType((), index))
+        b = Builder(start_of(rows.body), rows.loc)
+        memref.store(b, arith.index_constant(b, -1), cell)
+        b.point = before(rows.body.terminator)
+        scans.require_that(b, memref.load(b, cell), "slt", size)
+        return cell
+
+
+def _readers(array: Value) -> list[Op]:
+    """The ops that use its elements, through any view."""
+    readers, pending = [], [array]
+    while pending:
+        for user in pending.pop().users:
+            if isinstance(user, memref.SubViewOp | memref.CastOp):
+                pending.append(user.result)
+            elif not isinstance(user, _IDLE_USERS):
+                readers.append(user)
+    return readers
+
+
+def _are_plain_loads(ops: Sequence[Op]) -> bool:
+    return bool(ops) and all(isinstance(op, memref.LoadOp) for op in ops)
+
+
+def _check_each(loads: Sequence[Op], size: Value) -> None:
+    for load in loads:
+        b = Builder(after(load), load.loc)
+        scans.require_that(b, zero_extend(b, load.result, index), "ult", size)
+
+
+def _stores_of(coordinate: Value) -> list[Op]:
+    """Those that store it, or the least of it and others."""
+    stores: dict[Op, None] = {}
+    pending = [coordinate]
+    while pending:
+        for user, position in pending.pop().uses():
+            if isinstance(user, (*_CASTS, arith.SelectOp, arith.MinUIOp)):
+                pending.append(user.result)
+            elif isinstance(user, memref.StoreOp) and not position:
+                stores[user] = None
+    return list(stores)
+
+
+def _outermost_loop(op: Op) -> Op | None:
+    loops = [o for o in op.ancestors() if isinstance(o, scf.ForOp | scf.WhileOp | scf.ParallelOp)]
+    return loops[-1] if loops else None
