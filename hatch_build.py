@@ -18,9 +18,10 @@ class GrammarHook(BuildHookInterface):
             return
         sys.path.insert(0, self.root)
         tables = importlib.import_module("sparse_opt.syntax.tables")
+        builder = importlib.import_module("sparse_opt.syntax.table_builder")
         grammar = tables.grammar_text()
         built = Path(self.scratch, tables.file_name(grammar))
-        tables.save_tables(tables.build_tables(grammar), str(built))
+        tables.save_tables(builder.build_tables(grammar), str(built))
         build_data["force_include"]["grammar"] = "sparse_opt/grammar"
         build_data["force_include"][str(built)] = f"sparse_opt/grammar/{built.name}"
 

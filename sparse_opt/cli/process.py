@@ -1,7 +1,6 @@
 """What it takes for a tool to be a quick and well-mannered process."""
 
 import gc
-import importlib.util
 import io
 import os
 import sys
@@ -24,7 +23,6 @@ def tool_process(tool: Callable[[list[str]], int]) -> Callable[[], int]:
         if sys.stderr is None:  # It was closed, and `print` would fall back on standard output.
             sys.stderr = io.StringIO()
         try:
-            defer_package("lark")
             status = tool(sys.argv[1:])
             if sys.stdout is not None:
                 sys.stdout.flush()
@@ -39,25 +37,6 @@ def tool_process(tool: Callable[[list[str]], int]) -> Callable[[], int]:
             gc.freeze()  # Python collects once more at exit, even with the collector off.
 
     return main
-
-
-def defer_package(name: str) -> None:
-    """Lets modules of a package be imported alone. Its `__init__` runs when a name is asked of it.
-
-    That of Lark imports the grammar compiler, which takes a sixth of a short run.
-    """
-    spec = None if name in sys.modules else importlib.util.find_spec(name)
-    if spec is None or spec.loader is None:
-        return
-    package, loader = importlib.util.module_from_spec(spec), spec.loader
-
-    def initialize(attribute: str) -> object:
-        del vars(package)["__getattr__"]
-        loader.exec_module(package)
-        return getattr(package, attribute)
-
-    vars(package)["__getattr__"] = initialize
-    sys.modules[name] = package
 
 
 def _discard_pending_output() -> None:

@@ -1,4 +1,7 @@
-"""Sets Lark's LALR parser up from the cached tables, inflating only the states that get used."""
+"""Runs the LALR tables that Lark built, inflating only the states that get used.
+
+Lark's own parser loads all of its tables first, which takes longer than a whole short run.
+"""
 
 from __future__ import annotations
 
@@ -6,48 +9,33 @@ import marshal
 from collections.abc import Callable
 from functools import cache
 from operator import itemgetter
-from types import SimpleNamespace
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
-from lark.parsers.lalr_analysis import IntParseTable, Reduce, Shift
-from lark.parsers.lalr_parser_state import ParseConf, ParserState
-
-from sparse_opt.syntax.tables import Production, Tables, load_tables
+from sparse_opt.syntax.tables import ACCEPTED, Production, Tables, load_tables
 from sparse_opt.syntax.tokens import Tree
 
-Row: TypeAlias = dict[str, tuple[Any, Any]]
-"""The parser's action for each symbol that it can take in one state."""
+Row: TypeAlias = dict[str, int]
+"""For each symbol that can come in one state: a state to shift to, or ~production."""
 Action: TypeAlias = Callable[[list[Tree]], Tree]
-
-
-class _Rule:
-    """As much of a `lark.grammar.Rule` as the parser looks at."""
-
-    __slots__ = ("expansion", "origin")
-
-    def __init__(self, production: Production) -> None:
-        self.expansion = (None,) * production.length
-        self.origin = SimpleNamespace(name=production.origin)
+Reduction: TypeAlias = tuple[str, int, Action]
+"""The rule of a production, its length, and what makes its result."""
 
 
 class _Rows(dict[int, Row]):
     def __init__(self, tables: Tables) -> None:
-        self.tables = tables
-        self.actions: dict[Any, Action] = {}
-        self.reductions: dict[int, tuple[Any, _Rule]] = {}
+        self._packed = tables.rows
 
     def __missing__(self, state: int) -> Row:
-        row = self[state] = {
-            symbol: (Shift, to) if to >= 0 else self.reductions.get(to) or self._reduction(to)
-            for symbol, to in marshal.loads(self.tables.rows[state]).items()
-        }
-        return row
+        return self.setdefault(state, marshal.loads(self._packed[state]))
 
-    def _reduction(self, code: int) -> tuple[Any, _Rule]:
-        production = Production(*self.tables.productions[~code])
-        rule = _Rule(production)
-        self.actions[rule] = _action(production)
-        return self.reductions.setdefault(code, (Reduce, rule))
+
+class _Reductions(dict[int, Reduction]):
+    def __init__(self, tables: Tables) -> None:
+        self._productions = tables.productions
+
+    def __missing__(self, code: int) -> Reduction:
+        production = Production(*self._productions[~code])
+        return self.setdefault(code, (production.origin, production.length, _action(production)))
 
 
 def _define_alias(children: list[Tree]) -> None:
@@ -84,16 +72,53 @@ def _action(production: Production) -> Action:
 class Grammar:
     def __init__(self, tables: Tables) -> None:
         self.rows = _Rows(tables)
+        self.reductions = _Reductions(tables)
+        self.start_states = tables.start_states
         self.literals = tables.literals
         self.kept_literals = frozenset(tables.kept_literals)
-        table = IntParseTable(self.rows, tables.start_states, tables.end_states)  # type: ignore[no-untyped-call]
-        self._configurations = {
-            start: ParseConf(table, self.rows.actions, start) for start in tables.start_states
-        }
 
-    def parser(self, start: str) -> ParserState[int]:
-        """A Lark parser for a start rule, waiting to be fed tokens."""
-        return ParserState(self._configurations[start], None)  # type: ignore[arg-type]
+
+class Parser:
+    """Takes the tokens of one start rule."""
+
+    __slots__ = ("_reductions", "_rows", "_values", "states")
+
+    def __init__(self, grammar: Grammar, start: str) -> None:
+        self._rows, self._reductions = grammar.rows, grammar.reductions
+        self.states = [grammar.start_states[start]]
+        self._values: list[Tree] = []
+
+    def feed(self, terminal: str, value: Tree) -> bool:
+        """Whether that token can come here."""
+        rows, states, values = self._rows, self.states, self._values
+        while (code := rows[states[-1]].get(terminal)) is not None:
+            if code >= 0:
+                states.append(code)
+                values.append(value)
+                return True
+            origin, length, action = self._reductions[code]
+            kept = len(values) - length
+            values[kept:] = (action(values[kept:]),)
+            states[kept + 1 :] = (rows[states[kept]][origin],)
+        return False
+
+    def finish(self) -> bool:
+        """Whether the text can end here. If so, `tree` is ready."""
+        self.feed("$END", None)
+        return self.states[-1] == ACCEPTED
+
+    @property
+    def tree(self) -> Tree:
+        return self._values[0]
+
+    def would_take(self, terminal: str) -> bool:
+        """An LALR row lists more than can follow, so this plays the reductions through."""
+        rows, states = self._rows, list(self.states)
+        while (code := rows[states[-1]].get(terminal)) is not None and code < 0:
+            origin, length, _ = self._reductions[code]
+            del states[len(states) - length :]
+            states.append(rows[states[-1]][origin])
+        return code is not None
 
 
 @cache

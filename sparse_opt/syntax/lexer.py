@@ -1,19 +1,16 @@
-"""Feeds tokens to Lark's parser, choosing each token's kind by what the parser can take."""
+"""Feeds tokens to the parser, choosing each token's kind by what the parser can take."""
 
 from __future__ import annotations
 
 import re
-from types import SimpleNamespace
 from typing import Any
-
-from lark.exceptions import UnexpectedToken
 
 from sparse_opt.ir import Attribute, DictionaryAttr, Malformed, Op, Type, registry
 from sparse_opt.syntax import extents
 from sparse_opt.syntax.attribute_reader import read_attribute
 from sparse_opt.syntax.dialect_symbols import read_dialect_attribute, read_dialect_type
 from sparse_opt.syntax.extents import NUMBER, SPACE, STRING, SUFFIX, SYMBOL_PATH, WORD
-from sparse_opt.syntax.grammar import Row, grammar
+from sparse_opt.syntax.grammar import Parser, Row, grammar
 from sparse_opt.syntax.literals import read_integer, read_string, read_symbol
 from sparse_opt.syntax.syntax_errors import unexpected, unknown_op
 from sparse_opt.syntax.tokens import AliasName, OpHead, Token, Tree
@@ -62,12 +59,10 @@ class Lexer:
 
     def parse(self, rule: str, position: int, end: int) -> Tree:
         """Parses `text[position:end]` from a start rule."""
-        parser = self.grammar.parser(rule)
-        feed, states, values = parser.feed_token, parser.state_stack, parser.value_stack
+        parser = Parser(self.grammar, rule)
+        feed, states = parser.feed, parser.states
         rows, literals, kept = self.grammar.rows, self.grammar.literals, self.grammar.kept_literals
         text, next_token, known_types = self.text, _TOKEN.match, self._types
-        # Lark reads only a token's type, so one object serves, and the value takes its place.
-        token: Any = SimpleNamespace(type="")
         value: Any
         while (found := next_token(text, position, end)) and (group := found.lastindex):
             row = rows[states[-1]]
@@ -89,17 +84,11 @@ class Lexer:
                 terminal, value = "TYPE", known_types[spelling]
             else:
                 terminal, value, position = self._classify(row, spelling, start, end)
-            token.type = terminal
-            try:
-                feed(token)
-            except UnexpectedToken:
-                raise unexpected(parser, literals, text, start, position) from None
-            values[-1] = value
-        token.type = "$END"
-        try:
-            return feed(token, True)
-        except UnexpectedToken:
-            raise unexpected(parser, literals, text, position, position) from None
+            if not feed(terminal, value):
+                raise unexpected(parser, literals, text, start, position)
+        if not parser.finish():
+            raise unexpected(parser, literals, text, position, position)
+        return parser.tree
 
     def type_at(self, start: int, end: int) -> Type:
         """The type that is exactly `text[start:end]`."""

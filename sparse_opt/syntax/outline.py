@@ -1,13 +1,13 @@
-"""Cuts a long text into statements by its layout, so that Lark parses each distinct one once.
+"""Cuts a long text into statements by its layout, so that each distinct one is parsed once.
 
 A statement is an op without the contents of its regions, a block's label or an alias. Two have
 the same skeleton if they differ only in the names of values:
 
     %3 = arith.addi %1, %c1 : index        % = arith.addi %, % : index
 
-Lark parses a skeleton where it first stands. If it comes again, a `Template` stands for it.
+A skeleton is parsed where it first stands. If it comes again, a `Template` stands for it.
 A cut is made only before what can do nothing but begin a statement or close a region. So a wrong
-cut leaves a piece that Lark refuses, and the caller then parses the text as a whole.
+cut leaves a piece that the parser refuses, and the caller then parses the text as a whole.
 """
 
 from __future__ import annotations

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import re
-from typing import Any
-
-from lark.parsers.lalr_analysis import Shift
 
 from sparse_opt.ir import Malformed, registry, suggest
+from sparse_opt.syntax.grammar import Parser
 
 _MOST_ALTERNATIVES = 6
 _DESCRIPTIONS = {
@@ -28,11 +26,12 @@ _DESCRIPTIONS = {
 _LEXEME = re.compile(r"[%^#!@]?[\w$.]+|.", re.DOTALL)
 
 
-def unexpected(parser: Any, literals: dict[str, str], text: str, start: int, end: int) -> Malformed:
+def unexpected(
+    parser: Parser, literals: dict[str, str], text: str, start: int, end: int
+) -> Malformed:
     """For the token `text[start:end]` that `parser` refused; an empty one is the end."""
-    rows, states = parser.parse_conf.states, parser.state_stack
     names = {**_DESCRIPTIONS, **{name: f"'{literal}'" for literal, name in literals.items()}}
-    takes = [name for name in names if _would_shift(rows, states, name)]
+    takes = [name for name in names if parser.would_take(name)]
     wanted = [names[name] for name in takes]
     if len(wanted) > _MOST_ALTERNATIVES:
         wanted[_MOST_ALTERNATIVES - 1 :] = ["the like"]
@@ -56,18 +55,6 @@ def unexpected(parser: Any, literals: dict[str, str], text: str, start: int, end
         hint = "; that byte is not UTF-8, so save the file in that encoding"
     shown = found if found.isprintable() else ascii(found)[1:-1].replace(r"\udc", r"\x")
     return Malformed(f"expected {choice}, but found '{shown}'{hint}", offset)
-
-
-def _would_shift(rows: Any, states: list[int], terminal: str) -> bool:
-    """An LALR row lists more than can follow, so this plays the reductions through."""
-    stack = list(states)
-    while terminal in rows[stack[-1]]:
-        action, rule = rows[stack[-1]][terminal]
-        if action is Shift:
-            return True
-        del stack[len(stack) - len(rule.expansion) :]
-        stack.append(rows[stack[-1]][rule.origin.name][1])
-    return False
 
 
 def unknown_op(name: str, offset: int, *, generic: bool) -> Malformed:

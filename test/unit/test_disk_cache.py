@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from sparse_opt.disk_cache import cache_allowed, cache_path
-from sparse_opt.syntax import tables
+from sparse_opt.syntax import table_builder, tables
 
 TINY_GRAMMAR = '%declare X\nstart_syntax: X "+" X\n'
 TWICE = "func.func @twice(%x: f64) -> f64 { %r = arith.addf %x, %x : f64  return %r : f64 }"
@@ -63,9 +63,9 @@ def grammar(tmp_path, monkeypatch):
 
 
 def test_tables_that_came_with_the_package_are_not_built_again(grammar, monkeypatch):
-    built = tables.build_tables(TINY_GRAMMAR)
+    built = table_builder.build_tables(TINY_GRAMMAR)
     tables.save_tables(built, str(grammar / tables.file_name(TINY_GRAMMAR)))
-    monkeypatch.delattr(tables, "build_tables")
+    monkeypatch.delattr(table_builder, "build_tables")
     assert tables.load_tables() == built
 
 
@@ -83,5 +83,5 @@ def test_a_checkout_that_cannot_be_written_uses_the_cache_if_it_may(grammar, tmp
         productions = tables.load_tables().productions
     assert not (tmp_path / "cache").exists()
     tables.load_tables()
-    monkeypatch.delattr(tables, "build_tables")
+    monkeypatch.delattr(table_builder, "build_tables")
     assert tables.load_tables().productions == productions

@@ -64,17 +64,10 @@ def test_a_long_row_of_branches_becomes_one():
     assert not module.find_all(arith.SelectOp)
 
 
-def test_a_deferred_package_is_whole_once_a_name_is_asked_of_it():
-    program = """if True:
-        import sys
-        from sparse_opt.cli.process import defer_package
-        defer_package("lark")
-        import lark.exceptions
-        assert "lark.load_grammar" not in sys.modules
-        from lark import Lark, LarkError
-        assert LarkError is lark.exceptions.LarkError and Lark('start: "a"').parse("a")
-    """
-    subprocess.run([sys.executable, "-c", program], check=True)
+def test_parsing_with_ready_tables_imports_no_lark():
+    sparse_opt.parse("")
+    program = "import sparse_opt, sys; sparse_opt.parse('module {}'); print('lark' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
 
 
 def calls_to_fuse(length):

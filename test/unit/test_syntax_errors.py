@@ -3,7 +3,7 @@
 import pytest
 from support import sparse_opt
 
-from sparse_opt.syntax import tables
+from sparse_opt.syntax import table_builder
 
 
 def in_function(body):
@@ -68,4 +68,4 @@ def test_fault(text, column, message):
 
 def test_a_conflict_in_the_grammar_is_refused():
     with pytest.raises(Exception, match="conflict"):
-        tables.build_tables('%declare X\nsum_syntax: sum_syntax "+" sum_syntax | X\n')
+        table_builder.build_tables('%declare X\nsum_syntax: sum_syntax "+" sum_syntax | X\n')
