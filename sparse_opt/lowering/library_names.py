@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 _MATH = (
     "acos acosh asin asinh atan atan2 atanh cabs cbrt ceil copysign cos cosh erf erfc exp exp10 "
+    "ccos cexp clog cpow csin csqrt ctan ctanh "
     "exp2 expm1 fabs fdim floor fma fmax fmaximum fmaximum_num fmin fminimum fminimum_num fmod "
     "frexp hypot ilogb ldexp llrint llround log log10 log1p log2 logb lrint lround modf nan "
     "nearbyint nextafter nexttoward pow remainder remquo rint round roundeven scalbln scalbn sin "

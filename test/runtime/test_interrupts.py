@@ -17,6 +17,8 @@ from allocations import allocated_bytes
 from support import ROOT
 
 import sparse_opt
+from sparse_opt.api import source_of
+from sparse_opt.runtime.compiled import Options, compile_source
 
 pytest.importorskip("llvmlite")
 
@@ -172,8 +174,11 @@ def test_ctrl_c_ends_the_call_and_frees_its_memory(work):
     assert allocated_bytes() - before < 400_000
 
 
-def test_the_pool_goes_on_working():
-    kernel = kernel_for("all threads")
+@pytest.mark.parametrize("work", ["all threads", "all threads, allocating", "the last task"])
+def test_the_pool_goes_on_working(work):
+    kernel = kernel_for(work)
+    source = source_of(PROGRAM.replace("WORK", WORK[work]), "<string>")
+    assert "sparse_opt.fork" in compile_source(source, Options(threads=3)).code.imports
     interrupt(kernel)
     assert call(kernel, np.array([0, 1, 0])) == 42
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from sparse_opt.dialects.arith.attributes import FastMathFlags
 from sparse_opt.dialects.arith.bases import PREDICATE, HasFastMath, ScalarOp
@@ -45,6 +45,32 @@ def _is_real(value: Value, number: float) -> bool:
         number,
         0,
     ]
+
+
+def _computed(value: Value, depth: int) -> Any:
+    """Its number, if it comes from constants through at most `depth` ops."""
+    if isinstance(parts := value.constant, ArrayAttr):
+        return complex(*(getattr(part, "value", 0) for part in parts))
+    if not depth or not isinstance(value.op, ComplexUnaryOp | ComplexBinaryOp):
+        return None
+    from sparse_opt.dialects.scalar_table import evaluator  # noqa: PLC0415 - start-up time counts
+
+    operands = [_computed(operand, depth - 1) for operand in value.op.operands]
+    return None if None in operands else evaluator(value.op)(*operands)
+
+
+def _is_same(first: Any, second: Any) -> bool:
+    """Unlike `==`, this tells the two zeros apart."""
+    return repr(first) == repr(second)
+
+
+def _where_exact(op: HasFastMath, simpler: Value, *flags: str) -> Folded:
+    """For a law that rounding, NaN or infinity can break. It takes `flags`, or constants."""
+    if all(flag in op.fastmath.flags for flag in flags):
+        return simpler
+    number = _computed(simpler, 0)
+    is_exact = number is not None and _is_same(number, _computed(op.result, 2))
+    return simpler if is_exact else None
 
 
 class ComplexOp(ScalarOp):
@@ -135,7 +161,7 @@ class ExpOp(ComplexUnaryOp, name="complex.exp"):
     def simplify(self) -> Folded:
         # The reverse does not hold: log(exp(z)) wraps the imaginary part.
         log = self.complex.defined_by(LogOp)
-        return log.complex if log else None
+        return _where_exact(self, log.complex, "afn") if log else None
 
 
 class Expm1Op(ComplexUnaryOp, name="complex.expm1"):
@@ -182,8 +208,8 @@ class AddOp(ComplexBinaryOp, name="complex.add"):
     def simplify(self) -> Folded:
         for term, other in (self.operands, self.operands[::-1]):
             if (difference := term.defined_by(SubOp)) and difference.rhs is other:
-                return difference.lhs
-        return self.lhs if _is_real(self.rhs, 0) else None
+                return _where_exact(self, difference.lhs, "reassoc")
+        return _where_exact(self, self.lhs, "nsz") if _is_real(self.rhs, 0) else None
 
 
 class Atan2Op(ComplexBinaryOp, name="complex.atan2"):
@@ -192,12 +218,12 @@ class Atan2Op(ComplexBinaryOp, name="complex.atan2"):
 
 class DivOp(ComplexBinaryOp, name="complex.div"):
     def simplify(self) -> Folded:
-        return self.lhs if _is_real(self.rhs, 1) else None
+        return _where_exact(self, self.lhs, "nnan") if _is_real(self.rhs, 1) else None
 
 
 class MulOp(ComplexBinaryOp, name="complex.mul"):
     def simplify(self) -> Folded:
-        return self.lhs if _is_real(self.rhs, 1) else None
+        return _where_exact(self, self.lhs, "nnan") if _is_real(self.rhs, 1) else None
 
 
 class PowOp(ComplexBinaryOp, name="complex.pow"):
@@ -207,8 +233,10 @@ class PowOp(ComplexBinaryOp, name="complex.pow"):
 class SubOp(ComplexBinaryOp, name="complex.sub"):
     def simplify(self) -> Folded:
         if (sum := self.lhs.defined_by(AddOp)) and sum.rhs is self.rhs:
-            return sum.lhs
-        return self.lhs if _is_real(self.rhs, 0) else None
+            return _where_exact(self, sum.lhs, "reassoc")
+        if _is_same(_computed(self.rhs, 0), 0j):
+            return self.lhs
+        return _where_exact(self, self.lhs, "nsz") if _is_real(self.rhs, 0) else None
 
 
 class PartOp(ComplexToRealOp):

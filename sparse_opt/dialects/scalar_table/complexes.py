@@ -2,29 +2,26 @@
 
 from __future__ import annotations
 
-import cmath
 import math
 import operator
 
-from sparse_opt.dialects.scalar_table.floats import c_function, divide
 from sparse_opt.dialects.scalar_table.rows import Function, Row, bitcast, fitted, fitter, float_type
 from sparse_opt.ir import Op
 
-_NAN = complex(math.nan, math.nan)
+
+def _numpy(name: str) -> Function:
+    """Unlike cmath's, NumPy's functions give infinities and NaNs instead of raising."""
+
+    def function(*operands: complex) -> complex:
+        import numpy as np  # noqa: PLC0415 - few runs get here, and start-up time counts
+
+        with np.errstate(all="ignore"):
+            return complex(getattr(np, name)(*map(np.complex128, operands)))
+
+    return function
 
 
-def _elementary(function: Function) -> Row:
-    """Gives an infinity or a NaN where Python raises."""
-
-    def total(*operands: complex) -> complex:
-        try:
-            return complex(function(*operands))
-        except (OverflowError, ZeroDivisionError):
-            return complex(math.inf, math.nan)
-        except ValueError:
-            return _NAN
-
-    return fitted(total)
+_divide, _log, _sqrt = _numpy("divide"), _numpy("log"), _numpy("sqrt")
 
 
 def _multiply(op: Op) -> Function:
@@ -35,32 +32,33 @@ def _multiply(op: Op) -> Function:
     )
 
 
-def _divide(a: complex, b: complex) -> complex:
-    return a / b if b else complex(divide(a.real, b.real), divide(a.imag, b.real))
-
-
 def _magnitude(z: complex) -> float:
     return math.hypot(z.real, z.imag)
 
 
-def _log(z: complex) -> complex:
-    return complex(c_function("log")(_magnitude(z)), math.atan2(z.imag, z.real))
+def _sign(z: complex) -> complex:
+    """A number with one infinite part points along that axis."""
+    if math.isinf(z.real) and math.isinf(z.imag):
+        return complex(math.nan, math.nan)
+    if math.isinf(z.real):
+        return complex(math.copysign(1, z.real), 0)
+    if math.isinf(z.imag):
+        return complex(0, math.copysign(1, z.imag))
+    return complex(z.real / _magnitude(z), z.imag / _magnitude(z)) if z else z
 
 
 def _log1p(z: complex) -> complex:
-    if _magnitude(z) > 0.5:
-        return _log(complex(1 + z.real, z.imag))
+    """NumPy's loses the digits of a small number."""
+    if not _magnitude(z) < 0.5:
+        return complex(_log(complex(1 + z.real, z.imag)))
     size = math.log1p(z.real * (2 + z.real) + z.imag**2) / 2
     return complex(size, math.atan2(z.imag, 1 + z.real))
 
 
-def _expm1(z: complex) -> complex:
-    real = math.expm1(z.real) * math.cos(z.imag) - 2 * math.sin(z.imag / 2) ** 2
-    return complex(real, math.exp(z.real) * math.sin(z.imag))
-
-
 def _atan2(y: complex, x: complex) -> complex:
-    return -1j * _log((x + 1j * y) / cmath.sqrt(x * x + y * y))
+    """-i log((x + iy) / sqrt(x² + y²))"""
+    logarithm = _log(_divide(x + complex(-y.imag, y.real), _sqrt(x * x + y * y)))
+    return complex(logarithm.imag, -logarithm.real)
 
 
 ROWS: dict[str, Row] = {
@@ -78,18 +76,14 @@ ROWS: dict[str, Row] = {
     "complex.div": fitted(_divide),
     "complex.abs": fitted(_magnitude),
     "complex.angle": fitted(lambda z: math.atan2(z.imag, z.real)),
-    "complex.sign": fitted(lambda z: z / _magnitude(z) if z else z),
-    "complex.log": fitted(_log),
-    "complex.log1p": _elementary(_log1p),
-    "complex.exp": _elementary(cmath.exp),
-    "complex.expm1": _elementary(_expm1),
-    "complex.sin": _elementary(cmath.sin),
-    "complex.cos": _elementary(cmath.cos),
-    "complex.tan": _elementary(cmath.tan),
-    "complex.tanh": _elementary(cmath.tanh),
-    "complex.sqrt": _elementary(cmath.sqrt),
-    "complex.rsqrt": _elementary(lambda z: 1 / cmath.sqrt(z)),
-    "complex.atan2": _elementary(_atan2),
-    "complex.pow": _elementary(operator.pow),
-    "complex.powi": _elementary(operator.pow),
+    "complex.sign": fitted(_sign),
+    "complex.log1p": fitted(_log1p),
+    "complex.rsqrt": fitted(lambda z: _divide(1, _sqrt(z))),
+    "complex.atan2": fitted(_atan2),
+    "complex.pow": fitted(_numpy("power")),
+    "complex.powi": fitted(_numpy("power")),
+    **{
+        f"complex.{name}": fitted(_numpy(name))
+        for name in ("log", "exp", "expm1", "sin", "cos", "tan", "tanh", "sqrt")
+    },
 }

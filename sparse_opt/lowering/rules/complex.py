@@ -1,16 +1,22 @@
-"""Lowers complex. A number is a struct of its parts; elementary functions work in f64."""
+"""Lowers complex. A number is a struct of its parts; elementary functions work in f64.
+
+Infinities, NaNs and the signs of zeros come out as in NumPy.
+"""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import partial
 
-from sparse_opt.dialects import complex
-from sparse_opt.ir import IntegerType, Op, Type, Value, bit_width, f64
+from sparse_opt.dialects import complex, llvm
+from sparse_opt.ir import IntegerType, Op, Type, Value, bit_width, f32, f64, i64
 from sparse_opt.lowering.code import Code
 from sparse_opt.lowering.function import RULES, Lowering, lowers
 from sparse_opt.lowering.rules.math import call_libm
 from sparse_opt.lowering.types import llvm_type
+
+_LEAST_LARGE_EXPONENT = 100
 
 
 class _Real:
@@ -84,63 +90,32 @@ def _divide(z: _Pair, w: _Pair) -> _Pair:
     (x, y), (large, small) = _unless(z, flip, (b, -a)), _unless(w, flip, (d, -c))
     ratio = small / large
     scale = large + small * ratio
-    return _unless(((x + y * ratio) / scale, (y - x * ratio) / scale), _is_zero(w), (a / c, b / c))
+    quotient = (x + y * ratio) / scale, (y - x * ratio) / scale
+    return _unless(quotient, _is_zero(w), (a / c.apply("intr.fabs"), b / c.apply("intr.fabs")))
 
 
 def _magnitude(z: _Pair) -> _Real:
     return z[0].libm("hypot", z[1])
 
 
-def _times_i(z: _Pair) -> _Pair:
-    return -z[1], z[0]
+def _in_libm(name: str, *operands: _Pair) -> _Pair:
+    """x86-64 and aarch64 pass a complex double as two doubles, and return it as a struct."""
+    c, type = operands[0][0].c, operands[0][0].value.type
+    parts = [part.to(f64).value for z in operands for part in z]
+    (result,) = c.call_library(name, *parts, result=llvm.StructType((f64, f64)))
+    return _Real(c, c.member(result, 0)).to(type), _Real(c, c.member(result, 1)).to(type)
 
 
-def _over_i(z: _Pair) -> _Pair:
-    return z[1], -z[0]
+_log, _sqrt = partial(_in_libm, "clog"), partial(_in_libm, "csqrt")
 
 
-def _exp(z: _Pair) -> _Pair:
-    a, b = z
-    size = a.apply("intr.exp")
-    return size * b.apply("intr.cos"), (size * b.apply("intr.sin")).unless(b.test("oeq", 0), b)
-
-
-def _log(z: _Pair) -> _Pair:
-    return _magnitude(z).apply("intr.log"), z[1].apply("intr.atan2", z[0])
-
-
-def _sin(z: _Pair) -> _Pair:
-    a, b = z
-    return a.apply("intr.sin") * b.apply("intr.cosh"), a.apply("intr.cos") * b.apply("intr.sinh")
-
-
-def _cos(z: _Pair) -> _Pair:
-    a, b = z
-    return a.apply("intr.cos") * b.apply("intr.cosh"), -a.apply("intr.sin") * b.apply("intr.sinh")
-
-
-def _tanh(z: _Pair) -> _Pair:
-    """Kahan's formula. Far out, where its squares would overflow, the result is 1 or -1."""
-    a, b = z
-    slope, sinh = b.apply("intr.tan"), a.apply("intr.sinh")
-    secant2 = slope * slope + 1
-    scale = secant2 * sinh * sinh + 1
-    real = secant2 * sinh * a.apply("intr.cosh") / scale
-    far = a.apply("intr.fabs").test("ogt", 100)
-    return real.unless(far, a.like(1).apply("intr.copysign", a)), slope / scale
-
-
-def _sqrt(z: _Pair) -> _Pair:
-    a, b = z
-    large = (a.apply("intr.fabs") / 2 + _magnitude(z) / 2).apply("intr.sqrt")
-    small = b / (large * 2)
-    left = small.apply("intr.fabs"), large.apply("intr.copysign", b)
-    return _unless(_unless((large, small), a.test("olt", 0), left), _is_zero(z), (0, b))
+def _one(like: _Pair) -> _Pair:
+    return like[0].like(1), like[0].like(0)
 
 
 def _log1p(z: _Pair) -> _Pair:
     a, b = z
-    size, angle = _log((a + 1, b))
+    size, angle = _magnitude((a + 1, b)).apply("intr.log"), b.apply("intr.atan2", a + 1)
     near_zero = (a * (a + 2) + b * b).libm("log1p") / 2
     return size.unless(_magnitude(z).test("olt", 0.5), near_zero), angle
 
@@ -153,19 +128,53 @@ def _expm1(z: _Pair) -> _Pair:
 
 
 def _sign(z: _Pair) -> _Pair:
-    size = _magnitude(z)
-    return _unless((z[0] / size, z[1] / size), _is_zero(z), z)
+    """A number with one infinite part points along that axis."""
+    (a, b), size = z, _magnitude(z)
+    is_far, is_high = (part.apply("intr.fabs").test("oeq", math.inf) for part in z)
+    sign = _unless((a / size, b / size), _is_zero(z), z)
+    sign = _unless(sign, is_far, (a.like(1).apply("intr.copysign", a), 0))
+    sign = _unless(sign, is_high, (0, b.like(1).apply("intr.copysign", b)))
+    return _unless(sign, a.c.op("and", is_far, is_high), (math.nan, math.nan))
+
+
+def _whole_power(z: _Pair, exponent: _Real) -> _Pair:
+    """By squaring, which is exact where exp(n log z) is not. The exponent is below 128."""
+    c = exponent.c
+    count = c.convert("fptoui", exponent.apply("intr.fabs").value, i64)
+    with c.loop(0, 7, carry=[part.value for part in (*_one(z), *z)]) as loop:
+        real, imaginary, *rest = (_Real(c, value) for value in loop.carried)
+        power, square = (real, imaginary), (rest[0], rest[1])
+        is_odd = c.compare("ne", c.op("and", c.op("lshr", count, loop.index), c.word(1)), 0)
+        power = _unless(power, is_odd, _multiply(power, square))
+        loop.following = [part.value for part in (*power, *_multiply(square, square))]
+    power = _Real(c, loop.carried[0]), _Real(c, loop.carried[1])
+    power = _unless(power, exponent.test("olt", 0), _divide(_one(z), power))
+    # The first factor, 1 + 0i, would turn an infinity into NaN.
+    for number, product in enumerate([z, _multiply(z, z), _multiply(z, _multiply(z, z))], 1):
+        power = _unless(power, exponent.test("oeq", number), product)
+    return power
 
 
 def _power(z: _Pair, w: _Pair) -> _Pair:
-    vanishes = z[0].c.op("and", _is_zero(z), w[0].test("ogt", 0))
-    return _unless(_unless(_exp(_multiply(w, _log(z))), vanishes, (0, 0)), _is_zero(w), (1, 0))
+    c, (real, imaginary) = z[0].c, w
+    is_whole = c.op("and", imaginary.test("oeq", 0), real.test("oeq", real.apply("intr.trunc")))
+    is_small = real.apply("intr.fabs").test("olt", _LEAST_LARGE_EXPONENT)
+    whole, other, after = c.new_block(), c.new_block(), c.new_block([z[0].value.type] * 2)
+    c.branch(c.op("and", is_whole, is_small), whole, other)
+    c.enter(whole)
+    c.jump(after, [part.value for part in _whole_power(z, real)])
+    c.enter(other)
+    c.jump(after, [part.value for part in _in_libm("cpow", z, w)])
+    a, b = (_Real(c, value) for value in c.enter(after))
+    of_zero = a.like(math.nan).unless(real.test("ogt", 0), 0)
+    return _unless(_unless((a, b), _is_zero(z), (of_zero, of_zero)), _is_zero(w), (1, 0))
 
 
 def _atan2(y: _Pair, x: _Pair) -> _Pair:
     """-i log((x + iy) / sqrt(x² + y²))"""
     radius = _sqrt(_add(_multiply(x, x), _multiply(y, y)))
-    return _over_i(_log(_divide(_add(x, _times_i(y)), radius)))
+    size, angle = _log(_divide(_add(x, (-y[1], y[0])), radius))
+    return angle, -size
 
 
 _Formula = Callable[..., _Pair | _Real | Value]
@@ -182,22 +191,15 @@ _ALGEBRAIC: dict[str, _Formula] = {
     "eq": lambda z, w: z[0].c.op("and", z[0].test("oeq", w[0]), z[1].test("oeq", w[1])),
     "neq": lambda z, w: z[0].c.op("or", z[0].test("une", w[0]), z[1].test("une", w[1])),
 }
+_IN_LIBM = ("sin", "cos", "tan", "tanh", "exp", "log", "sqrt")
 _ELEMENTARY: dict[str, _Formula] = {
-    "sin": _sin,
-    "cos": _cos,
-    "tan": lambda z: _over_i(_tanh(_times_i(z))),
-    "tanh": _tanh,
-    "exp": _exp,
-    "log": _log,
-    "sqrt": _sqrt,
+    **{name: partial(_in_libm, f"c{name}") for name in _IN_LIBM},
     "abs": _magnitude,
     "angle": lambda z: z[1].apply("intr.atan2", z[0]),
-    "rsqrt": lambda z: _divide((z[0].like(1), z[0].like(0)), _sqrt(z)),
+    "rsqrt": lambda z: _divide(_one(z), _sqrt(z)),
     "log1p": _log1p,
     "expm1": _expm1,
     "sign": _sign,
-    "pow": _power,
-    "powi": _power,
     "atan2": _atan2,
 }
 
@@ -208,18 +210,21 @@ def _parts(c: Lowering, value: Value) -> _Pair:
     return _Real(c, c.member(value, 0)), _Real(c, c.member(value, 1))
 
 
-def _evaluate(formula: _Formula, precision: Type | None, c: Lowering, op: Op) -> Value:
+def _evaluate(formula: _Formula, least: Type | None, c: Lowering, op: Op) -> Value:
+    """In the type of the parts, or in `least` if that is wider."""
     operands = [_parts(c, value) for value in c.all(op.operands)]
     type = operands[0][0].value.type
-    result = formula(*((re.to(precision or type), im.to(precision or type)) for re, im in operands))
+    precision = max(type, least or type, key=bit_width)
+    result = formula(*((re.to(precision), im.to(precision)) for re, im in operands))
     if isinstance(result, tuple):
         return c.struct(*(part.to(type).value for part in result))
     return result.to(type).value if isinstance(result, _Real) else result
 
 
-for _formulas, _precision in ((_ALGEBRAIC, None), (_ELEMENTARY, f64)):
+_POWERS: dict[str, _Formula] = {"pow": _power, "powi": _power}
+for _formulas, _least in ((_ALGEBRAIC, None), (_POWERS, f32), (_ELEMENTARY, f64)):
     for _name, _formula in _formulas.items():
-        RULES[f"complex.{_name}"] = partial(_evaluate, _formula, _precision)
+        RULES[f"complex.{_name}"] = partial(_evaluate, _formula, _least)
 
 
 @lowers(complex.ConstantOp)

@@ -45,6 +45,32 @@ func.func @log_of_exp(%z: complex<f32>) -> complex<f32> {
   return %1 : complex<f32>
 }
 
+// CHECK-LABEL: func.func @there_and_back
+// CHECK:         %[[SUM:.*]] = complex.add
+// CHECK:         %[[PRODUCT:.*]] = complex.mul
+// CHECK-NEXT:    return %[[SUM]], %arg0, %[[PRODUCT]], %arg0
+func.func @there_and_back(%z: complex<f32>, %w: complex<f32>)
+    -> (complex<f32>, complex<f32>, complex<f32>, complex<f32>) {
+  %one = complex.constant [1.0 : f32, 0.0 : f32] : complex<f32>
+  %there = complex.sub %z, %w : complex<f32>
+  %0 = complex.add %there, %w : complex<f32>
+  %1 = complex.add %there, %w fastmath<reassoc> : complex<f32>
+  %2 = complex.mul %z, %one : complex<f32>
+  %3 = complex.mul %z, %one fastmath<nnan> : complex<f32>
+  return %0, %1, %2, %3 : complex<f32>, complex<f32>, complex<f32>, complex<f32>
+}
+
+// CHECK-LABEL: func.func @exact_on_constants
+// CHECK-NEXT:    %[[Z:.*]] = complex.constant [3.0
+// CHECK-NEXT:    return %[[Z]]
+func.func @exact_on_constants() -> complex<f64> {
+  %z = complex.constant [3.0, 1.0] : complex<f64>
+  %w = complex.constant [0.5, 4.0] : complex<f64>
+  %there = complex.add %z, %w : complex<f64>
+  %back = complex.sub %there, %w : complex<f64>
+  return %back : complex<f64>
+}
+
 // CHECK-LABEL: func.func @divisor_may_be_zero
 // CHECK:         arith.remui %arg0, %c3
 // CHECK-NEXT:    scf.for
