@@ -73,11 +73,7 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
 
     def steps(self) -> Iterator[Step]:
         yield named_pass("pre-sparsification-rewrite")
-        yield named_pass(
-            "sparse-legalize",
-            reorder_products=self.optimize,
-            enable_runtime_library=self.enable_runtime_library,
-        )
+        yield named_pass("sparse-legalize", reorder_products=self.optimize)
         yield on_functions(named_pass("empty-tensor-to-alloc-tensor"))
         yield named_pass("sparse-copy-insertion")
         yield from self._to_loops()
@@ -122,15 +118,15 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
         yield named_pass("loop-invariant-code-motion")
 
     def _to_storage(self) -> Iterator[Step]:
+        initialize = self.enable_buffer_initialization
         if self.enable_runtime_library:
             yield named_pass("sparse-tensor-conversion")
-            return
-        initialize = self.enable_buffer_initialization
-        yield named_pass(
-            "sparse-tensor-codegen",
-            create_sparse_deallocs=self.create_sparse_deallocs,
-            enable_buffer_initialization=initialize,
-        )
+        else:
+            yield named_pass(
+                "sparse-tensor-codegen",
+                create_sparse_deallocs=self.create_sparse_deallocs,
+                enable_buffer_initialization=initialize,
+            )
         yield named_pass("sparse-buffer-rewrite", enable_buffer_initialization=initialize)
 
 
@@ -147,7 +143,7 @@ class Sparsifier(Pipeline):
     reassociate_fp_reductions: bool = option(False, "Let float vectors reduce in any order.")
     enable_index_optimizations: bool = option(True, "Assume that vector indices fit in 32 bits.")
     enable_buffer_initialization: bool = option(False, _INITIALIZE)
-    create_sparse_deallocs: bool = option(True, _DEALLOCS)
+    create_sparse_deallocs: bool = option(True, "Free each buffer after its last use.")
     optimize: bool = option(False, _OPTIMIZE)
     enable_amx: bool = option(False, _NOT_BUILT)
     enable_arm_neon: bool = option(False, _NOT_BUILT)
@@ -179,6 +175,8 @@ class Sparsifier(Pipeline):
             create_sparse_deallocs=self.create_sparse_deallocs,
             optimize=self.optimize,
         )
+        if self.create_sparse_deallocs:
+            yield named_pass("sparse-free-buffers")
         yield named_pass("sparse-storage-specifier-to-llvm")
         yield on_functions(named_pass("canonicalize"))
         yield on_functions(_linalg_to_loops(self.parallelization_strategy))

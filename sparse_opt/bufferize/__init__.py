@@ -1,15 +1,25 @@
-"""Turns tensors into memrefs, in two halves that other passes can run between.
+"""Turns tensors into memrefs, in two halves.
 
 `insert_copies` finds each write that cannot happen in place, and gives it a tensor of its own.
-From then on every op may overwrite its destination, which `bufferize` makes it do.
+Then every op may overwrite its destination, which `bufferize` makes it do. Those decisions do not
+outlast other passes, to which a tensor is still a value, so whatever lowers a write decides anew.
 """
 
 from sparse_opt.bufferize.conversion import bufferize
 from sparse_opt.bufferize.copies import annotate_decisions, insert_copies
-from sparse_opt.bufferize.options import AROUND_SPARSIFICATION, Layout, Options, Order
+from sparse_opt.bufferize.options import (
+    AFTER_KERNELS,
+    AROUND_SPARSIFICATION,
+    BEFORE_KERNELS,
+    Layout,
+    Options,
+    Order,
+)
 
 __all__ = [
+    "AFTER_KERNELS",
     "AROUND_SPARSIFICATION",
+    "BEFORE_KERNELS",
     "Layout",
     "Options",
     "Order",

@@ -26,6 +26,8 @@ class Access(NamedTuple):
     """Whether the operand must stay in place."""
     opaque: bool = False
     """Whether a copy is of no use to the op itself, so that only others make way for it."""
+    through: Sequence[Op] = ()
+    """The later ops that do the reading and writing, through a buffer that this one gives."""
 
 
 IGNORE = Access()

@@ -5,66 +5,28 @@ from __future__ import annotations
 from functools import reduce
 from itertools import combinations
 
-from sparse_opt.bufferize.accesses import Access, Model, gives_writable_buffers, model_of, unknown
+from sparse_opt.bufferize.accesses import Access
 from sparse_opt.bufferize.alias_sets import AliasSet, Write
 from sparse_opt.bufferize.contents import Contents, tensor_uses
 from sparse_opt.bufferize.flow import (
-    LOOPS,
     RUN_ONCE,
     WHILE,
-    CallGraph,
     Use,
     carried_arguments,
     first_carried,
+    is_loop,
     ops_in_order,
     returns,
 )
-from sparse_opt.bufferize.options import Options, Order, is_tensor
-from sparse_opt.bufferize.summaries import (
-    Parameter,
-    Summary,
-    argument_attribute,
-    assumed_summary,
-    with_promise,
-)
-from sparse_opt.dialects import func
-from sparse_opt.ir import FALSE, Op, Value
+from sparse_opt.bufferize.options import Order, Writers, is_tensor
+from sparse_opt.bufferize.program import Program
+from sparse_opt.bufferize.summaries import Parameter, Summary, with_promise
+from sparse_opt.dialects import bufferization, func
+from sparse_opt.ir import Op, Value
 
 _READ_ONLY = "it would be overwritten, and is read-only"
 _STILL_NEEDED = "it would be overwritten while its old contents are still needed"
 _PASSED_ON = "what is passed on has to be a writable buffer that nothing else shares"
-
-
-class Program:
-    """What the analyses of all functions share."""
-
-    def __init__(self, root: Op, options: Options) -> None:
-        self.options = options
-        self.calls = CallGraph(root)
-        self.summaries: dict[Op | None, Summary] = {}
-
-    def summary(self, call: Op) -> Summary:
-        callee = self.calls.callee(call)
-        return self.summaries.get(callee) or assumed_summary(call, callee)
-
-    def model_of(self, op: Op) -> Model:
-        if not self.options.covers(op):
-            return unknown
-        return self.summary(op).access if isinstance(op, func.CallOp) else model_of(op) or unknown
-
-    def is_writable(self, value: Value) -> bool:
-        owner = value.op or value.block.parent_op
-        assert owner is not None
-        if not self.options.covers(owner):
-            return False
-        if isinstance(owner, func.FuncOp):
-            is_parameter = value.block is owner.body.entry
-            return (
-                not is_parameter or argument_attribute(owner, value.index, "writable") is not FALSE
-            )
-        if isinstance(owner, func.CallOp):
-            return value.index not in self.summary(owner).read_only_results
-        return model_of(owner) is not None and gives_writable_buffers(owner)
 
 
 class Analysis:
@@ -89,10 +51,15 @@ class Analysis:
 
     def _set_of(self, value: Value) -> AliasSet:
         if value not in self._sets:
-            birth, writable = self.contents.timeline.birth(value), self._program.is_writable(value)
+            birth, writable = self.contents.timeline.birth(value), self._is_writable(value)
             self._sets[value] = AliasSet(birth, read_only=not writable)
         found = self._sets[value] = self._sets[value].current()
         return found
+
+    def _is_writable(self, value: Value) -> bool:
+        """The tensor of another tensor's buffer is as writable as that."""
+        is_bridged = value.defined_by(bufferization.ToTensorOp) and value in self.contents.sources
+        return bool(is_bridged) or self._program.is_writable(value)
 
     def _decide_all(self) -> None:
         contents, program = self.contents, self._program
@@ -149,8 +116,9 @@ class Analysis:
         return self._buffers.get(value, value)
 
     def _find_buffers(self, op: Op) -> None:
-        if op.name in LOOPS or op.name == WHILE:
-            self._check_loop(op)
+        if is_loop(op):
+            if self._program.options.writers is Writers.ALL:
+                self._check_loop(op)
             return
         for result in op.results:
             sources = self.contents.sources.get(result, ())
@@ -190,18 +158,21 @@ class Analysis:
 
     def _copy_foreign_yields(self, loop: Op, terminator: Op, changing: set[int]) -> None:
         uses = [use for use in tensor_uses(terminator) if _slot(use) in changing]
-        if terminator.name == "scf.condition":
+        # mlir-opt copies all that the condition of a while loop passes on.
+        is_thrifty = self._program.options.follows_buffers and _keeps_types(loop)
+        copies_all = loop.name == WHILE and not is_thrifty
+        if copies_all and terminator.name == "scf.condition":
             self.copied.update(dict.fromkeys(uses, _PASSED_ON))
             return
         assert terminator.block.parent is not None
         slots: dict[AliasSet, list[int]] = {}
         for slot, argument in enumerate(carried_arguments(loop, terminator.block.parent)):
-            if is_tensor(argument.type) and not (loop.name == WHILE and slot in changing):
+            if is_tensor(argument.type) and not (copies_all and slot in changing):
                 slots.setdefault(self._set_of(argument), []).append(slot)
         for use in uses:
             members = self._set_of(use.value)
             is_outer = members.birth < self.contents.timeline.enter[loop]
-            if is_outer or slots.get(members, [use.position]) != [use.position]:
+            if is_outer or slots.get(members, [_slot(use)]) != [_slot(use)]:
                 self.copied[use] = _PASSED_ON
         self._keep_apart(uses)
 
@@ -244,6 +215,10 @@ def _turn(access: Access) -> int:
     if not access.writes and (access.pinned or access.opaque):
         return 0
     return 1 if access.pinned else 2
+
+
+def _keeps_types(loop: Op) -> bool:
+    return loop.operand_types == loop.result_types
 
 
 def _slot(use: Use) -> int:

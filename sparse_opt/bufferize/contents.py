@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from sparse_opt.bufferize.accesses import Access, Model, is_blank, works_in_step
 from sparse_opt.bufferize.alias_sets import Write
-from sparse_opt.bufferize.flow import Use, ops_in_order, receivers
+from sparse_opt.bufferize.flow import Use, is_loop, ops_in_order, receivers
 from sparse_opt.bufferize.options import is_tensor
 from sparse_opt.bufferize.timeline import Read, Timeline
 from sparse_opt.dialects import tensor
@@ -83,15 +83,23 @@ class Contents:
 
     def reads(self) -> Iterator[Read]:
         for use, access in self.accesses.items():
-            if use.value in self._blank:
-                # A blank sparse tensor is all zeros, and what fills it relies on that.
-                matters = encoding_of(use.value.type) and (
-                    access.writes or self.needs_contents(use)
-                )
-            else:
+            start = self.written_at(use.value)
+            if use.value not in self._blank:
                 matters = self.needs_contents(use)
+            elif access.through:
+                matters, start = True, self.timeline.enter[use.op] - 1
+            else:
+                # A blank sparse tensor is all zeros, and what fills it relies on that.
+                is_used = access.writes or self.needs_contents(use)
+                matters = is_used and encoding_of(use.value.type) is not None
             if matters:
-                yield self.timeline.read(use, self.written_at(use.value))
+                yield self.timeline.read(use, start, self._end_of_reading(use.op, access))
+
+    def _end_of_reading(self, op: Op, access: Access) -> int:
+        if access.through:
+            return self.timeline.last_use(op.result, access.through)
+        only_hands_over = is_loop(op) and access.aliases and not access.writes
+        return self.timeline.enter[op] if only_hands_over else self.timeline.leave[op]
 
     def spoils(self, write: Write, read: Read) -> bool:
         """Whether a write, at a time when the read's contents must last, changes what it sees."""

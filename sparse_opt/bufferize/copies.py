@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from sparse_opt.bufferize.analysis import Analysis, Program
+from sparse_opt.bufferize.analysis import Analysis
 from sparse_opt.bufferize.contents import Contents, tensor_uses
 from sparse_opt.bufferize.flow import Use
 from sparse_opt.bufferize.options import Options, is_tensor
+from sparse_opt.bufferize.program import Program
 from sparse_opt.dialects import bufferization, func, tensor
 from sparse_opt.formats.encoding import encoding_of
 from sparse_opt.ir import (
@@ -32,11 +33,12 @@ def _analyses(root: Op, options: Options) -> Iterator[Analysis]:
         yield analysis
 
 
-def insert_copies(root: Op, options: Options) -> None:
-    """Afterwards, any op inside `root` may overwrite its destination."""
+def insert_copies(root: Op, options: Options, wanted: Callable[[Op], bool] = bool) -> None:
+    """Afterwards, any op inside `root` that is `wanted` may overwrite its destination."""
     for analysis in _analyses(root, options):
         contents = analysis.contents
         uses = [use for use in reversed(contents.accesses) if use in analysis.copied]
+        uses = [use for use in uses if wanted(use.op)]
         # All is asked before anything changes, since the answers go by value.
         plans = [(use, _needs_copy(use, contents), _is_view(use, contents)) for use in uses]
         for use, keep_contents, is_view in plans:

@@ -27,6 +27,10 @@ class Use(NamedTuple):
         return self.op.operands[self.position]
 
 
+def is_loop(op: Op | None) -> bool:
+    return op is not None and (op.name in LOOPS or op.name == WHILE)
+
+
 def carried_arguments(loop: Op, region: Region) -> Sequence[Value]:
     arguments, count = region.entry.arguments, len(loop.results)
     if loop.name == WHILE:

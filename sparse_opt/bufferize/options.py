@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from enum import Enum
+from enum import Enum, auto
 from typing import NamedTuple
 
 from sparse_opt.ir import Op, Type, UnrankedTensorType
@@ -28,6 +28,16 @@ class Order(Enum):
     TOP_DOWN = "top-down"
 
 
+class Writers(Enum):
+    """The ops that work in place. To the others, a tensor is still a value."""
+
+    ALL = auto()
+    KERNELS = auto()
+    """Sparse kernels, which are about to become loops."""
+    LOOPS = auto()
+    """The loops that they became, which write through `to_buffer`."""
+
+
 class Options(NamedTuple):
     function_boundaries: bool = False
     boundary_layout: Layout = Layout.INFER
@@ -41,6 +51,9 @@ class Options(NamedTuple):
     dialects: tuple[str, ...] = ()
     """If any, the only ones to bufferize."""
     order: Order = Order.BOTTOM_UP
+    follows_buffers: bool = False
+    """Whether `to_buffer` does what its buffer's users do. To mlir-opt it always writes."""
+    writers: Writers = Writers.ALL
 
     def covers(self, op: Op) -> bool:
         if op.dialect == "func" and not self.function_boundaries:
@@ -55,5 +68,8 @@ AROUND_SPARSIFICATION = Options(
     allow_allocs_from_loops=True,
     allow_unknown_ops=True,
     leave_sparse_ops=True,
+    follows_buffers=True,
 )
 """For both halves, when sparse tensors are lowered between them."""
+BEFORE_KERNELS = AROUND_SPARSIFICATION._replace(writers=Writers.KERNELS)
+AFTER_KERNELS = AROUND_SPARSIFICATION._replace(writers=Writers.LOOPS)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from itertools import count
 from typing import NamedTuple
 
@@ -49,10 +50,10 @@ class Timeline:
         loops = (outer for outer in op.ancestors() if outer.name == "scf.parallel")
         return next((self.enter.get(loop, 0) for loop in loops), 0)
 
-    def read(self, use: Use, start: int) -> Read:
+    def read(self, use: Use, start: int, until: int) -> Read:
         """For contents that were written at `start`: they must outlast the loops begun since."""
         op = use.op
-        end = repeats_after = self.leave[op]
+        end = repeats_after = until
         while op is not self._scope and self.enter[op.block] > start:
             region, parent = op.block.parent, op.parent_op
             assert parent is not None
@@ -61,7 +62,13 @@ class Timeline:
             elif self.enter[parent] > start and parent.name not in RUN_ONCE:
                 end, repeats_after = self.leave[parent], self.enter[parent]
             op = parent
-        return Read(use, start, end, repeats_after)
+        return Read(use, start, max(end, until), repeats_after)
+
+    def last_use(self, buffer: Value, users: Iterable[Op]) -> int:
+        """When those of `users` that are in this function are done with a buffer."""
+        start = self.birth(buffer)
+        reads = (self.read(Use(op, 0), start, self.leave[op]) for op in users if op in self.leave)
+        return max((read.end for read in reads), default=start)
 
     def are_exclusive(self, first: Op, second: Op) -> bool:
         """Whether two ops are in different arms of one branch."""

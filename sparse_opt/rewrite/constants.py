@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from sparse_opt.ir import UNKNOWN, Block, Op, UnregisteredOp
-from sparse_opt.ir.traits import ISOLATED
+from sparse_opt.ir import UNKNOWN, Block, Op, UnregisteredOp, start_of
+from sparse_opt.ir.traits import CONSTANT_LIKE, ISOLATED
 from sparse_opt.rewrite.rewriter import Rewriter
 
 
@@ -30,6 +30,16 @@ class ConstantPool:
             return True
         home.insert(op.detach(), home.first)
         return True
+
+
+def gather_constants(root: Op) -> None:
+    """Does ahead of time what the greedy driver does first."""
+    for region in root.regions:
+        if region.blocks:
+            pool = ConstantPool(Rewriter(start_of(region.entry)))
+            for op in region.walk(post_order=True):
+                if CONSTANT_LIKE in op.traits:
+                    pool.adopt(op)
 
 
 def _home_block(block: Block) -> Block:

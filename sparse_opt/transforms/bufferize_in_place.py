@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from sparse_opt.bufferize import AROUND_SPARSIFICATION, bufferize
+from sparse_opt.bufferize import AROUND_SPARSIFICATION, bufferize, insert_copies
 from sparse_opt.ir import Op
 from sparse_opt.passes import Pass
 
 
 @dataclass(frozen=True)
 class BufferizeInPlace(Pass, anchor="builtin.module"):
-    """Turn dense tensors into memrefs, with every write in place.
+    """Turn dense tensors into memrefs, once the sparse ones are lowered.
 
-    It is the second half of bufferization, and right only after sparse-copy-insertion.
+    Each write is in place, unless the passes since sparse-copy-insertion have made a copy needed.
     """
 
     def run(self, op: Op) -> None:
+        insert_copies(op, AROUND_SPARSIFICATION)
         bufferize(op, AROUND_SPARSIFICATION)

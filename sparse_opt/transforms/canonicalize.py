@@ -11,6 +11,7 @@ from functools import cache
 from sparse_opt.ir import Op, registry
 from sparse_opt.passes import Pass, option
 from sparse_opt.rewrite import Pattern, PatternSet, RegionSimplification, apply_patterns
+from sparse_opt.transforms._pins import restoring_copies
 
 
 @dataclass(frozen=True)
@@ -29,14 +30,15 @@ class Canonicalize(Pass, title="Canonicalizer"):
     enable_patterns: tuple[str, ...] = option((), "The only patterns to apply, by function name.")
 
     def run(self, op: Op) -> None:
-        converged = apply_patterns(
-            op,
-            CanonicalPatterns(self.enable_patterns, self.disable_patterns),
-            top_down=self.top_down,
-            regions=self.region_simplify,
-            max_rounds=_limit(self.max_iterations),
-            max_rewrites=_limit(self.max_num_rewrites),
-        )
+        with restoring_copies(op):
+            converged = apply_patterns(
+                op,
+                CanonicalPatterns(self.enable_patterns, self.disable_patterns),
+                top_down=self.top_down,
+                regions=self.region_simplify,
+                max_rounds=_limit(self.max_iterations),
+                max_rewrites=_limit(self.max_num_rewrites),
+            )
         if self.test_convergence and not converged:
             raise op.error(
                 f"was still changing after {self.max_iterations} rounds of canonicalize; "

@@ -10,6 +10,7 @@ from sparse_opt.ir.effects import FIXED_EFFECTS, READ, WRITE, EffectKind, is_tri
 from sparse_opt.ir.traits import COMMUTATIVE, ISOLATED, RECURSIVE_EFFECTS, TERMINATOR
 from sparse_opt.passes import Pass
 from sparse_opt.rewrite.equivalence import op_shape, same_regions
+from sparse_opt.transforms._pins import Pins
 
 _Table = dict[tuple[object, ...], Op]
 """Ops by `_key`, oldest first, so that leaving a scope pops those that it added."""
@@ -30,6 +31,7 @@ class CSE(Pass):
 class _Eliminator:
     def __init__(self) -> None:
         self.redundant: list[Op] = []
+        self._pins = Pins()
 
     def visit_region(self, region: Region, known: _Table) -> None:
         outer_size = len(known)
@@ -76,6 +78,8 @@ class _Eliminator:
         key = _key(op)
         while (earlier := table.setdefault(key, op)) is not op:
             if not op.regions or same_regions(earlier, op):
+                if op in self._pins or earlier in self._pins:
+                    return
                 for old, new in zip(op.results, earlier.results, strict=True):
                     old.replace_uses(new, reversed(old.users))
                 if earlier.loc is UNKNOWN:

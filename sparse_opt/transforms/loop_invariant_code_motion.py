@@ -9,6 +9,7 @@ from sparse_opt.ir import Op, Region
 from sparse_opt.ir.effects import is_effect_free
 from sparse_opt.ir.traits import LOOP_LIKE, PURE, TERMINATOR
 from sparse_opt.passes import Pass
+from sparse_opt.transforms._pins import Pins
 
 
 @dataclass(frozen=True)
@@ -16,17 +17,19 @@ class LoopInvariantCodeMotion(Pass):
     """Move pure ops that compute the same in every iteration in front of their loop."""
 
     def run(self, op: Op) -> None:
+        pins = Pins()
         for loop in op.walk(post_order=True):
             if LOOP_LIKE in loop.traits and loop is not op:
                 for region in loop.regions:
-                    _hoist_invariants(loop, region)
+                    _hoist_invariants(loop, region, pins)
 
 
-def _hoist_invariants(loop: Op, region: Region) -> None:
+def _hoist_invariants(loop: Op, region: Region, pins: Pins) -> None:
     pending = deque(op for block in region.blocks for op in block)
     while pending:
         op = pending.popleft()
-        if op.block.parent is region and _is_invariant(op, region) and _is_pure(op):
+        is_invariant = op.block.parent is region and _is_invariant(op, region)
+        if is_invariant and _is_pure(op) and op not in pins:
             op.move_before(loop)
             pending += (user for result in op.results for user in reversed(result.users))
 

@@ -13,7 +13,7 @@ from sparse_opt.passes import Pass
 class SparseCopyInsertion(Pass, anchor="builtin.module"):
     """Copy each tensor, sparse or dense, that must survive a write to it.
 
-    It is the first half of bufferization. From here on, any op may overwrite its destination.
+    From here on, the ops that change or free a sparse tensor may be lowered to do so in place.
     """
 
     def run(self, op: Op) -> None:

@@ -92,7 +92,6 @@ def verified(text, *flags):
         (STORE, ["--drop-effects"], "changed what argument #0 holds afterwards"),
         (PRINT, ["--drop-effects"], "changed the printed text of @show"),
         (PRINT, ["--drop-functions"], "removed the public function @show"),
-        (REUSES_OUTPUT, LOOPS, "writes a kernel's output in place"),
     ],
     ids=lambda value: value[-1] if isinstance(value, list) else "",
 )
@@ -114,6 +113,7 @@ def test_inputs_and_both_results_are_shown():
     ("text", "flags"),
     [
         (SPMV, [*LOOPS, "--round-products"]),
+        (REUSES_OUTPUT, LOOPS),
         (REUSES_OUTPUT, BUFFERS),
         (WINDOW, BUFFERS),
         (COMPRESS, ["--sparse-tensor-codegen"]),

@@ -23,11 +23,6 @@ from sparse_opt.ir import (
     note,
 )
 
-_IN_PLACE = (
-    "this pass writes a kernel's output in place, which is right only if nothing reads the old "
-    "output afterwards; --sparsification-and-bufferization inserts the copies for that"
-)
-
 
 def _reason(failure: SparseOptError) -> str:
     first = failure.diagnostics[0]
@@ -164,8 +159,6 @@ class Subject:
         if self._tolerance:
             allowed = f"floats may differ by {self._tolerance:.1e} of their size, or of 1"
             notes.append(note(UNKNOWN, allowed))
-        if self._suspects == ["sparsification"]:
-            notes.append(note(UNKNOWN, _IN_PLACE))
         return error(
             f"{self._blame()} changed {what} of @{self.name}{self._on(trial)}: "
             f"{where} was {old}, and is now {new}",

@@ -12,6 +12,7 @@ from sparse_opt.dialects import llvm
 from sparse_opt.interpreter.elements import number_of
 from sparse_opt.interpreter.faults import Unsupported
 from sparse_opt.interpreter.machine import Frame, Function, runs
+from sparse_opt.interpreter.memory import Buffer
 from sparse_opt.interpreter.ops.arith import constant
 from sparse_opt.interpreter.specifiers import member, with_member
 from sparse_opt.ir import Op, StringAttr, Type
@@ -48,6 +49,16 @@ def _extract_value(op: llvm.ExtractValueOp, frame: Frame) -> Function:
 @runs("llvm.inttoptr")
 def _to_pointer(op: Op, frame: Frame) -> Function:
     return lambda number: frame.memory.pointed_to(number) if number else None
+
+
+@runs("llvm.ptrtoint")
+def _to_number(op: Op, frame: Frame) -> Function:
+    def address(pointer: object) -> int:
+        if isinstance(pointer, Buffer):
+            return frame.memory.pointer_to(pointer)
+        return 0 if pointer is None else id(pointer)
+
+    return address
 
 
 @runs("llvm.mlir.addressof")

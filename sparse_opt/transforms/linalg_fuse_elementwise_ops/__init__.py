@@ -10,6 +10,7 @@ from sparse_opt.dialects.tensor.patterns import reshapes as tensor_reshapes
 from sparse_opt.ir import Op
 from sparse_opt.passes import Pass
 from sparse_opt.rewrite import apply_patterns
+from sparse_opt.transforms._pins import restoring_copies
 from sparse_opt.transforms.linalg_fuse_elementwise_ops import (
     constants,
     operands,
@@ -41,4 +42,5 @@ class LinalgFuseElementwiseOps(Pass, title="LinalgElementwiseOpFusionPass"):
 
     def run(self, op: Op) -> None:
         fuse = producers.fuse_producer.bind(producers.PlainBodies())
-        apply_patterns(op, [fuse, *_OTHER_PATTERNS], top_down=True)
+        with restoring_copies(op):
+            apply_patterns(op, [fuse, *_OTHER_PATTERNS], top_down=True)

@@ -29,7 +29,7 @@ class SparseLegalize(Pass, anchor="builtin.module"):
         "of one with all of another, as CSR times CSC does.",
     )
     enable_runtime_library: bool = option(
-        False, "Also rewrite the copies of sparse tensors, which the runtime library cannot make."
+        False, "Also rewrite the copies of sparse tensors, which mlir-opt's library route refuses."
     )
 
     def run(self, op: Op) -> None:

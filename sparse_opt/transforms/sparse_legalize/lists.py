@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from sparse_opt.dialects import arith, scf
+from sparse_opt.dialects import arith, scf, tensor
 from sparse_opt.dialects.shaped.sizes import Mixed, as_value
 from sparse_opt.formats import is_sparse, levels_of
 from sparse_opt.ir import Builder, Type, Value
@@ -62,3 +62,9 @@ class EntryList:
         if self.is_direct:
             return filled
         return staging.sort_into(self.b, filled, self.target, repeats=self.repeats)
+
+
+def copy_by_entries(b: Rewriter, source: Value) -> Value:
+    entries = EntryList(b, source.type, tensor.mixed_sizes(b, source), in_order=True)
+    entries.add_moved(source, lambda at: at)
+    return entries.finish()

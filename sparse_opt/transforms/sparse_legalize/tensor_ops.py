@@ -12,7 +12,7 @@ from sparse_opt.ir.traits import ELEMENTWISE
 from sparse_opt.transforms.pre_sparsification_rewrite.views import sparse_cast
 from sparse_opt.transforms.sparse_legalize import dense, slices
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
-from sparse_opt.transforms.sparse_legalize.lists import EntryList, only_if
+from sparse_opt.transforms.sparse_legalize.lists import copy_by_entries, only_if
 from sparse_opt.transforms.sparse_legalize.search import element_at
 
 
@@ -57,13 +57,7 @@ def _cast(op: tensor.CastOp, b: Legalizer) -> None:
 def _allocation(op: bufferization.AllocTensorOp, b: Legalizer) -> None:
     if op.copy is not None and b.goals.for_library:
         b.record(Kind.COPY, "the runtime library copies only entry by entry", op.result.type)
-        b.replace(op, _copied(b, op.copy))
-
-
-def _copied(b: Legalizer, source: Value) -> Value:
-    entries = EntryList(b, source.type, tensor.mixed_sizes(b, source), in_order=True)
-    entries.add_moved(source, lambda at: at)
-    return entries.finish()
+        b.replace(op, copy_by_entries(b, op.copy))
 
 
 def _materialize(op: bufferization.MaterializeInDestinationOp, b: Legalizer) -> None:
@@ -71,7 +65,7 @@ def _materialize(op: bufferization.MaterializeInDestinationOp, b: Legalizer) -> 
     if not op.results:
         _on_dense_copies(op, b)
     elif op.source.type is op.result.type:
-        b.replace(op, _copied(b, op.source))
+        b.replace(op, copy_by_entries(b, op.source))
     else:
         b.replace(op, b.converted(op.source, op.result.type))
 

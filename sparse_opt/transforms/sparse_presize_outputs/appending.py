@@ -197,7 +197,6 @@ class Appender:
             for field, old, new in zip(self._fields, self._arrays, smaller, strict=True):
                 used = self._length(field, self._entries_in(field))
                 memref.copy(b, arrays.prefix(b, old, used), arrays.prefix(b, new, used))
-                memref.dealloc(b, old)
             branch.yield_(*smaller)
         with branch.otherwise():
             branch.yield_(*self._arrays)

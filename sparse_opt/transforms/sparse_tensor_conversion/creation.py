@@ -48,8 +48,6 @@ def _new_tensor(
 
 @pattern(bufferization.AllocTensorOp, tensor.EmptyOp)
 def allocate(op: Op, b: ConversionRewriter, runtime: RuntimeCalls) -> Outcome:
-    if isinstance(op, bufferization.AllocTensorOp) and op.copy:
-        return NoMatch("the runtime library cannot copy a tensor")
     type, dynamic = abi.levels_to_make(op), iter(op.operands)
     sizes = [next(dynamic) if n == DYNAMIC else arith.index_constant(b, n) for n in type.dim_shape]
     return b.replace(op, _new_tensor(b, runtime, _describe(b, type, sizes), Action.EMPTY, None))

@@ -1,8 +1,8 @@
-"""Lowers the conversions between sparse tensors that earlier passes left, by `s2s-strategy`."""
+"""Lowers the copies and conversions of sparse tensors that earlier passes left to loops."""
 
 from __future__ import annotations
 
-from sparse_opt.dialects import tensor
+from sparse_opt.dialects import bufferization, tensor
 from sparse_opt.dialects.sparse_tensor import ConvertOp
 from sparse_opt.formats import is_sparse, levels_of
 from sparse_opt.ir import Op
@@ -10,6 +10,7 @@ from sparse_opt.passes.registry import named_pass
 from sparse_opt.rewrite import Outcome, Rewriter, apply_patterns, pattern
 from sparse_opt.storage import staging
 from sparse_opt.transforms.lower_sparse_ops_to_foreach import copies, sizes
+from sparse_opt.transforms.sparse_legalize.lists import copy_by_entries
 
 THROUGH_COO, DIRECT = 1, 2
 
@@ -23,6 +24,10 @@ def _copy(op: ConvertOp, rewriter: Rewriter) -> Outcome:
 
 def lower_conversions(root: Op, strategy: int) -> None:
     needs_loops = False
+    for copy in root.find_all(bufferization.AllocTensorOp):
+        if copy.copy and is_sparse(copy.copy.type):  # The library has no call for this.
+            rewriter, needs_loops = Rewriter.before(copy), True
+            rewriter.replace(copy, copy_by_entries(rewriter, copy.copy))
     for op in root.find_all(ConvertOp):
         if not (is_sparse(op.source.type) and is_sparse(op.dest.type)):
             continue
