@@ -212,6 +212,10 @@ class IntegerToFloatOp(CastOp):
         # The scalar table rounds to a double at most.
         return self.width <= 64 or self.source_width <= 53 or 0 <= operands[0] < 1 << 53
 
+    @property
+    def is_exact(self) -> bool:
+        return self.source_width - isinstance(self, SIToFPOp) <= _format(self.result).precision
+
 
 class UIToFPOp(IntegerToFloatOp, name="arith.uitofp"):
     pass

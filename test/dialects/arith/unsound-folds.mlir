@@ -85,3 +85,15 @@ func.func @divisor_may_be_zero(%x: index, %n: index, %m: memref<?x?xindex>) {
   }
   return
 }
+
+// CHECK-LABEL: func.func @rounds_twice
+// CHECK-NEXT:    arith.sitofp %arg0 : i64 to f64
+// CHECK-NEXT:    arith.truncf
+// CHECK-NEXT:    arith.sitofp %arg1 : i32 to f32
+func.func @rounds_twice(%long: i64, %short: i32) -> (f32, f32) {
+  %0 = arith.sitofp %long : i64 to f64
+  %1 = arith.truncf %0 : f64 to f32
+  %2 = arith.sitofp %short : i32 to f64
+  %3 = arith.truncf %2 : f64 to f32
+  return %1, %3 : f32, f32
+}
