@@ -134,6 +134,7 @@ class Loop(_Structured, terminal="AFFINE_FOR_OP"):
         r: Reader,
         kind: type[Op],
         induction: Token,
+        location: Token | None,
         lower_tree: Tree,
         upper_tree: Tree,
         step: int | None,
@@ -156,7 +157,7 @@ class Loop(_Structured, terminal="AFFINE_FOR_OP"):
                 "upperBoundMap": upper.map,
                 "step": index_attr(1 if step is None else step),
             },
-            regions=[r.region(body, [(induction, index), *arguments], self.terminator)],
+            regions=[r.region(body, [(induction, index, location), *arguments], self.terminator)],
         )
 
     def write(self, p: Printer, op: ForOp) -> None:

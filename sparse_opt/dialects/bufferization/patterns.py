@@ -109,6 +109,8 @@ def clone_then_dealloc(op: CloneOp, rewriter: Rewriter) -> Outcome:
     dealloc = _only_dealloc(op.input, op)
     if dealloc is None or not op.is_before(dealloc):
         return NoMatch("the input is not freed after the clone")
+    if not memref.keeps_layout(op.input.type, op.output.type):
+        return NoMatch("the clone may lay the elements out otherwise")
     between = op.next
     while between is not None and between is not dealloc:
         if all_effects(between) != []:

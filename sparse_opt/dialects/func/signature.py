@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from sparse_opt.dialects.func.marks import verify_on_argument, verify_on_function, verify_on_result
 from sparse_opt.ir import (
     ArrayAttr,
     Attribute,
@@ -73,19 +74,25 @@ def spell_signature(
 
 
 def verify_signature(op: Op, inputs: Sequence[Type], results: Sequence[Type]) -> None:
-    for key, count in (("arg_attrs", len(inputs)), ("res_attrs", len(results))):
+    verify_on_function(op)
+    for key, types, verify in (
+        ("arg_attrs", inputs, verify_on_argument),
+        ("res_attrs", results, verify_on_result),
+    ):
         listed = op.attributes.get(key)
         if not isinstance(listed, ArrayAttr):
             continue
-        if len(listed.items) != count:
-            raise op.error(f"needs {count} dictionaries in '{key}', not {len(listed.items)}")
-        for entries in listed:
+        if len(listed.items) != len(types):
+            raise op.error(f"needs {len(types)} dictionaries in '{key}', not {len(listed.items)}")
+        for position, entries in enumerate(listed):
             if not isinstance(entries, DictionaryAttr) or any(
                 "." not in k for k in entries.mapping
             ):
                 raise op.error(
                     "takes only attributes named 'dialect.name' on arguments and results"
                 )
+            for name, value in entries.entries:
+                verify(op, position, types[position], name, value)
     body = op.regions[0]
     if body.blocks and body.entry.argument_types != list(inputs):
         raise op.error("has an entry block whose arguments differ from its signature")

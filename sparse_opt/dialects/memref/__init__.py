@@ -53,6 +53,7 @@ from sparse_opt.dialects.memref.casts import CastOp, MemorySpaceCastOp, fold_ope
 from sparse_opt.dialects.memref.layouts import (
     are_cast_compatible,
     can_cast_or_copy,
+    keeps_layout,
     row_major_strides,
     strided_layout,
 )
@@ -115,6 +116,7 @@ __all__ = [
     "fold_operand_cast",
     "get_global",
     "global_",
+    "keeps_layout",
     "load",
     "prefetch",
     "rank",

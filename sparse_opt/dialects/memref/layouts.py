@@ -114,6 +114,17 @@ def is_safe_cast(source: MemRefType, target: MemRefType) -> bool:
     return are_cast_compatible(source, target) and all(a != DYNAMIC or b == a for a, b in pairs)
 
 
+def keeps_layout(source: Type, target: Type) -> bool:
+    """Whether a cast is valid, and finds each element where it is, given that the sizes agree."""
+    if not isinstance(target, MemRefType):
+        return source is target or are_cast_compatible(source, target)
+    if not isinstance(source, MemRefType):
+        return False
+    if source.layout is target.layout:
+        return are_cast_compatible(source, target)
+    return is_safe_cast(source, target)
+
+
 def subview_type(source: MemRefType, box: Box, kept: Sequence[int] | None = None) -> MemRefType:
     """The type of a view of `box`, with only the dimensions `kept`."""
     layout = strides_of(source)
