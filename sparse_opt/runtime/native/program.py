@@ -22,6 +22,7 @@ from sparse_opt.runtime.checks import FAIL
 from sparse_opt.runtime.compiled import Options
 from sparse_opt.runtime.library import host_function
 from sparse_opt.runtime.native import jit
+from sparse_opt.runtime.native.detours import take_detours
 from sparse_opt.runtime.native.glue import Glue
 from sparse_opt.runtime.native.platforms import missing_floats
 from sparse_opt.runtime.native.protocol import ENTRY, SHIELD, UNSHIELD
@@ -57,6 +58,7 @@ def native_program(
     forks = {names[fork]: names[task] for fork, task in forks.items()}
     PassManager(verify_each=False).run(module, list(pipeline.to_llvm()))
     functions = {op.sym_name.value: op for op in module.children() if isinstance(op, ops.FuncOp)}
+    take_detours(Program(module, LoweringOptions()), module.walk())
     _protect(module, functions, forks, failures)
     glue = _glue(functions, forks)
     glue.entry(functions[names[entry]], type.inputs, type.results)

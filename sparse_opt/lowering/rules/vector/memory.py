@@ -13,6 +13,7 @@ from sparse_opt.dialects.vector.transfer_maps import masked_dimensions
 from sparse_opt.ir import (
     AffineDim,
     Attribute,
+    FloatType,
     IntegerAttr,
     IntegerType,
     MemRefType,
@@ -39,6 +40,8 @@ from sparse_opt.lowering.rules.memref.allocation import contiguous
 from sparse_opt.lowering.rules.vector.elements import first_lanes, lane_numbers
 from sparse_opt.lowering.types import UnlowerableError, alignment_of, llvm_type, size_of
 
+_F80 = FloatType("f80")
+
 
 class _Row(NamedTuple):
     """Where the lanes of a row are in memory."""
@@ -52,9 +55,20 @@ class _Row(NamedTuple):
 
     @property
     def stored_element(self) -> Type:
-        """Odd integers are packed in a vector, but padded in a buffer."""
+        """Odd integers and f80 are packed in a vector, but padded in a buffer."""
         element = self.type.element
-        return IntegerType(8 * size_of(element)) if isinstance(element, IntegerType) else element
+        is_odd = isinstance(element, IntegerType) or element is _F80
+        return IntegerType(8 * size_of(element)) if is_odd else element
+
+    def padded(self, c: Lowering, row: Value) -> Value:
+        if self.type.element is _F80:
+            row = c.convert("bitcast", row, IntegerType(_F80.width))
+        return c.resize(row, self.stored_element, "zext")
+
+    def packed(self, c: Lowering, row: Value) -> Value:
+        if self.type.element is _F80:
+            return c.convert("bitcast", c.resize(row, IntegerType(_F80.width)), _F80)
+        return c.resize(row, self.type.element)
 
     @property
     def is_scattered(self) -> bool:
@@ -74,15 +88,15 @@ class _Row(NamedTuple):
         type = self.type.replace(element=self.stored_element)
         if self.mask or self.is_scattered:
             mnemonic = "intr.masked.gather" if self.is_scattered else "intr.masked.load"
-            filler = [c.resize(others, type.element, "zext")] if others else []
+            filler = [self.padded(c, others)] if others else []
             operands = self.address, self._mask(c), *filler
             row = c.op(mnemonic, *operands, type=type, alignment=self._alignment(i32))
         else:
             row = c.op("load", self.address, type=type, **self._plain_access())
-        return c.resize(row, self.type.element)
+        return self.packed(c, row)
 
     def write(self, c: Lowering, row: Value) -> None:
-        row = c.resize(row, self.stored_element, "zext")
+        row = self.padded(c, row)
         if self.mask or self.is_scattered:
             mnemonic = "intr.masked.scatter" if self.is_scattered else "intr.masked.store"
             c.do(mnemonic, row, self.address, self._mask(c), alignment=self._alignment(i32))
@@ -159,12 +173,12 @@ def _packed_access(c: Lowering, op: vector.MaskedOp) -> Value | None:
     if op.vector_type.rank != 1 or not vector.has_unit_stride(op.base.type):
         raise UnlowerableError("can be lowered only for one dimension of adjacent elements")
     row = _row_of(c, op, ())
-    value, mask = c.resize(c[op.operands[-1]], row.stored_element, "zext"), c[op.mask]
+    value, mask = row.padded(c, c[op.operands[-1]]), c[op.mask]
     if not op.results:
         c.do("intr.masked.compressstore", value, row.address, mask)
         return None
     loaded = c.op("intr.masked.expandload", row.address, mask, value, type=value.type)
-    return c.resize(loaded, row.type.element)
+    return row.packed(c, loaded)
 
 
 @lowers(vector.TypeCastOp)

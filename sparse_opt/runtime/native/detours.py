@@ -1,0 +1,151 @@
+"""Spells out the float instructions that LLVM aborts on, gets wrong or cannot link.
+
+- bf16: some conversions abort or call functions that no library has, and AVX-512's instruction
+  flushes subnormals. So bf16 is computed in f32, and converted by its bits.
+- `maximum` and `minimum` abort on f80 and f128.
+- The vectorizer aborts on a running `maxnum` or `minnum` beside work that it finds hard to price.
+"""
+
+from __future__ import annotations
+
+from functools import cache, reduce
+
+from sparse_opt.ir import (
+    Block,
+    FloatType,
+    IntegerType,
+    Op,
+    Type,
+    Value,
+    VectorType,
+    before,
+    bf16,
+    bit_width,
+    element_type,
+    f32,
+    f64,
+    i16,
+    i32,
+)
+from sparse_opt.lowering.code import Code
+from sparse_opt.lowering.library_names import is_math_function
+from sparse_opt.lowering.program import Program
+
+_EXTREMES = ("intr.maximum", "intr.minimum")
+_EXTREMES_OF_NUMBERS = ("intr.maxnum", "intr.minnum")
+_ARITHMETIC = ("fadd", "fsub", "fmul", "fdiv", "frem", *_EXTREMES, *_EXTREMES_OF_NUMBERS)
+_REDUCTIONS = {
+    "intr.vector.reduce.fadd": "fadd",
+    "intr.vector.reduce.fmul": "fmul",
+    "intr.vector.reduce.fmax": "intr.maxnum",
+    "intr.vector.reduce.fmin": "intr.minnum",
+    "intr.vector.reduce.fmaximum": "intr.maximum",
+    "intr.vector.reduce.fminimum": "intr.minimum",
+}
+
+
+def take_detours(program: Program, code: list[Op]) -> None:
+    """`code` is in the llvm dialect."""
+    is_plain = cache(_is_plain)
+    for op in code:
+        if len(op.results) != 1 or not isinstance(type := element_type(op.result.type), FloatType):
+            continue
+        mnemonic = op.name.removeprefix("llvm.")
+        if (
+            _is_unusual(type)
+            or (mnemonic == "fpext" and element_type(op.operands[0].type) is bf16)
+            or (mnemonic in _EXTREMES_OF_NUMBERS and not is_plain(op.block))
+        ):
+            c = Code.within(program, before(op), op.loc)
+            if value := _detour(c, mnemonic, type, *op.operands):
+                op.result.replace_uses(value)
+                op.erase()
+
+
+def _is_unusual(type: Type) -> bool:
+    if isinstance(type, IntegerType):
+        return type.width not in (1, 8, 16, 32, 64)
+    return isinstance(type, FloatType) and type not in (f32, f64)
+
+
+def _is_plain(block: Block) -> bool:
+    return not any(_is_unusual(value.type) for op in block for value in op.results)
+
+
+def _detour(c: Code, mnemonic: str, type: FloatType, *operands: Value) -> Value | None:
+    """What stands for an instruction that gives `type`, unless LLVM can be left to it."""
+    if mnemonic == "fpext" and element_type(operands[0].type) is bf16:
+        return c.resize(_from_bf16(c, *operands), type, "fpext")
+    if mnemonic == "fptrunc" and type is bf16:
+        return _to_bf16(c, *operands)
+    if mnemonic in _REDUCTIONS and (type is bf16 or type.width > f64.width):
+        return _lane_by_lane(c, _REDUCTIONS[mnemonic], type, *operands)
+    if type is bf16 and _rounds(mnemonic):
+        wide = [_from_bf16(c, operand) for operand in operands]
+        return _to_bf16(c, _instruction(c, mnemonic, f32, *wide))
+    if mnemonic in _EXTREMES and type.width > f64.width:
+        return _extreme(c, mnemonic, *operands)
+    if mnemonic in _EXTREMES_OF_NUMBERS:
+        lhs, rhs = operands
+        wins = c.compare_floats("ogt" if "max" in mnemonic else "olt", rhs, lhs)
+        return c.select(c.op("or", wins, c.compare_floats("uno", lhs, lhs)), rhs, lhs)
+    return None
+
+
+def _instruction(c: Code, mnemonic: str, type: FloatType, *operands: Value) -> Value:
+    return _detour(c, mnemonic, type, *operands) or c.op(mnemonic, *operands)
+
+
+def _rounds(mnemonic: str) -> bool:
+    family, _, name = mnemonic.partition(".")
+    return mnemonic in _ARITHMETIC or (family == "intr" and is_math_function(name))
+
+
+def _lane_by_lane(c: Code, mnemonic: str, type: FloatType, *operands: Value) -> Value | None:
+    *start, vector = operands
+    if any((shaped := vector.typed(VectorType)).scalable):
+        return None
+    lanes = [c.lane(vector, lane) for lane in range(shaped.shape[0])]
+    return reduce(lambda lhs, rhs: _instruction(c, mnemonic, type, lhs, rhs), [*start, *lanes])
+
+
+def _extreme(c: Code, mnemonic: str, lhs: Value, rhs: Value) -> Value:
+    """NaN wins, and -0 is less than 0."""
+    is_maximum = "max" in mnemonic
+    bits = c.convert("bitcast", lhs, IntegerType(bit_width(element_type(lhs.type))))
+    loses_tie = c.compare("slt" if is_maximum else "sge", bits, 0)
+    loses = c.compare_floats("olt" if is_maximum else "ogt", lhs, rhs)
+    loses = c.select(c.compare_floats("oeq", lhs, rhs), loses_tie, loses)
+    return c.select(c.op("or", loses, c.compare_floats("uno", rhs, rhs)), rhs, lhs)
+
+
+def _with_number(c: Code, mnemonic: str, bits: Value, number: int) -> Value:
+    return c.op(mnemonic, bits, c.number(number, bits.type))
+
+
+def _from_bf16(c: Code, value: Value) -> Value:
+    bits = c.convert("zext", c.convert("bitcast", value, i16), i32)
+    return c.convert("bitcast", _with_number(c, "shl", bits, 16), f32)
+
+
+def _to_bf16(c: Code, value: Value) -> Value:
+    """To the nearest, and ties to even."""
+    bits = _rounded_to_odd(c, value)
+    high = _with_number(c, "lshr", bits, 16)
+    bias = _with_number(c, "add", _with_number(c, "and", high, 1), 0x7FFF)
+    rounded = _with_number(c, "lshr", c.op("add", bits, bias), 16)
+    quiet = _with_number(c, "or", high, 0x40)
+    chosen = c.select(c.compare_floats("uno", value, value), quiet, rounded)
+    return c.convert("bitcast", c.convert("trunc", chosen, i16), bf16)
+
+
+def _rounded_to_odd(c: Code, value: Value) -> Value:
+    """The bits of an f32. Rounding that to fewer bits gives what rounding `value` once would."""
+    near = c.resize(value, f32, "fpext")
+    bits = c.convert("bitcast", near, i32)
+    if near is value:
+        return bits
+    back = c.convert("fpext", near, element_type(value.type))
+    went_up = c.compare_floats("ogt", c.op("intr.fabs", back), c.op("intr.fabs", value))
+    truncated = c.op("sub", bits, c.convert("zext", went_up, i32))
+    return c.op("or", truncated, c.convert("zext", c.compare_floats("one", back, value), i32))
