@@ -7,7 +7,7 @@ import threading
 import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import llvmlite
@@ -19,6 +19,8 @@ from sparse_opt.runtime.native import backend, backend_process
 
 _lock = threading.RLock()
 _library_numbers = itertools.count()
+# llvmlite frees a library's symbol table only with its session, which goes with its last library.
+_LIBRARIES_PER_SESSION = 16
 
 
 class ObjectFile(NamedTuple):
@@ -60,9 +62,16 @@ def compile_object(modules: Sequence[str], *, level: int, **settings: Any) -> Ob
     raise error(f"LLVM cannot compile the program for this processor: {last_words}")
 
 
-@cache
-def _session() -> Any:
-    return llvm.create_lljit_compiler(backend.target_machine(0), use_jit_link=True)
+class _Session:
+    def __init__(self) -> None:
+        with backend.target_machine(0) as machine:
+            self.linker = llvm.create_lljit_compiler(machine, use_jit_link=True)
+        weakref.finalize(self, _close, self.linker).atexit = False
+
+
+@lru_cache(1)
+def _session(number: int) -> _Session:
+    return _Session()
 
 
 class Library:
@@ -76,16 +85,19 @@ class Library:
             builder.import_symbol(name, address)
         for name in exports:
             builder.export_symbol(name)
+        number = next(_library_numbers)
+        session = _session(number // _LIBRARIES_PER_SESSION)
         try:
-            self._tracker = builder.link(_session(), f"library{next(_library_numbers)}")
+            self._tracker = builder.link(session.linker, f"library{number}")
         except RuntimeError as problem:
             raise error(f"cannot link the program: {problem}") from None
-        weakref.finalize(self, _unload, self._tracker).atexit = False
+        weakref.finalize(self, _close, self._tracker, session).atexit = False
 
     def address(self, name: str) -> int:
         return int(self._tracker[name])
 
 
-def _unload(tracker: Any) -> None:
+def _close(resource: Any, owner: _Session | None = None) -> None:
+    """The `owner` is given so that it lives until then."""
     with delaying_forks():
-        tracker.close()
+        resource.close()
