@@ -2,10 +2,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: help demo test lint format bench bench-docs docs wheel clean
+.PHONY: help demo test test-aarch64 lint format bench bench-docs docs wheel clean
 
 help:  ## List these targets.
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 demo: $(VENV)/.installed  ## Turn examples/spmv.mlir into parallel vector loops.
 	$(BIN)/sparse-opt examples/spmv.mlir --linalg-generalize-named-ops --sparse-reinterpret-map \
@@ -16,6 +16,11 @@ test: $(VENV)/.installed-test  ## Run pytest and lit. Comparisons with LLVM 22 s
 	$(BIN)/python -m compileall -q sparse_opt
 	$(BIN)/pytest
 	$(BIN)/lit --succinct --verbose --show-unsupported test
+
+TESTS ?= test/runtime
+
+test-aarch64: build/aarch64/python  ## Run the runtime's tests for Linux on aarch64, under qemu-user.
+	$< -m pytest $(TESTS)
 
 lint: $(VENV)/.installed-lint  ## Run ruff, mypy --strict and import-linter.
 	$(BIN)/ruff check .
@@ -50,6 +55,10 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --editable
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
+
+build/aarch64/python: test/aarch64.sh pyproject.toml | $(BIN)/pip
+	rm -rf $(@D)
+	PIP=$(BIN)/pip test/aarch64.sh $(@D)
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/pip
 	$(INSTALL) .

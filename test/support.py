@@ -61,7 +61,7 @@ def run_process(*command, stdin="", **environment):
         input=_bytes(stdin),
         capture_output=True,
         env={**os.environ, "PYTHONPATH": str(ROOT), **environment},
-        timeout=120,
+        timeout=600,  # Enough for an emulated processor.
     )
     return Outcome(done.returncode, _text(done.stdout), _text(done.stderr))
 

@@ -15,6 +15,8 @@ from sparse_opt.runtime.data.elements import Array, DType, dtype_of
 Held = TypeVar("Held")
 
 libc = ctypes.CDLL(None)
+# Apple's arm64 passes the variadic arguments on the stack, so ctypes must know where they start.
+libc.printf.argtypes = [ctypes.c_char_p]
 
 _ELEMENTS: dict[str, Type] = {
     **{type.name.upper(): type for type in (f64, f32, f16, bf16)},
