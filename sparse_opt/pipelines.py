@@ -18,6 +18,7 @@ _LIBRARY = "Keep sparse tensors in LLVM's runtime library, not in generated code
 _INITIALIZE = "Zero the unused part of the buffers of sparse tensors."
 _DEALLOCS = "Free the buffers of sparse tensors that are deallocated."
 _OPTIMIZE = "Add our own passes for faster code, which mlir-opt lacks."
+_CHECKS = "Stop with an error at a bad size, subscript, slice or integer division."
 _NOT_BUILT = "Not built: sparse-opt compiles for CPUs, without target-specific dialects."
 
 _LOOP_OPTIMIZATIONS = (
@@ -67,16 +68,20 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
     enable_buffer_initialization: bool = option(False, _INITIALIZE)
     create_sparse_deallocs: bool = option(False, _DEALLOCS)
     optimize: bool = option(False, _OPTIMIZE)
+    check_allocations: bool = option(False, "Stop with an error if dense levels are too large.")
 
     def __post_init__(self) -> None:
         _refuse_other_targets(self)
 
     def steps(self) -> Iterator[Step]:
+        yield named_pass("sparse-keep-promises", enable_runtime_library=self.enable_runtime_library)
         yield named_pass("pre-sparsification-rewrite")
         yield named_pass("sparse-legalize", reorder_products=self.optimize)
         yield on_functions(named_pass("empty-tensor-to-alloc-tensor"))
         yield named_pass("sparse-copy-insertion")
         yield from self._to_loops()
+        if self.check_allocations:
+            yield on_functions(named_pass("sparse-check-allocations", buffers=False))
         parallel = self.parallelization_strategy is not Strategy.NONE
         if self.optimize:
             yield on_functions(named_pass("sparse-reuse-pattern", parallel=parallel))
@@ -114,13 +119,14 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
             "lower-sparse-ops-to-foreach", enable_runtime_library=self.enable_runtime_library
         )
         yield named_pass("sparse-reinterpret-map", scope="except-generic")
+        yield on_functions(named_pass("sparse-constants-to-data"))
         yield on_functions(named_pass("lower-sparse-foreach-to-scf"))
         yield named_pass("loop-invariant-code-motion")
 
     def _to_storage(self) -> Iterator[Step]:
         initialize = self.enable_buffer_initialization
         if self.enable_runtime_library:
-            yield named_pass("sparse-tensor-conversion")
+            yield named_pass("sparse-tensor-conversion", check_widths=True)
         else:
             yield named_pass(
                 "sparse-tensor-codegen",
@@ -145,6 +151,7 @@ class Sparsifier(Pipeline):
     enable_buffer_initialization: bool = option(False, _INITIALIZE)
     create_sparse_deallocs: bool = option(True, "Free each buffer after its last use.")
     optimize: bool = option(False, _OPTIMIZE)
+    checks: bool = option(False, _CHECKS)
     enable_amx: bool = option(False, _NOT_BUILT)
     enable_arm_neon: bool = option(False, _NOT_BUILT)
     enable_arm_sve: bool = option(False, _NOT_BUILT)
@@ -160,9 +167,14 @@ class Sparsifier(Pipeline):
 
     def steps(self) -> Iterator[Step]:
         yield from self.to_buffers()
+        if self.checks:
+            yield on_functions(named_pass("sparse-check-allocations"))
+            yield on_functions(named_pass("sparse-check-arithmetic"))
         yield from self.to_llvm()
 
     def to_buffers(self) -> Iterator[Step]:
+        if self.checks:
+            yield on_functions(named_pass("sparse-check-accesses"))
         yield on_functions(named_pass("linalg-generalize-named-ops"))
         yield on_functions(named_pass("linalg-fuse-elementwise-ops"))
         yield SparsificationAndBufferization(
@@ -174,6 +186,7 @@ class Sparsifier(Pipeline):
             enable_buffer_initialization=self.enable_buffer_initialization,
             create_sparse_deallocs=self.create_sparse_deallocs,
             optimize=self.optimize,
+            check_allocations=self.checks,
         )
         if self.create_sparse_deallocs:
             yield named_pass("sparse-free-buffers")

@@ -156,18 +156,18 @@ class SparseElementsAttr(Attribute):
         return [flat[n * rank : (n + 1) * rank] for n in range(self.indices.type.shape[0])]
 
     @cached_property
-    def _listed(self) -> dict[tuple[int, ...], RawElement]:
+    def entries(self) -> dict[tuple[int, ...], RawElement]:
         """Built backwards, since the first of two entries with equal coordinates counts."""
         return dict(zip(self.coordinates[::-1], self.values.all_raws[::-1], strict=True))
 
     def element_at(self, point: tuple[int, ...]) -> Attribute:
         zero = (0, 0) if isinstance(self.type.element, ComplexType) else 0
-        return element_attribute(self._listed.get(point, zero), self.type.element)
+        return element_attribute(self.entries.get(point, zero), self.type.element)
 
     def to_dense(self) -> DenseElementsAttr:
         zero = (0, 0) if isinstance(self.type.element, ComplexType) else 0
         raws = [zero] * self.type.element_count
-        for point, raw in self._listed.items():
+        for point, raw in self.entries.items():
             position = 0
             for coordinate, size in zip(point, self.type.shape, strict=True):
                 position = position * size + coordinate

@@ -58,7 +58,7 @@ def sparsifier_for(options: Options) -> Sparsifier:
     strategy = "any-storage-outer-loop" if options.threads > 1 else "none"
     defaults = (
         f"parallelization-strategy={strategy} reassociate-fp-reductions"
-        " enable-index-optimizations=false optimize"
+        " enable-index-optimizations=false optimize checks"
     )
     return configure(Sparsifier, f"{defaults} {options.sparsifier} enable-runtime-library=false")
 

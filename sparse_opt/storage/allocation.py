@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from functools import partial, reduce
 
-from sparse_opt.dialects import arith, cf, memref
+from sparse_opt.dialects import arith, memref
 from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.formats import FieldKind, Levels, dim_part, storage_fields
 from sparse_opt.ir import DYNAMIC, Builder, Value
 from sparse_opt.storage import arrays
+from sparse_opt.storage.checking import require
 from sparse_opt.storage.descriptor import COORDINATES, POSITIONS, VALUES, Descriptor
 
 _DEFAULT_CAPACITY = 16
@@ -50,7 +51,7 @@ def check_whole_blocks(
             rest = arith.remui(b, dim_sizes[part.dim], arith.index_constant(b, part.block))
             whole = arith.cmpi(b, "eq", rest, arith.index_constant(b, 0))
             message = f"dimension {part.dim} does not divide into blocks of {part.block}"
-            cf.assert_(b, whole, message)
+            require(b, whole, message)
 
 
 def nonzero_hint(b: Builder, size_hint: Value | None) -> Value | None:

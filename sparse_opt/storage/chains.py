@@ -18,6 +18,7 @@ from sparse_opt.dialects.scf import flow
 from sparse_opt.formats import Levels, is_sparse, levels_of
 from sparse_opt.ir import DYNAMIC, Block, Builder, Op, Value, before
 from sparse_opt.sparsifier.output import is_fresh
+from sparse_opt.storage.order import CHECKS_ORDER
 
 
 class Link(NamedTuple):
@@ -125,6 +126,8 @@ def _link(op: Op, value: Value) -> Link:
         arms = _follow(value, op.then_block), _follow(value, op.else_block)
         return Link(op, op.results[_yielded_at(arms)], arms)
     if value not in op.operands:
+        raise _EscapesError
+    if CHECKS_ORDER in op.attributes:
         raise _EscapesError
     if isinstance(op, tensor.InsertOp | st.CompressOp) and levels_of(value).is_identity:
         return Link(op, op.result)

@@ -75,6 +75,10 @@ class Descriptor:
         """How many elements of an array are in use."""
         return self.get(SIZE_KINDS[kind], level)
 
+    def entry_count(self, level: int) -> Value:
+        columns = arith.index_constant(self.b, self.field(COORDINATES, level).stride)
+        return arith.divui(self.b, self.used(COORDINATES, level), columns)
+
     def set_used(self, kind: FieldKind, level: int | None, size: Value) -> None:
         self.set(SIZE_KINDS[kind], level, size)
 

@@ -9,7 +9,6 @@ from sparse_opt.dialects import (
     arith,
     bufferization,
     builtin,
-    cf,
     linalg,
     scf,
     sparse_tensor,
@@ -34,6 +33,7 @@ from sparse_opt.ir import (
     i1,
 )
 from sparse_opt.ir.constraints import FLOAT, INDEX, SIGNLESS_INTEGER
+from sparse_opt.storage.checking import require
 
 EntryBody = Callable[[Sequence[Value], Value, Sequence[Value]], Sequence[Value]]
 """From an entry's coordinates, its value and what is carried, builds what to carry on."""
@@ -208,7 +208,7 @@ def insert_groups(b: Builder, dense: Value, target: Value, outer: Sequence[Value
     with scf.for_(b, zero, size, carry=[arith.index_constant(b, group.n)]) as counting:
         counting.yield_(one_fewer(counting.carried[0], entry(counting.index)[2]))
     fits = arith.cmpi(b, "sge", counting.results[0], zero)
-    cf.assert_(b, fits, f"a group of {group} has more than {group.n} nonzeros")
+    require(b, fits, f"a group of {group} has more than {group.n} nonzeros")
     with scf.for_(b, zero, size, carry=[target, counting.results[0]]) as storing:
         filled, spare = storing.carried
         at, value, nonzero = entry(storing.index)

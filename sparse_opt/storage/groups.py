@@ -6,9 +6,10 @@
 
 from __future__ import annotations
 
-from sparse_opt.dialects import arith, cf, memref, scf
+from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.ir import Value
 from sparse_opt.storage import arrays
+from sparse_opt.storage.checking import require
 from sparse_opt.storage.descriptor import COORDINATES, VALUES, Descriptor
 
 
@@ -19,7 +20,7 @@ def start_entry(tensor: Descriptor, group: Value) -> None:
     start = arith.muli(b, group, n)
     _pad_to(tensor, start)
     has_room = arith.cmpi(b, "ult", tensor.used(VALUES), arith.addi(b, start, n))
-    cf.assert_(b, has_room, f"a group of {lvl_type} has more than {lvl_type.n} entries")
+    require(b, has_room, f"a group of {lvl_type} has more than {lvl_type.n} entries")
 
 
 def finish(tensor: Descriptor) -> None:

@@ -12,11 +12,12 @@ import re
 from collections.abc import Sequence
 from functools import partial, reduce
 
-from sparse_opt.dialects import arith, cf, memref, scf
+from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.formats import Levels
 from sparse_opt.ir import Value, i1, index
 from sparse_opt.storage import batches, groups, widths
 from sparse_opt.storage.allocation import open_entry
+from sparse_opt.storage.checking import require
 from sparse_opt.storage.descriptor import COORDINATES, POSITIONS, VALUES, Descriptor
 from sparse_opt.storage.helpers import Helpers
 
@@ -33,16 +34,16 @@ def insert(
         build(inner, arguments[count:-1], arguments[-1])
         return inner.parts
 
-    operands = [*tensor.parts, *coordinates, value]
-    tensor.parts = [*helpers.call(b, _function_name(levels), operands, tensor.types, define)]
+    name, operands = function_name("_insert", levels), [*tensor.parts, *coordinates, value]
+    tensor.parts = [*helpers.call(b, name, operands, tensor.types, define)]
 
 
-def _function_name(levels: Levels) -> str:
+def function_name(stem: str, levels: Levels) -> str:
     formats = [re.sub(r"\(|, ", "_", str(t)).removesuffix(")") for t in levels.lvl_types]
     map = [] if levels.is_identity else [levels.dim_to_lvl]
     bits = [levels.encoding.crd_width, levels.encoding.pos_width]
     return "_".join(
-        str(word) for word in ["_insert", *formats, *levels.dim_shape, *map, levels.element, *bits]
+        str(word) for word in [stem, *formats, *levels.dim_shape, *map, levels.element, *bits]
     )
 
 
@@ -107,7 +108,7 @@ def _find_or_append(
     present = started.results[0] if unique else arith.bool_constant(b, False)
     if unique and together.stop < end:
         is_new = arith.xori(b, present, arith.bool_constant(b, True))
-        cf.assert_(b, is_new, f"level {level} needs 'nonunique' for the singletons under it")
+        require(b, is_new, f"level {level} needs 'nonunique' for the singletons under it")
 
     found = scf.if_(b, present, [*tensor.types, index])
     with found.then():

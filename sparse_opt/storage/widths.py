@@ -3,15 +3,27 @@
 from __future__ import annotations
 
 from math import inf, prod
+from typing import Protocol
 
-from sparse_opt.dialects import arith, cf
+from sparse_opt.dialects import arith
 from sparse_opt.formats import FieldKind, Levels, StorageField, storage_fields
 from sparse_opt.ir import DYNAMIC, Builder, Value, i64, index
-from sparse_opt.storage.descriptor import Descriptor
+from sparse_opt.storage.checking import require
 
 _CHECKED_WIDTHS = (8, 16)
 """Each entry is held to these as it is stored. Wider arrays get one check, when they are full."""
 _WIDE = 32
+
+
+class Measured(Protocol):
+    """A tensor whose sizes can be asked for, in code that `b` builds."""
+
+    @property
+    def b(self) -> Builder: ...
+    @property
+    def levels(self) -> Levels: ...
+    def lvl_size(self, level: int) -> Value: ...
+    def entry_count(self, level: int) -> Value: ...
 
 
 def _width(levels: Levels, kind: FieldKind) -> int:
@@ -63,10 +75,10 @@ def _assert_below(
 ) -> None:
     option = "posWidth" if kind is FieldKind.POSITIONS else "crdWidth"
     fits = arith.cmpi(b, predicate, value, arith.index_constant(b, 1 << width))
-    cf.assert_(b, fits, f"the {kind.value} of level {level} do not fit {option} = {width}")
+    require(b, fits, f"the {kind.value} of level {level} do not fit {option} = {width}")
 
 
-def check_filled(tensor: Descriptor, target: Levels) -> None:
+def check_filled(tensor: Measured, target: Levels) -> None:
     """Checks that the 32-bit arrays of `target` can hold the sizes and entries of `tensor`."""
 
     def may_wrap(kind: FieldKind, level: int) -> bool:
@@ -77,15 +89,16 @@ def check_filled(tensor: Descriptor, target: Levels) -> None:
         if lvl_type.is_sparse and may_wrap(FieldKind.COORDINATES, level):
             _assert_below(b, tensor.lvl_size(level), "ule", _WIDE, FieldKind.COORDINATES, level)
         if lvl_type.has_positions and may_wrap(FieldKind.POSITIONS, level):
-            _assert_below(b, _entry_count(tensor, level), "ult", _WIDE, FieldKind.POSITIONS, level)
+            _assert_below(b, tensor.entry_count(level), "ult", _WIDE, FieldKind.POSITIONS, level)
 
 
-def _entry_count(tensor: Descriptor, level: int) -> Value:
-    columns = arith.index_constant(tensor.b, tensor.field(FieldKind.COORDINATES, level).stride)
-    return arith.divui(tensor.b, tensor.used(FieldKind.COORDINATES, level), columns)
+def check_count_fits(tensor: Measured, target: Levels, level: int) -> None:
+    """Checks that the positions of `target` can count the entries of a level of `tensor`."""
+    if _may_wrap(target, FieldKind.POSITIONS, level):
+        check_fits(tensor.b, tensor.entry_count(level), target, FieldKind.POSITIONS, level)
 
 
-def check_level_fits(tensor: Descriptor, target: Levels, level: int) -> None:
+def check_level_fits(tensor: Measured, target: Levels, level: int) -> None:
     """Checks that `target` can hold any coordinate of a level of `tensor`."""
     if _may_wrap(target, FieldKind.COORDINATES, level):
         b, one = tensor.b, arith.index_constant(tensor.b, 1)
@@ -93,7 +106,7 @@ def check_level_fits(tensor: Descriptor, target: Levels, level: int) -> None:
         check_fits(b, last, target, FieldKind.COORDINATES, level)
 
 
-def check_narrowing(tensor: Descriptor, target: Levels, field: StorageField) -> None:
+def check_narrowing(tensor: Measured, target: Levels, field: StorageField) -> None:
     """Checks that an array of positions or coordinates fits the width that `target` gives it."""
     kind, level, stride = field
     if level is None or _width(target, kind) >= _width(tensor.levels, kind):
@@ -101,5 +114,5 @@ def check_narrowing(tensor: Descriptor, target: Levels, field: StorageField) -> 
     if kind is FieldKind.COORDINATES:
         for member in range(level, level + stride):
             check_level_fits(tensor, target, member)
-    elif _may_wrap(target, kind, level):
-        check_fits(tensor.b, _entry_count(tensor, level), target, kind, level)
+    else:
+        check_count_fits(tensor, target, level)

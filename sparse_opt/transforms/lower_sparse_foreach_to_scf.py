@@ -48,13 +48,11 @@ def lower_translation(op: sparse_tensor.CrdTranslateOp, rewriter: Rewriter) -> O
 
 
 def _unroll(op: ForeachOp, constant: SparseElementsAttr, b: Rewriter) -> Sequence[Value]:
-    coordinates, order = constant.coordinates, op.order
-    keys = [order.evaluate(point) for point in coordinates] if order else coordinates
     carried: Sequence[Value] = op.init_args
     *body, terminator = op.region.entry
-    for entry in sorted(range(len(keys)), key=keys.__getitem__):
-        point = arith.index_constants(b, coordinates[entry])
-        value = b.constant(constant.values.element(entry), constant.type.element)
+    for coordinates in sorted(constant.entries, key=op.order.evaluate if op.order else None):
+        point = arith.index_constants(b, coordinates)
+        value = b.constant(constant.element_at(coordinates), constant.type.element)
         mapping: dict[Value, Value] = dict(
             zip(op.region.entry.arguments, [*point, value, *carried], strict=True)
         )

@@ -168,7 +168,7 @@ def test_constant_index_out_of_bounds_is_located():
       %x = memref.load %cells[%far] : memref<4xf64>
       return %x : f64
     }"""
-    assert "4:12: error: the program faulted: the index 4" in sparse_run(stdin=program).err
+    assert "4:12: error: 'memref.load' has the subscript 4" in sparse_run(stdin=program).err
 
 
 def test_narrow_floats_round_once():
@@ -182,7 +182,9 @@ def test_narrow_floats_round_once():
 
 
 def test_a_fault_keeps_the_output_and_exits_1():
-    outcome = sparse_run_process("--threads=2", stdin=FAULT_ON_A_WORKER)
+    outcome = sparse_run_process(
+        "--threads=2", "--sparsifier=checks=false", stdin=FAULT_ON_A_WORKER
+    )
     assert (outcome.status, outcome.out) == (1, "so far")
     assert outcome.err.startswith("<stdin>: error: the program faulted in native code (SIG")
 

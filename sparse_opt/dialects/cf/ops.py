@@ -1,4 +1,4 @@
-"""Branches between blocks, and the run-time assertion."""
+"""Branches between blocks, and run-time assertions."""
 
 from __future__ import annotations
 
@@ -12,12 +12,14 @@ from sparse_opt.ir import (
     Block,
     DenseArrayAttr,
     DenseElementsAttr,
+    Folded,
     IntegerAttr,
     IntegerType,
     Op,
     Operand,
     Operands,
     OptionalAttr,
+    Result,
     StringAttr,
     Successor,
     Successors,
@@ -25,9 +27,9 @@ from sparse_opt.ir import (
     VectorType,
     i32_array,
 )
-from sparse_opt.ir.constraints import BOOL, INTEGER
+from sparse_opt.ir.constraints import BOOL, INDEX, INTEGER
 from sparse_opt.ir.effects import WRITE, Effect
-from sparse_opt.ir.traits import PURE, TERMINATOR
+from sparse_opt.ir.traits import NO_EFFECTS, PURE, TERMINATOR
 
 
 class AssertOp(Op, name="cf.assert"):
@@ -37,6 +39,21 @@ class AssertOp(Op, name="cf.assert"):
 
     def effects(self) -> Sequence[Effect]:
         return [Effect(WRITE)]
+
+
+class GuardOp(Op, name="cf.guard", traits=[NO_EFFECTS]):
+    """An op of our own: gives its index if the condition holds, and else stops the program.
+
+    Unlike an assertion it goes with what uses the index: it moves along, or is dropped too.
+    """
+
+    value = Operand(INDEX)
+    condition = Operand(BOOL)
+    msg = Attr(StringAttr)
+    guarded = Result(INDEX)
+
+    def fold(self) -> Folded:
+        return self.value if self.condition.constant_int else None
 
 
 class JumpOp(Op, traits=[PURE, TERMINATOR]):

@@ -30,3 +30,13 @@ def _assert(op: cf.AssertOp, frame: Frame) -> Function:
             raise Fault(f"fails: {op.msg.value}")
 
     return check
+
+
+@runs(cf.GuardOp)
+def _guard(op: cf.GuardOp, frame: Frame) -> Function:
+    def guard(value: int, holds: int) -> int:
+        if not holds:
+            raise Fault(f"fails: {op.msg.value}")
+        return value
+
+    return guard

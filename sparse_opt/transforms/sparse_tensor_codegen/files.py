@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from functools import partial
 
-from sparse_opt.dialects import arith, cf, llvm, memref, scf
+from sparse_opt.dialects import arith, llvm, memref, scf
 from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.formats import Levels, levels_of
 from sparse_opt.ir import Builder, IndexType, IntegerType, Type, Value, f64, i1, i64, index
 from sparse_opt.rewrite import ConversionRewriter, NoMatch, Outcome, pattern
 from sparse_opt.storage import abi, allocation, arrays, coo, filling, reading, widths
+from sparse_opt.storage.checking import require
 from sparse_opt.storage.descriptor import COORDINATES, POSITIONS, VALUES, Descriptor
 from sparse_opt.storage.runtime_calls import UNSIGNED, VALUE_SUFFIXES, RuntimeCalls
 from sparse_opt.transforms.sparse_tensor_codegen.context import Context
@@ -98,7 +99,7 @@ def _narrow(b: Builder, number: Value, type: Type) -> Value:
         most = 2 ** (type.width - (type.sign == "s")) - 1
         above = arith.subi(b, number, arith.number(b, least, i64))
         fits = arith.cmpi(b, "ule", above, arith.number(b, most - least, i64))
-        cf.assert_(b, fits, f"the file holds a number that does not fit {type}")
+        require(b, fits, f"the file holds a number that does not fit {type}")
     return filling.cast_element(b, number, type)
 
 

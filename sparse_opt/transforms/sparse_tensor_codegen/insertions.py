@@ -9,6 +9,7 @@ from sparse_opt.ir import AffineMap, after_definition, element_type
 from sparse_opt.rewrite import ConversionRewriter, NoMatch, Outcome, pattern
 from sparse_opt.storage import insertion, workspaces
 from sparse_opt.transforms.sparse_tensor_codegen.context import PLAIN, Context, descriptor
+from sparse_opt.transforms.sparse_tensor_codegen.order import check_insertion
 
 
 @pattern(tensor.InsertOp)
@@ -17,8 +18,9 @@ def insert(op: tensor.InsertOp, b: ConversionRewriter, context: Context) -> Outc
         return PLAIN
     if not levels_of(op.dest).is_identity:
         return NoMatch("its indices are those of dimensions, not of levels")
-    target = descriptor(b, op.dest)
-    insertion.insert(target, b.flattened(op.indices), b.converted_one(op.scalar), context.helpers)
+    target, at = descriptor(b, op.dest), b.flattened(op.indices)
+    check_insertion(op, op.dest, target, at, context)
+    insertion.insert(target, at, b.converted_one(op.scalar), context.helpers)
     return b.replace_flattened(op, target.parts)
 
 
@@ -51,8 +53,9 @@ def compress(op: st.CompressOp, b: ConversionRewriter, context: Context) -> Outc
     with scf.for_(b, arith.index_constant(b, 0), count, carry=target.parts) as loop:
         target.parts = loop.carried
         last = memref.load(b, added, [loop.index])
-        value = memref.load(b, values, [last])
-        insertion.insert(target, [*b.flattened(op.lvl_coords), last], value, context.helpers)
+        value, at = memref.load(b, values, [last]), [*b.flattened(op.lvl_coords), last]
+        check_insertion(op, op.tensor, target, at, context)
+        insertion.insert(target, at, value, context.helpers)
         workspaces.clear_entry(b, values, filled, last)
         loop.yield_(*target.parts)
     workspaces.free_once(b, op, [values, filled, added], context.freed_workspaces)

@@ -15,6 +15,7 @@ from sparse_opt.storage import abi
 from sparse_opt.storage.advice import pass_to_run_first
 from sparse_opt.storage.runtime_calls import RuntimeCalls
 from sparse_opt.transforms.sparse_tensor_conversion import arrays, creation, insertion
+from sparse_opt.transforms.sparse_tensor_conversion.checks import Checks
 from sparse_opt.transforms.sparse_tensor_conversion.sparse_to_sparse import lower_conversions
 
 
@@ -27,6 +28,9 @@ class SparseTensorConversion(Pass, anchor="builtin.module", title="SparseTensorC
         "For a convert between sparse tensors: 1 goes through a sorted COO, 2 inserts directly, "
         "and any other number chooses.",
     )
+    check_widths: bool = option(
+        False, "Stop the program if a position or a coordinate does not fit its width."
+    )
 
     def run(self, op: Op) -> None:
         abi.check_supported(op)
@@ -38,7 +42,10 @@ class SparseTensorConversion(Pass, anchor="builtin.module", title="SparseTensorC
             return Legality.LEGAL if stays else Legality.ILLEGAL
 
         runtime = RuntimeCalls()
-        own = (*creation.PATTERNS, *arrays.PATTERNS, *insertion.PATTERNS)
+        own = (*creation.PATTERNS, *arrays.PATTERNS, insertion.expand)
         patterns = [*STRUCTURAL_PATTERNS, *(pattern.bind(runtime) for pattern in own)]
-        patterns.append(insertion.compress.bind(runtime, set()))
+        checks = Checks(runtime, of_widths=self.check_widths)
+        filling = (creation.read_file, creation.adopt, insertion.insert, insertion.finish)
+        patterns += [pattern.bind(runtime, checks) for pattern in filling]
+        patterns.append(insertion.compress.bind(runtime, checks, set()))
         convert_ops(op, patterns, types, legality=legality, advice=pass_to_run_first)

@@ -13,13 +13,15 @@ from sparse_opt.storage.runtime_calls import VALUE_SUFFIXES, RuntimeCalls
 class LibraryTensor:
     """A converted tensor, to ask the library about."""
 
-    def __init__(self, b: ConversionRewriter, runtime: RuntimeCalls, value: Value) -> None:
-        self.b, self.runtime = b, runtime
-        self.type: Levels = levels_of(value)
-        self.pointer = b.converted_one(value)
+    def __init__(self, b: Builder, runtime: RuntimeCalls, levels: Levels, pointer: Value) -> None:
+        self.b, self.runtime, self.levels, self.pointer = b, runtime, levels, pointer
 
-    def level_size(self, level: int) -> Value:
-        size = self.type.lvl_shape[level]
+    @staticmethod
+    def of(b: ConversionRewriter, runtime: RuntimeCalls, value: Value) -> LibraryTensor:
+        return LibraryTensor(b, runtime, levels_of(value), b.converted_one(value))
+
+    def lvl_size(self, level: int) -> Value:
+        size = self.levels.lvl_shape[level]
         if size != DYNAMIC:
             return arith.index_constant(self.b, size)
         return self.size_at(arith.index_constant(self.b, level))
@@ -29,23 +31,23 @@ class LibraryTensor:
 
     def array(self, field: StorageField) -> Value:
         """The library keeps levels apart, and interleaves a field of several in a scratch array."""
-        encoding, arguments = self.type.encoding, [self.pointer]
+        encoding, arguments = self.levels.encoding, [self.pointer]
         if field.kind is FieldKind.VALUES:
-            name = f"sparseValues{VALUE_SUFFIXES[self.type.element]}"
+            name = f"sparseValues{VALUE_SUFFIXES[self.levels.element]}"
         elif field.kind is FieldKind.POSITIONS:
             name = f"sparsePositions{encoding.pos_width}"
         else:
             name = f"sparseCoordinates{'Buffer' * (field.stride > 1)}{encoding.crd_width}"
         if field.level is not None:
             arguments.append(arith.index_constant(self.b, field.level))
-        results = [abi.array_of(field.element(self.type))]
+        results = [abi.array_of(field.element(self.levels))]
         return self.runtime.call(self.b, name, arguments, results, c_interface=True)[0]
 
 
 @pattern(sparse_tensor.LvlOp)
 def level_size(op: sparse_tensor.LvlOp, b: ConversionRewriter, runtime: RuntimeCalls) -> Outcome:
-    source, level = LibraryTensor(b, runtime, op.source), op.index.constant_int
-    return b.replace(op, source.size_at(op.index) if level is None else source.level_size(level))
+    source, level = LibraryTensor.of(b, runtime, op.source), op.index.constant_int
+    return b.replace(op, source.size_at(op.index) if level is None else source.lvl_size(level))
 
 
 def _field_of(op: Op) -> StorageField:
@@ -67,13 +69,13 @@ def _field_of(op: Op) -> StorageField:
     sparse_tensor.ToValuesOp,
 )
 def array(op: Op, b: ConversionRewriter, runtime: RuntimeCalls) -> Outcome:
-    found = LibraryTensor(b, runtime, op.operands[0]).array(_field_of(op))
+    found = LibraryTensor.of(b, runtime, op.operands[0]).array(_field_of(op))
     return b.replace(op, memref.cast_if_needed(b, found, op.result.type))
 
 
 @pattern(sparse_tensor.NumberOfEntriesOp)
 def count_entries(op: Op, b: ConversionRewriter, runtime: RuntimeCalls) -> Outcome:
-    values = LibraryTensor(b, runtime, op.operands[0]).array(StorageField(FieldKind.VALUES))
+    values = LibraryTensor.of(b, runtime, op.operands[0]).array(StorageField(FieldKind.VALUES))
     return b.replace(op, memref.dim(b, values, 0))
 
 
@@ -93,11 +95,11 @@ def disassemble(
     op: sparse_tensor.DisassembleOp, b: ConversionRewriter, runtime: RuntimeCalls
 ) -> Outcome:
     """Copies, since the library's own arrays are of other sizes and die with the tensor."""
-    source = LibraryTensor(b, runtime, op.tensor)
+    source = LibraryTensor.of(b, runtime, op.tensor)
     arrays, lengths = [], []
     length_types = [length.type for length in (*op.lvl_lens, op.val_len)]
     for field, out, type in zip(
-        storage_fields(source.type.encoding), op.operands[1:], length_types, strict=True
+        storage_fields(source.levels.encoding), op.operands[1:], length_types, strict=True
     ):
         stored, target = source.array(field), bufferization.to_buffer(b, out)
         length = memref.dim(b, stored, 0)

@@ -11,7 +11,7 @@ from sparse_opt.formats import Levels, levels_of, storage_fields
 from sparse_opt.interpreter.elements import listed_entries
 from sparse_opt.interpreter.entries import Entries
 from sparse_opt.interpreter.faults import Fault, Unsupported
-from sparse_opt.interpreter.levels import Storage, keeps_order
+from sparse_opt.interpreter.levels import POSITIONS, ROOT, Storage
 from sparse_opt.interpreter.machine import Frame, Function, Values, runs
 from sparse_opt.interpreter.memory import Memory, View
 from sparse_opt.interpreter.ops.shaped import size_at
@@ -115,6 +115,21 @@ def _as_rows(view: View, levels: Levels) -> View:
     return view.reshaped((*batch, int(np.prod(view.shape[levels.batch_rank :]))))
 
 
+def _check_assembled(storage: Storage, levels: Levels) -> None:
+    cursors, may_repeat = ROOT, not all(lvl_type.unique for lvl_type in levels.lvl_types)
+    for level, lvl_type in enumerate(levels.lvl_types):
+        if lvl_type.is_compressed and storage.array(POSITIONS, level).read()[..., 0].any():
+            raise Fault(f"has positions of level {level} that do not start at zero")
+        cursors = storage.descend(level, cursors)
+        points = cursors.coordinates
+        if not may_repeat and len(np.unique(points, axis=0)) < len(points):
+            raise Fault(f"has coordinates of level {level} that are repeated")
+        outer = points[1:, :level] == points[:-1, :level]
+        falls = outer.all(axis=1) & (points[1:, level] < points[:-1, level])
+        if lvl_type.is_sparse and lvl_type.ordered and falls.any():
+            raise Fault(f"has coordinates of level {level} that are out of order")
+
+
 @runs(st.AssembleOp)
 def _assemble(op: st.AssembleOp, frame: Frame) -> Function:
     levels = levels_of(op.result)
@@ -124,8 +139,7 @@ def _assemble(op: st.AssembleOp, frame: Frame) -> Function:
         arrays = [_as_rows(frame.memory.hold(view.read()), levels) for view in given]
         storage = Storage(frame.memory, levels.encoding, shape, arrays)
         tensor = SparseTensor.of_storage(levels, storage.trimmed())
-        if not keeps_order(levels, tensor.lvl_entries().coordinates, strictly=True):
-            frame.memory.leave_open("it assembles a tensor whose coordinates are out of order")
+        _check_assembled(tensor.storage, levels)
         return tensor
 
     return assemble
