@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
 
 from sparse_opt.dialects import llvm
 from sparse_opt.ir import (
@@ -21,6 +20,7 @@ from sparse_opt.ir import (
     bit_width,
     i64,
 )
+from sparse_opt.ir.memos import remembered
 
 FLOAT_NAMES = {
     "f16": "half",
@@ -39,7 +39,7 @@ class UnlowerableError(Exception):
     """Its text continues a sentence that starts with the name of the op being lowered."""
 
 
-@cache
+@remembered
 def llvm_type(type: Type) -> Type:
     match type:
         case IntegerType() | IndexType():
@@ -105,7 +105,7 @@ def _padded(size: int, alignment: int) -> int:
     return -(-size // alignment) * alignment
 
 
-@cache
+@remembered
 def alignment_of(type: Type) -> int:
     if isinstance(type, llvm.ArrayType):
         return alignment_of(type.element)
@@ -114,7 +114,7 @@ def alignment_of(type: Type) -> int:
     return size_of(type) if isinstance(type, VectorType) else min(size_of(type), 16)
 
 
-@cache
+@remembered
 def size_of(type: Type) -> int:
     """The bytes from one value of an llvm type to the next in an array."""
     if isinstance(type, llvm.ArrayType):

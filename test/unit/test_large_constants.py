@@ -40,6 +40,15 @@ def test_a_dropped_module_takes_its_constants_locations_and_source_along(pipelin
     assert [reference() for reference in held] == [None] * 3
 
 
+def test_a_lowered_module_takes_its_types_along():
+    module = sparse_opt.parse("func.func private @f(memref<7919x3xf32>)")
+    held = weakref.ref(module.regions[0].entry.first.type.inputs[0])
+    sparse_opt.run_pipeline(module, "sparsifier")
+    del module
+    gc.collect()
+    assert held() is None
+
+
 def test_a_refused_module_keeps_nothing_either():
     marker = weakref.ref(IntegerAttr(987654321, i32))
     with pytest.raises(sparse_opt.SparseOptError):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import struct
 from collections.abc import Iterator, Sequence
-from functools import cache
 from itertools import islice
 from typing import TypeAlias
 
@@ -28,6 +27,7 @@ from sparse_opt.ir import (
 )
 from sparse_opt.ir.attributes import wrap_signed
 from sparse_opt.ir.elements import raw_element
+from sparse_opt.ir.memos import remembered
 from sparse_opt.ir.spelling import quote
 from sparse_opt.lowering.types import FLOAT_NAMES, UnlowerableError
 
@@ -40,7 +40,7 @@ def symbol(name: str) -> str:
     return f"@{name if _PLAIN_NAME.fullmatch(name) else quote(name)}"
 
 
-@cache
+@remembered
 def type_text(type: Type) -> str:
     match type:
         case IntegerType():
