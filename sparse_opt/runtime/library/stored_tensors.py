@@ -12,6 +12,7 @@ import numpy as np
 from sparse_opt.formats import (
     Encoding,
     FieldKind,
+    LevelType,
     field_index,
     storage_fields,
 )
@@ -19,7 +20,7 @@ from sparse_opt.formats.runner.codes import WIDTH_CODES, Action, decode_level_ty
 from sparse_opt.runtime.data import packing
 from sparse_opt.runtime.data.elements import Array, DType
 from sparse_opt.runtime.data.packing import Entries
-from sparse_opt.runtime.errors import UnfitError
+from sparse_opt.runtime.errors import UnfitError, operand_error
 from sparse_opt.runtime.library.c_memory import (
     Descriptor,
     array_at,
@@ -59,13 +60,20 @@ class Stored:
 
     def store_inserted(self) -> None:
         columns = np.array(self.inserted_places, np.int64).reshape(-1, len(self.sizes)).T
-        self.store(Entries(self.sizes, list(columns), np.array(self.inserted_values, self.dtype)))
+        values = np.array(self.inserted_values, self.dtype)
+        levels = _levels_to_sort(self.encoding)
+        if levels:
+            order = packing.sorting_order(list(columns[:levels]), self.sizes[:levels])
+            columns, values = columns[:, order], values[order]
+        self.store(Entries(self.sizes, list(columns), values))
 
     def store_sorted(self, columns: Sequence[Array], values: Array) -> None:
         order = packing.sorting_order(columns, self.sizes)
         self.store(Entries(self.sizes, [column[order] for column in columns], values[order]))
 
     def insert(self, place: list[int], value: object) -> None:
+        if not all(0 <= at < size for at, size in zip(place, self.sizes, strict=True)):
+            raise operand_error(f"the program inserts at {place}, in levels of sizes {self.sizes}")
         if self.is_all_dense:
             self.arrays[-1].reshape(self.sizes)[tuple(place)] = value
         else:
@@ -80,7 +88,7 @@ class Stored:
             if lvl_type.has_positions:
                 length = 2 * count if lvl_type.is_loose_compressed else count + 1
                 self.arrays.append(array_at(next(given), positions, (length,)).copy())
-                count = int(self.arrays[-1].max(initial=0))
+                count = _checked_end(self.arrays[-1], lvl_type)
             elif not lvl_type.is_singleton:
                 count *= lvl_type.n or self.sizes[level]
             if lvl_type.is_sparse and not lvl_type.is_singleton:
@@ -88,11 +96,49 @@ class Stored:
                 shape = count, ends.get(level, level + 1) - level
                 self.arrays += list(array_at(next(given), coordinates, shape).T.copy())
         self.arrays.append(array_at(next(given), self.dtype, (count,)).copy())
+        self._check_coordinates()
+
+    def _check_coordinates(self) -> None:
+        listed = packing.unpack(self.encoding, self.sizes, self.arrays)
+        listed.check_ranges()
+        if levels := _ordered_levels(self.encoding):
+            order = packing.sorting_order(listed.coordinates[:levels], self.sizes[:levels])
+            if (np.diff(order) < 0).any():
+                raise UnfitError("has coordinates out of order; sort them, or say 'nonordered'")
+        is_unique = all(level.unique for level in self.encoding.lvl_types)
+        if is_unique and len(packing.canonical(listed).values) < len(listed.values):
+            raise UnfitError("has repeated coordinates; sum them, or say 'nonunique'")
 
     def array(self, kind: FieldKind, level: int) -> Array:
         if not any(field[:2] == (kind, level) for field in storage_fields(self.encoding)):
             return np.empty(0, np.int64)
         return self.arrays[field_index(self.encoding, kind, level)]
+
+
+def _levels_to_sort(encoding: Encoding) -> int:
+    """How many, from the first. Only a last list that need not be ordered stays as it came."""
+    levels = encoding.lvl_types
+    count = next((n for n, level in enumerate(levels) if not level.ordered), len(levels))
+    return count if all(level.is_singleton for level in levels[count + 1 :]) else len(levels)
+
+
+def _ordered_levels(encoding: Encoding) -> int:
+    """How many, from the first, ascend together. Below a repeat, all but a singleton start anew."""
+    has_repeats = False
+    for count, level in enumerate(encoding.lvl_types):
+        if not level.ordered or (has_repeats and not level.is_singleton):
+            return count
+        has_repeats |= not level.unique
+    return encoding.lvl_rank
+
+
+def _checked_end(positions: Array, level: LevelType) -> int:
+    """How many coordinates the positions span."""
+    wide = packing.widen_indices(positions)
+    lengths = wide[1::2] - wide[::2] if level.is_loose_compressed else np.diff(wide)
+    if (wide < 0).any() or (lengths < 0).any():
+        raise UnfitError("has positions that are negative or go down")
+    return int(wide.max(initial=0))
 
 
 def new(
@@ -122,7 +168,10 @@ def new(
         tensor.store(packing.canonical(listed))
     elif action == Action.ASSEMBLE:
         singletons = sum(level.is_singleton for level in encoding.lvl_types)
-        tensor.assemble(words_at(source, len(storage_fields(encoding)) - singletons))
+        try:
+            tensor.assemble(words_at(source, len(storage_fields(encoding)) - singletons))
+        except UnfitError as problem:
+            raise problem.about("a tensor that the program assembles") from None
     else:
         tensor.store_inserted()
     return hold(tensor)
