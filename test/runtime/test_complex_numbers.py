@@ -62,7 +62,8 @@ def assert_close(actual, expected, z, w):
         size = np.nan_to_num(np.abs(expected), nan=0, posinf=0)
         tolerance = 200 * np.finfo(z.dtype).eps
         close = [
-            np.isclose(part(actual), part(expected), tolerance, tolerance * size, equal_nan=True)
+            np.isclose(part(actual), part(expected), tolerance, 0, equal_nan=True)
+            | (np.abs(part(actual) - part(expected)) <= tolerance * size)
             for part in (np.real, np.imag)
         ]
     wrong = np.flatnonzero(~(close[0] & close[1]))
