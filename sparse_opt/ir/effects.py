@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from sparse_opt.ir.core import Op
     from sparse_opt.ir.values import Value
 
+GUARDED = "sparse_opt.guarded"
+"""Marks an op that a check makes safe only where it stands, so that it stays in its loop."""
+
 
 class EffectKind(Enum):
     READ = "read"

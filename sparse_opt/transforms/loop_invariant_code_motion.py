@@ -6,7 +6,7 @@ from collections import deque
 from dataclasses import dataclass
 
 from sparse_opt.ir import Op, Region
-from sparse_opt.ir.effects import is_effect_free
+from sparse_opt.ir.effects import GUARDED, is_effect_free
 from sparse_opt.ir.traits import LOOP_LIKE, PURE, TERMINATOR
 from sparse_opt.passes import Pass
 from sparse_opt.transforms._pins import Pins
@@ -46,4 +46,6 @@ def _is_pure(op: Op) -> bool:
 
 
 def _is_speculatable(op: Op) -> bool:
+    if GUARDED in op.attributes:
+        return False
     return op.is_speculatable() and (PURE in op.traits or all(map(_is_speculatable, op.children())))

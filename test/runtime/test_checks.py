@@ -90,6 +90,24 @@ def test_a_loop_is_held_to_the_subscripts_that_it_reaches():
     f.refuses("step that is not positive", X, 0, 4, 0)
 
 
+@pytest.mark.parametrize("output", ["", "vector.print %s : f64"], ids=["quiet", "printing"])
+def test_an_invariant_subscript_counts_only_if_the_loop_runs(output):
+    body = STRIDED_SUM.replace(
+        "%e = tensor.extract %x[%i]", f"{output}\n%e = tensor.extract %x[%k]"
+    )
+    f = Checked("%x: !v, %k: index, %from: index, %to: index, %by: index", "f64", body)
+    f.gives(6, X, 2, 0, 2, 1)
+    f.gives(0, X, 2**40, 0, 0, 1)
+    f.refuses("'tensor.extract'", X, 2**40, 0, 2, 1)
+
+
+def test_a_kernel_without_elements_reads_nothing():
+    body = GATHER.replace("TYPE", "tensor<?xi64, #SV>").replace("cast %k", "cast %far")
+    f = Checked("%x: !v, %far: i64, %at: tensor<?xi64, #SV>, %out: !v", "!v", body)
+    f.gives([3, 3], X, 2, [1, 1], np.zeros(2))
+    f.gives([], X, 2**40, np.zeros(0, int), np.zeros(0))
+
+
 def test_a_subscript_that_a_branch_protects_is_no_error():
     body = """
     %size = tensor.dim %x, %c0 : !v

@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from sparse_opt.dialects import affine, arith, cf, linalg, tensor
-from sparse_opt.ir import Block, Builder, Op, Value, before, index
-from sparse_opt.ir.traits import RECURSIVE_EFFECTS
+from sparse_opt.ir import UNIT, Block, Builder, Op, Value, before, index
+from sparse_opt.ir.effects import GUARDED
+from sparse_opt.ir.traits import LOOP_LIKE, RECURSIVE_EFFECTS
 from sparse_opt.loops.kernels import is_kernel_loop
 from sparse_opt.storage.checking import all_of, in_all_lanes, require
 from sparse_opt.transforms.sparse_check_accesses.claims import Claim, at_ends, unproved
@@ -55,7 +56,16 @@ class Checker:
             self._floors[op.block] = place
 
     def builder(self) -> Builder:
+        """For a test just before the op."""
+        self._pin()
         return Builder(before(self.op), self.op.loc)
+
+    def _pin(self) -> None:
+        """In front of its loop the op would run before its check, or though the loop does not."""
+        op = self.op
+        is_repeated = _in_kernel(op) or any(LOOP_LIKE in o.traits for o in op.ancestors())
+        if is_repeated and op.is_speculatable():
+            op.attributes[GUARDED] = UNIT
 
     def equal(self, first: Polynomial, second: Polynomial, problem: str) -> None:
         difference = min(first - second, second - first, key=lambda number: number.terms)
@@ -68,7 +78,10 @@ class Checker:
         in_place: Callable[[Builder], Value] | None = None,
     ) -> None:
         """`in_place` builds a cheaper test of all the claims, for when they stay at the op."""
-        claims, anchor = self._open(claims, self.op), self.op
+        claims, anchor = unproved(self.facts, claims), self.op
+        if claims:
+            self._pin()
+        claims = self._open(claims, anchor)
         while claims and (outer := self._outside_parent(claims, anchor)) is not None:
             assert anchor.parent_op is not None
             anchor = anchor.parent_op
