@@ -58,6 +58,14 @@ class Access(NamedTuple):
     def searched_levels(self) -> list[int]:
         return [s.level for s in self.steps if s.move is Move.LOCATE and s.type.is_sparse]
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether each level has a loop that runs over it just as it is stored."""
+        levels = levels_of(self.value)
+        if levels.encoding.is_slice or levels.batch_rank or self.value.defined_by(tensor_ops.PadOp):
+            return False
+        return all((s.move, s.stride, s.offset) == (Move.VISIT, 1, 0) for s in self.steps)
+
     def step_of(self, loop: int) -> Step | None:
         """The step that follows the loop's index, if one does."""
         return next((s for s in self.steps if s.loop == loop and s.move is not Move.LOCATE), None)

@@ -140,6 +140,8 @@ def _reaches_all(subscript: AffineExpr, size: int, sizes: Sequence[int]) -> bool
 def _keeps_pattern(kernel: linalg.GenericOp, root: Expr, reads_inputs: bool) -> bool:
     """Whether the result has an entry exactly where the output has one."""
     number = len(kernel.inputs)
+    if not levels_of(kernel.operands[-1]).lvl_types[-1].unique:
+        return False  # An element may have several places.
     others = [value for n, value in enumerate(kernel.inputs) if root.reads(n)]
     if not root.reads(number) or is_total(build_lattice(root, 1 << number)):
         return False

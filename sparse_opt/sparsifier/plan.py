@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sparse_opt.dialects import linalg, sparse_tensor
 from sparse_opt.formats import encoding_of, is_sparse, levels_of
 from sparse_opt.ir import DYNAMIC, AffineDim, Op, TensorType
-from sparse_opt.sparsifier import body
+from sparse_opt.sparsifier import body, merging
 from sparse_opt.sparsifier.access import Access, Move, check_storage, plan_access
 from sparse_opt.sparsifier.declined import Declined, DeclineError, Reason
 from sparse_opt.sparsifier.expression import (
@@ -26,7 +26,8 @@ from sparse_opt.sparsifier.parallel import ParallelRules, Serial, Strategy
 SCHEDULED = "sorted"
 """The attribute by which sparse-reinterpret-map says that the loops are in their final order."""
 LEGALIZED = "legalized"
-"""A kernel with this unit attribute may visit absent entries, and search levels for them."""
+"""A kernel with this unit attribute may visit absent entries, and search levels for them. Its
+merges may seek, and share their inner loops."""
 
 MOST_CASES = 8192
 """How many copies of the body the loops of one kernel may hold."""
@@ -51,6 +52,14 @@ class Stage(NamedTuple):
     cases: tuple[Case, ...]
     starts_reduction: bool
     """Whether the output's element is carried through these loops and stored after them."""
+    seekers: tuple[int, ...] = ()
+    """The operands that jump ahead to the coordinates of the others."""
+    shares_loops: bool = False
+    """Whether there is one loop, which runs what is inside the first case for all of them."""
+
+    @property
+    def emitted_cases(self) -> tuple[Case, ...]:
+        return self.cases[:1] if self.shares_loops else self.cases
 
     @property
     def lattice(self) -> Lattice:
@@ -77,7 +86,7 @@ class Plan(NamedTuple):
         while pending:
             if stage := pending.pop():
                 yield stage
-                pending += [case.inner for case in reversed(stage.cases)]
+                pending += [case.inner for case in reversed(stage.emitted_cases)]
 
     @property
     def dense_loops(self) -> list[int]:
@@ -136,7 +145,9 @@ def _plan(kernel: linalg.GenericOp, strategy: Strategy, any_body: bool) -> Plan:
             accesses.append(Access(number, value, map.results, ()))
     plan = Plan(kernel, expression, tuple(accesses), sizes, output, None)
     rules = ParallelRules(strategy, accesses, output, len(sizes))
-    root, _ = _Stager(plan, rules).stage(expression, 0, reducing=False)
+    root, _ = _Stager(plan, rules, LEGALIZED in kernel.attributes).stage(
+        expression, 0, reducing=False
+    )
     return plan._replace(root=root)
 
 
@@ -159,6 +170,7 @@ def custom_reduction(expression: Expr, output: int) -> Apply | None:
 class _Stager(NamedTuple):
     plan: Plan
     rules: ParallelRules
+    is_legalized: bool
 
     def stage(self, expression: Expr, loop: int, *, reducing: bool) -> tuple[Stage | None, int]:
         """The stage, and how many copies of the body it holds."""
@@ -170,6 +182,13 @@ class _Stager(NamedTuple):
         reducing = reducing or starts_reduction
         lattice = self._lattice(expression, loop)
         self._check_order(lattice, loop)
+        accesses, count = self.plan.accesses, len(self.plan.sizes)
+        seekers = merging.seekers(accesses, lattice, loop) if self.is_legalized else ()
+        if self.is_legalized and merging.can_share_loops(accesses, lattice, loop, count):
+            inner, copies = self.stage(lattice[0].expression, loop + 1, reducing=reducing)
+            serial = self.rules.objection(loop, lattice[0], alone=False, reducing=reducing)
+            alike = tuple(Case(point, inner, serial) for point in lattice)
+            return Stage(loop, expression, alike, starts_reduction, seekers, True), copies
         cases, copies = [], 0
         for point in lattice:
             inner, inner_copies = self.stage(point.expression, loop + 1, reducing=reducing)
@@ -179,7 +198,7 @@ class _Stager(NamedTuple):
             alone = sum(map(point.covers, lattice)) == 1
             serial = self.rules.objection(loop, point, alone=alone, reducing=reducing)
             cases.append(Case(point, inner, serial))
-        return Stage(loop, expression, tuple(cases), starts_reduction), copies
+        return Stage(loop, expression, tuple(cases), starts_reduction, seekers), copies
 
     def _lattice(self, expression: Expr, loop: int) -> Lattice:
         output = self.plan.output

@@ -41,16 +41,20 @@ class Loops(NamedTuple):
         width = max(len(point.label) for point in points)
         for case, point in zip(stage.cases, points, strict=True):
             yield f"{indent}  {point.label:{width}} => {point.expression}"
-            if case.inner:
+            if case.inner and not stage.shares_loops:
                 yield from self._lines(case.inner, f"{indent}    ")
+        if stage.shares_loops and (inner := stage.cases[0].inner):
+            yield f"{indent}  each of these runs:"
+            yield from self._lines(inner, f"{indent}    ")
 
     def _figures(self, stage: Stage, where: str) -> Iterator[Lattice]:
         name = self.loops[stage.loop]
         points = [self._point(point) for point in stage.lattice]
         yield Lattice(f"Loop {name}{where}", points)
-        for case, point in zip(stage.cases, points, strict=True):
+        for case, point in zip(stage.emitted_cases, points, strict=False):
             if case.inner:
-                here = f", under {point.label} of {name}" if len(points) > 1 else ""
+                is_one_of = len(stage.emitted_cases) > 1
+                here = f", under {point.label} of {name}" if is_one_of else ""
                 yield from self._figures(case.inner, where + here)
 
     def _point(self, point: Point) -> LatticePoint:
@@ -71,7 +75,8 @@ class Loops(NamedTuple):
             return f"runs over every coordinate, and keeps pace with the entries of {names}"
         if len(tensors) > 1:
             verb = "intersects" if len(stage.cases) == 1 else "merges"
-            return f"{verb} the entries of {names}"
+            sought = listed([*map(self._label, stage.seekers)]) if stage.seekers else ""
+            return f"{verb} the entries of {names}{sought and f', and seeks in {sought}'}"
         step = self.plan.accesses[tensors[0]].step_of(stage.loop)
         assert step is not None
         return f"{_WINDOW_MOVES.get(step.move, 'runs over the entries of')} {names}"

@@ -10,8 +10,15 @@ from typing import NamedTuple, TypeAlias
 from sparse_opt.dialects import arith, scf
 from sparse_opt.dialects.scf.builders import Combiner
 from sparse_opt.ir import Attribute, Attributes, Builder, StringAttr, Value, end_of
-from sparse_opt.sparsifier.iterators.base import Cursor, DenseIterator, Iterator, SparseIterator
+from sparse_opt.sparsifier.iterators.base import (
+    Cursor,
+    DenseIterator,
+    Gap,
+    Iterator,
+    SparseIterator,
+)
 from sparse_opt.sparsifier.levels import Place
+from sparse_opt.sparsifier.levels.base import successor
 
 LOOP_TAG = "Emitted from"
 """The attribute by which later passes know these loops."""
@@ -39,6 +46,17 @@ Body: TypeAlias = Callable[[Iteration, Sequence[Value]], Sequence[Value]]
 """Builds one iteration: takes the carried values, and gives those for the next."""
 
 
+Cases: TypeAlias = Sequence[Sequence[int]]
+"""For each thing that a body does, the sparse iterators that have to be at the index."""
+
+_PAST_THE_END = -1
+"""Without a sign, it is greater than any coordinate."""
+
+
+def any_of(b: Builder, tests: Iterable[Value]) -> Value:
+    return reduce(partial(arith.ori, b), tests)
+
+
 def all_of(b: Builder, tests: Iterable[Value]) -> Value:
     return reduce(partial(arith.andi, b), tests)
 
@@ -54,8 +72,13 @@ class LoopSequence:
         attributes: Attributes | None = None,
         *,
         visits_all: bool = False,
+        seekers: Sequence[int] = (),
     ) -> None:
-        """With `visits_all`, the index takes every value, not only those that are stored."""
+        """With `visits_all`, the index takes every value, not only those that are stored.
+
+        The `seekers` skip the coordinates at which no case that needs them can apply.
+        """
+        self._seekers = seekers
         self._b = b
         self._sparse = {k: it for k, it in iterators.items() if isinstance(it, SparseIterator)}
         self._dense = {k: it for k, it in iterators.items() if isinstance(it, DenseIterator)}
@@ -63,10 +86,12 @@ class LoopSequence:
         self._attributes = attributes
         self._next_index = arith.index_constant(b, 0) if visits_all or not self._sparse else None
 
-    def loop(self, keys: Sequence[int], carried: Sequence[Value], body: Body) -> Sequence[Value]:
+    def loop(
+        self, keys: Sequence[int], carried: Sequence[Value], body: Body, cases: Cases = ()
+    ) -> Sequence[Value]:
         """A loop that ends when one of these iterators does. Gives what it carried."""
         if not self._is_counted(keys):
-            return self._merge(keys, carried, body)
+            return self._merge(keys, carried, body, cases)
         b, step = self._b, arith.index_constant(self._b, 1)
         first, end = self._range(keys)
         with scf.for_(b, first, end, step, carry=carried, attributes=self._attributes) as loop:
@@ -124,7 +149,9 @@ class LoopSequence:
         }
         return Iteration(index, places, coordinates)
 
-    def _merge(self, keys: Sequence[int], carried: Sequence[Value], body: Body) -> Sequence[Value]:
+    def _merge(
+        self, keys: Sequence[int], carried: Sequence[Value], body: Body, cases: Cases
+    ) -> Sequence[Value]:
         """Emits
 
         while all iterators have an entry:
@@ -148,16 +175,72 @@ class LoopSequence:
             iteration = self._iteration(keys, index, cursors, coordinates)
             results = body(iteration, values[users])
             one = arith.index_constant(b, 1)
-            states = [
-                value
-                for key, cursor in cursors.items()
-                for value in sparse[key].advance_if(b, cursor, iteration.is_at(b, [key])).state
-            ]
+            states = self._advanced(cursors, iteration, cases)
             loop.yield_(*states, *results, *(arith.addi(b, index, one) for _ in every_index))
         self._cursors.update(self._cursors_at(order, loop.results))
         if every_index:
             self._next_index = loop.results[-1]
         return loop.results[users]
+
+    def only_loop(self, carried: Sequence[Value], body: Body, cases: Cases) -> Sequence[Value]:
+        """One loop in place of the sequence, for a body that serves all cases. It emits
+
+        while the iterators of some case all have an entry:
+            index = the least of the coordinates, or else the next of all
+            if a case applies: body, with nothing under the iterators that are not at the index
+            advance those that are
+        """
+        b, sparse, keys = self._b, self._sparse, [*self._sparse]
+        states = [value for key in keys for value in self._cursors[key].state]
+        every_index = [self._next_index] if self._next_index else []
+        users = slice(len(states), len(states) + len(carried))
+        least_cases = [case for case in cases if not any({*other} < {*case} for other in cases)]
+        loop = scf.while_(b, [*states, *carried, *every_index], attributes=self._attributes)
+        with loop.before() as values:
+            cursors = self._cursors_at(keys, values)
+            if every_index:
+                goes_on = arith.cmpi(b, "ult", values[-1], sparse[keys[0]].extent(b))
+            else:
+                left = {key: sparse[key].has_entry(b, cursors[key]) for key in keys}
+                goes_on = any_of(b, (all_of(b, map(left.__getitem__, c)) for c in least_cases))
+            loop.condition(goes_on, values)
+        with loop.after() as values:
+            cursors, none = self._cursors_at(keys, values), arith.index_constant(b, _PAST_THE_END)
+            coordinates = {
+                key: sparse[key].with_entry(b, cursors[key], lambda found: [found], [none])[0]
+                for key in keys
+            }
+            index = values[-1] if every_index else least(b, coordinates.values())
+            iteration = self._iteration([*self._cursors], index, cursors, coordinates)
+            for key in keys:
+                is_absent = arith.cmpi(b, "ne", coordinates[key], index)
+                iteration.places[key] = iteration.places[key]._replace(in_padding=is_absent)
+            applies = Choice(
+                lambda: any_of(b, (iteration.is_at(b, case) for case in least_cases)),
+                lambda: body(iteration, values[users]),
+            )
+            results = first_that_holds(b, [applies], values[users])
+            states = self._advanced(cursors, iteration, cases)
+            loop.yield_(*states, *results, *(successor(b, index) for _ in every_index))
+        return loop.results[users]
+
+    def _advanced(
+        self, cursors: Mapping[int, Cursor], iteration: Iteration, cases: Cases
+    ) -> list[Value]:
+        """The states for the next iteration."""
+        b, states = self._b, list[Value]()
+        for key, cursor in cursors.items():
+            iterator, is_at = self._sparse[key], iteration.is_at(b, [key])
+            if key not in self._seekers:
+                states += iterator.advance_if(b, cursor, is_at).state
+                continue
+            partners = (
+                [iteration.coordinates[k] for k in c if k != key] for c in cases if key in c
+            )
+            target = least(b, [reduce(partial(arith.maxui, b), others) for others in partners])
+            gap = Gap(iteration.coordinates[key], target)
+            states += iterator.advance_towards(b, cursor, is_at, gap).state
+        return states
 
     def _cursors_at(self, keys: Sequence[int], values: Sequence[Value]) -> dict[int, Cursor]:
         remaining = iter(values)

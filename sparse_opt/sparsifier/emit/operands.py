@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sparse_opt.dialects import memref
+from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.formats import levels_of
 from sparse_opt.ir import ArrayAttr, Attribute, Builder, FloatAttr, IntegerAttr, Value
 from sparse_opt.sparsifier.access import Access
@@ -12,6 +12,8 @@ from sparse_opt.sparsifier.emit.scalars import subscript_value
 from sparse_opt.sparsifier.emit.state import Scope
 from sparse_opt.sparsifier.emit.tensors import OpenTensor
 from sparse_opt.sparsifier.iterators.base import Iterator
+from sparse_opt.sparsifier.levels.base import successor
+from sparse_opt.storage.filling import add
 
 
 class Operand:
@@ -39,15 +41,24 @@ class Operand:
             return memref.load(b, self.storage.values, self.subscripts(b, scope))
         levels = levels_of(self.access.value)
         # A dense last level stores zeros too, and a search may find nothing.
-        is_entry = (
-            levels.lvl_types[-1].is_sparse and not scope.places[self.access.tensor].in_padding
-        )
+        last, place = levels.lvl_types[-1], scope.places[self.access.tensor]
+        is_entry = last.is_sparse and last.unique and not place.in_padding
         if levels.encoding.explicit_val is not None and is_entry:
             return b.constant(_as_constant(levels.encoding.explicit_val), levels.element)
         return self._load_stored(b, scope)
 
     def _load_stored(self, b: Builder, scope: Scope) -> Value:
-        return self.storage.load(b, scope.places[self.access.tensor])
+        """A nonunique last level may have a run of values, of which the element is the sum."""
+        place = scope.places[self.access.tensor]
+        first, end = self.storage.load(b, place), place.segment_end
+        if place.position is None or end is None:
+            return first
+        if place.in_padding:
+            end = arith.select(b, place.in_padding, place.position, end)
+        with scf.for_(b, successor(b, place.position), end, carry=[first]) as loop:
+            value = memref.load(b, self.storage.values, [*place.batch, loop.index])
+            loop.yield_(add(b, loop.carried[0], value))
+        return loop.results[0]
 
 
 def _as_constant(number: Attribute) -> Attribute:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
-from sparse_opt.dialects import linalg, tensor
+from sparse_opt.dialects import linalg, memref, tensor
 from sparse_opt.dialects.shaped.sizes import as_value
 from sparse_opt.formats import BATCH
 from sparse_opt.ir import Builder, Value
@@ -23,7 +23,8 @@ from sparse_opt.sparsifier.emit.state import Carried, Scope
 from sparse_opt.sparsifier.emit.steps import LoopSizes, step_iterators
 from sparse_opt.sparsifier.expression import Expr
 from sparse_opt.sparsifier.iterators.base import DenseIterator, Iterator
-from sparse_opt.sparsifier.iterators.stored import over_level
+from sparse_opt.sparsifier.iterators.seeking import Bucketed, Seeking
+from sparse_opt.sparsifier.iterators.stored import Entries, over_level
 from sparse_opt.sparsifier.lattice import is_total
 from sparse_opt.sparsifier.levels import Place, make_level
 from sparse_opt.sparsifier.parallel import as_accumulation
@@ -49,11 +50,31 @@ class ScfNest(Nest):
             for number, operand in self.operands.items()
             if operand.access.steps
         }
+        self._tables: list[Value] = []
+        for number, loop in dict.fromkeys((n, s.loop) for s in plan.stages() for n in s.seekers):
+            step = plan.accesses[number].step_of(loop)
+            assert step is not None
+            levels[number][step.level] = self._seeking(levels[number][step.level], step)
         self._iterators: dict[tuple[int, Step], Iterator] = {
             (number, step): wrap(iterator)
             for number, plain in levels.items()
             for step, iterator in step_iterators(b, plan.accesses[number], plain, sizes).items()
         }
+
+    def _seeking(self, iterator: Iterator, step: Step) -> Iterator:
+        if not isinstance(iterator, Entries):
+            return iterator
+        if step.level:
+            return Seeking(iterator.level)
+        bucketed = Bucketed(self.b, iterator.level)
+        self._tables.append(bucketed.starts)
+        return bucketed
+
+    def emit(self) -> Value:
+        result = super().emit()
+        for table in self._tables:
+            memref.dealloc(self.b, table)
+        return result
 
     def outermost_scope(self) -> Scope:
         return self._locate(BEFORE_LOOPS, self.operands, super().outermost_scope())
@@ -90,11 +111,19 @@ class ScfNest(Nest):
             for key, iterator in iterators.items()
         }
         tag = emitted_from(linalg.GenericOp.name)
-        sequence = LoopSequence(self.b, iterators, cursors, tag, visits_all=is_total(stage.lattice))
+        visits_all = is_total(stage.lattice)
+        sequence = LoopSequence(
+            self.b, iterators, cursors, tag, visits_all=visits_all, seekers=stage.seekers
+        )
+        if stage.shares_loops:
+            body = partial(self._body, stage, stage.cases[0], scope, carried)
+            cases = [point.tensors for point in stage.lattice]
+            return carried.with_values(sequence.only_loop(carried.values, body, cases))
         for leader, keys in zip(stage.cases, led, strict=True):
             if leader.serial:
                 body = partial(self._body, stage, leader, scope, carried)
-                values = sequence.loop([*keys], carried.values, body)
+                cases = [case.point.tensors for case in stage.covered_by(leader)]
+                values = sequence.loop([*keys], carried.values, body, cases)
             else:
                 values = self._parallel_loop(sequence, [*keys], stage, leader, scope, carried)
             carried = carried.with_values(values)
@@ -119,7 +148,7 @@ class ScfNest(Nest):
         def run(case: Case) -> Sequence[Value]:
             return self.case(case, scope, carried).values
 
-        if len(cases) == 1 and self._always_applies(stage.loop, leader):
+        if stage.shares_loops or (len(cases) == 1 and self._always_applies(stage.loop, leader)):
             return run(leader)
         choices = (
             Choice(partial(iteration.is_at, self.b, case.point.tensors), partial(run, case))

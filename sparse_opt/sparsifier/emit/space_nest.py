@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sparse_opt.dialects import linalg, sparse_tensor, tensor
+from sparse_opt.dialects import linalg, sparse_tensor
 from sparse_opt.formats import levels_of
 from sparse_opt.ir import Builder, Value, end_of
-from sparse_opt.sparsifier.access import Access, Move, Step
+from sparse_opt.sparsifier.access import Access, Step
 from sparse_opt.sparsifier.emit.loops import emitted_from
 from sparse_opt.sparsifier.emit.nest import Nest
 from sparse_opt.sparsifier.emit.operands import Operand
@@ -21,9 +21,11 @@ def fits_spaces(plan: Plan) -> bool:
     """Whether each loop runs over one level, or over sparse levels only, as they are stored."""
     if not plan.output.inserts and plan.accesses[plan.output.tensor].has_encoding:
         return False
-    if not all(_is_plain(access) for access in plan.accesses if access.has_encoding):
+    if not all(a.is_plain and _has_one_value(a) for a in plan.accesses if a.has_encoding):
         return False
     for stage in plan.stages():
+        if stage.seekers or stage.shares_loops:
+            return False
         steps = _steps(plan, stage)
         is_sparse = all(step.type.is_sparse for step in steps.values())
         if not (steps and not is_total(stage.lattice) if is_sparse else len(steps) == 1):
@@ -31,11 +33,9 @@ def fits_spaces(plan: Plan) -> bool:
     return True
 
 
-def _is_plain(access: Access) -> bool:
-    levels = levels_of(access.value)
-    if levels.encoding.is_slice or levels.batch_rank or access.value.defined_by(tensor.PadOp):
-        return False
-    return all((s.move, s.stride, s.offset) == (Move.VISIT, 1, 0) for s in access.steps)
+def _has_one_value(access: Access) -> bool:
+    """An iterator gives only the first of a run of equal coordinates."""
+    return levels_of(access.value).lvl_types[-1].unique
 
 
 def _steps(plan: Plan, stage: Stage) -> dict[int, Step]:

@@ -23,6 +23,13 @@ class Cursor(NamedTuple):
         return Cursor(tuple(state), self.bounds, self.parent)
 
 
+class Gap(NamedTuple):
+    """The coordinates from a cursor's own up to one that may be needed. It may be empty."""
+
+    own: Value
+    target: Value
+
+
 class Precedence(IntEnum):
     """A loop over several iterators carries and tests the higher ones first."""
 
@@ -78,6 +85,10 @@ class SparseIterator(_Iterator):
         with branch.then():
             branch.yield_(*self.advance(b, cursor).state)
         return cursor.at(branch.results)
+
+    def advance_towards(self, b: Builder, cursor: Cursor, is_at: Value, gap: Gap) -> Cursor:
+        """As `advance_if`, but free to skip the coordinates in the gap."""
+        return self.advance_if(b, cursor, is_at)
 
     def with_entry(
         self,

@@ -1,0 +1,85 @@
+"""Iterators that can jump ahead in an ordered level whose coordinates are unique."""
+
+from __future__ import annotations
+
+from sparse_opt.dialects import arith, math, memref, scf
+from sparse_opt.ir import DYNAMIC, Builder, MemRefType, Value, i64, index
+from sparse_opt.sparsifier.iterators.base import Cursor, Gap
+from sparse_opt.sparsifier.iterators.searched import bisect
+from sparse_opt.sparsifier.iterators.stored import Entries
+from sparse_opt.sparsifier.levels import Place, SparseLevel
+from sparse_opt.sparsifier.levels.base import successor
+
+_MOST_STEPS = 16
+
+
+class Seeking(Entries):
+    """Bisects the entries that are left."""
+
+    def advance_towards(self, b: Builder, cursor: Cursor, is_at: Value, gap: Gap) -> Cursor:
+        lags = scf.if_(b, self._should_jump(b, cursor, gap), [index])
+        with lags.then():
+            among = self._candidates(b, cursor, gap)
+            lags.yield_(bisect(b, self.level, cursor.parent, among, "ult", gap.target))
+        with lags.otherwise():
+            lags.yield_(*self.advance_if(b, cursor, is_at).state)
+        return cursor.at(lags.results)
+
+    def _should_jump(self, b: Builder, cursor: Cursor, gap: Gap) -> Value:
+        """A few steps cost less than a search, and than a branch that is hard to predict."""
+        ahead = arith.addi(b, cursor.state[0], arith.index_constant(b, _MOST_STEPS))
+        return self.entry_satisfies(
+            b, cursor.at([ahead]), lambda coordinate: arith.cmpi(b, "ult", coordinate, gap.target)
+        )
+
+    def _candidates(self, b: Builder, cursor: Cursor, gap: Gap) -> tuple[Value, Value]:
+        """Each step gains a coordinate at least, so a near target is found at once."""
+        (position,), (end,) = cursor.state, cursor.bounds
+        steps = arith.minui(b, arith.subi(b, gap.target, gap.own), arith.subi(b, end, position))
+        return successor(b, position), arith.addi(b, position, steps)
+
+
+class Bucketed(Seeking):
+    """For a first level. A table with about a bucket for each entry tells where to look.
+
+    coordinates    1  2  9  14       a bucket holds those with the same `coordinate >> 2`
+    starts         0  2  2  3  4
+    """
+
+    def __init__(self, b: Builder, level: SparseLevel) -> None:
+        super().__init__(level)
+        first, end = level.entries(b, Place())
+        room = arith.minui(b, successor(b, arith.subi(b, end, first)), level.size)
+        spare = arith.subi(b, _leading_zeros(b, room), _leading_zeros(b, level.size))
+        self._shift = arith.index_cast(b, spare, index)
+        self._last = arith.shrui(b, level.size, self._shift)
+        count = successor(b, successor(b, self._last))
+        self.starts = memref.alloc(b, MemRefType((DYNAMIC,), index), [count])
+        """To be freed after the loops."""
+        with scf.for_(b, arith.index_constant(b, 0), count, carry=[first]) as loop:
+            start = self._first_from(b, Cursor(tuple(loop.carried), (end,), Place()), loop.index)
+            memref.store(b, start, self.starts, [loop.index])
+            loop.yield_(start)
+
+    def _first_from(self, b: Builder, cursor: Cursor, bucket: Value) -> Value:
+        def is_early(coordinate: Value) -> Value:
+            return arith.cmpi(b, "ult", arith.shrui(b, coordinate, self._shift), bucket)
+
+        walk = scf.while_(b, cursor.state)
+        with walk.before() as state:
+            walk.condition(self.entry_satisfies(b, cursor.at(state), is_early), state)
+        with walk.after() as (position,):
+            walk.yield_(successor(b, position))
+        return walk.results[0]
+
+    def _should_jump(self, b: Builder, cursor: Cursor, gap: Gap) -> Value:
+        return arith.cmpi(b, "ult", gap.own, gap.target)
+
+    def _candidates(self, b: Builder, cursor: Cursor, gap: Gap) -> tuple[Value, Value]:
+        bucket = arith.minui(b, arith.shrui(b, gap.target, self._shift), self._last)
+        first, end = (memref.load(b, self.starts, [n]) for n in (bucket, successor(b, bucket)))
+        return arith.maxui(b, first, successor(b, cursor.state[0])), end
+
+
+def _leading_zeros(b: Builder, number: Value) -> Value:
+    return math.ctlz(b, arith.index_cast(b, number, i64))
