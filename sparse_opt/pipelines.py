@@ -76,7 +76,11 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
     def steps(self) -> Iterator[Step]:
         yield named_pass("sparse-keep-promises", enable_runtime_library=self.enable_runtime_library)
         yield named_pass("pre-sparsification-rewrite")
-        yield named_pass("sparse-legalize", reorder_products=self.optimize)
+        yield named_pass(
+            "sparse-legalize",
+            reorder_products=self.optimize,
+            follow_entries=self.optimize,
+        )
         yield on_functions(named_pass("empty-tensor-to-alloc-tensor"))
         yield named_pass("sparse-copy-insertion")
         yield from self._to_loops()

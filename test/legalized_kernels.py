@@ -10,7 +10,8 @@ from sparse_opt.ir.diagnostics import reporting_to
 from sparse_opt.notation.formats import encoding_named
 
 TO_LOOPS = (
-    "pre-sparsification-rewrite,sparse-legalize{{reorder-products={reorder}}},"
+    "pre-sparsification-rewrite,"
+    "sparse-legalize{{reorder-products={optimize} follow-entries={optimize}}},"
     "empty-tensor-to-alloc-tensor,sparse-copy-insertion,sparse-reinterpret-map,"
     "sparsification{{{options}}}"
 )
@@ -72,16 +73,16 @@ func.func @main({", ".join(parameters)}) -> {types[-1]} {{
 }}"""
 
 
-def to_loops(text, *, reorder=True, options=""):
+def to_loops(text, *, optimize=True, options=""):
     module, said = sparse_opt.parse(text), []
     with reporting_to(said.append):
-        sparse_opt.run_pipeline(module, TO_LOOPS.format(reorder=int(reorder), options=options))
+        sparse_opt.run_pipeline(module, TO_LOOPS.format(optimize=int(optimize), options=options))
     assert all(diagnostic.severity == "remark" for diagnostic in said), said
     return module
 
 
-def result_of(module, arguments, **limits):
-    return interpret(module, "main", arguments, **limits).results[0]
+def result_of(module, arguments):
+    return interpret(module, "main", arguments).results[0]
 
 
 def dense(result):

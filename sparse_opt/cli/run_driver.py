@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any
 
 from sparse_opt.api import parse
@@ -17,7 +18,7 @@ from sparse_opt.cli.run_flags import Settings
 from sparse_opt.cli.run_results import check_paths, check_results, deliver_results
 from sparse_opt.ir.diagnostics import reporting_to
 from sparse_opt.ir.locations import Source
-from sparse_opt.runtime.kernel import Function, Kernel
+from sparse_opt.runtime.kernel import Kernel
 
 
 def _show(message: object) -> None:
@@ -30,8 +31,7 @@ def run(settings: Settings, line: CommandLine) -> None:
         source = read_source(settings.file)
     with reporting_to(_show):
         start = time.perf_counter()
-        function, guard = _prepare(source, settings, line)
-        kernel = Kernel(function)
+        kernel, guard = _prepare(source, settings, line)
         compile_time = time.perf_counter() - start
         check_results(kernel.result_types, settings, line)
         arguments = read_arguments(kernel.signature, settings, line)
@@ -45,18 +45,19 @@ def run(settings: Settings, line: CommandLine) -> None:
 
 def _prepare(
     source: Source, settings: Settings, line: CommandLine
-) -> tuple[Function, AbstractContextManager[object]]:
-    """The function, and the context to call it in. Each way imports only what it needs."""
+) -> tuple[Kernel, AbstractContextManager[object]]:
+    """The kernel, and the context to call it in. Each way imports only what it needs."""
     if settings.interpret:
         from sparse_opt.runtime.interpreted import InterpretedFunction  # noqa: PLC0415
 
-        return InterpretedFunction(
-            parse(source.text, name=source.name), settings.entry
-        ), nullcontext()
+        module = parse(source.text, name=source.name)
+        return Kernel(InterpretedFunction(module, settings.entry)), nullcontext()
     from sparse_opt.cli.run_native import compile_function  # noqa: PLC0415
     from sparse_opt.runtime.native.faults import exiting_on_faults  # noqa: PLC0415
 
-    return compile_function(source, settings, line), exiting_on_faults(source.name)
+    function = partial(compile_function, source, settings, line)
+    kernel = Kernel(function(), for_long_dimensions=partial(function, long_dimensions=True))
+    return kernel, exiting_on_faults(source.name)
 
 
 def _call(kernel: Kernel, arguments: Sequence[Any], count: int) -> tuple[Any, list[float]]:

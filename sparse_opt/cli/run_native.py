@@ -17,13 +17,16 @@ from sparse_opt.runtime.native.function import NativeFunction
 _LLVM_LIBRARY = re.compile(r"(lib)?mlir_(c_runner|runner|float16|apfloat)_\w+\b|libomp\b")
 
 
-def compile_function(source: Source, settings: Settings, line: CommandLine) -> NativeFunction:
+def compile_function(
+    source: Source, settings: Settings, line: CommandLine, *, long_dimensions: bool = False
+) -> NativeFunction:
     options = Options(
         settings.entry,
         thread_count(settings.threads),
         settings.sparsifier,
         settings.level,
         frees_temporaries=settings.repeat is not None,
+        long_dimensions=long_dimensions,
     )
     compiled = compile_source(source, options, use_disk=not settings.no_cache)
     return NativeFunction(compiled, options.threads, _libraries(settings.shared_libs, line))

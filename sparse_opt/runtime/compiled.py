@@ -26,6 +26,8 @@ class Options(NamedTuple):
     """How hard LLVM optimises. By default, as hard as the size of the program allows."""
     frees_temporaries: bool = True
     """Whether the end of a call frees what the program has not."""
+    long_dimensions: bool = False
+    """Whether the sparse arguments may have dimensions that are too long for a workspace."""
 
 
 class Compiled(NamedTuple):

@@ -7,7 +7,9 @@ from itertools import islice
 
 from sparse_opt.dialects import func, memref
 from sparse_opt.formats import encoding_of, storage_fields
+from sparse_opt.formats.long_dimensions import ALL_SHORT
 from sparse_opt.ir import (
+    UNIT,
     Builder,
     Diagnostic,
     MemRefType,
@@ -69,6 +71,8 @@ def _compile(source: Source, options: Options) -> Compiled:
     verify(module)
     signature = signature_of(find_entry(module, options.entry))
     _keep_only(module, signature.name)
+    if not options.long_dimensions and any(encoding_of(p.type) for p in signature.parameters):
+        module.attributes[ALL_SHORT] = UNIT
     index_checks = IndexChecks(signature, pipeline)
     _run(module, list(pipeline.to_buffers()), index_checks)
 

@@ -5,14 +5,16 @@ from __future__ import annotations
 import operator
 import os
 import re
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, cast
 
 import numpy as np
 
 from sparse_opt.api import source_of
+from sparse_opt.formats import is_sparse
+from sparse_opt.formats.long_dimensions import SHORT_DIMENSION, is_long
 from sparse_opt.ir import MemRefType, Op, SparseOptError
 from sparse_opt.runtime.compiled import Options, available_cores, compile_source
 from sparse_opt.runtime.data.elements import Array, address_of
@@ -55,11 +57,19 @@ class Kernel:
     argument is updated in place. A function without results returns the memrefs that it writes.
     """
 
-    def __init__(self, function: Function, recipe: _Recipe | None = None) -> None:
+    def __init__(
+        self,
+        function: Function,
+        recipe: _Recipe | None = None,
+        for_long_dimensions: Callable[[], Function] | None = None,
+    ) -> None:
+        """Few calls need the larger code for long dimensions, so the first of them compiles it."""
+        self._long = for_long_dimensions and lru_cache(lambda: Kernel(for_long_dimensions()))
         self.signature = signature = function.signature
         self._function = function
         self._recipe = recipe
         self._acceptor = Acceptor(signature)
+        self._sparse = [n for n, p in enumerate(signature.parameters) if is_sparse(p.type)]
         self._checked_late = [
             number
             for number, parameter in enumerate(signature.parameters)
@@ -85,6 +95,9 @@ class Kernel:
 
     def __call__(self, *arguments: Any, out: Any = None) -> Any:
         operands = self._acceptor.accept(arguments)
+        for number in self._sparse:
+            if max(operands[number].shape) > SHORT_DIMENSION and self._long and _is_long(operands):
+                return self._long()(*arguments, out=out)
         targets = () if out is None else self._outputs.check(out)
         try:
             results = self._run(operands, targets)
@@ -145,6 +158,14 @@ class Kernel:
             raise
 
 
+def _is_long(operands: Sequence[Operand]) -> bool:
+    """Whether some dimension is far longer than all that the operands store."""
+    sparse = [operand for operand in operands if isinstance(operand, SparseTensor)]
+    arrays = [operand for operand in operands if not isinstance(operand, SparseTensor)]
+    arrays += [max(tensor.arrays, key=np.size) for tensor in sparse]
+    return is_long(max(max(tensor.shape) for tensor in sparse), sum(a.size for a in arrays))
+
+
 def compile(
     source: str | bytes | os.PathLike[str] | Op,
     entry: str | None = None,
@@ -185,9 +206,12 @@ def _follow(recipe: _Recipe) -> Kernel:
 def _load(recipe: _Recipe, threads: int) -> Kernel:
     from sparse_opt.runtime.native.function import NativeFunction  # noqa: PLC0415 - llvmlite
 
-    options = Options(recipe.entry, threads, recipe.options)
-    compiled = compile_source(source_of(recipe.text, recipe.name), options, use_disk=recipe.cache)
-    return Kernel(NativeFunction(compiled, threads), recipe)
+    def function(long_dimensions: bool = False) -> Function:
+        options = Options(recipe.entry, threads, recipe.options, long_dimensions=long_dimensions)
+        source = source_of(recipe.text, recipe.name)
+        return NativeFunction(compile_source(source, options, use_disk=recipe.cache), threads)
+
+    return Kernel(function(), recipe, partial(function, long_dimensions=True))
 
 
 _remembered = lru_cache(_KERNELS_IN_MEMORY)(_load)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from sparse_opt.dialects import linalg, tensor
+from sparse_opt.dialects import linalg, sparse_tensor, tensor
 from sparse_opt.formats import is_sparse
 from sparse_opt.ir import Op, before
 from sparse_opt.passes import Pass, option
-from sparse_opt.transforms.sparse_legalize import kernels, tensor_ops
+from sparse_opt.transforms.sparse_legalize import high_ranks, kernels, tensor_ops
 from sparse_opt.transforms.sparse_legalize.legalizer import Change, Goals, Kind, Legalizer
 
 __all__ = ["Change", "Goals", "Kind", "SparseLegalize", "legalize"]
@@ -28,13 +28,17 @@ class SparseLegalize(Pass, anchor="builtin.module"):
         "Also rewrite the products of sparse tensors that compile already, but may pair all rows "
         "of one with all of another, as CSR times CSC does.",
     )
+    follow_entries: bool = option(
+        False,
+        "Also rewrite the kernels that compile already, but step through a whole operand again "
+        "and again, allocate by a dimension, or take long to compile at a high rank.",
+    )
     enable_runtime_library: bool = option(
         False, "Also rewrite the copies of sparse tensors, which mlir-opt's library route refuses."
     )
 
     def run(self, op: Op) -> None:
-        for_library = self.enable_runtime_library
-        legalize(op, Goals(reorder_products=self.reorder_products, for_library=for_library))
+        legalize(op, Goals(self.reorder_products, self.enable_runtime_library, self.follow_entries))
 
 
 def legalize(root: Op, goals: Goals | None = None) -> list[Change]:
@@ -46,6 +50,10 @@ def legalize(root: Op, goals: Goals | None = None) -> list[Change]:
         b.pending.append(op)
         while b.pending:
             _legalize_op(b.pending.popleft(), b)
+    for op in root.find_all(sparse_tensor.ConvertOp) if b.goals.follow_entries else ():
+        if high_ranks.is_deep(op.dest.type) and op.source.type is not op.dest.type:
+            b.point, b.loc = before(op), op.loc
+            high_ranks.convert_through_list(op, b)
     return b.changes
 
 

@@ -7,7 +7,7 @@ from functools import partial, reduce
 
 from sparse_opt.dialects import arith, linalg, scf, sparse_tensor, tensor
 from sparse_opt.formats import has_sparse_level
-from sparse_opt.ir import UNIT, Block, Builder, Region, Value, end_of, i1
+from sparse_opt.ir import UNIT, Block, Builder, IntegerType, Region, Value, end_of
 from sparse_opt.sparsifier.at_zero import SEMIRING_OPS
 from sparse_opt.sparsifier.body import read_body
 from sparse_opt.sparsifier.expression import is_element
@@ -17,7 +17,15 @@ from sparse_opt.sparsifier.plan import LEGALIZED
 from sparse_opt.transforms.sparse_legalize.at_absence import Absence, has_pure_body, is_zero
 from sparse_opt.transforms.sparse_legalize.folds import apply, find_fold
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind
-from sparse_opt.transforms.sparse_legalize.parts import Body, Parts, Source, empty_like
+from sparse_opt.transforms.sparse_legalize.parts import (
+    Body,
+    Parts,
+    Source,
+    empty_like,
+    plain_encoding,
+)
+
+_FLOAT_PRODUCTS = ("arith.mulf", "complex.mul", "math.fma")
 
 
 def if_stored(b: Builder, element: Value, compute: Callable[[], Value]) -> Value:
@@ -82,13 +90,39 @@ def _idle_at(parts: Parts, value: Value, absent: Sequence[Value]) -> bool:
     return is_zero(known) and not overwrites
 
 
-def _build_guarded(parts: Parts, needed: Sequence[Value], *, every: bool) -> Value:
-    """The kernel, run only where every one of these elements is stored, or else any one."""
+def _products_of_absent(parts: Parts, root: Value, stored: Sequence[Value]) -> list[Value]:
+    """The float products in `root` that may have an absent factor while these are stored."""
+    return [
+        value
+        for value in parts.needs(root)
+        if value.op
+        and value.op.name in _FLOAT_PRODUCTS
+        and any(element not in stored for element in parts.sparse_inputs(value))
+    ]
+
+
+def leave_out(body: Body, root: Value, absent: Sequence[Value]) -> None:
+    """Makes `body[root]` what it is where these elements are absent."""
+    parts = body.parts
+    known = Absence(parts.kernel, absent, parts.b.symbols)
+    for value in parts.needs(root):
+        if is_zero(known[value]) and any(element in absent for element in parts.elements(value)):
+            body.values[value] = arith.zero(parts.b, value.type)
+
+
+def _build_guarded(
+    parts: Parts, needed: Sequence[Value], *, every: bool, also: Source | None = None
+) -> Value:
+    """The kernel, run only where every one of these elements is stored, or else any one. The
+    element of `also` counts as one of them."""
     b, (value, finish) = parts.b, _guarded_part(parts)
 
     def compute(body: Body) -> Value:
         body.accumulating()
-        tested = [body[element] for element in needed]
+        is_each_stored = every or (len(needed) == 1 and not also)
+        for product in _products_of_absent(parts, value, needed if is_each_stored else ()):
+            body[product]  # Behind the guard an absent factor would be an ordinary zero.
+        tested = [body[element] for element in needed] + ([body.read(also)] if also else [])
         if len(tested) > 1:
             marks = [if_stored(b, e, lambda: arith.bool_constant(b, True)) for e in tested]
             tested = [reduce(partial(arith.andi if every else arith.ori, b), marks)]
@@ -119,12 +153,15 @@ def skip_absent_entries(parts: Parts) -> bool:
 
 
 def skip_if_zero_at_run_time(parts: Parts) -> bool:
-    """`A(i, j) / d(i)` is zero where `A` is absent, unless `d` holds a zero or a NaN. Finding that
-    out takes a loop over `d` alone."""
+    """`A(i, j) / d(i)` is zero where `A` is absent, but in the rows where `d` holds a zero or a
+    NaN. Listing those takes a loop over `d` alone."""
     b, (value, _) = parts.b, _guarded_part(parts)
     sparse = parts.sparse_inputs(value)
     if not (sparse and _can_guard(parts)) or parts.accumulator in parts.elements(value):
         return False
+    if not isinstance(Absence(parts.kernel, sparse, b.symbols)[value], Value):
+        most = max(len(parts.sources[element].loops) for element in sparse)
+        sparse = [element for element in sparse if len(parts.sources[element].loops) == most]
     known, loops = Absence(parts.kernel, sparse, b.symbols)[value], parts.loops_of(value, sparse)
     overwrites = parts.reduction_loops and value is parts.kernel.yielded[0]
     if not isinstance(known, Value) or overwrites or len(loops) >= parts.kernel.loop_count:
@@ -133,31 +170,37 @@ def skip_if_zero_at_run_time(parts: Parts) -> bool:
         return False
     reason = "visits the absent entries too if, at run time, its other inputs make them nonzero"
     b.record_dense(parts.kernel, Kind.DENSE_LOOP, reason)
-    branch = scf.if_(b, _is_ever_nonzero(parts, value, sparse, loops), parts.kernel.result_types)
+    exceptions = _where_nonzero(parts, value, sparse, sorted(loops))
+    found = sparse_tensor.number_of_entries if loops else tensor.extract
+    branch = scf.if_(b, arith.is_nonzero(b, found(b, exceptions.tensor)), parts.kernel.result_types)
     with branch.then():
-        branch.yield_(_build_dense(parts))
+        if loops:
+            branch.yield_(_build_guarded(parts, sparse, every=False, also=exceptions))
+        else:
+            branch.yield_(_build_dense(parts))
     with branch.otherwise():
         branch.yield_(_build_guarded(parts, sparse, every=False))
+    b.free(exceptions.tensor)
     b.replace(parts.kernel, branch.results)
     return True
 
 
-def _is_ever_nonzero(
+def _where_nonzero(
     parts: Parts, value: Value, absent: Sequence[Value], loops: Sequence[int]
-) -> Value:
-    b = parts.b
+) -> Source:
+    """A tensor over `loops` with a one where `value` is not zero although these are absent."""
+    b, flag = parts.b, IntegerType(8)
 
     def compute(body: Body) -> Value:
-        body.values.update((element, arith.zero(b, element.type)) for element in absent)
-        return arith.ori(b, body.accumulator, arith.is_nonzero(b, body[value]))
+        leave_out(body, value, absent)
+        marked = arith.cast(b, arith.is_nonzero(b, body[value]), flag)
+        return _without_zeros(b, marked) if loops else marked
 
-    flag = parts.over([], i1, None)
-    cleared = flag._replace(tensor=linalg.fill(b, arith.bool_constant(b, False), flag.tensor))
+    empty = parts.over(
+        loops, flag, plain_encoding(range(len(loops)), dense_first=False) if loops else None
+    )
     # Folding those zeros away may leave a body that plain sparsification declines.
-    found = parts.build(cleared, compute, loops, legalized=True)
-    answer = tensor.extract(b, found)
-    b.free(found)
-    return answer
+    return empty._replace(tensor=parts.build(empty, compute, loops, legalized=True))
 
 
 def _build_dense(parts: Parts) -> Value:

@@ -8,26 +8,32 @@ from __future__ import annotations
 from sparse_opt.dialects import linalg
 from sparse_opt.sparsifier.body import check_body, check_stays_sparse, read_body
 from sparse_opt.sparsifier.declined import Declined, DeclineError, Reason
+from sparse_opt.sparsifier.output import Mode
 from sparse_opt.sparsifier.plan import LEGALIZED, is_sparse_kernel
 from sparse_opt.transforms.sparse_legalize import (
     bodies,
     dense,
     folds,
+    high_ranks,
     orders,
     outputs,
     reductions,
+    renumbering,
+    repeats,
     splitting,
 )
 from sparse_opt.transforms.sparse_legalize.at_absence import is_pure
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
-from sparse_opt.transforms.sparse_legalize.parts import Parts
+from sparse_opt.transforms.sparse_legalize.parts import Parts, empty_like
 from sparse_opt.transforms.sparse_legalize.presence import without_semiring_ops
 from sparse_opt.transforms.sparse_legalize.tensor_ops import refuse_symbols
-from sparse_opt.transforms.sparse_legalize.trial import obstacle
+from sparse_opt.transforms.sparse_legalize.trial import Forecast, forecast
 
 _MOST_GUARDED = 8
 """Sparse inputs times loops."""
 _OUT_OF_ORDER = Declined(Reason.LOOP_ORDER, "its reduction depends on the order of the loops")
+_COSTLY_COPY = Declined(Reason.LOOP_ORDER, "a transposed copy needs other levels")
+_REPEATS_IN_PLACE = Declined(Reason.OUTPUT_NOT_EMPTY, "it may store a coordinate twice")
 
 
 def legalize_kernel(op: linalg.StructuredOp, b: Legalizer) -> None:
@@ -52,19 +58,66 @@ def _legalize_generic(op: linalg.GenericOp, b: Legalizer) -> None:
         return
     if reductions.undo_zero_filling(parts):
         return
-    declined = obstacle(op)
-    if op not in b.arranged and folds.depends_on_order(parts):
-        declined = declined or _OUT_OF_ORDER
-    if declined is None:
-        if b.goals.reorder_products and op not in b.arranged and orders.may_pair_all_rows(parts):
-            orders.arrange(parts)
+    if b.goals.follow_entries and _shorten_dense_sum(parts):
+        return
+    outlook = _outlook(parts)
+    if isinstance(outlook, Forecast):
+        _refine(parts, outlook)
         return
     try:
-        _rewrite(parts, declined)
+        _rewrite(parts, outlook)
     except DeclineError as refusal:
         too_large = refusal.declined.reason is Reason.TOO_LARGE
         if not (too_large and splitting.split_expression(parts)):
             dense.run_kernel_densely(op, b, refusal.declined.reason.value)
+
+
+def _shorten_dense_sum(parts: Parts) -> bool:
+    """Rewrites a sum such as that of `(a - mean)²`, which compiles into dense loops as it is."""
+    kernel = parts.kernel
+    if LEGALIZED in kernel.attributes or kernel in parts.b.arranged or not parts.reduction_loops:
+        return False
+    try:
+        is_dense = _has_ordinary_body(kernel) and bodies.visits_absent_entries(parts)
+    except DeclineError:  # Too large a lattice, which is split first.
+        return False
+    return is_dense and reductions.count_absent_entries(parts)
+
+
+def _outlook(parts: Parts) -> Forecast | Declined:
+    """Sparsification takes some kernels for which its loops would be wrong."""
+    found = forecast(parts.kernel, parts.b.fears_long_dimensions)
+    if isinstance(found, Declined):
+        return found
+    if parts.kernel not in parts.b.arranged and folds.depends_on_order(parts):
+        return _OUT_OF_ORDER
+    if found.mode is Mode.IN_PLACE and repeats.changes_repeats_in_place(parts):
+        return _REPEATS_IN_PLACE
+    if found.makes_costly_copy and parts.b.goals.follow_entries:
+        return _COSTLY_COPY
+    return found
+
+
+def _refine(parts: Parts, found: Forecast) -> None:
+    """For a kernel that compiles, but perhaps not for repeats, or at the cost of its entries."""
+    kernel, b = parts.kernel, parts.b
+    if b.goals.reorder_products and kernel not in b.arranged and orders.may_pair_all_rows(parts):
+        orders.arrange(parts)
+    elif not (b.goals.follow_entries or kernel in b.arranged):
+        repeats.sum_repeats(parts, sought=())
+    elif not repeats.sum_repeats(parts, found.sought):
+        _follow_entries(parts, found)
+
+
+def _follow_entries(parts: Parts, found: Forecast) -> None:
+    kernel, b = parts.kernel, parts.b
+    if found.mode in (Mode.INSERT, Mode.EXPAND) and high_ranks.is_deep(kernel.result.type):
+        listed = empty_like(b, kernel.outputs[0], high_ranks.list_for(kernel.result.type))
+        outputs.compute_into(kernel, b, len(kernel.inputs), listed)
+    elif (found.sought or found.could_share_loops) and LEGALIZED not in kernel.attributes:
+        bodies.accept(parts)
+    elif found.mode is Mode.EXPAND:
+        renumbering.shorten_workspace(parts)
 
 
 def _generalize(op: linalg.StructuredOp, b: Legalizer) -> None:

@@ -8,6 +8,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from sparse_opt.dialects import bufferization, linalg, sparse_tensor
+from sparse_opt.formats.long_dimensions import ALL_SHORT
 from sparse_opt.ir import Location, Op, Type, Value, after, start_of
 from sparse_opt.ir.symbols import SymbolTables
 from sparse_opt.passes.decisions import announce_addition
@@ -20,6 +21,7 @@ class Kind(Enum):
     SPLIT = "split"
     GUARD = "test for stored entries"
     SEARCH = "search"
+    RENUMBERING = "renumbering"
     DENSE_LOOP = "dense loop"
     DENSE_COPY = "dense copy"
 
@@ -43,6 +45,7 @@ class Goals(NamedTuple):
 
     reorder_products: bool = False
     for_library: bool = False
+    follow_entries: bool = False
 
 
 class Legalizer(Rewriter):
@@ -51,6 +54,7 @@ class Legalizer(Rewriter):
     def __init__(self, root: Op, goals: Goals) -> None:
         super().__init__(start_of(root.regions[0].entry), root.loc)
         self.goals = goals
+        self.fears_long_dimensions = goals.follow_entries and ALL_SHORT not in root.attributes
         self.inserts_in_place = any(op.has_inserts for op in root.find_all(sparse_tensor.LoadOp))
         self.pending: deque[Op] = deque()
         self.changes: list[Change] = []

@@ -10,7 +10,7 @@ from sparse_opt.dialects.shaped.sizes import Mixed
 from sparse_opt.formats import is_sparse, levels_of
 from sparse_opt.ir import TRUE, AffineMap, TensorType
 from sparse_opt.sparsifier.plan import SCHEDULED
-from sparse_opt.transforms.sparse_legalize import folds, outputs, reductions
+from sparse_opt.transforms.sparse_legalize import folds, outputs, reductions, renumbering
 from sparse_opt.transforms.sparse_legalize.at_absence import has_pure_body
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind
 from sparse_opt.transforms.sparse_legalize.parts import (
@@ -58,6 +58,7 @@ class _Chooser:
         self.sparse = [source for source in inputs if is_sparse(source.tensor.type)]
         self.dense = [s.loops for s in (*inputs, self.output) if not is_sparse(s.tensor.type)]
         self.linked = [set(source.loops) for source in inputs if source.is_sparse]
+        self.affordable = [parts.can_afford(loop) for loop in range(self.count)]
         self.fixed = parts.reduction_loops if folds.depends_on_order(parts) else []
 
     def candidates(self) -> Iterable[Order]:
@@ -89,7 +90,7 @@ class _Chooser:
             return "the loops do not follow the order of its levels"
         first, is_listed = source.loops[0], levels_of(source.tensor).lvl_types[0].is_sparse
         is_searched = first != order[0] and sum(first in loops for loops in self.linked) > 1
-        if is_listed and is_searched and len(source.loops) > 1:
+        if is_listed and is_searched and len(source.loops) > 1 and self.affordable[first]:
             return "its rows are looked up, which takes a dense first level"
         return None
 
@@ -129,14 +130,19 @@ def arrange(parts: Parts) -> None:
     order = min(filter(chooser.is_valid, chooser.candidates()), key=chooser.cost)
     if _reduce_after_sorting(parts, chooser, order):
         return
+    faulty = [source for source in chooser.sparse if chooser.input_fault(source, order)]
+    firsts = [min(source.loops, key=order.index) for source in faulty if len(source.loops) > 1]
+    looked_up = [loop for loop in dict.fromkeys(firsts) if loop != order[0]]
+    dense = [loop for loop in looked_up if renumbering.shorten(Parts(kernel, b), loop)]
+    parts = Parts(kernel, b)
     copies: dict[Source, Source] = {}
     sizes_needed = any(not s.map.is_projected_permutation for s in chooser.sparse)
     sizes = parts.sizes(range(len(order))) if sizes_needed else []
     maps = list(kernel.indexing_maps)
     for position, source in enumerate(sources_of(kernel)[:-1]):
-        if source in chooser.sparse and (fault := chooser.input_fault(source, order)):
+        if is_sparse(source.tensor.type) and (fault := chooser.input_fault(source, order)):
             if source not in copies:
-                copies[source] = _copy(parts, source, order, sizes)
+                copies[source] = _copy(parts, source, order, sizes, dense)
                 b.record(Kind.COPY, f"of input {position}: {fault}", copies[source].tensor.type)
             kernel.set_operand(position, copies[source].tensor)
             maps[position] = copies[source].map
@@ -170,7 +176,10 @@ def _reduce_after_sorting(parts: Parts, chooser: _Chooser, order: Order) -> bool
     return True
 
 
-def _copy(parts: Parts, source: Source, order: Order, sizes: Sequence[Mixed]) -> Source:
+def _copy(
+    parts: Parts, source: Source, order: Order, sizes: Sequence[Mixed], dense: Sequence[int]
+) -> Source:
+    """Its first level is dense if that is for one of the loops `dense`."""
     b, levels = parts.b, levels_of(source.tensor)
     if not source.is_sparse:
         return source._replace(tensor=b.converted(source.tensor, levels.with_encoding(None)))
@@ -178,7 +187,7 @@ def _copy(parts: Parts, source: Source, order: Order, sizes: Sequence[Mixed]) ->
         at = [value_at(b, subscript, {}) for subscript in source.map.results]
         return Source(element_at(b, source.tensor, at), AffineMap.identity(0))
     loops = [loop for loop in order if loop in source.loops] or [order[0]]
-    dense_first = loops[0] != order[0]
+    dense_first = loops[0] in dense
     if positions := source.map.is_projected_permutation and source.map.positions:
         encoding = plain_encoding([positions.index(n) for n in loops], dense_first=dense_first)
         return source._replace(tensor=b.converted(source.tensor, levels.with_encoding(encoding)))

@@ -126,7 +126,7 @@ def _into_empty(parts: Parts) -> Value:
 def _partial_result(parts: Parts) -> Source:
     """What the kernel gives from zeros, with a dimension for each loop of the output."""
     kernel, loops, old = parts.kernel, parts.output.loops or [0], levels_of(parts.output.tensor)
-    encoding = plain_encoding(range(len(loops)), dense_first=old.lvl_types[0].is_dense)
+    encoding = plain_encoding(range(len(loops)), dense_first=parts.output.spans(loops[0]))
     empty, root = parts.over(loops, old.element, encoding), kernel.yielded[0]
     legalized = LEGALIZED in kernel.attributes
     filled = parts.build(empty, lambda body: body.accumulating()[root], legalized=legalized)

@@ -7,7 +7,16 @@ from typing import NamedTuple
 
 from sparse_opt.dialects import arith, linalg, tensor
 from sparse_opt.dialects.shaped.sizes import Mixed, dynamic_part, static_part
-from sparse_opt.formats import COMPRESSED, DENSE, Encoding, has_sparse_level, levels_of
+from sparse_opt.formats import (
+    COMPRESSED,
+    DENSE,
+    Encoding,
+    LevelType,
+    dim_part,
+    has_sparse_level,
+    levels_of,
+)
+from sparse_opt.formats.long_dimensions import SHORT_DIMENSION
 from sparse_opt.ir import (
     DYNAMIC,
     UNIT,
@@ -54,6 +63,31 @@ class Source(NamedTuple):
             subscripts = levels_of(self.tensor).dim_to_lvl.compose(self.map)
         return list(dict.fromkeys(loop for e in subscripts.results for loop in e.dims))
 
+    def _level_types(self, loop: int) -> list[LevelType]:
+        """Of the levels that grow with the loop's size."""
+        levels = levels_of(self.tensor)
+        held = zip(map(dim_part, levels.dim_to_lvl.results), levels.lvl_types, strict=True)
+        return [
+            type
+            for part, type in held
+            if part and part.kind != "mod" and loop in self.map.results[part.dim].dims
+        ]
+
+    def lists(self, loop: int) -> bool:
+        """Whether it stores only some of the loop's coordinates."""
+        return self.is_sparse and any(type.is_sparse for type in self._level_types(loop))
+
+    def spans(self, loop: int) -> bool:
+        """Whether it has a place for each of the loop's coordinates."""
+        return loop in self.loops and not self.lists(loop)
+
+
+def is_affordable(kernel: linalg.StructuredOp, loop: int, ignoring: int | None = None) -> bool:
+    """Whether an array as long as the loop is short, or no longer than one that an operand has."""
+    others = (source for n, source in enumerate(sources_of(kernel)) if n != ignoring)
+    size = loop_sizes(kernel)[loop]
+    return (size != DYNAMIC and size <= SHORT_DIMENSION) or any(s.spans(loop) for s in others)
+
 
 def sources_of(kernel: linalg.StructuredOp) -> list[Source]:
     return list(map(Source, kernel.operands, kernel.indexing_maps))
@@ -89,6 +123,10 @@ class Parts:
         """Those that are not static are asked for where the builder is."""
         known, holders = loop_sizes(self.kernel), self.kernel.loop_sources()
         return [tensor.dim(self.b, *holders[n]) if known[n] == DYNAMIC else known[n] for n in loops]
+
+    def can_afford(self, loop: int) -> bool:
+        """An array as long as the loop."""
+        return not self.b.fears_long_dimensions or is_affordable(self.kernel, loop)
 
     @property
     def reduction_loops(self) -> list[int]:
@@ -146,8 +184,10 @@ class Parts:
 
     def store(self, value: Value, loops: Sequence[int]) -> Value:
         """Computes a value of the body into a sparse tensor, from which later kernels read it."""
-        leaders = [self.sources[element].tensor for element in self.sparse_inputs(value)]
-        dense_first = any(levels_of(leader).lvl_types[0].is_dense for leader in leaders)
+        leaders = [self.sources[element] for element in self.sparse_inputs(value)]
+        dense_first = any(
+            leader.loops[:1] == [*loops[:1]] and leader.spans(loops[0]) for leader in leaders
+        )
         element = _STORED_AS.get(value.type, value.type)
         encoding = plain_encoding(range(len(loops)), dense_first=dense_first)
         target = self.over(loops, element, encoding)

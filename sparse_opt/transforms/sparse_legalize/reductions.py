@@ -8,18 +8,19 @@ All absent entries bring the same term. So the stored ones are reduced and count
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial, reduce
 
 from sparse_opt.dialects import arith, linalg, scf, sparse_tensor, tensor
 from sparse_opt.dialects.shaped.sizes import as_value
 from sparse_opt.formats import is_sparse, levels_of
-from sparse_opt.ir import Value, i64
+from sparse_opt.ir import Builder, ComplexType, FloatType, Type, Value, bit_width, f64, i64
 from sparse_opt.sparsifier.at_zero import at_zero
 from sparse_opt.sparsifier.expression import constant_number
 from sparse_opt.sparsifier.output import is_fresh
 from sparse_opt.transforms.sparse_legalize import outputs
 from sparse_opt.transforms.sparse_legalize.at_absence import Absence, has_pure_body, is_zero
-from sparse_opt.transforms.sparse_legalize.bodies import if_stored, uses_semirings
+from sparse_opt.transforms.sparse_legalize.bodies import if_stored, leave_out, uses_semirings
 from sparse_opt.transforms.sparse_legalize.folds import Fold, apply, find_fold
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind
 from sparse_opt.transforms.sparse_legalize.parts import Body, Parts, Source
@@ -118,24 +119,40 @@ def _count_stored(parts: Parts, element: Value) -> Source:
     return counts._replace(tensor=parts.build(cleared, compute, loops))
 
 
+def _count_absent(b: Builder, sizes: Sequence[Value], stored: Value, type: Type) -> Value:
+    """No integer holds every product of sizes, so it rounds or wraps as `type` does."""
+    real = type.element if isinstance(type, ComplexType) else type
+    is_float = isinstance(real, FloatType)
+    times, minus = (arith.mulf, arith.subf) if is_float else (arith.muli, arith.subi)
+    total = reduce(partial(times, b), [arith.cast(b, size, real) for size in sizes])
+    return arith.cast(b, minus(b, total, arith.cast(b, stored, real)), type)
+
+
+def _widened(type: Type) -> Type:
+    """A count may overflow a narrow float where the sum does not."""
+    if isinstance(type, ComplexType):
+        return ComplexType(_widened(type.element))
+    return f64 if isinstance(type, FloatType) and bit_width(type) < 64 else type
+
+
 def _reduce_and_count(parts: Parts, fold: Fold, element: Value) -> Value:
     b = parts.b
     sizes = [as_value(b, size) for size in parts.sizes(parts.reduction_loops)]
-    total = arith.index_cast(b, reduce(partial(arith.muli, b), sizes), i64)
     counts = _count_stored(parts, element)
     b.record(Kind.WORKSPACE, "absent entries count in the reduction", counts.tensor.type)
     partial_result = parts.output._replace(tensor=_reduce_stored(parts, fold, element))
 
     def add_absent(body: Body) -> Value:
-        body.values[element] = arith.zero(b, element.type)
-        missing = arith.subi(b, total, body.read(counts))
-        branch = scf.if_(b, arith.is_nonzero(b, missing), [fold.term.type])
+        leave_out(body, fold.term, [element])
+        missing = partial(_count_absent, b, sizes, body.read(counts))
+        branch = scf.if_(b, arith.is_nonzero(b, missing(f64)), [fold.term.type])
         with branch.then():
             term = body[fold.term]
             if fold.is_sum:
-                term = apply(
-                    b, fold.merger.replace("add", "mul"), term, arith.cast(b, missing, term.type)
-                )
+                wide = _widened(term.type)
+                factors = arith.cast(b, term, wide), missing(wide)
+                product = apply(b, fold.merger.replace("add", "mul"), *factors)
+                term = arith.cast(b, product, term.type)
             branch.yield_(apply(b, fold.step.name, body.accumulator, term))
         with branch.otherwise():
             branch.yield_(body.accumulator)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from sparse_opt.dialects import arith, memref, scf, sparse_tensor
 from sparse_opt.formats import dim_part, is_sparse, levels_of
 from sparse_opt.ir import Builder, Value
+from sparse_opt.sparsifier.iterators.searched import bisect
 from sparse_opt.sparsifier.levels import FullLevel, Place, SparseLevel, level_buffers, make_level
 from sparse_opt.sparsifier.levels.base import successor
 from sparse_opt.storage.filling import EntryBody, add, for_each_entry
@@ -111,8 +112,8 @@ class _Search:
         assert isinstance(level, SparseLevel)
         first, end = level.entries(b, place)
         if wanted and level.type.ordered:
-            first = self._first_from(level, place, Range(first, end), wanted.first)
-            end = self._first_from(level, place, Range(first, end), wanted.end)
+            first = bisect(b, level, place, (first, end), "slt", wanted.first)
+            end = bisect(b, level, place, (first, end), "slt", wanted.end)
         with scf.for_(b, first, end, carry=carry) as loop:
             coordinate = level.coordinate(b, place, loop.index)
             below = Place(loop.index, batch=place.batch)
@@ -124,18 +125,3 @@ class _Search:
         if wanted is None:
             return Range(zero, size)
         return Range(arith.maxsi(self.b, wanted.first, zero), arith.minsi(self.b, wanted.end, size))
-
-    def _first_from(self, level: SparseLevel, place: Place, among: Range, least: Value) -> Value:
-        """The first of these positions whose coordinate is at least `least`."""
-        b = self.b
-        search = scf.while_(b, among)
-        with search.before() as (low, high):
-            search.condition(arith.cmpi(b, "ult", low, high), [low, high])
-        with search.after() as (low, high):
-            middle = arith.shrui(b, arith.addi(b, low, high), arith.index_constant(b, 1))
-            is_less = arith.cmpi(b, "slt", level.coordinate(b, place, middle), least)
-            search.yield_(
-                arith.select(b, is_less, successor(b, middle), low),
-                arith.select(b, is_less, high, middle),
-            )
-        return search.results[0]

@@ -2,24 +2,37 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from sparse_opt.dialects import linalg, sparse_tensor, tensor
 from sparse_opt.formats import is_sparse, levels_of
 from sparse_opt.ir import DYNAMIC, Block, Op, Value, before, end_of, index
 from sparse_opt.rewrite import REWRITTEN, Rewriter
+from sparse_opt.sparsifier import merging
 from sparse_opt.sparsifier.declined import Declined, Reason
 from sparse_opt.sparsifier.loop_order import Strategy
-from sparse_opt.sparsifier.output import is_fresh
-from sparse_opt.sparsifier.plan import plan_kernel
+from sparse_opt.sparsifier.output import Mode, is_fresh
+from sparse_opt.sparsifier.plan import Plan, plan_kernel
+from sparse_opt.transforms.sparse_legalize.high_ranks import is_deep
+from sparse_opt.transforms.sparse_legalize.parts import is_affordable, sources_of
 from sparse_opt.transforms.sparse_reinterpret_map.kernels import demap_kernel, schedule_kernel
 
 _SEARCHED = Declined(Reason.SUBSCRIPT, "a search at every point costs more than a copy")
 _UNPADDED_GROUPS = Declined(Reason.OUTPUT_ORDER, "n:m groups have to be filled up")
 
 
-def obstacle(kernel: linalg.GenericOp) -> Declined | None:
-    """Why sparse-reinterpret-map and sparsification would not compile the kernel."""
-    if len(kernel.outputs) != 1:
-        return Declined(Reason.SEVERAL_RESULTS)
+class Forecast(NamedTuple):
+    """What sparsification would make of a kernel that it takes."""
+
+    mode: Mode
+    sought: frozenset[int]
+    """The positions of the inputs in which it should seek."""
+    could_share_loops: bool
+    makes_costly_copy: bool
+
+
+def forecast(kernel: linalg.GenericOp, fears_long_dimensions: bool) -> Forecast | Declined:
+    """What sparse-reinterpret-map and sparsification would do with a kernel with one result."""
     scratch = Block()
     b = Rewriter(end_of(scratch), kernel.loc)
     stand_ins: dict[Value, Value] = {}
@@ -27,15 +40,36 @@ def obstacle(kernel: linalg.GenericOp) -> Declined | None:
     try:
         _schedule(copy, fresh=is_fresh(kernel.outputs[0]))
         plan = plan_kernel(copy)
+        return plan if isinstance(plan, Declined) else _judge(plan, fears_long_dimensions)
     finally:
         for op in reversed([*scratch]):
             op.erase()
-    if isinstance(plan, Declined):
-        return plan
-    if any(access.searched_levels for access in plan.accesses):
+
+
+def _judge(plan: Plan, fears_long_dimensions: bool) -> Forecast | Declined:
+    kernel, accesses = plan.kernel, plan.accesses
+    if any(access.searched_levels for access in accesses):
         return _SEARCHED
-    fills_groups = any(t.is_structured for t in levels_of(kernel.outputs[0]).lvl_types)
-    return _UNPADDED_GROUPS if plan.output.inserts and fills_groups else None
+    if plan.output.inserts and any(t.is_structured for t in levels_of(kernel.outputs[0]).lvl_types):
+        return _UNPADDED_GROUPS
+    stages, count = [*plan.stages()], len(plan.sizes)
+    sought = frozenset(n for s in stages for n in merging.seekers(accesses, s.lattice, s.loop))
+    shares = any(merging.can_share_loops(accesses, s.lattice, s.loop, count) for s in stages)
+    return Forecast(
+        plan.output.mode, sought, shares, _makes_costly_copy(kernel, fears_long_dimensions)
+    )
+
+
+def _makes_costly_copy(kernel: linalg.GenericOp, fears_long_dimensions: bool) -> bool:
+    """A transposed copy keeps the types of its levels, so a dense one gets another dimension."""
+    for position, source in enumerate(sources_of(kernel)):
+        view = source.tensor.defined_by(sparse_tensor.ReinterpretMapOp)
+        if view and view.operands[0].defined_by(sparse_tensor.ConvertOp):
+            dense = filter(source.spans, source.loops)
+            fits = all(is_affordable(kernel, loop, ignoring=position) for loop in dense)
+            if (fears_long_dimensions and not fits) or is_deep(source.tensor.type):
+                return True
+    return False
 
 
 def _stand_in(b: Rewriter, value: Value, known: dict[Value, Value]) -> Value:
