@@ -306,3 +306,14 @@ def test_the_sparsifier_checks_only_when_asked():
     }"""
     assert "abort" not in run_sparse_opt("--sparsifier", stdin=text).checked()
     assert mlir_runner(run_sparse_opt("--sparsifier=checks", stdin=text).checked()).status != 0
+
+
+def test_disassemble_needs_buffers_that_are_long_enough():
+    body = """
+    %p, %c, %r, %p_len, %c_len, %r_len = sparse_tensor.disassemble %a : !sv
+      out_lvls(%pos, %crd : tensor<?xindex>, tensor<?xindex>) out_vals(%out : !v)
+      -> (tensor<?xindex>, tensor<?xindex>), !v, (index, index), index"""
+    f = Checked("%a: !sv, %pos: tensor<?xindex>, %crd: tensor<?xindex>, %out: !v", "!v", body)
+    f.gives(X, X, [0] * 2, [0] * 4, np.zeros(4))
+    f.refuses("too short for the coordinates", X, [0] * 2, [0] * 3, np.zeros(4))
+    f.refuses("too short for the values", X, [0] * 2, [0] * 4, np.zeros(3))

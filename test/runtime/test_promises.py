@@ -9,6 +9,7 @@ from support import mlir_runner
 from support import sparse_opt as run_sparse_opt
 
 import sparse_opt
+from sparse_opt.interpreter import ProgramError, interpret
 
 FORMATS = {
     "csr": "(i : dense, j : compressed)",
@@ -210,3 +211,63 @@ def test_a_conversion_allocates_by_no_long_dimension(format):
     wide = scipy.sparse.csr_array(([1.0, 2.0], [width - 1, 5], [0, 1, 2]), shape=(2, width))
     result = compiled(text)(wide).tocoo()
     assert (result.col.tolist(), result.data.tolist()) == ([width - 1, 5], [1, 2])
+
+
+WELL_FORMED = {
+    "csc": [[0, 1, 1, 3, 3], [2, 0, 3]],
+    "dcsr": [[0, 2], [1, 3], [0, 2, 3], [0, 2, 1]],
+    "rows": [[0, 2], [1, 3]],
+    "loose": [[1, 3, 0, 0, 0, 1, 0, 0], [2, 0, 3]],
+    "coo": [[0, 3], [[0, 1], [2, 0], [2, 3]]],
+    "blocks": [[0, 2, 2], [0, 1]],
+    "batches": [[[0, 2], [0, 0], [0, 1], [0, 1]], [[1, 2], [0, 0], [3, 0], [0, 0]]],
+}
+
+
+@pytest.mark.parametrize("format", WELL_FORMED)
+def test_assemble_refuses_just_what_the_interpreter_does(format):
+    arrays = [np.array(array) for array in WELL_FORMED[format]]
+    values = np.arange(1.0, 9.0).reshape((4, 2) if format == "batches" else 8)
+    *types, value_type = (
+        f"tensor<{'x'.join(map(str, a.shape))}x{'f64' if a is values else 'index'}>"
+        for a in (*arrays, values)
+    )
+    names = [f"%a{n}" for n in range(len(arrays))]
+    text = f"""{head(format)}
+    func.func @f({", ".join(map("{}: {}".format, names, types))}, %v: {value_type}) -> !d {{
+      %t = sparse_tensor.assemble ({", ".join(names)}), %v
+        : ({", ".join(types)}), {value_type} to !t
+      %r = sparse_tensor.convert %t : !t to !d
+      return %r : !d
+    }}"""
+    kernel, module, refusals = compiled(text), sparse_opt.parse(text), set()
+    for number, array in enumerate(arrays):
+        for place, changed in itertools.product(np.ndindex(array.shape), [0, 1, 3, 4, 2**40, -1]):
+            given = [*map(np.copy, arrays), values]
+            given[number][place] = changed
+            try:
+                (expected,) = interpret(module, "f", given).results
+            except ProgramError:
+                expected = None
+            try:
+                result = kernel(*given)
+            except sparse_opt.SparseOptError:
+                result = None
+            assert np.array_equal(result, expected), given
+            refusals.add(result is None)
+    assert refusals == {True, False}
+
+
+def test_the_library_counts_no_more_entries_than_positions_can():
+    def run(size):
+        return with_library(f"""
+        #Narrow = #sparse_tensor.encoding<{{ map = (i) -> (i : compressed), posWidth = 8 }}>
+        func.func @main() {{
+          %ones = arith.constant dense<1.0> : tensor<{size}xf64>
+          %t = sparse_tensor.convert %ones : tensor<{size}xf64> to tensor<?xf64, #Narrow>
+          sparse_tensor.print %t : tensor<?xf64, #Narrow>
+          return
+        }}""")
+
+    assert "nse = 255" in run(255).checked()
+    assert run(256).status != 0

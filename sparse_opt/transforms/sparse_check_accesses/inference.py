@@ -49,7 +49,6 @@ _SHAPED_LIKE = {
     "tensor.cast": 0,
     "tensor.insert": 1,
     "tensor.insert_slice": 1,
-    "tensor.scatter": 1,
     "vector.transfer_write": 1,
 }
 """The operand whose shape the result has."""

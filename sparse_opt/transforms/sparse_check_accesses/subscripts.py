@@ -17,10 +17,8 @@ from sparse_opt.ir import (
     TensorType,
     UnrankedMemRefType,
     Value,
-    index,
 )
 from sparse_opt.loops.kernels import is_kernel_loop
-from sparse_opt.storage import arrays
 from sparse_opt.storage.checking import require
 from sparse_opt.transforms.sparse_check_accesses.checker import Checker, Rule
 from sparse_opt.transforms.sparse_check_accesses.claims import Claim, by_bounds
@@ -127,30 +125,6 @@ def rank_of(b: Builder, value: Value) -> Value:
     return (memref.rank if is_memref else tensor.rank)(b, value)
 
 
-def _check_listed(op: tensor.GatherOp | tensor.ScatterOp, c: Checker) -> None:
-    b, facts = c.builder(), c.facts
-    gathers = isinstance(op, tensor.GatherOp)
-    whole, part = (op.source, op.output) if gathers else (op.operands[1], op.source)
-    dims = (op.gather_dims if isinstance(op, tensor.GatherOp) else op.scatter_dims).values
-    sizes, lists = facts.shape(whole), facts.shape(op.indices)[:-1]
-    if not gathers:
-        is_full = len(facts.shape(part)) == len(lists) + len(sizes)
-        unit = [as_polynomial(1)] * is_full
-        kept = [n for dim, size in enumerate(sizes) for n in (unit if dim in dims else [size])]
-        for pair in zip(facts.shape(part), [*lists, *kept], strict=True):
-            c.equal(*pair, "needs a slice of the destination's sizes for each of its indices")
-
-    def test(at: Sequence[Value], _: Sequence[Value]) -> list[Value]:
-        for column, dim in enumerate(dims):
-            listed = tensor.extract(b, op.indices, [*at, arith.index_constant(b, column)])
-            limit = c.conditions.value(b, sizes[dim])
-            is_inside = arith.cmpi(b, "ult", arith.cast(b, listed, index), limit)
-            require(b, is_inside, f"'{op.name}' {outside(whole, dim)}")
-        return []
-
-    arrays.for_each_index(b, [c.conditions.value(b, size) for size in lists], test)
-
-
 _ELEMENT_OPS = (
     memref.AtomicRMWOp,
     memref.GenericAtomicRMWOp,
@@ -164,5 +138,4 @@ RULES: list[Rule] = [
     (st.CompressOp, _check_compress),
     ((affine.LoadOp, affine.StoreOp), _check_affine),
     ((SizeQueryOp, st.LvlOp), _check_axis),
-    ((tensor.GatherOp, tensor.ScatterOp), _check_listed),
 ]
