@@ -8,6 +8,11 @@ from support import run_process
 import sparse_opt
 
 CSR = "i : dense, j : compressed"
+# As mlir-opt lowers it, without the checks that --sparsifier adds.
+UNCHECKED = (
+    "lower-sparse-ops-to-foreach{enable-runtime-library=true},lower-sparse-foreach-to-scf,"
+    "sparse-tensor-conversion"
+)
 
 
 def run(levels, body):
@@ -20,7 +25,7 @@ def run(levels, body):
           sparse_tensor.print %t : !T
           return
         }}""")
-    sparse_opt.run_pipeline(module, "sparsifier{enable-runtime-library=true}")
+    sparse_opt.run_pipeline(module, UNCHECKED)
     script = "import sys; from sparse_opt.cli.run import main; sys.exit(main())"
     return run_process(sys.executable, "-c", script, "-O0", "--no-cache", stdin=str(module))
 
