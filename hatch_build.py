@@ -19,11 +19,13 @@ class GrammarHook(BuildHookInterface):
         sys.path.insert(0, self.root)
         tables = importlib.import_module("sparse_opt.syntax.tables")
         builder = importlib.import_module("sparse_opt.syntax.table_builder")
-        grammar = tables.grammar_text()
-        built = Path(self.scratch, tables.file_name(grammar))
-        tables.save_tables(builder.build_tables(grammar), str(built))
-        build_data["force_include"]["grammar"] = "sparse_opt/grammar"
-        build_data["force_include"][str(built)] = f"sparse_opt/grammar/{built.name}"
+        for rules in importlib.import_module("sparse_opt.syntax.all_rules").all_rules():
+            grammar = tables.grammar_text(rules)
+            path = Path(self.scratch, tables.file_name(grammar))
+            tables.save_tables(builder.build_tables(grammar), str(path))
+        for path in Path(self.root, "grammar").glob("*.lark"):
+            build_data["force_include"][str(path)] = f"sparse_opt/grammar/{path.name}"
+        build_data["force_include"][self.scratch] = "sparse_opt/grammar/tables"
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         shutil.rmtree(self.scratch)

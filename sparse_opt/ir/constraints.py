@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from sparse_opt.ir import types
 from sparse_opt.ir.spelling import Type
@@ -53,6 +54,27 @@ def like(scalar: Constraint) -> Constraint:
     return Constraint(
         f"{scalar.description}, or a vector or tensor of that", (scalar | shaped).accepts
     )
+
+
+class Derived(NamedTuple):
+    """The type of a field, as a function of other fields. It may raise `Malformed`."""
+
+    function: Callable[..., Type | Sequence[Type]]
+    """Takes attributes as they are, and the types of values: a list for a variadic field."""
+    sources: tuple[str, ...]
+
+
+def derived(function: Callable[..., Type | Sequence[Type]], *sources: str) -> Derived:
+    return Derived(function, sources)
+
+
+def element_of(source: str) -> Derived:
+    return derived(types.element_type, source)
+
+
+def truth_of(source: str) -> Derived:
+    """i1, in the shape of another field."""
+    return derived(lambda type: types.with_element(type, types.i1), source)
 
 
 ANY = Constraint("any type", lambda _: True)

@@ -25,6 +25,7 @@ from sparse_opt.ir.values import Value
 
 if TYPE_CHECKING:
     from sparse_opt.ir.symbols import SymbolTables
+    from sparse_opt.syntax.directives import Directive
     from sparse_opt.syntax.form import Form
 
 OpT = TypeVar("OpT", bound="Op")
@@ -65,8 +66,10 @@ class Op:
     traits: ClassVar[frozenset[Trait]] = frozenset()
     trait_list: ClassVar[tuple[Trait, ...]] = ()
     declared: ClassVar[Declaration]
-    syntax: ClassVar[Form | None] = None
-    """How the custom form is read and written. Without one, the op has only the generic form."""
+    syntax: ClassVar[str | Form | None] = None
+    """Its assembly format, or a `Form`. Without either, the op has only the generic form."""
+    directives: ClassVar[Sequence[type[Directive]]] = ()
+    """Those of its own that the assembly format calls."""
     default_dialect: ClassVar[str] = ""
     """The dialect whose ops drop their prefix directly inside this op."""
     even_operands: ClassVar[bool] = False

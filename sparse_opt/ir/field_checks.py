@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from sparse_opt.ir.attributes import DenseArrayAttr
 from sparse_opt.ir.core import Op
-from sparse_opt.ir.diagnostics import plural
-from sparse_opt.ir.fields import SEGMENT_SIZES, RegionsField, SuccessorField, ValueField
+from sparse_opt.ir.diagnostics import Malformed, plural
+from sparse_opt.ir.fields import SEGMENT_SIZES, AttrField, RegionsField, SuccessorField, ValueField
 from sparse_opt.ir.memos import on_forgetting
+from sparse_opt.ir.spelling import Type
 
 _VALID_TYPES: set[tuple[object, ...]] = set()
 """Spares the ops that differ only in attributes, as constants do, most of the checks."""
@@ -30,6 +32,32 @@ def check_signature(op: Op) -> None:
         if trait.check_types:
             trait.check_types(op)
     op.verify_signature()
+    for field in op.declared.with_derived_types:
+        if fault := _derivation_fault(op, field):
+            op.verify()  # It may say more exactly what is wrong.
+            raise op.error(fault)
+
+
+def _derivation_fault(op: Op, field: ValueField) -> str | None:
+    assert field.derived is not None
+    function, sources = field.derived
+    try:
+        wanted = function(*[_source(op, op.declared.fields[name]) for name in sources])
+    except Malformed as fault:
+        return f"has no type for '{field.name}': {fault.message}"
+    found = [value.type for value in field.values(op)]
+    wanted = [wanted] * len(found) if isinstance(wanted, Type) else list(wanted)
+    if found == wanted:
+        return None
+    listed = [", ".join(map(str, types)) or "nothing" for types in (wanted, found)]
+    return f"needs '{field.name}' to be {listed[0]}, not {listed[1]}"
+
+
+def _source(op: Op, field: Any) -> object:
+    if isinstance(field, AttrField):
+        return op.attributes.get(field.key)
+    types = [value.type for value in field.values(op)]
+    return types if field.arity == "many" else types[0] if types else None
 
 
 def _check_counts(op: Op) -> None:

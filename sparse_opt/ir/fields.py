@@ -10,12 +10,13 @@ class LoadOp(Op, name="memref.load"):
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, ClassVar, Generic, Literal, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar, cast
 
 from sparse_opt.ir.attributes import UNIT, DenseArrayAttr, UnitAttr, i32_array
-from sparse_opt.ir.constraints import ANY, Constraint
+from sparse_opt.ir.constraints import ANY, Constraint, Derived, derived
 from sparse_opt.ir.effects import EffectKind
-from sparse_opt.ir.spelling import Attribute
+from sparse_opt.ir.spelling import Attribute, Type
+from sparse_opt.ir.types import IndexType, IntegerType, i64
 
 if TYPE_CHECKING:
     from sparse_opt.ir.blocks import Block, Region
@@ -39,8 +40,19 @@ class Field:
 class ValueField(Field):
     arity: ClassVar[Literal["one", "optional", "many"]] = "one"
 
-    def __init__(self, constraint: Constraint = ANY, *, effect: EffectKind | None = None) -> None:
+    def __init__(
+        self,
+        constraint: Constraint = ANY,
+        *,
+        type: str | Derived | None = None,
+        effect: EffectKind | None = None,
+    ) -> None:
+        """`type` names the field whose type this one has, or derives it from other fields.
+
+        The verifier holds the op to that, and its syntax can leave the type out.
+        """
         self.constraint = constraint
+        self.derived = derived(lambda same: same, type) if isinstance(type, str) else type
         self.effect = effect
         self.fixed = False
         """Whether only single values come before this field, so that `position` finds it."""
@@ -116,10 +128,15 @@ class Operands(OperandField):
 
 class ResultField(ValueField):
     def __init__(
-        self, constraint: Constraint = ANY, *, effect: EffectKind | None = None, hint: str = ""
+        self,
+        constraint: Constraint = ANY,
+        *,
+        type: str | Derived | None = None,
+        effect: EffectKind | None = None,
+        hint: str = "",
     ) -> None:
         """`hint` is the name to print, as in `%alloc`."""
-        super().__init__(constraint, effect=effect)
+        super().__init__(constraint, type=type, effect=effect)
         self.hint = hint
 
     def values(self, op: Op) -> tuple[Value, ...]:
@@ -148,6 +165,13 @@ class Results(ResultField):
         return self.values(op)
 
 
+def _numbering(cases: Sequence[str], type: Type) -> tuple[str, Callable[[Any], bool]]:
+    return (
+        f"an {type} from 0 ({cases[0]}) to {len(cases) - 1} ({cases[-1]})",
+        lambda number: number.type is type and 0 <= number.value < len(cases),
+    )
+
+
 class AttrField(Field, Generic[A]):
     """An inherent attribute: one that the generic form prints in `<{...}>`."""
 
@@ -160,15 +184,27 @@ class AttrField(Field, Generic[A]):
         key: str = "",
         default: A | None = None,
         where: tuple[str, Callable[[A], bool]] | None = None,
+        type: IntegerType | IndexType | None = None,
+        cases: Sequence[str] = (),
+        clause: str = "",
+        implied: A | None = None,
     ) -> None:
         """`key` is its name in the IR, if not the field's. A `default` is filled in on creation.
 
         `where` is a further condition with its description: ("an index", lambda a: ...).
+        `type` is that of an integer or of an array's integers, if not i64.
+        `cases` are the keywords that an integer counts through.
+        `clause` is its part of an assembly format that says `clauses`.
+        `implied` is what its absence means. Like a default, only the generic form prints that.
         """
         self.kind = kind
         self.key = key
         self.default = default
-        self.where = where
+        self.where = where or (_numbering(cases, type or i64) if cases else None)
+        self.type = type
+        self.cases = cases
+        self.clause = clause
+        self.implied = implied or default
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
@@ -199,8 +235,8 @@ class OptionalAttr(AttrField[A]):
 class Flag(AttrField[UnitAttr]):
     """A unit attribute, read and set as a bool."""
 
-    def __init__(self, *, key: str = "") -> None:
-        super().__init__(UnitAttr, key=key)
+    def __init__(self, *, key: str = "", clause: str = "") -> None:
+        super().__init__(UnitAttr, key=key, clause=clause)
 
     def __get__(self, op: Op, owner: type) -> bool:
         return self.key in op.attributes
@@ -215,8 +251,12 @@ class Flag(AttrField[UnitAttr]):
 class RegionsField(Field):
     variadic: ClassVar[bool] = False
 
-    def __init__(self, blocks: Literal["one", "at most one", "any"] = "one") -> None:
+    def __init__(
+        self, blocks: Literal["one", "at most one", "any"] = "one", *, terminator: str = ""
+    ) -> None:
+        """`terminator` names the op that an assembly format implies at the end, if that is bare."""
         self.blocks = blocks
+        self.terminator = terminator
 
 
 class Body(RegionsField):
@@ -278,7 +318,9 @@ class Declaration:
         self.defaults: dict[str, Attribute] = {
             key: field.default for key, field in self.attributes.items() if field.default
         }
+        self.implied = {key: field.implied for key, field in self.attributes.items()}
         self.with_effects = [f for f in (*self.operands, *self.results) if f.effect]
+        self.with_derived_types = [f for f in (*self.operands, *self.results) if f.derived]
         self.hinted = [field for field in self.results if field.hint]
         self.region_count = sum(not field.variadic for field in self.regions)
 

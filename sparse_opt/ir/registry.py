@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import importlib
+import sys
+from functools import cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -28,7 +30,10 @@ DIALECTS = (
     "vector",
 )
 
-_RARELY_USED = {"linalg": "catalogue", "llvm": "ops"}
+_RARELY_USED = {
+    "linalg": "sparse_opt.dialects.linalg.catalogue",
+    "llvm": "sparse_opt.dialects.llvm.ops",
+}
 """The module of a dialect that loads only when an op is not found without it."""
 
 OPS: dict[str, type[Op]] = {}
@@ -36,17 +41,30 @@ TYPES: dict[str, type[DialectType]] = {}
 ATTRIBUTES: dict[str, type[DialectAttribute]] = {}
 
 
+@cache
+def _load(module: str) -> None:
+    importlib.import_module(module)
+
+
 def load_dialect(dialect: str) -> None:
     if dialect in DIALECTS:
-        importlib.import_module(f"sparse_opt.dialects.{dialect}")
+        _load(f"sparse_opt.dialects.{dialect}")
+
+
+def load_all() -> None:
+    for dialect in DIALECTS:
+        load_dialect(dialect)
+    for module in _RARELY_USED.values():
+        _load(module)
 
 
 def find_op(name: str) -> type[Op] | None:
-    if name not in OPS:
-        dialect = name.partition(".")[0]
-        load_dialect(dialect)
-        if name not in OPS and dialect in _RARELY_USED:
-            importlib.import_module(f"sparse_opt.dialects.{dialect}.{_RARELY_USED[dialect]}")
+    """It waits for a module that another thread is importing, whose ops may lack their syntax."""
+    dialect = name.partition(".")[0]
+    load_dialect(dialect)
+    rare = _RARELY_USED.get(dialect)
+    if rare and (name not in OPS or rare in sys.modules):
+        _load(rare)
     return OPS.get(name)
 
 

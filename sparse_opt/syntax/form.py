@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from sparse_opt.ir import Op
+from sparse_opt.ir import Attribute, Op
 from sparse_opt.ir.spelling import Spelled
 from sparse_opt.syntax.tokens import Tree
 
@@ -14,22 +14,27 @@ if TYPE_CHECKING:
     from sparse_opt.syntax.reader import Reader
 
 
-class Form:
-    """The custom syntax of a family of ops: the two directions of one grammar rule.
+Dictionary = Mapping[str, Attribute] | None
 
-    `class Call(Form, terminal="CALL_OP")` goes with the rule `%extend op: CALL_OP ...`.
+
+class Form:
+    """The custom syntax of an op: the two directions of one grammar rule.
+
+    An assembly format makes one. An op too irregular for that has one written by hand, as in
+    `class For(Form, of=[ForOp])`, which becomes the `syntax` of those ops.
 
     A form is not asked again about an op that differs from an earlier one only in its values.
     So what it reads and writes must not depend on where the op stands or its operands come from.
     """
 
-    terminal: ClassVar[str]
-    number_key: ClassVar[str] = ""
+    rule: str
+    """What follows the op's name, in Lark's notation. Further lines may define rules for it."""
+    number_key = ""
     """For `op 1 : i32`, the attribute that holds the number, if nothing else depends on that."""
 
-    def __init_subclass__(cls, terminal: str | None = None) -> None:
-        if terminal:
-            cls.terminal = terminal
+    def __init_subclass__(cls, of: Iterable[type[Op]] = ()) -> None:
+        for kind in of:
+            kind.syntax = cls()
 
     def read(self, r: Reader, kind: Any, /, *parts: Any, **_: Any) -> Op:
         """Creates an op of class `kind` from the rule's children after the op's name.
@@ -52,7 +57,8 @@ BODY_READERS: dict[type, tuple[str, BodyReader]] = {}
 def reads(kind: type[Spelled], rule: str) -> Callable[[ReaderT], ReaderT]:
     """Registers `function(cls, tree)` to read a dialect's type or attribute, and its subclasses.
 
-    The text after the mnemonic, angle brackets included, is parsed from the start rule `rule`.
+    The text after the mnemonic, angle brackets included, is parsed by `rule`, in Lark's notation.
+    `tree` is the list of its children, or the only one.
     The function may raise `Malformed`. A class without a reader takes no such text.
     """
 

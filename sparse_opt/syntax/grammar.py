@@ -1,17 +1,19 @@
 """Runs the LALR tables that Lark built, inflating only the states that get used.
 
-Lark's own parser loads all of its tables first, which takes longer than a whole short run.
+Each rule of an op has tables of its own, which are linked in when the op is first met: on an op's
+first token the parser moves to them, and when it reduces the op it is back where it was. So a run
+pays only for the ops that it reads, and no two ops' rules can be in conflict.
 """
 
 from __future__ import annotations
 
 import marshal
 from collections.abc import Callable
-from functools import cache
+from itertools import count
 from operator import itemgetter
 from typing import TypeAlias
 
-from sparse_opt.syntax.tables import ACCEPTED, Production, Tables, load_tables
+from sparse_opt.syntax.tables import ACCEPTED, START, Production, Tables, load_tables
 from sparse_opt.syntax.tokens import Tree
 
 Row: TypeAlias = dict[str, int]
@@ -20,22 +22,31 @@ Action: TypeAlias = Callable[[list[Tree]], Tree]
 Reduction: TypeAlias = tuple[str, int, Action]
 """The rule of a production, its length, and what makes its result."""
 
+_ROOM = 1 << 16
+"""How many numbers each set of tables has for its states, and for its productions."""
+
 
 class _Rows(dict[int, Row]):
-    def __init__(self, tables: Tables) -> None:
-        self._packed = tables.rows
+    def __init__(self, linked: dict[int, Tables]) -> None:
+        self[ACCEPTED] = {}
+        self._linked = linked
 
     def __missing__(self, state: int) -> Row:
-        return self.setdefault(state, marshal.loads(self._packed[state]))
+        base = state - state % _ROOM
+        own: Row = marshal.loads(self._linked[base].rows[state - base])
+        row = {symbol: n + base if n > 0 else n and n - base for symbol, n in own.items()}
+        return self.setdefault(state, row)
 
 
 class _Reductions(dict[int, Reduction]):
-    def __init__(self, tables: Tables) -> None:
-        self._productions = tables.productions
+    def __init__(self, linked: dict[int, Tables]) -> None:
+        self._linked = linked
 
     def __missing__(self, code: int) -> Reduction:
-        production = Production(*self._productions[~code])
-        return self.setdefault(code, (production.origin, production.length, _action(production)))
+        number = ~code % _ROOM
+        production = Production(*self._linked[~code - number].productions[number])
+        origin = "op" if production.origin == "custom_op" else production.origin
+        return self.setdefault(code, (origin, production.length, _action(production)))
 
 
 def _define_alias(children: list[Tree]) -> None:
@@ -69,13 +80,41 @@ def _action(production: Production) -> Action:
     return gather
 
 
+def start_rules(rule: str) -> str:
+    return f"?start: {rule}"
+
+
+def op_rules(rule: str) -> str:
+    return f"start: custom_op [after_op]\ncustom_op: OP {rule}"
+
+
 class Grammar:
-    def __init__(self, tables: Tables) -> None:
-        self.rows = _Rows(tables)
-        self.reductions = _Reductions(tables)
-        self.start_states = tables.start_states
-        self.literals = tables.literals
-        self.kept_literals = frozenset(tables.kept_literals)
+    """The tables linked so far."""
+
+    def __init__(self) -> None:
+        self._linked: dict[int, Tables] = {}
+        self._bases = count(0, _ROOM)
+        self._starts: dict[str, int] = {}
+        self.rows = _Rows(self._linked)
+        self.reductions = _Reductions(self._linked)
+        self.literals: dict[str, str] = {}
+        self.kept_literals: set[str] = set()
+
+    def start_state(self, rules: str) -> int:
+        if rules not in self._starts:
+            base = next(self._bases)
+            tables = self._linked[base] = load_tables(rules)
+            self.literals.update(tables.literals)
+            self.kept_literals.update(tables.kept_literals)
+            self._starts[rules] = base + START
+        return self._starts[rules]
+
+    def state_after_head(self, rule: str) -> int:
+        """Where the parser goes on after the first token of an op that has this rule."""
+        return self.rows[self.start_state(op_rules(rule))]["OP"]
+
+
+GRAMMAR = Grammar()
 
 
 class Parser:
@@ -85,7 +124,7 @@ class Parser:
 
     def __init__(self, grammar: Grammar, start: str) -> None:
         self._rows, self._reductions = grammar.rows, grammar.reductions
-        self.states = [grammar.start_states[start]]
+        self.states = [grammar.start_state(start_rules(start))]
         self._values: list[Tree] = []
 
     def feed(self, terminal: str, value: Tree) -> bool:
@@ -119,8 +158,3 @@ class Parser:
             del states[len(states) - length :]
             states.append(rows[states[-1]][origin])
         return code is not None
-
-
-@cache
-def grammar() -> Grammar:
-    return Grammar(load_tables())

@@ -7,10 +7,11 @@ from typing import Any
 
 from sparse_opt.ir import Attribute, DictionaryAttr, Malformed, Op, Type, registry
 from sparse_opt.syntax import extents
+from sparse_opt.syntax.assembly_format import FORMS
 from sparse_opt.syntax.attribute_reader import read_attribute
 from sparse_opt.syntax.dialect_symbols import read_dialect_attribute, read_dialect_type
 from sparse_opt.syntax.extents import NUMBER, SPACE, STRING, SUFFIX, SYMBOL_PATH, WORD
-from sparse_opt.syntax.grammar import Parser, Row, grammar
+from sparse_opt.syntax.grammar import GRAMMAR, Parser, Row
 from sparse_opt.syntax.literals import read_integer, read_string, read_symbol
 from sparse_opt.syntax.syntax_errors import unexpected, unknown_op
 from sparse_opt.syntax.tokens import AliasName, OpHead, Token, Tree
@@ -49,10 +50,10 @@ class Lexer:
         self.text = text
         self.allow_unregistered = allow_unregistered
         self.aliases: dict[str, Any] = {}
-        self.grammar = grammar()
+        self.grammar = GRAMMAR
         self._types: dict[str, Type] = {}
         self._attributes: dict[str, Attribute] = {}
-        self._ops: dict[str, tuple[type[Op], str]] = {}
+        self._ops: dict[str, tuple[type[Op], int]] = {}
         self.depth = 0
         """How many braces are open."""
         self.parsed_regions: ParsedRegions = {}
@@ -69,7 +70,7 @@ class Lexer:
             start, position = found.span(group)
             spelling = found[group]
             if group == _VALUE:
-                head = "GENERIC_OP" in row and _RESULTS_AND_NAME.match(text, start, end)
+                head = "OP" in row and _RESULTS_AND_NAME.match(text, start, end)
                 if head:
                     position = head.end()
                     terminal, value = self._op_head(head[2], head.start(2), head[1], start)
@@ -86,6 +87,8 @@ class Lexer:
                 terminal, value, position = self._classify(row, spelling, start, end)
             if not feed(terminal, value):
                 raise unexpected(parser, literals, text, start, position)
+            if terminal == "OP" and value.state:
+                states[-1] = value.state
         if not parser.finish():
             raise unexpected(parser, literals, text, position, position)
         return parser.tree
@@ -157,14 +160,14 @@ class Lexer:
         if word in extents.ELEMENTS_WORDS and "ELEMENTS" in row:
             stop = extents.bracket_end(self.text, stop, end, "<")
             return "ELEMENTS", Token(self.text[start:stop], start), stop
-        if "GENERIC_OP" in row and (self._find_op(word) or "." in word):
+        if "OP" in row and (self._find_op(word) or "." in word):
             return *self._op_head(word, start, "", start), stop
         return ("IDENTIFIER", Token(word, start), stop) if "IDENTIFIER" in row else None
 
     def _literal(self, row: Row, first: str, start: int, end: int) -> Lexed | None:
         text = self.text
         if first == '"':
-            if "GENERIC_OP" in row and (name := _GENERIC_NAME.match(text, start, end)):
+            if "OP" in row and (name := _GENERIC_NAME.match(text, start, end)):
                 return *self._op_head(name[0], start, "", start), name.end()
             if "STRING" in row and (string := _STRING.match(text, start, end)):
                 return "STRING", read_string(string[0], start), string.end()
@@ -182,7 +185,7 @@ class Lexer:
         return None
 
     def _brace(self, row: Row, start: int, end: int) -> Lexed:
-        text, opening = self.text, self.grammar.literals["{"]
+        text, opening = self.text, '"{"'
         if text.startswith("{-#", start, end):
             stop = text.find("#-}", start, end)
             if stop < 0:
@@ -225,13 +228,17 @@ class Lexer:
             allowed = (self.allow_unregistered and name) or name.startswith("test.")
             if generic_kind is None and not allowed:
                 raise unknown_op(name, offset, generic=True)
-            return "GENERIC_OP", OpHead(generic_kind, name, offset, True, results, start)
+            return "OP", OpHead(generic_kind, name, offset, None, results, start)
         if name not in self._ops:
             found = self._find_op(name)
             if found is None:
                 raise unknown_op(name, offset, generic=False)
-            if found.syntax is None:
+            form = FORMS[found]
+            if form is None:
                 raise Malformed(f'{name} has only the generic form: "{name}"(...) : ...', offset)
-            self._ops[name] = found, found.syntax.terminal
-        kind, terminal = self._ops[name]
-        return terminal, OpHead(kind, name, offset, False, results, start)
+            try:
+                self._ops[name] = found, self.grammar.state_after_head(form.rule)
+            except Malformed as fault:
+                raise fault.at(offset) from None
+        kind, state = self._ops[name]
+        return "OP", OpHead(kind, name, offset, state, results, start)

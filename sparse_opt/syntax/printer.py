@@ -12,6 +12,7 @@ from sparse_opt.ir.spelling import quote
 from sparse_opt.ir.traits import ISOLATED
 from sparse_opt.ir.types import spell_results
 from sparse_opt.syntax.aliases import AliasingSpeller
+from sparse_opt.syntax.assembly_format import FORMS
 from sparse_opt.syntax.names import Names
 
 _INDENT = "  "
@@ -131,11 +132,11 @@ class Printer(AliasingSpeller):
         """The op's `dictionary`, less those `shown` elsewhere, segment sizes and defaults."""
         if not op.attributes:
             return ""
-        defaults = op.declared.defaults
+        implied = op.declared.implied
         rest = {
             key: value
             for key, value in op.attributes.items()
-            if key not in shown and defaults.get(key) is not value and key != SEGMENT_SIZES
+            if key not in shown and implied.get(key) is not value and key != SEGMENT_SIZES
         }
         return " attributes" * keyword + self.dictionary(rest) if rest else ""
 
@@ -250,7 +251,8 @@ class Printer(AliasingSpeller):
             self.write(f" {location}")
 
     def _name_and_rest(self, op: Op, head: str) -> None:
-        if self.options.generic or op.syntax is None:
+        form = None if self.options.generic else FORMS[type(op)]
+        if form is None:
             self.write(head)
             self.generic_op(op)
         else:
@@ -258,7 +260,7 @@ class Printer(AliasingSpeller):
             if op.dialect == self._default_dialect and name.count(".") == 1:
                 name = name.partition(".")[2]
             self.write(head + name)
-            op.syntax.write(self, op)
+            form.write(self, op)
 
     def generic_op(self, op: Op) -> None:
         successors = f"[{', '.join(map(self.label, op.successors))}]" if op.successors else ""

@@ -27,6 +27,7 @@ from sparse_opt.ir import (
 from sparse_opt.ir.diagnostics import plural
 from sparse_opt.ir.locations import LocationAttr, Source, SourcePosition
 from sparse_opt.ir.traits import ISOLATED
+from sparse_opt.syntax.assembly_format import FORMS
 from sparse_opt.syntax.extents import SPACE, SUFFIX
 from sparse_opt.syntax.tokens import OpHead, Token, Tree
 
@@ -203,10 +204,8 @@ class Reader:
 
     def build(self, head: OpHead, parts: Sequence[Tree]) -> Op:
         """The op of a parse tree, with its results not yet named."""
-        kind = head.kind
-        if head.generic or kind is None or kind.syntax is None:
-            return self._generic_op(head, *parts)
-        return kind.syntax.read(self, kind, *parts)
+        form = FORMS[head.kind] if head.state and head.kind else None
+        return form.read(self, head.kind, *parts) if form else self._generic_op(head, *parts)
 
     def _op(self, head: OpHead, *parts: Tree) -> Op:
         loc = self.loc = SourcePosition(self.source, head.offset)

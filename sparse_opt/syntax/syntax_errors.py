@@ -21,7 +21,7 @@ _DESCRIPTIONS = {
     "ATTRIBUTE": "an attribute",
     "DICTIONARY": "attributes in braces",
     "ELEMENTS": "dense<...>",
-    "GENERIC_OP": "an op",
+    "OP": "an op",
 }
 _LEXEME = re.compile(r"[%^#!@]?[\w$.]+|.", re.DOTALL)
 
@@ -30,6 +30,7 @@ def unexpected(
     parser: Parser, literals: dict[str, str], text: str, start: int, end: int
 ) -> Malformed:
     """For the token `text[start:end]` that `parser` refused; an empty one is the end."""
+    literals = dict(sorted(literals.copy().items()))
     names = {**_DESCRIPTIONS, **{name: f"'{literal}'" for literal, name in literals.items()}}
     takes = [name for name in names if parser.would_take(name)]
     wanted = [names[name] for name in takes]
@@ -41,14 +42,14 @@ def unexpected(
         return Malformed(f"expected {choice}, but the text ends here", start)
     found = lexeme[0][:40]
     candidates = [literal for literal, name in literals.items() if name in takes]
-    if "GENERIC_OP" in takes:
+    if "OP" in takes:
         candidates += ["return", "call", "module"]
     if "TYPE" in takes:
         candidates += ["tensor", "memref", "vector", "complex", "index"]
     hint = suggest(found, candidates) if found[0].isalpha() else ""
     # What is missing at the end of a line is missing there, not where the next line starts.
     before = text[max(0, start - 4096) : start]
-    code = re.sub(r"(?:\s|//[^\r\n]*)++\Z", "", before) if "GENERIC_OP" not in takes else before
+    code = re.sub(r"(?:\s|//[^\r\n]*)++\Z", "", before) if "OP" not in takes else before
     on_new_line = code and "\n" in before[len(code) :]
     offset = start - (len(before) - len(code)) if on_new_line else start
     if "\udc80" <= found[0] <= "\udcff":
@@ -58,8 +59,7 @@ def unexpected(
 
 
 def unknown_op(name: str, offset: int, *, generic: bool) -> Malformed:
-    for dialect in registry.DIALECTS:
-        registry.load_dialect(dialect)
+    registry.load_all()
     hint = suggest(name, registry.OPS)
     if not hint:
         form = "" if generic else "write it in generic form and "

@@ -9,7 +9,10 @@ from typing import Any
 import lark
 from lark.lexer import Lexer
 
+from sparse_opt.ir import Malformed
 from sparse_opt.syntax.tables import ACCEPTED, MARSHAL_VERSION, Production, Tables
+
+_DEFINITION = re.compile(r"^[?!]*(\w+) *:.*\n(?:[ \t].*\n)*", re.MULTILINE)
 
 
 class _NoLexer(Lexer):
@@ -23,39 +26,52 @@ class _NoLexer(Lexer):
 
 
 def build_tables(grammar: str) -> Tables:
-    """Raises `lark.GrammarError` if the grammar has a conflict."""
-    starts = re.findall(r"^[?!]*(\w+_syntax)\s*:", grammar, re.MULTILINE)
-    built = lark.Lark(grammar, parser="lalr", lexer=_NoLexer, start=starts, strict=True)
-    literals = {terminal.pattern.value: str(terminal.name) for terminal in built.terminals}
-    declared = " ".join(re.findall(r"^%declare(.*)", grammar, re.MULTILINE)).split()
-    if clashes := sorted(set(literals.values()) & set(declared)):
-        raise lark.GrammarError(f'name the keywords that Lark would call {clashes}: _X: "x"')
+    """Those of the rule `start`. Raises `Malformed` if it has a conflict or another fault."""
+    try:
+        built = lark.Lark(_needed(grammar), parser="lalr", lexer=_NoLexer, strict=True)
+    except lark.LarkError as fault:
+        raise Malformed(f"Lark refuses the grammar of this syntax: {fault}") from fault
+    quoted = {str(terminal.name): f'"{terminal.pattern.value}"' for terminal in built.terminals}
     kept = {
-        str(symbol.name)
+        quoted[symbol.name]
         for rule in built.rules
         for symbol in rule.expansion
-        if symbol.name in literals.values() and _is_kept(rule, symbol)
+        if symbol.name in quoted and _is_kept(rule, symbol)
     }
+    rows = [{quoted.get(symbol, symbol): row[symbol] for symbol in row} for row in _rows(built)]
     return Tables(
-        [marshal.dumps(row, MARSHAL_VERSION) for row in _rows(built, starts)],
+        [marshal.dumps(row, MARSHAL_VERSION) for row in rows],
         [tuple(_production(rule)) for rule in built.rules],
-        {start: state for state, start in enumerate(starts, ACCEPTED + 1)},
-        literals,
+        {terminal[1:-1]: terminal for terminal in quoted.values()},
         sorted(kept),
     )
 
 
-def _rows(built: lark.Lark, starts: list[str]) -> list[dict[str, int]]:
+def _needed(grammar: str) -> str:
+    """The part of a grammar that `start` reaches, since Lark's time goes with the length."""
+    definitions = {found[1]: found[0] for found in _DEFINITION.finditer(grammar)}
+    names = ["start"]
+    for name in names:
+        words = dict.fromkeys(re.findall(r"\w+", definitions[name]))
+        names += [word for word in words if word in definitions and word not in names]
+    text = "".join(definitions[name] for name in names)
+    declared = " ".join(re.findall(r"^%declare(.*)", grammar, re.MULTILINE)).split()
+    # Lark would call the keyword "type" TYPE.
+    clashing = [w for w in dict.fromkeys(re.findall(r'"(\w+)"', text)) if w.upper() in declared]
+    keywords = "".join(f'_KEYWORD{n}: "{word}"\n' for n, word in enumerate(clashing))
+    return f"%declare {' '.join(declared)}\n{keywords}{text}"
+
+
+def _rows(built: lark.Lark) -> list[dict[str, int]]:
     """Leads Lark's interactive parser into each state, and notes its choices there."""
     productions = {rule: number for number, rule in enumerate(built.rules)}
-    # For each state after ACCEPTED, a parser that stands in it, and the rule that would end it.
-    visits: list[tuple[Any, str | None]] = [(built.parse_interactive("", s), s) for s in starts]
+    parsers: list[Any] = [built.parse_interactive("")]  # One in each state from START on.
     states: dict[int, int] = {}
     rows: list[dict[str, int]] = [{}]
-    for parser, start in visits:
+    for parser in parsers:
         row = {}
         for symbol, (_, target) in sorted(parser.choices().items()):
-            if symbol == start:
+            if symbol == "start":
                 row[str(symbol)] = ACCEPTED
             elif target in productions:
                 row[str(symbol)] = ~productions[target]
@@ -63,8 +79,8 @@ def _rows(built: lark.Lark, starts: list[str]) -> list[dict[str, int]]:
                 if target not in states:
                     onward = parser.copy(deepcopy_values=False)
                     onward.feed_token(lark.Token(symbol, ""))
-                    visits.append((onward, None))
-                    states[target] = len(visits)
+                    parsers.append(onward)
+                    states[target] = len(parsers)
                 row[str(symbol)] = states[target]
         rows.append(row)
     return rows

@@ -18,6 +18,7 @@ from sparse_opt.ir import (
 )
 from sparse_opt.ir.elements import element_attribute
 from sparse_opt.ir.locations import Source
+from sparse_opt.syntax.assembly_format import FORMS
 from sparse_opt.syntax.literals import read_scalar
 from sparse_opt.syntax.reader import Reader, named_arguments, result_groups
 from sparse_opt.syntax.tokens import Token, Tree
@@ -52,8 +53,9 @@ class Template(NamedTuple):
 
     def with_number(self, literal: str) -> Template:
         """For the same text with another number in it."""
-        assert self.kind.syntax is not None
-        key, type = self.kind.syntax.number_key, self.result_types[0]
+        form = FORMS[self.kind]
+        assert form is not None
+        key, type = form.number_key, self.result_types[0]
         number = element_attribute(read_scalar(literal, type, 0), type)
         return Template(*self[:5], {**self.attributes, key: number}, self.regions)
 
@@ -169,7 +171,7 @@ def _label_template(block: Tree, columns: list[int]) -> LabelTemplate | None:
 
 
 def _takes_any_number(template: Template) -> bool:
-    form = template.kind.syntax
+    form = FORMS[template.kind]
     number = template.attributes.get(form.number_key) if form else None
     return isinstance(number, IntegerAttr | FloatAttr) and template.result_types == [number.type]
 

@@ -28,21 +28,22 @@ class Token:
 class OpHead:
     """`%a, %b:2 = dialect.op`, the first token of an op. `kind` is None if it is unregistered."""
 
-    __slots__ = ("generic", "kind", "name", "offset", "results", "results_offset")
+    __slots__ = ("kind", "name", "offset", "results", "results_offset", "state")
 
     def __init__(
         self,
         kind: type[Op] | None,
         name: str,
         offset: int,
-        generic: bool,
+        state: int | None,
         results: str,
         results_offset: int,
     ) -> None:
         self.kind = kind
         self.name = name
         self.offset = offset
-        self.generic = generic
+        self.state = state
+        """The parser's, in the tables of the op's own rule; None in the generic form."""
         self.results = results
         self.results_offset = results_offset
 

@@ -68,4 +68,4 @@ def test_fault(text, column, message):
 
 def test_a_conflict_in_the_grammar_is_refused():
     with pytest.raises(Exception, match="conflict"):
-        table_builder.build_tables('%declare X\nsum_syntax: sum_syntax "+" sum_syntax | X\n')
+        table_builder.build_tables('%declare X\nstart: start "+" start | X\n')

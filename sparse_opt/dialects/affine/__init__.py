@@ -1,5 +1,6 @@
 """The affine dialect."""
 
+from sparse_opt.dialects.affine import forms as forms
 from sparse_opt.dialects.affine.builders import apply, folded_apply, max_, min_
 from sparse_opt.dialects.affine.control_ops import ForOp, IfOp, YieldOp
 from sparse_opt.dialects.affine.index_ops import DelinearizeIndexOp, LinearizeIndexOp

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from sparse_opt.dialects.affine import forms
 from sparse_opt.dialects.affine.maps import Applied
 from sparse_opt.dialects.affine.scope import verify_inputs
 from sparse_opt.ir import (
@@ -23,13 +22,12 @@ from sparse_opt.ir import (
 from sparse_opt.ir.constraints import INDEX
 from sparse_opt.ir.diagnostics import parenthesized
 from sparse_opt.ir.traits import LOOP_LIKE, PURE, RECURSIVE_EFFECTS, TERMINATOR, has_parent
-from sparse_opt.syntax import RETURN_LIKE
 
 
 class YieldOp(
     Op, name="affine.yield", traits=[PURE, TERMINATOR, has_parent("affine.for", "affine.if")]
 ):
-    syntax = RETURN_LIKE
+    syntax = "attr-dict ($values^ `:` type($values))?"
     values = Operands()
 
     def verify(self) -> None:
@@ -45,7 +43,6 @@ def _verify_yields(op: Op) -> None:
 
 
 class ForOp(Op, name="affine.for", traits=[RECURSIVE_EFFECTS, LOOP_LIKE]):
-    syntax = forms.Loop(YieldOp)
     lower_bound_map = Attr(AffineMap, key="lowerBoundMap")
     upper_bound_map = Attr(AffineMap, key="upperBoundMap")
     step = Attr(IntegerAttr, where=("a positive index", lambda s: s.type is index and s.value > 0))
@@ -124,7 +121,6 @@ def _simplest_bound(bound: Applied, *, largest: bool = False) -> Applied:
 
 
 class IfOp(Op, name="affine.if", traits=[RECURSIVE_EFFECTS]):
-    syntax = forms.Conditional(YieldOp)
     condition = Attr(IntegerSet)
     inputs = Operands(INDEX)
     outputs = Results()

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sparse_opt.dialects.affine import forms
 from sparse_opt.dialects.shaped.sizes import mix
 from sparse_opt.ir import (
     DYNAMIC,
@@ -62,7 +61,10 @@ def _inner_sizes(op: LinearizeIndexOp | DelinearizeIndexOp, rank: int) -> Sequen
 
 
 class LinearizeIndexOp(Op, name="affine.linearize_index", traits=[PURE]):
-    syntax = forms.Linearize()
+    syntax = (
+        "(`disjoint` $disjoint^)? ` ` `[` $multi_index `]` `by` ` ` `(` mixed($dynamic_basis,"
+        " $static_basis) `)` attr-dict `:` type($linear_index)"
+    )
     static_basis = Attr(DenseArrayAttr)
     disjoint = Flag()
     multi_index = Operands(INDEX)
@@ -88,7 +90,10 @@ class LinearizeIndexOp(Op, name="affine.linearize_index", traits=[PURE]):
 
 
 class DelinearizeIndexOp(Op, name="affine.delinearize_index", traits=[PURE]):
-    syntax = forms.Delinearize()
+    syntax = (
+        "$linear_index `into` ` ` `(` mixed($dynamic_basis, $static_basis) `)`"
+        " attr-dict `:` type($multi_index)"
+    )
     static_basis = Attr(DenseArrayAttr)
     linear_index = Operand(INDEX)
     dynamic_basis = Operands(INDEX)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sparse_opt.dialects.affine import forms
+from sparse_opt.dialects.affine.directives import Application, Subscripts
 from sparse_opt.dialects.affine.maps import Applied
 from sparse_opt.dialects.affine.scope import (
     is_only_dimension,
@@ -23,14 +23,15 @@ from sparse_opt.ir import (
     Value,
     index_attr,
 )
-from sparse_opt.ir.constraints import INDEX, MEMREF
+from sparse_opt.ir.constraints import INDEX, MEMREF, element_of
 from sparse_opt.ir.diagnostics import plural
 from sparse_opt.ir.effects import READ, WRITE
 from sparse_opt.ir.traits import PURE
 
 
 class MapOp(Op, traits=[PURE]):
-    syntax = forms.MapApplication()
+    syntax = "application($map, $map_operands) attr-dict"
+    directives = (Application,)
     map = Attr(AffineMap)
     map_operands = Operands(INDEX)
     value = Result(INDEX)
@@ -103,11 +104,12 @@ def _fold_cast(op: LoadOp | StoreOp) -> Folded:
 
 
 class LoadOp(Op, name="affine.load"):
-    syntax = forms.Access()
+    syntax = "$memref `[` subscripts($map, $indices) `]` attr-dict `:` type($memref)"
+    directives = (Subscripts,)
     map = Attr(AffineMap)
     memref = Operand(MEMREF, effect=READ)
     indices = Operands(INDEX)
-    value = Result()
+    value = Result(type=element_of("memref"))
 
     def verify(self) -> None:
         _verify_access(self, self.value)
@@ -117,9 +119,10 @@ class LoadOp(Op, name="affine.load"):
 
 
 class StoreOp(Op, name="affine.store"):
-    syntax = forms.Access()
+    syntax = "$value `,` $memref `[` subscripts($map, $indices) `]` attr-dict `:` type($memref)"
+    directives = (Subscripts,)
     map = Attr(AffineMap)
-    value = Operand()
+    value = Operand(type=element_of("memref"))
     memref = Operand(MEMREF, effect=WRITE)
     indices = Operands(INDEX)
 

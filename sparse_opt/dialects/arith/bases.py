@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from sparse_opt.dialects.arith.attributes import (
@@ -11,18 +11,15 @@ from sparse_opt.dialects.arith.attributes import (
     FastMathFlags,
     OverflowFlags,
 )
-from sparse_opt.dialects.arith.forms import SAME_TYPE
 from sparse_opt.dialects.arith.matching import is_float, is_integer, is_poison
 from sparse_opt.ir import (
     Attr,
     Attribute,
     Flag,
     Folded,
-    IntegerAttr,
     Op,
     Operand,
     Result,
-    Type,
     i1,
     with_element,
 )
@@ -32,6 +29,12 @@ from sparse_opt.ir.traits import ELEMENTWISE, PURE, SAME_TYPES, Trait
 INTEGER_LIKE = like(SIGNLESS_INTEGER | INDEX)
 FLOAT_LIKE = like(FLOAT)
 BOOL_LIKE = like(BOOL)
+
+UNARY = "$operand clauses attr-dict `:` type($operand)"
+BINARY = "$lhs `,` $rhs clauses attr-dict `:` type($lhs)"
+INTEGER_POWER = f"{BINARY} `,` type($rhs)"
+CAST = "$source clauses attr-dict `:` type($source) `to` type($output)"
+FASTMATH_CLAUSE = "(`fastmath` `` $fastmath^)?"
 
 
 def _check_predicate_types(op: Op) -> None:
@@ -45,16 +48,6 @@ def _check_predicate_types(op: Op) -> None:
 
 PREDICATE = Trait(check_types=_check_predicate_types)
 """The operands have one type, and the result is i1 in their shape."""
-
-
-def numbers_keyword(
-    keywords: Sequence[str], type: Type
-) -> tuple[str, Callable[[IntegerAttr], bool]]:
-    """The condition on an attribute that is a position in `keywords`."""
-    return (
-        f"an {type} from 0 ({keywords[0]}) to {len(keywords) - 1} ({keywords[-1]})",
-        lambda number: number.type is type and 0 <= number.value < len(keywords),
-    )
 
 
 class ScalarOp(Op):
@@ -93,25 +86,30 @@ class ScalarOp(Op):
 
 
 class HasFastMath(Op):
-    fastmath = Attr(FastMathFlags, default=NO_FASTMATH)
+    fastmath = Attr(FastMathFlags, default=NO_FASTMATH, clause=FASTMATH_CLAUSE)
 
 
 class HasOverflowFlags(Op):
-    overflow_flags = Attr(OverflowFlags, key="overflowFlags", default=NO_OVERFLOW)
+    overflow_flags = Attr(
+        OverflowFlags,
+        key="overflowFlags",
+        default=NO_OVERFLOW,
+        clause="(`overflow` `` $overflow_flags^)?",
+    )
 
 
 class HasExactFlag(Op):
-    is_exact = Flag(key="isExact")
+    is_exact = Flag(key="isExact", clause="(`exact` $is_exact^)?")
 
 
 class IntegerUnaryOp(ScalarOp, traits=[PURE, SAME_TYPES, ELEMENTWISE]):
-    syntax = SAME_TYPE
+    syntax = UNARY
     operand = Operand(INTEGER_LIKE)
     output = Result(INTEGER_LIKE)
 
 
 class IntegerBinaryOp(ScalarOp, traits=[PURE, SAME_TYPES, ELEMENTWISE]):
-    syntax = SAME_TYPE
+    syntax = BINARY
     lhs = Operand(INTEGER_LIKE)
     rhs = Operand(INTEGER_LIKE)
     output = Result(INTEGER_LIKE)
@@ -133,13 +131,13 @@ class IntegerBinaryOp(ScalarOp, traits=[PURE, SAME_TYPES, ELEMENTWISE]):
 
 
 class FloatUnaryOp(ScalarOp, HasFastMath, traits=[PURE, SAME_TYPES, ELEMENTWISE]):
-    syntax = SAME_TYPE
+    syntax = UNARY
     operand = Operand(FLOAT_LIKE)
     output = Result(FLOAT_LIKE)
 
 
 class FloatBinaryOp(ScalarOp, HasFastMath, traits=[PURE, SAME_TYPES, ELEMENTWISE]):
-    syntax = SAME_TYPE
+    syntax = BINARY
     lhs = Operand(FLOAT_LIKE)
     rhs = Operand(FLOAT_LIKE)
     output = Result(FLOAT_LIKE)

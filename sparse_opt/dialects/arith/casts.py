@@ -12,13 +12,13 @@ from sparse_opt.dialects.arith.attributes import (
     OverflowFlags,
 )
 from sparse_opt.dialects.arith.bases import (
+    CAST,
+    FASTMATH_CLAUSE,
     FLOAT_LIKE,
     INTEGER_LIKE,
     HasOverflowFlags,
     ScalarOp,
-    numbers_keyword,
 )
-from sparse_opt.dialects.arith.forms import CAST, SCALING_CAST
 from sparse_opt.ir import (
     IN_PLACE,
     Attribute,
@@ -52,6 +52,11 @@ from sparse_opt.ir.traits import ELEMENTWISE, PURE
 _FIXED_WIDTH = like(SIGNLESS_INTEGER)
 _INDEX_CASTABLE = INTEGER_LIKE | containing(ANY_MEMREF, SIGNLESS_INTEGER | INDEX)
 _BITCASTABLE = like(SIGNLESS_INTEGER | FLOAT) | containing(ANY_MEMREF, SIGNLESS_INTEGER | FLOAT)
+
+
+_SCALING_CAST = (
+    "$source `,` $scale clauses attr-dict `:` type($source) `,` type($scale) `to` type($output)"
+)
 
 
 def _format(value: Value) -> FloatFormat:
@@ -137,7 +142,7 @@ class TruncIOp(IntegerResizeOp, HasOverflowFlags, name="arith.trunci"):
 
 class FloatResizeOp(CastOp):
     source = Operand(FLOAT_LIKE)
-    fastmath = OptionalAttr(FastMathFlags)
+    fastmath = OptionalAttr(FastMathFlags, clause=FASTMATH_CLAUSE)
     output = Result(FLOAT_LIKE)
 
     @property
@@ -152,7 +157,9 @@ class FloatResizeOp(CastOp):
 
 
 class HasRoundingMode(Op):
-    roundingmode = OptionalAttr(IntegerAttr, where=numbers_keyword(ROUNDING_MODES, i32))
+    roundingmode = OptionalAttr(
+        IntegerAttr, type=i32, cases=ROUNDING_MODES, clause="($roundingmode^)?"
+    )
 
     @property
     def rounding(self) -> str:
@@ -189,7 +196,7 @@ class TruncFOp(FloatResizeOp, HasRoundingMode, name="arith.truncf"):
 class ScalingExtFOp(FloatResizeOp, name="arith.scaling_extf"):
     """Widens, then multiplies by the power of two in `scale`."""
 
-    syntax = SCALING_CAST
+    syntax = _SCALING_CAST
     result_width = "wider"
     scale = Operand(FLOAT_LIKE)
     folds_constants = False
@@ -198,7 +205,7 @@ class ScalingExtFOp(FloatResizeOp, name="arith.scaling_extf"):
 class ScalingTruncFOp(FloatResizeOp, HasRoundingMode, name="arith.scaling_truncf"):
     """Divides by the power of two in `scale`, then narrows."""
 
-    syntax = SCALING_CAST
+    syntax = _SCALING_CAST
     result_width = "narrower"
     scale = Operand(FLOAT_LIKE)
     folds_constants = False

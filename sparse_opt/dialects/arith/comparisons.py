@@ -12,11 +12,9 @@ from sparse_opt.dialects.arith.bases import (
     PREDICATE,
     HasFastMath,
     ScalarOp,
-    numbers_keyword,
 )
 from sparse_opt.dialects.arith.casts import IntegerExtensionOp
 from sparse_opt.dialects.arith.constants import folded_number
-from sparse_opt.dialects.arith.forms import Comparison, Select
 from sparse_opt.dialects.arith.matching import is_integer, is_poison
 from sparse_opt.ir import (
     IN_PLACE,
@@ -27,24 +25,26 @@ from sparse_opt.ir import (
     IntegerAttr,
     Operand,
     Result,
+    Type,
     Value,
     bool_attr,
     element_type,
     i1,
-    i64,
     with_element,
 )
+from sparse_opt.ir.constraints import truth_of
 from sparse_opt.ir.traits import ELEMENTWISE, PURE
+from sparse_opt.syntax import Directive, Printer, Reader, Tree
 
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 
 
 class CmpIOp(ScalarOp, name="arith.cmpi", traits=[PURE, ELEMENTWISE, PREDICATE]):
-    syntax = Comparison(INTEGER_PREDICATES)
-    number = Attr(IntegerAttr, key="predicate", where=numbers_keyword(INTEGER_PREDICATES, i64))
+    syntax = "$number `,` $lhs `,` $rhs clauses attr-dict `:` type($lhs)"
+    number = Attr(IntegerAttr, key="predicate", cases=INTEGER_PREDICATES)
     lhs = Operand(INTEGER_LIKE)
-    rhs = Operand(INTEGER_LIKE)
-    output = Result(BOOL_LIKE)
+    rhs = Operand(INTEGER_LIKE, type="lhs")
+    output = Result(BOOL_LIKE, type=truth_of("lhs"))
 
     @property
     def predicate(self) -> str:
@@ -82,11 +82,11 @@ class CmpIOp(ScalarOp, name="arith.cmpi", traits=[PURE, ELEMENTWISE, PREDICATE])
 
 
 class CmpFOp(ScalarOp, HasFastMath, name="arith.cmpf", traits=[PURE, ELEMENTWISE, PREDICATE]):
-    syntax = Comparison(FLOAT_PREDICATES)
-    number = Attr(IntegerAttr, key="predicate", where=numbers_keyword(FLOAT_PREDICATES, i64))
+    syntax = "$number `,` $lhs `,` $rhs clauses attr-dict `:` type($lhs)"
+    number = Attr(IntegerAttr, key="predicate", cases=FLOAT_PREDICATES)
     lhs = Operand(FLOAT_LIKE)
-    rhs = Operand(FLOAT_LIKE)
-    output = Result(BOOL_LIKE)
+    rhs = Operand(FLOAT_LIKE, type="lhs")
+    output = Result(BOOL_LIKE, type=truth_of("lhs"))
 
     @property
     def predicate(self) -> str:
@@ -99,11 +99,28 @@ class CmpFOp(ScalarOp, HasFastMath, name="arith.cmpf", traits=[PURE, ELEMENTWISE
         return self.fold_constants() if len(constants) == 2 else None
 
 
+class _SelectTypes(Directive):
+    """The type of the condition is written only if it is not i1."""
+
+    rule = 'TYPE ["," TYPE]'
+    takes_types = True
+
+    def read(self, r: Reader, types: Tree) -> tuple[Type, Type]:
+        return (types[0], types[1]) if types[1] else (i1, types[0])
+
+    def write(self, p: Printer, condition: Type, output: Type) -> str:
+        return p(output) if condition is i1 else p.join([condition, output])
+
+
 class SelectOp(ScalarOp, name="arith.select", traits=[PURE, ELEMENTWISE]):
-    syntax = Select()
+    syntax = (
+        "$condition `,` $true_value `,` $false_value"
+        " attr-dict `:` select-types($condition, $output)"
+    )
+    directives = (_SelectTypes,)
     condition = Operand(BOOL_LIKE)
-    true_value = Operand()
-    false_value = Operand()
+    true_value = Operand(type="output")
+    false_value = Operand(type="output")
     output = Result()
 
     def verify_signature(self) -> None:

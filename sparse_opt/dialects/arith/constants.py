@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sparse_opt.dialects.arith.forms import Constant
 from sparse_opt.ir import (
     ArrayAttr,
     Attr,
@@ -17,6 +16,7 @@ from sparse_opt.ir import (
     IndexType,
     IntegerAttr,
     IntegerType,
+    Malformed,
     Op,
     Result,
     ShapedType,
@@ -29,6 +29,7 @@ from sparse_opt.ir import (
     i1,
     index,
 )
+from sparse_opt.ir.constraints import derived
 from sparse_opt.ir.elements import DenseResourceAttr
 from sparse_opt.ir.traits import CONSTANT_LIKE
 
@@ -53,10 +54,17 @@ def folded_number(value: int, type: Type) -> Attribute | None:
     return None if dynamic or isinstance(type, UnrankedTensorType) else number_attr(value, type)
 
 
+def _type_of(value: Attribute) -> Type:
+    type = getattr(value, "type", None)
+    if not isinstance(type, Type):
+        raise Malformed(f"expected a constant with a type, such as 1 : i32, but found {value}")
+    return type
+
+
 class ConstantOp(Op, name="arith.constant", traits=[CONSTANT_LIKE]):
-    syntax = Constant()
+    syntax = "attr-dict $value"
     value = Attr(Attribute)
-    output = Result()
+    output = Result(type=derived(_type_of, "value"))
 
     def verify_signature(self) -> None:
         value, type = self.value, self.result.type

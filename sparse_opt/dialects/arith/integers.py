@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from sparse_opt.dialects.arith.bases import (
+    BINARY,
     BOOL_LIKE,
     INTEGER_LIKE,
     HasExactFlag,
@@ -14,7 +15,6 @@ from sparse_opt.dialects.arith.bases import (
     ScalarOp,
 )
 from sparse_opt.dialects.arith.constants import folded_number
-from sparse_opt.dialects.arith.forms import Scalar, truth_type
 from sparse_opt.dialects.arith.matching import is_integer, uniform_constant
 from sparse_opt.ir import (
     Folded,
@@ -24,7 +24,9 @@ from sparse_opt.ir import (
     Value,
     bit_width,
     element_type,
+    i1,
     index,
+    with_element,
 )
 from sparse_opt.ir.traits import COMMUTATIVE, ELEMENTWISE, PURE, SAME_TYPES
 
@@ -237,16 +239,16 @@ class MinUIOp(IntegerBinaryOp, name="arith.minui", traits=[COMMUTATIVE]):
 class AddUIExtendedOp(
     ScalarOp, name="arith.addui_extended", traits=[PURE, COMMUTATIVE, ELEMENTWISE]
 ):
-    syntax = Scalar("sum, overflow")
-    lhs = Operand(INTEGER_LIKE)
-    rhs = Operand(INTEGER_LIKE)
+    syntax = "$lhs `,` $rhs attr-dict `:` type($sum) `,` type($overflow)"
+    lhs = Operand(INTEGER_LIKE, type="sum")
+    rhs = Operand(INTEGER_LIKE, type="sum")
     sum = Result(INTEGER_LIKE, hint="sum")
     overflow = Result(BOOL_LIKE, hint="overflow")
 
     def verify(self) -> None:
         type = self.sum.type
-        if self.operand_types != [type, type] or self.overflow.type is not truth_type(type):
-            raise self.error(f"must take two {type} and give {type} and {truth_type(type)}")
+        if self.operand_types != [type, type] or self.overflow.type is not with_element(type, i1):
+            raise self.error(f"must take two {type} and give {type} and {with_element(type, i1)}")
 
     def simplify(self) -> Folded:
         never = folded_number(0, self.overflow.type) if is_integer(self.rhs, 0) else None
@@ -254,7 +256,7 @@ class AddUIExtendedOp(
 
 
 class ExtendedProductOp(ScalarOp, traits=[PURE, COMMUTATIVE, SAME_TYPES, ELEMENTWISE]):
-    syntax = Scalar("lhs")
+    syntax = BINARY
     lhs = Operand(INTEGER_LIKE)
     rhs = Operand(INTEGER_LIKE)
     low = Result(INTEGER_LIKE, hint="low")

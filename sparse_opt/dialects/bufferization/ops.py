@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sparse_opt.dialects.bufferization import forms
 from sparse_opt.dialects.shaped.sizes import verify_dynamic_sizes, verify_same_element
 from sparse_opt.ir import (
     Attribute,
@@ -21,12 +20,19 @@ from sparse_opt.ir import (
     ShapedType,
     TensorType,
     Value,
+    i1,
 )
-from sparse_opt.ir.constraints import ANY_MEMREF, ANY_TENSOR, BOOL, INDEX, TENSOR
+from sparse_opt.ir.constraints import (
+    ANY_MEMREF,
+    ANY_TENSOR,
+    BOOL,
+    INDEX,
+    TENSOR,
+    derived,
+)
 from sparse_opt.ir.effects import ALLOCATE, READ, WRITE, Effect
 from sparse_opt.ir.traits import PURE
 from sparse_opt.ir.types import compatible_shapes
-from sparse_opt.syntax import Listed
 
 
 def _verify_same_contents(op: Op, first: Value, second: Value) -> None:
@@ -37,7 +43,7 @@ def _verify_same_contents(op: Op, first: Value, second: Value) -> None:
 
 
 class ToBufferOp(Op, name="bufferization.to_buffer", traits=[PURE]):
-    syntax = forms.Bridge()
+    syntax = "$tensor (`read_only` $read_only^)? attr-dict `:` type($tensor) `to` type($buffer)"
     tensor = Operand(ANY_TENSOR)
     read_only = Flag()
     buffer = Result(ANY_MEMREF)
@@ -51,7 +57,10 @@ class ToBufferOp(Op, name="bufferization.to_buffer", traits=[PURE]):
 
 
 class ToTensorOp(Op, name="bufferization.to_tensor"):
-    syntax = forms.Bridge()
+    syntax = (
+        "$buffer (`restrict` $restrict^)? (`writable` $writable^)? attr-dict `:` type($buffer)"
+        " `to` type($tensor)"
+    )
     buffer = Operand(ANY_MEMREF, effect=READ)
     restrict = Flag()
     writable = Flag()
@@ -69,9 +78,12 @@ class ToTensorOp(Op, name="bufferization.to_tensor"):
 
 
 class AllocTensorOp(Op, name="bufferization.alloc_tensor"):
-    syntax = forms.AllocTensor()
+    syntax = (
+        "`(` $dynamic_sizes `)` (`copy` `(` $copy^ `)`)? (`size_hint` `` `=` `` $size_hint^)?"
+        " attr-dict `:` type($tensor)"
+    )
     dynamic_sizes = Operands(INDEX)
-    copy = OptionalOperand(TENSOR)
+    copy = OptionalOperand(TENSOR, type="tensor")
     size_hint = OptionalOperand(INDEX)
     memory_space = OptionalAttr(Attribute)
     tensor = Result(TENSOR)
@@ -86,12 +98,12 @@ class AllocTensorOp(Op, name="bufferization.alloc_tensor"):
 
 
 class DeallocTensorOp(Op, name="bufferization.dealloc_tensor"):
-    syntax = Listed("tensor")
+    syntax = "$tensor attr-dict `:` type($tensor)"
     tensor = Operand(ANY_TENSOR)
 
 
 class CloneOp(Op, name="bufferization.clone"):
-    syntax = Listed("input to output")
+    syntax = "$input attr-dict `:` type($input) `to` type($output)"
     input = Operand(ANY_MEMREF)
     output = Result(ANY_MEMREF)
 
@@ -108,7 +120,10 @@ class CloneOp(Op, name="bufferization.clone"):
 
 
 class MaterializeInDestinationOp(Op, name="bufferization.materialize_in_destination"):
-    syntax = forms.Materialize()
+    syntax = (
+        "$source `in` (`restrict` $restrict^)? (`writable` $writable^)? $dest"
+        " attr-dict `:` functional-type(operands, results)"
+    )
     source = Operand(ANY_TENSOR)
     dest = Operand(ANY_TENSOR | ANY_MEMREF)
     restrict = Flag()
@@ -130,11 +145,14 @@ class MaterializeInDestinationOp(Op, name="bufferization.materialize_in_destinat
 
 
 class DeallocOp(Op, name="bufferization.dealloc"):
-    syntax = forms.Dealloc()
+    syntax = (
+        "(` ` `(` $memrefs^ `:` type($memrefs) `)` `if` ` ` `(` $conditions `)`)?"
+        " (`retain` ` ` `(` $retained^ `:` type($retained) `)`)? attr-dict"
+    )
     memrefs = Operands(ANY_MEMREF)
     conditions = Operands(BOOL)
     retained = Operands(ANY_MEMREF)
-    updated_conditions = Results(BOOL)
+    updated_conditions = Results(BOOL, type=derived(lambda kept: [i1] * len(kept), "retained"))
 
     def verify_signature(self) -> None:
         if len(self.memrefs) != len(self.conditions):

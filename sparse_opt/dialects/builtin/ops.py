@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from sparse_opt.dialects.builtin import forms
 from sparse_opt.ir import Body, Folded, Op, Operands, OptionalAttr, Results, StringAttr
 from sparse_opt.ir.traits import GRAPH_REGIONS, ISOLATED, NO_TERMINATOR, PURE, SYMBOL, SYMBOL_TABLE
 
@@ -10,7 +9,6 @@ from sparse_opt.ir.traits import GRAPH_REGIONS, ISOLATED, NO_TERMINATOR, PURE, S
 class ModuleOp(
     Op, name="builtin.module", traits=[ISOLATED, SYMBOL, SYMBOL_TABLE, NO_TERMINATOR, GRAPH_REGIONS]
 ):
-    syntax = forms.Module()
     default_dialect = "builtin"
     sym_name = OptionalAttr(StringAttr)
     sym_visibility = OptionalAttr(StringAttr)
@@ -25,7 +23,7 @@ class ModuleOp(
 
 
 class UnrealizedConversionCastOp(Op, name="builtin.unrealized_conversion_cast", traits=[PURE]):
-    syntax = forms.ConversionCast()
+    syntax = "($inputs^ `:` type($inputs))? `to` type($outputs) attr-dict"
     inputs = Operands()
     outputs = Results()
 

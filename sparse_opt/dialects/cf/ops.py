@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Self
 
-from sparse_opt.dialects.cf import forms
 from sparse_opt.ir import (
     Attr,
     Attributes,
@@ -25,6 +24,7 @@ from sparse_opt.ir import (
     Successors,
     Value,
     VectorType,
+    i32,
     i32_array,
 )
 from sparse_opt.ir.constraints import BOOL, INDEX, INTEGER
@@ -33,7 +33,7 @@ from sparse_opt.ir.traits import NO_EFFECTS, PURE, TERMINATOR
 
 
 class AssertOp(Op, name="cf.assert"):
-    syntax = forms.Assert()
+    syntax = "$arg `,` $msg attr-dict"
     arg = Operand(BOOL)
     msg = Attr(StringAttr)
 
@@ -57,25 +57,28 @@ class GuardOp(Op, name="cf.guard", traits=[NO_EFFECTS]):
 
 
 class JumpOp(Op, traits=[PURE, TERMINATOR]):
-    syntax = forms.Branch()
+    syntax = "$dest (`(` $dest_operands^ `:` type($dest_operands) `)`)? attr-dict"
     dest_operands = Operands()
     dest = Successor("dest_operands")
 
 
 class TwoWayOp(Op, traits=[PURE, TERMINATOR]):
-    syntax = forms.ConditionalBranch()
+    syntax = (
+        "$condition (`weights` `(` $branch_weights^ `)`)?"
+        " `,` $true_dest (`(` $true_dest_operands^ `:` type($true_dest_operands) `)`)?"
+        " `,` $false_dest (`(` $false_dest_operands^ `:` type($false_dest_operands) `)`)? attr-dict"
+    )
     condition = Operand(BOOL)
     true_dest_operands = Operands()
     false_dest_operands = Operands()
     branch_weights = OptionalAttr(
-        DenseArrayAttr, where=("two weights", lambda a: len(a.values) == 2)
+        DenseArrayAttr, where=("two weights", lambda a: len(a.values) == 2), type=i32
     )
     true_dest = Successor("true_dest_operands")
     false_dest = Successor("false_dest_operands")
 
 
 class MultiWayOp(Op, traits=[PURE, TERMINATOR]):
-    syntax = forms.Switch()
     flag = Operand(INTEGER)
     default_operands = Operands()
     case_operands = Operands()

@@ -31,7 +31,7 @@ class NumberAttr(DialectAttribute, name="complex.number"):
         return f"{super().spell(sp)} : complex<{sp(self.element)}>"
 
 
-@reads(NumberAttr, "complex_number_syntax")
+@reads(NumberAttr, '"<" ":" TYPE NUMBER "," NUMBER ">"')
 def _read_number(kind: type[NumberAttr], tree: Tree) -> NumberAttr:
     element, *parts = tree
     if not isinstance(element, FloatType):

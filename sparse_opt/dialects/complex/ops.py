@@ -5,9 +5,15 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 from sparse_opt.dialects.arith.attributes import FastMathFlags
-from sparse_opt.dialects.arith.bases import PREDICATE, HasFastMath, ScalarOp
-from sparse_opt.dialects.arith.forms import CAST, INTEGER_POWER, SAME_TYPE, Scalar
-from sparse_opt.dialects.complex.forms import ComplexConstant
+from sparse_opt.dialects.arith.bases import (
+    BINARY,
+    CAST,
+    FASTMATH_CLAUSE,
+    INTEGER_POWER,
+    PREDICATE,
+    HasFastMath,
+    ScalarOp,
+)
 from sparse_opt.ir import (
     ArrayAttr,
     Attr,
@@ -21,11 +27,17 @@ from sparse_opt.ir import (
     Operand,
     OptionalAttr,
     Result,
-    Type,
     Value,
     bit_width,
 )
-from sparse_opt.ir.constraints import BOOL, COMPLEX, FLOAT, SIGNLESS_INTEGER, Constraint
+from sparse_opt.ir.constraints import (
+    BOOL,
+    COMPLEX,
+    FLOAT,
+    SIGNLESS_INTEGER,
+    Constraint,
+    derived,
+)
 from sparse_opt.ir.traits import CONSTANT_LIKE, ELEMENTWISE, PURE, SAME_TYPES
 
 FLOAT_COMPLEX = Constraint(
@@ -34,8 +46,8 @@ FLOAT_COMPLEX = Constraint(
 )
 
 
-def _part_type(type: ComplexType) -> Type:
-    return type.element
+_PART = derived(lambda type: type.element, "complex")
+_UNARY = "$complex clauses attr-dict `:` type($complex)"
 
 
 def _is_real(value: Value, number: float) -> bool:
@@ -78,7 +90,7 @@ class ComplexOp(ScalarOp):
 
 
 class ConstantOp(Op, name="complex.constant", traits=[CONSTANT_LIKE]):
-    syntax = ComplexConstant()
+    syntax = "$value attr-dict `:` type($complex)"
     value = Attr(ArrayAttr)
     complex = Result(COMPLEX, hint="cst")
 
@@ -95,9 +107,9 @@ class ConstantOp(Op, name="complex.constant", traits=[CONSTANT_LIKE]):
 
 
 class CreateOp(ComplexOp, name="complex.create", traits=[PURE]):
-    syntax = Scalar("complex", real=_part_type, imaginary=_part_type)
-    real = Operand(FLOAT)
-    imaginary = Operand(FLOAT)
+    syntax = "$real `,` $imaginary attr-dict `:` type($complex)"
+    real = Operand(FLOAT, type=_PART)
+    imaginary = Operand(FLOAT, type=_PART)
     complex = Result(FLOAT_COMPLEX)
 
     def verify_signature(self) -> None:
@@ -111,22 +123,22 @@ class CreateOp(ComplexOp, name="complex.create", traits=[PURE]):
 
 
 class ComplexUnaryOp(ComplexOp, HasFastMath, traits=[PURE, SAME_TYPES, ELEMENTWISE]):
-    syntax = SAME_TYPE
+    syntax = _UNARY
     complex = Operand(FLOAT_COMPLEX)
     output = Result(FLOAT_COMPLEX)
 
 
 class ComplexBinaryOp(ComplexOp, HasFastMath, traits=[PURE, SAME_TYPES, ELEMENTWISE]):
-    syntax = SAME_TYPE
+    syntax = BINARY
     lhs = Operand(FLOAT_COMPLEX)
     rhs = Operand(FLOAT_COMPLEX)
     output = Result(FLOAT_COMPLEX)
 
 
 class ComplexToRealOp(ComplexOp, HasFastMath, traits=[PURE, ELEMENTWISE]):
-    syntax = Scalar("complex", output=_part_type)
+    syntax = _UNARY
     complex = Operand(FLOAT_COMPLEX)
-    output = Result(FLOAT)
+    output = Result(FLOAT, type=_PART)
 
     def verify_signature(self) -> None:
         element = self.complex.typed(ComplexType).element
@@ -135,9 +147,9 @@ class ComplexToRealOp(ComplexOp, HasFastMath, traits=[PURE, ELEMENTWISE]):
 
 
 class ComplexComparisonOp(ComplexOp, traits=[PURE, ELEMENTWISE, PREDICATE]):
-    syntax = Scalar("lhs")
+    syntax = BINARY
     lhs = Operand(FLOAT_COMPLEX)
-    rhs = Operand(FLOAT_COMPLEX)
+    rhs = Operand(FLOAT_COMPLEX, type="lhs")
     output = Result(BOOL)
 
 
@@ -277,8 +289,8 @@ class PowiOp(ComplexOp, name="complex.powi", traits=[PURE, ELEMENTWISE]):
     syntax = INTEGER_POWER
     lhs = Operand(FLOAT_COMPLEX)
     rhs = Operand(SIGNLESS_INTEGER)
-    fastmath = OptionalAttr(FastMathFlags)
-    output = Result(FLOAT_COMPLEX)
+    fastmath = OptionalAttr(FastMathFlags, clause=FASTMATH_CLAUSE)
+    output = Result(FLOAT_COMPLEX, type="lhs")
 
     def verify_signature(self) -> None:
         if self.result.type is not self.lhs.type:

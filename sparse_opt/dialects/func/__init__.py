@@ -1,5 +1,6 @@
 """The func dialect."""
 
+from sparse_opt.dialects.func import forms as forms
 from sparse_opt.dialects.func.builders import call, function, return_
 from sparse_opt.dialects.func.ops import (
     C_INTERFACE,

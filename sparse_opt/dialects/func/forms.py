@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from sparse_opt.dialects.func.ops import FuncOp
 from sparse_opt.dialects.func.signature import Signature, spell_signature
-from sparse_opt.ir import FunctionType, Malformed, Op, StringAttr, SymbolRefAttr, Type, TypeAttr
-from sparse_opt.syntax import Form, Printer, Reader, Token, Tree
+from sparse_opt.ir import FunctionType, Malformed, Op, StringAttr, SymbolRefAttr, TypeAttr
+from sparse_opt.syntax import Dictionary, Form, Printer, Reader, Token, Tree
 from sparse_opt.syntax.dialect_symbols import read_keyword
-from sparse_opt.syntax.forms import Dictionary
-
-if TYPE_CHECKING:
-    from sparse_opt.dialects.func.ops import FuncOp
 
 _IN_HEADER = ("sym_name", "sym_visibility", "function_type")
 
 
-class Function(Form, terminal="FUNCTION_OP"):
+class Function(Form, of=[FuncOp]):
+    rule = "_func_func"
+
     def read(
         self,
         r: Reader,
@@ -50,44 +47,3 @@ class Function(Form, terminal="FUNCTION_OP"):
         if op.body.blocks:
             p.write(" ")
             p.region(op.body, entry_arguments=False)
-
-
-class Call(Form, terminal="CALL_OP"):
-    """The callee is a symbol, or for an indirect call the first operand."""
-
-    def read(
-        self,
-        r: Reader,
-        kind: type[Op],
-        callee: SymbolRefAttr | Token,
-        uses: list[Token] | None,
-        attributes: Dictionary,
-        type: Type,
-    ) -> Op:
-        signature = r.function_type(type)
-        direct = "callee" in kind.declared.attributes
-        if direct != isinstance(callee, SymbolRefAttr):
-            raise Malformed(f"{kind.name} calls {'a symbol' if direct else 'a value'}")
-        operands = r.values(uses, signature.inputs)
-        if isinstance(callee, SymbolRefAttr):
-            attributes = {"callee": callee, **(attributes or {})}
-            return kind.create(operands, results=signature.results, attributes=attributes)
-        function = r.value(callee, signature)
-        return kind.create(function, operands, results=signature.results, attributes=attributes)
-
-    def write(self, p: Printer, op: Op) -> None:
-        direct = "callee" in op.declared.attributes
-        callee = p(op.attributes["callee"]) if direct else p.name(op.operands[0])
-        operands = op.operands[not direct :]
-        p.write(f" {callee}({p.names(operands)}){p.attributes(op, 'callee')}")
-        p.write(f" : {p.functional_type(operands, op.results)}")
-
-
-class Constant(Form, terminal="FUNCTION_CONSTANT_OP"):
-    def read(
-        self, r: Reader, kind: type[Op], attributes: Dictionary, value: SymbolRefAttr, type: Type
-    ) -> Op:
-        return kind.create(results=[type], attributes={**(attributes or {}), "value": value})
-
-    def write(self, p: Printer, op: Op) -> None:
-        p.write(f"{p.attributes(op, 'value')} {op.attributes['value']} : {p(op.result.type)}")

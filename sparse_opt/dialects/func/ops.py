@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from sparse_opt.dialects.func import forms
 from sparse_opt.dialects.func.signature import verify_signature
 from sparse_opt.ir import (
     ArrayAttr,
@@ -24,11 +23,10 @@ from sparse_opt.ir import (
     note,
     suggest,
 )
-from sparse_opt.ir.constraints import instance_of
+from sparse_opt.ir.constraints import derived, instance_of
 from sparse_opt.ir.diagnostics import parenthesized
 from sparse_opt.ir.symbols import nearest_symbol_table, symbol_visibility
 from sparse_opt.ir.traits import CONSTANT_LIKE, ISOLATED, PURE, SYMBOL, TERMINATOR, has_parent
-from sparse_opt.syntax import RETURN_LIKE
 
 C_INTERFACE = "llvm.emit_c_interface"
 """The unit attribute that asks for `_mlir_ciface_NAME`, which takes memrefs by pointer."""
@@ -37,7 +35,6 @@ _FLAT = ("a symbol without '::'", lambda symbol: not symbol.nested)
 
 
 class FuncOp(Op, name="func.func", traits=[ISOLATED, SYMBOL]):
-    syntax = forms.Function()
     default_dialect = "func"
     sym_name = Attr(StringAttr)
     function_type = Attr(
@@ -92,7 +89,7 @@ def _find_function(user: Op, symbol: SymbolRefAttr, symbols: SymbolTables) -> Fu
 
 
 class ReturnOp(Op, name="func.return", traits=[PURE, TERMINATOR, has_parent("func.func")]):
-    syntax = RETURN_LIKE
+    syntax = "attr-dict ($values^ `:` type($values))?"
     values = Operands()
 
     def verify(self) -> None:
@@ -107,7 +104,7 @@ class ReturnOp(Op, name="func.return", traits=[PURE, TERMINATOR, has_parent("fun
 
 
 class CallOp(Op, name="func.call"):
-    syntax = forms.Call()
+    syntax = "$callee `(` $arguments `)` attr-dict `:` functional-type($arguments, $outputs)"
     callee = Attr(SymbolRefAttr, where=_FLAT)
     arg_attrs = OptionalAttr(ArrayAttr)
     res_attrs = OptionalAttr(ArrayAttr)
@@ -124,12 +121,12 @@ class CallOp(Op, name="func.call"):
 
 
 class CallIndirectOp(Op, name="func.call_indirect"):
-    syntax = forms.Call()
+    syntax = "$callee `(` $arguments `)` attr-dict `:` type($callee)"
     arg_attrs = OptionalAttr(ArrayAttr)
     res_attrs = OptionalAttr(ArrayAttr)
     callee = Operand(instance_of("a function", FunctionType))
-    arguments = Operands()
-    outputs = Results()
+    arguments = Operands(type=derived(lambda function: function.inputs, "callee"))
+    outputs = Results(type=derived(lambda function: function.results, "callee"))
 
     def verify(self) -> None:
         used = FunctionType(tuple(self.operand_types[1:]), tuple(self.result_types))
@@ -138,7 +135,7 @@ class CallIndirectOp(Op, name="func.call_indirect"):
 
 
 class ConstantOp(Op, name="func.constant", traits=[CONSTANT_LIKE]):
-    syntax = forms.Constant()
+    syntax = "attr-dict $value `:` type($function)"
     value = Attr(SymbolRefAttr, where=_FLAT)
     function = Result(hint="f")
 

@@ -15,8 +15,7 @@ from sparse_opt.ir import (
     Region,
     Type,
 )
-from sparse_opt.syntax import Printer, Reader, Tree
-from sparse_opt.syntax.forms import Dictionary
+from sparse_opt.syntax import Dictionary, Printer, Reader, Tree
 
 
 class Signature:

@@ -1,5 +1,6 @@
 """The linalg dialect."""
 
+from sparse_opt.dialects.linalg import forms as forms
 from sparse_opt.dialects.linalg.attributes import PARALLEL, REDUCTION
 from sparse_opt.dialects.linalg.builders import broadcast, fill, generic, index, transpose, yield_
 from sparse_opt.dialects.linalg.generic_op import GenericOp

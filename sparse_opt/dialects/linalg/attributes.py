@@ -34,3 +34,5 @@ LIST_OF_MAPS: tuple[str, Callable[[ArrayAttr], bool]] = (
     "a list of affine maps",
     lambda maps: all(isinstance(map, AffineMap) for map in maps),
 )
+
+MEMOIZED_MAPS = "linalg.memoized_indexing_maps"

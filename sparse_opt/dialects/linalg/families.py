@@ -6,8 +6,14 @@ from collections.abc import Sequence
 from typing import ClassVar, cast
 
 from sparse_opt.dialects import arith
-from sparse_opt.dialects.linalg import builders, forms
-from sparse_opt.dialects.linalg.attributes import LIST_OF_MAPS, PARALLEL, REDUCTION, ElementwiseKind
+from sparse_opt.dialects.linalg import builders
+from sparse_opt.dialects.linalg.attributes import (
+    LIST_OF_MAPS,
+    MEMOIZED_MAPS,
+    PARALLEL,
+    REDUCTION,
+    ElementwiseKind,
+)
 from sparse_opt.dialects.linalg.named import Casting, NamedOp, PointwiseOp
 from sparse_opt.dialects.linalg.scalars import apply, arity, convert
 from sparse_opt.ir import (
@@ -99,7 +105,7 @@ class EinsumOp(NamedOp):
         super().verify()
         if "indexing_maps" not in self.declared.inherent:
             # mlir-opt's verifier leaves this behind, and its generic form shows it.
-            self.attributes[forms.MEMOIZED_MAPS] = ArrayAttr(self.indexing_maps)
+            self.attributes[MEMOIZED_MAPS] = ArrayAttr(self.indexing_maps)
 
 
 @remembered

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, TypeGuard
-
-from sparse_opt.dialects.linalg.attributes import IteratorType
+from sparse_opt.dialects.linalg.attributes import MEMOIZED_MAPS, IteratorType
+from sparse_opt.dialects.linalg.generic_op import GenericOp
+from sparse_opt.dialects.linalg.named import NamedOp
+from sparse_opt.dialects.linalg.primitives import BroadcastOp, MapOp, ReduceOp, TransposeOp
+from sparse_opt.dialects.linalg.structured import StructuredOp, YieldOp
 from sparse_opt.ir import (
     ArrayAttr,
     Attribute,
@@ -12,7 +14,6 @@ from sparse_opt.ir import (
     Builder,
     DenseArrayAttr,
     FlagsAttr,
-    IntegerAttr,
     Malformed,
     Op,
     StringAttr,
@@ -25,15 +26,8 @@ from sparse_opt.ir import (
     registry,
     suggest,
 )
-from sparse_opt.syntax import Form, Printer, Reader, Token, Tree
-from sparse_opt.syntax.forms import Dictionary
+from sparse_opt.syntax import Dictionary, Form, Printer, Reader, Token, Tree
 
-if TYPE_CHECKING:
-    from sparse_opt.dialects.linalg.generic_op import GenericOp
-    from sparse_opt.dialects.linalg.named import NamedOp
-    from sparse_opt.dialects.linalg.structured import IndexOp, StructuredOp
-
-MEMOIZED_MAPS = "linalg.memoized_indexing_maps"
 _CLAUSES = ("kind", "indexing_maps")
 _LEADING_ATTRIBUTES = ("doc", "indexing_maps", "iterator_types", "library_call")
 
@@ -52,7 +46,9 @@ def _read_iterator(kind: Attribute) -> Attribute:
     return IteratorType(kind.value)
 
 
-class Generic(Form, terminal="LINALG_GENERIC_OP"):
+class Generic(Form, of=[GenericOp]):
+    rule = "_linalg_generic"
+
     def read(
         self,
         r: Reader,
@@ -85,17 +81,9 @@ class Generic(Form, terminal="LINALG_GENERIC_OP"):
         p.write(p.optional_results(op))
 
 
-class Index(Form, terminal="LINALG_INDEX_OP"):
-    def read(self, r: Reader, kind: type[Op], dim: int, attributes: Dictionary, type: Type) -> Op:
-        return kind.create(
-            results=[type], attributes={**(attributes or {}), "dim": IntegerAttr(dim)}
-        )
+class Named(Form, of=[NamedOp]):
+    rule = "_linalg_named"
 
-    def write(self, p: Printer, op: IndexOp) -> None:
-        p.write(f" {op.dim.value}{p.attributes(op, 'dim')} : {p(op.result.type)}")
-
-
-class Named(Form, terminal="LINALG_NAMED_OP"):
     def read(
         self,
         r: Reader,
@@ -134,8 +122,10 @@ class Named(Form, terminal="LINALG_NAMED_OP"):
         p.write(attributes + spell_operands(p, op) + p.optional_results(op))
 
 
-class Primitive(Form, terminal="LINALG_PRIMITIVE_OP"):
+class Primitive(Form):
     """A body that is a single op on the arguments is written as `{ that.op }`, its payload."""
+
+    rule = "_linalg_primitive"
 
     def __init__(self, keyword: str = "", *, output_first: bool = False) -> None:
         """`keyword` names the list of dimensions; with `output_first` the payload accumulates."""
@@ -164,7 +154,7 @@ class Primitive(Form, terminal="LINALG_PRIMITIVE_OP"):
         )
         if len(op.outputs) != len(outputs) or len(op.inputs) != len(inputs):
             raise Malformed(f"{kind.name} has the wrong number of inputs or outputs")
-        if _has_implied_body(op):
+        if isinstance(op, NamedOp):
             if payload or body:
                 raise Malformed(f"{kind.name} takes no body")
             op.add_body()
@@ -189,13 +179,13 @@ class Primitive(Form, terminal="LINALG_PRIMITIVE_OP"):
         return [*output, *inputs] if self.output_first else [*inputs]
 
     def _add_payload(self, op: StructuredOp, name: Token, attributes: Dictionary) -> None:
-        kind, yield_ = registry.find_op(name.text), registry.OPS["linalg.yield"]
+        kind = registry.find_op(name.text)
         if kind is None:
             raise name.error(f"unknown op '{name.text}'{suggest(name.text, registry.OPS)}")
         body = op.region.insert(Block(map(element_type, op.operand_types), op.loc))
         b, type = Builder(end_of(body), op.loc), body.arguments[-1].type
         b.create(
-            yield_, b.value(kind, self._payload_operands(body), type=type, attributes=attributes)
+            YieldOp, b.value(kind, self._payload_operands(body), type=type, attributes=attributes)
         )
 
     def _payload(self, body: Block) -> Op | None:
@@ -215,16 +205,12 @@ class Primitive(Form, terminal="LINALG_PRIMITIVE_OP"):
         if isinstance(dimensions := op.attributes.get(self.keyword), DenseArrayAttr):
             p.write(f" {self.keyword} = {list(dimensions.values)} ")
         p.write(p.attributes(op, self.keyword))
-        if not payload and not _has_implied_body(op):
+        if not payload and not isinstance(op, NamedOp):
             outer, p.indent = p.indent, p.indent + "  "
             p.newline()
             p.write(f"({', '.join(map(p.argument, op.body.arguments))}) ")
             p.region(op.region, entry_arguments=False)
             p.indent = outer
-
-
-def _has_implied_body(op: Op) -> TypeGuard[NamedOp]:
-    return hasattr(op, "add_body")
 
 
 def _is_no_fastmath(attribute: Attribute) -> bool:
@@ -233,3 +219,9 @@ def _is_no_fastmath(attribute: Attribute) -> bool:
         and attribute.name == "arith.fastmath"
         and not attribute.flags
     )
+
+
+MapOp.syntax = Primitive()
+ReduceOp.syntax = Primitive("dimensions", output_first=True)
+TransposeOp.syntax = Primitive("permutation")
+BroadcastOp.syntax = Primitive("dimensions")

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import cast
 
-from sparse_opt.dialects.linalg import forms
 from sparse_opt.dialects.linalg.attributes import LIST_OF_MAPS, IteratorType
 from sparse_opt.dialects.linalg.structured import StructuredOp
 from sparse_opt.ir import AffineMap, ArrayAttr, Attr, OptionalAttr, StringAttr
@@ -17,7 +16,6 @@ _LIST_OF_ITERATORS = (
 
 
 class GenericOp(StructuredOp, name="linalg.generic"):
-    syntax = forms.Generic()
     maps = Attr(ArrayAttr, key="indexing_maps", where=LIST_OF_MAPS)
     iterators = Attr(ArrayAttr, key="iterator_types", where=_LIST_OF_ITERATORS)
     doc = OptionalAttr(StringAttr)

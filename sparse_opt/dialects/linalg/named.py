@@ -3,20 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import ClassVar
 
-from sparse_opt.dialects.linalg import forms
 from sparse_opt.dialects.linalg.attributes import PARALLEL, TypeFn
 from sparse_opt.dialects.linalg.structured import StructuredOp, YieldOp, scalar_type, shape_of
 from sparse_opt.ir import AffineMap, Block, Builder, Malformed, OptionalAttr, Value, end_of
 from sparse_opt.ir.diagnostics import plural
-from sparse_opt.syntax import Form
 
 
 class NamedOp(StructuredOp):
     """Has one output, and a body that only the generic form shows."""
-
-    syntax: ClassVar[Form] = forms.Named()
 
     @property
     def input_count(self) -> int:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-from sparse_opt.dialects.linalg import forms
 from sparse_opt.dialects.linalg.attributes import PARALLEL, REDUCTION
 from sparse_opt.dialects.linalg.named import PointwiseOp
 from sparse_opt.dialects.linalg.structured import StructuredOp, shape_of
@@ -42,7 +41,6 @@ class _WithBody(StructuredOp):
 
 
 class MapOp(_WithBody, name="linalg.map"):
-    syntax = forms.Primitive()
     inputs = Operands(TENSOR | MEMREF)
     outputs = _OneOperand(TENSOR | MEMREF)
 
@@ -63,7 +61,6 @@ class MapOp(_WithBody, name="linalg.map"):
 
 
 class ReduceOp(_WithBody, name="linalg.reduce"):
-    syntax = forms.Primitive("dimensions", output_first=True)
     even_operands = True
     inputs = Operands(TENSOR | MEMREF)
     dimensions = Attr(DenseArrayAttr, where=_I64)
@@ -112,7 +109,6 @@ class _Rearrangement(PointwiseOp):
 class TransposeOp(_Rearrangement, name="linalg.transpose"):
     """Dimension n of the output is dimension `permutation[n]` of the input."""
 
-    syntax = forms.Primitive("permutation")
     permutation = Attr(DenseArrayAttr, where=_I64)
 
     @property
@@ -138,7 +134,6 @@ class TransposeOp(_Rearrangement, name="linalg.transpose"):
 class BroadcastOp(_Rearrangement, name="linalg.broadcast"):
     """`dimensions` are those of the output that the input lacks."""
 
-    syntax = forms.Primitive("dimensions")
     dimensions = Attr(DenseArrayAttr, where=_I64)
 
     @property

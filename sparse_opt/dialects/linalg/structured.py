@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sparse_opt.dialects.linalg import forms
 from sparse_opt.dialects.linalg.attributes import REDUCTION
 from sparse_opt.ir import (
     DYNAMIC,
@@ -37,7 +36,6 @@ from sparse_opt.ir.constraints import INDEX, MEMREF, TENSOR
 from sparse_opt.ir.diagnostics import plural
 from sparse_opt.ir.effects import READ, WRITE, Effect
 from sparse_opt.ir.traits import PURE, RECURSIVE_EFFECTS, TERMINATOR
-from sparse_opt.syntax import Listed
 
 
 def shape_of(value: Value) -> tuple[int, ...]:
@@ -244,7 +242,7 @@ def _divides_by_zero(subscript: AffineExpr) -> bool:
 
 
 class YieldOp(Op, name="linalg.yield", traits=[PURE, TERMINATOR]):
-    syntax = Listed("values")
+    syntax = "($values^)? attr-dict (`:` type($values)^)?"
     values = Operands()
 
     def verify(self) -> None:
@@ -258,7 +256,7 @@ class YieldOp(Op, name="linalg.yield", traits=[PURE, TERMINATOR]):
 
 
 class IndexOp(Op, name="linalg.index", traits=[PURE]):
-    syntax = forms.Index()
+    syntax = "$dim attr-dict `:` type($position)"
     dim = Attr(IntegerAttr, where=("an i64 from 0 up", lambda a: a.type is i64 and a.value >= 0))
     position = Result(INDEX)
 

@@ -36,7 +36,7 @@ class MemoryEffects(DialectAttribute, name="llvm.memory_effects"):
         return f"<{', '.join(f'{place} = {access}' for place, access in self.entries)}>"
 
 
-@reads(MemoryEffects, "llvm_effects_syntax")
+@reads(MemoryEffects, "llvm_effects")
 def _read_effects(kind: type[MemoryEffects], words: Tree) -> MemoryEffects:
     accesses = [read_keyword(word, ("none", "read", "write", "readwrite")) for word in words[1::2]]
     return kind(tuple(zip((word.text for word in words[::2]), accesses, strict=True)))

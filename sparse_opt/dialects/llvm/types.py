@@ -133,12 +133,12 @@ def _read_member(tree: Tree) -> Type:
     return member
 
 
-@reads(PointerType, "llvm_pointer_syntax")
+@reads(PointerType, "llvm_pointer")
 def _read_pointer(_: object, tree: Tree) -> Type:
     return PointerType(tree[0] or 0)
 
 
-@reads(ArrayType, "llvm_array_syntax")
+@reads(ArrayType, "llvm_array")
 def _read_array(_: object, tree: Tree) -> Type:
     shape, element = tree
     count = shape.text.rstrip().removesuffix("x").rstrip()
@@ -147,14 +147,14 @@ def _read_array(_: object, tree: Tree) -> Type:
     return ArrayType(int(count), _read_member(element))
 
 
-@reads(StructType, "llvm_struct_syntax")
+@reads(StructType, "llvm_struct")
 def _read_struct(_: object, tree: Tree) -> Type:
     layout, identifier, *members = tree
     types = tuple(map(_read_member, members))
     return StructType(types, layout == "packed", identifier, layout == "opaque")
 
 
-@reads(FunctionType, "llvm_function_syntax")
+@reads(FunctionType, "llvm_function")
 def _read_function(_: object, tree: Tree) -> Type:
     arity, result, *inputs = tree
     types = tuple(map(_read_member, inputs))

@@ -20,41 +20,21 @@ from sparse_opt.ir import (
     i64_array,
     registry,
 )
+from sparse_opt.ir.constraints import derived
 from sparse_opt.ir.traits import CONSTANT_LIKE, PURE
-from sparse_opt.syntax import Form, Listed, Printer, Reader, Token
-from sparse_opt.syntax.forms import Dictionary
 
 
-class _Member(Form, terminal="LLVM_MEMBER_OP"):
-    """`op %container[0, 1] : type`, perhaps with `%value,` first."""
-
-    def read(
-        self,
-        r: Reader,
-        kind: type[Op],
-        uses: list[Token],
-        position: list[int] | None,
-        attributes: Dictionary,
-        type: Type,
-    ) -> Op:
-        if len(uses) != len(kind.declared.operands):
-            raise Malformed(f"{kind.name} takes {len(kind.declared.operands)} operands")
-        member = member_type(type, position or ())
-        if member is None:
-            raise Malformed(f"{type} has no member {position}")
-        operands = r.value(uses[-1], type), *r.values(uses[:-1], member)
-        attributes = {"position": i64_array(position or ()), **(attributes or {})}
-        return kind.create(*operands, results=[type if uses[1:] else member], attributes=attributes)
-
-    def write(self, p: Printer, op: MemberOp) -> None:
-        p.write(f" {p.names(op.operands[::-1])}{list(op.position.values)}")
-        p.write(f"{p.attributes(op, 'position')} : {p(op.container.type)} ")
+def _member(container: Type, position: DenseArrayAttr) -> Type:
+    member = member_type(container, position.values)
+    if member is None:
+        raise Malformed(f"{container} has no member {list(position.values)}")
+    return member
 
 
 class FillerOp(Op, traits=[CONSTANT_LIKE]):
     """A value that its type and the op's name describe in full."""
 
-    syntax = Listed("res")
+    syntax = "attr-dict `:` type($res)"
     res = Result(VALUE)
 
 
@@ -71,29 +51,19 @@ class UndefOp(FillerOp, name="llvm.mlir.undef"):
 
 
 class MemberOp(Op, traits=[PURE]):
-    syntax = _Member()
     position = Attr(DenseArrayAttr)
     container = Operand(AGGREGATE)
-    res = Result()
-
-    def _verify_member(self, value: Value) -> None:
-        position = list(self.position.values)
-        if member_type(self.container.type, position) is not value.type:
-            raise self.error(f"finds no {value.type} at {position} in {self.container.type}")
 
 
 class InsertValueOp(MemberOp, name="llvm.insertvalue"):
-    value = Operand()
-
-    def verify(self) -> None:
-        self._verify_member(self.value)
-        if self.res.type is not self.container.type:
-            raise self.error(f"must give {self.container.type}, not {self.res.type}")
+    syntax = "$value `,` $container `` $position attr-dict `:` type($container) ` `"
+    value = Operand(type=derived(_member, "container", "position"))
+    res = Result(type="container")
 
 
 class ExtractValueOp(MemberOp, name="llvm.extractvalue"):
-    def verify(self) -> None:
-        self._verify_member(self.res)
+    syntax = "$container `` $position attr-dict `:` type($container) ` `"
+    res = Result(type=derived(_member, "container", "position"))
 
     def fold(self) -> Folded:
         container, position = self.container, self.position.values

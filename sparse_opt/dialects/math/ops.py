@@ -7,7 +7,9 @@ from sparse_opt.dialects.arith.bases import (
     BOOL_LIKE,
     FLOAT_LIKE,
     INTEGER_LIKE,
+    INTEGER_POWER,
     PREDICATE,
+    UNARY,
     FloatBinaryOp,
     FloatUnaryOp,
     HasFastMath,
@@ -15,9 +17,9 @@ from sparse_opt.dialects.arith.bases import (
     IntegerUnaryOp,
     ScalarOp,
 )
-from sparse_opt.dialects.arith.forms import INTEGER_POWER, SAME_TYPE, Clamp, Scalar, truth_type
 from sparse_opt.dialects.arith.matching import uniform_constant
 from sparse_opt.ir import FloatAttr, Folded, Operand, Result, element_type, f32, f64
+from sparse_opt.ir.constraints import truth_of
 from sparse_opt.ir.traits import ELEMENTWISE, PURE, SAME_TYPES
 
 
@@ -189,9 +191,9 @@ class IPowIOp(IntegerBinaryOp, name="math.ipowi"):
 
 
 class ClassificationOp(ScalarOp, HasFastMath, traits=[PURE, ELEMENTWISE, PREDICATE]):
-    syntax = Scalar("operand", output=truth_type)
+    syntax = UNARY
     operand = Operand(FLOAT_LIKE)
-    output = Result(BOOL_LIKE)
+    output = Result(BOOL_LIKE, type=truth_of("operand"))
 
     def fold(self) -> Folded:
         is_uniform = isinstance(uniform_constant(self.operand), FloatAttr)
@@ -217,7 +219,7 @@ class IsNormalOp(ClassificationOp, name="math.isnormal"):
 class FmaOp(ScalarOp, HasFastMath, name="math.fma", traits=[PURE, SAME_TYPES, ELEMENTWISE]):
     """`a * b + c`, rounded once."""
 
-    syntax = SAME_TYPE
+    syntax = "$a `,` $b `,` $c clauses attr-dict `:` type($output)"
     a = Operand(FLOAT_LIKE)
     b = Operand(FLOAT_LIKE)
     c = Operand(FLOAT_LIKE)
@@ -226,7 +228,7 @@ class FmaOp(ScalarOp, HasFastMath, name="math.fma", traits=[PURE, SAME_TYPES, EL
 
 
 class ClampFOp(ScalarOp, HasFastMath, name="math.clampf", traits=[PURE, SAME_TYPES, ELEMENTWISE]):
-    syntax = Clamp("output")
+    syntax = "$value `to` ` ` `[` $min `,` $max `]` clauses attr-dict `:` type($output)"
     value = Operand(FLOAT_LIKE)
     min = Operand(FLOAT_LIKE)
     max = Operand(FLOAT_LIKE)
@@ -235,7 +237,7 @@ class ClampFOp(ScalarOp, HasFastMath, name="math.clampf", traits=[PURE, SAME_TYP
 
 
 class SincosOp(ScalarOp, HasFastMath, name="math.sincos", traits=[PURE, SAME_TYPES, ELEMENTWISE]):
-    syntax = Scalar("operand")
+    syntax = UNARY
     operand = Operand(FLOAT_LIKE)
     sin = Result(FLOAT_LIKE, hint="sin")
     cos = Result(FLOAT_LIKE, hint="cos")
@@ -247,7 +249,7 @@ class FPowIOp(ScalarOp, HasFastMath, name="math.fpowi", traits=[PURE, ELEMENTWIS
     folds_constants = False
     lhs = Operand(FLOAT_LIKE)
     rhs = Operand(INTEGER_LIKE)
-    output = Result(FLOAT_LIKE)
+    output = Result(FLOAT_LIKE, type="lhs")
 
     def verify(self) -> None:
         if self.result.type is not self.lhs.type:

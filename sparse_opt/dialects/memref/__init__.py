@@ -1,5 +1,6 @@
 """The memref dialect: views of memory."""
 
+from sparse_opt.dialects.memref import forms as forms
 from sparse_opt.dialects.memref.access import (
     AtomicRMWOp,
     AtomicYieldOp,

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sparse_opt.dialects.memref import forms
 from sparse_opt.dialects.memref.allocation import ALIGNMENT, AllocLikeOp
 from sparse_opt.dialects.memref.casts import fold_operand_cast, uncast
 from sparse_opt.dialects.memref.views import STRIDED, SubViewOp, ViewOp
@@ -31,35 +30,39 @@ from sparse_opt.ir import (
     OptionalAttr,
     Result,
     Results,
-    element_type,
     i1,
     i32,
     index_attr,
 )
-from sparse_opt.ir.constraints import ANY_MEMREF, FLOAT, INDEX, MEMREF, SIGNLESS_INTEGER
+from sparse_opt.ir.constraints import (
+    ANY_MEMREF,
+    FLOAT,
+    INDEX,
+    MEMREF,
+    SIGNLESS_INTEGER,
+    element_of,
+)
 from sparse_opt.ir.effects import READ, WRITE, Effect, is_effect_free
 from sparse_opt.ir.traits import PURE, TERMINATOR, has_parent
 from sparse_opt.ir.types import compatible_shapes
-from sparse_opt.syntax import Listed, Printer, Subscripted
 
 _BOOLEAN = ("true or false", lambda flag: flag.type is i1)
 _LOCALITY = ("an i32 from 0 to 3", lambda hint: hint.type is i32 and 0 <= hint.value <= 3)
 
 
-class _Access(Subscripted):
-    def dictionary(self, p: Printer, op: Op) -> str:
-        # The generic form keeps this default if it was given, and the custom form never does.
-        is_default = op.attributes.get("nontemporal") is FALSE
-        return p.attributes(op, "nontemporal") if is_default else p.attributes(op)
+ATOMIC_KINDS = (
+    *("addf", "addi", "andi", "assign", "maximumf", "maxnumf", "maxs", "maxu"),
+    *("minimumf", "minnumf", "mins", "minu", "mulf", "muli", "ori", "xori"),
+)
 
 
 class LoadOp(Op, name="memref.load"):
-    syntax = _Access("memref", element=element_type)
+    syntax = "$memref `[` $indices `]` attr-dict `:` type($memref)"
     memref = Operand(MEMREF, effect=READ)
     indices = Operands(INDEX)
-    nontemporal = OptionalAttr(IntegerAttr)
+    nontemporal = OptionalAttr(IntegerAttr, implied=FALSE)
     alignment = OptionalAttr(IntegerAttr, where=ALIGNMENT)
-    element = Result()
+    element = Result(type=element_of("memref"))
 
     def verify_signature(self) -> None:
         verify_subscripts(self, self.memref, self.indices, self.element)
@@ -69,11 +72,11 @@ class LoadOp(Op, name="memref.load"):
 
 
 class StoreOp(Op, name="memref.store"):
-    syntax = _Access("memref", value=element_type)
-    value = Operand()
+    syntax = "$value `,` $memref `[` $indices `]` attr-dict `:` type($memref)"
+    value = Operand(type=element_of("memref"))
     memref = Operand(MEMREF, effect=WRITE)
     indices = Operands(INDEX)
-    nontemporal = OptionalAttr(IntegerAttr)
+    nontemporal = OptionalAttr(IntegerAttr, implied=FALSE)
     alignment = OptionalAttr(IntegerAttr, where=ALIGNMENT)
 
     def verify_signature(self) -> None:
@@ -84,12 +87,15 @@ class StoreOp(Op, name="memref.store"):
 
 
 class PrefetchOp(Op, name="memref.prefetch"):
-    syntax = forms.Prefetch()
+    syntax = (
+        "$memref `[` $indices `]` `,` $is_write `,` `locality` `<` $locality `>` `,` $is_data"
+        " attr-dict `:` type($memref)"
+    )
     memref = Operand(MEMREF)
     indices = Operands(INDEX)
-    is_write = Attr(IntegerAttr, key="isWrite", where=_BOOLEAN)
-    locality = Attr(IntegerAttr, key="localityHint", where=_LOCALITY)
-    is_data = Attr(IntegerAttr, key="isDataCache", where=_BOOLEAN)
+    is_write = Attr(IntegerAttr, key="isWrite", where=_BOOLEAN, type=i1, cases=("read", "write"))
+    locality = Attr(IntegerAttr, key="localityHint", where=_LOCALITY, type=i32)
+    is_data = Attr(IntegerAttr, key="isDataCache", where=_BOOLEAN, type=i1, cases=("instr", "data"))
 
     def verify_signature(self) -> None:
         rank = self.memref.typed(MemRefType).rank
@@ -101,7 +107,7 @@ class PrefetchOp(Op, name="memref.prefetch"):
 
 
 class CopyOp(Op, name="memref.copy"):
-    syntax = Listed("source to target")
+    syntax = "$source `,` $target attr-dict `:` type($source) `to` type($target)"
     source = Operand(ANY_MEMREF, effect=READ)
     target = Operand(ANY_MEMREF, effect=WRITE)
 
@@ -126,8 +132,11 @@ class _AtomicOp(Op):
 
 
 class AtomicRMWOp(_AtomicOp, name="memref.atomic_rmw"):
-    syntax = forms.AtomicRMW()
-    kind = Attr(IntegerAttr, where=("a kind", lambda k: 0 <= k.value < len(forms.ATOMIC_KINDS)))
+    syntax = (
+        "$kind $value `,` $memref `[` $indices `]`"
+        " attr-dict `:` `(` type($value) `,` type($memref) `)` `->` type($old)"
+    )
+    kind = Attr(IntegerAttr, cases=ATOMIC_KINDS)
     value = Operand(SIGNLESS_INTEGER | FLOAT)
     memref = Operand(MEMREF)
     indices = Operands(INDEX)
@@ -136,7 +145,7 @@ class AtomicRMWOp(_AtomicOp, name="memref.atomic_rmw"):
     def verify_signature(self) -> None:
         for element in (self.value, self.old):
             verify_subscripts(self, self.memref, self.indices, element)
-        kind = forms.ATOMIC_KINDS[self.kind.value]
+        kind = ATOMIC_KINDS[self.kind.value]
         if kind != "assign" and kind.endswith("f") != isinstance(self.value.type, FloatType):
             raise self.error(f"cannot apply {kind} to {self.value.type}")
 
@@ -145,10 +154,10 @@ class AtomicRMWOp(_AtomicOp, name="memref.atomic_rmw"):
 
 
 class GenericAtomicRMWOp(_AtomicOp, name="memref.generic_atomic_rmw"):
-    syntax = forms.GenericAtomicRMW()
+    syntax = "$memref `[` $indices `]` `:` type($memref) $atomic_body attr-dict"
     memref = Operand(MEMREF)
     indices = Operands(INDEX)
-    old = Result(SIGNLESS_INTEGER | FLOAT)
+    old = Result(SIGNLESS_INTEGER | FLOAT, type=element_of("memref"))
     atomic_body = Body()
 
     def verify_regions(self) -> None:
@@ -166,7 +175,7 @@ class AtomicYieldOp(
     name="memref.atomic_yield",
     traits=[PURE, TERMINATOR, has_parent("memref.generic_atomic_rmw")],
 ):
-    syntax = Listed("value")
+    syntax = "$value attr-dict `:` type($value)"
     value = Operand()
 
 
@@ -190,7 +199,7 @@ class DimOp(SizeQueryOp, name="memref.dim"):
 
 
 class RankOp(Op, name="memref.rank", traits=[PURE]):
-    syntax = Listed("memref")
+    syntax = "$memref attr-dict `:` type($memref)"
     memref = Operand(ANY_MEMREF)
     rank = Result(INDEX)
 
@@ -202,13 +211,13 @@ class RankOp(Op, name="memref.rank", traits=[PURE]):
 class ExtractAlignedPointerAsIndexOp(
     Op, name="memref.extract_aligned_pointer_as_index", traits=[PURE]
 ):
-    syntax = forms.Query()
+    syntax = "$source `:` type($source) `->` type(results) attr-dict"
     source = Operand(ANY_MEMREF)
     aligned_pointer = Result(INDEX, hint="intptr")
 
 
 class ExtractStridedMetadataOp(Op, name="memref.extract_strided_metadata", traits=[PURE]):
-    syntax = forms.Query()
+    syntax = "$source `:` type($source) `->` type(results) attr-dict"
     source = Operand(STRIDED)
     base_buffer = Result(MEMREF, hint="base_buffer")
     offset = Result(INDEX, hint="offset")

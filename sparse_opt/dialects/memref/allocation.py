@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from sparse_opt.dialects.memref import forms
 from sparse_opt.dialects.memref.casts import fold_operand_cast
-from sparse_opt.dialects.shaped.forms import Allocation
 from sparse_opt.dialects.shaped.sizes import verify_dynamic_sizes, verify_same_element
 from sparse_opt.ir import (
     DYNAMIC,
@@ -36,7 +34,6 @@ from sparse_opt.ir import (
 from sparse_opt.ir.constraints import ANY_MEMREF, INDEX, MEMREF, ranked
 from sparse_opt.ir.effects import ALLOCATE, FREE
 from sparse_opt.ir.traits import PURE, RECURSIVE_EFFECTS, SYMBOL, TERMINATOR, has_parent
-from sparse_opt.syntax import RETURN_LIKE, Listed
 
 ALIGNMENT = ("a power of two of type i64", lambda a: a.type is i64 and a.value.bit_count() == 1)
 
@@ -48,7 +45,7 @@ def _symbol_count(layout: Attribute | None) -> int:
 
 
 class AllocLikeOp(Op):
-    syntax = Allocation()
+    syntax = "`(` $dynamic_sizes `)` (`` `[` $symbol_operands^ `]`)? attr-dict `:` type($memref)"
     dynamic_sizes = Operands(INDEX)
     symbol_operands = Operands(INDEX)
     alignment = OptionalAttr(IntegerAttr, where=("at least 0", lambda a: a.value >= 0))
@@ -69,7 +66,9 @@ class AllocaOp(AllocLikeOp, name="memref.alloca"):
 
 
 class ReallocOp(Op, name="memref.realloc"):
-    syntax = forms.Realloc()
+    syntax = (
+        "$source (`(` $dynamic_result_size^ `)`)? attr-dict `:` type($source) `to` type($memref)"
+    )
     source = Operand(ranked(MEMREF, 1), effect=FREE)
     dynamic_result_size = OptionalOperand(INDEX)
     alignment = OptionalAttr(IntegerAttr)
@@ -84,7 +83,7 @@ class ReallocOp(Op, name="memref.realloc"):
 
 
 class DeallocOp(Op, name="memref.dealloc"):
-    syntax = Listed("memref")
+    syntax = "$memref attr-dict `:` type($memref)"
     memref = Operand(ANY_MEMREF, effect=FREE)
 
     def fold(self) -> Folded:
@@ -92,7 +91,6 @@ class DeallocOp(Op, name="memref.dealloc"):
 
 
 class AllocaScopeOp(Op, name="memref.alloca_scope", traits=[RECURSIVE_EFFECTS]):
-    syntax = forms.AllocaScope()
     outputs = Results()
     body_region = Body()
 
@@ -107,7 +105,7 @@ class AllocaScopeReturnOp(
     name="memref.alloca_scope.return",
     traits=[PURE, TERMINATOR, has_parent("memref.alloca_scope")],
 ):
-    syntax = RETURN_LIKE
+    syntax = "attr-dict ($values^ `:` type($values))?"
     values = Operands()
 
 
@@ -116,7 +114,6 @@ def _is_static_memref(type: TypeAttr) -> bool:
 
 
 class GlobalOp(Op, name="memref.global", traits=[SYMBOL]):
-    syntax = forms.Global()
     sym_name = Attr(StringAttr)
     sym_visibility = OptionalAttr(StringAttr)
     type_attr = Attr(TypeAttr, key="type", where=("a memref of static shape", _is_static_memref))
@@ -142,7 +139,7 @@ class GlobalOp(Op, name="memref.global", traits=[SYMBOL]):
 
 
 class GetGlobalOp(Op, name="memref.get_global", traits=[PURE]):
-    syntax = forms.GetGlobal()
+    syntax = "$symbol `:` type($memref) attr-dict"
     symbol = Attr(SymbolRefAttr, key="name")
     memref = Result(MEMREF)
 

@@ -6,11 +6,10 @@ from sparse_opt.dialects.memref.layouts import are_cast_compatible, knows_at_lea
 from sparse_opt.ir import IN_PLACE, Folded, MemRefType, Op, Operand, Result, Value
 from sparse_opt.ir.constraints import ANY_MEMREF
 from sparse_opt.ir.traits import PURE
-from sparse_opt.syntax import Listed
 
 
 class CastOp(Op, name="memref.cast", traits=[PURE]):
-    syntax = Listed("source to dest")
+    syntax = "$source attr-dict `:` type($source) `to` type($dest)"
     source = Operand(ANY_MEMREF)
     dest = Result(ANY_MEMREF, hint="cast")
 
@@ -32,7 +31,7 @@ class CastOp(Op, name="memref.cast", traits=[PURE]):
 
 
 class MemorySpaceCastOp(Op, name="memref.memory_space_cast", traits=[PURE]):
-    syntax = Listed("source to dest")
+    syntax = "$source attr-dict `:` type($source) `to` type($dest)"
     source = Operand(ANY_MEMREF)
     dest = Result(ANY_MEMREF, hint="memspacecast")
 

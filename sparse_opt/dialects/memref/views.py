@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from sparse_opt.dialects.memref import forms, layouts
+from sparse_opt.dialects.memref import layouts
 from sparse_opt.dialects.memref.casts import CastOp
-from sparse_opt.dialects.shaped.forms import Reassociative, Reshape, Slice
 from sparse_opt.dialects.shaped.reshapes import CollapsingOp, ExpandingOp, verify_reshape
 from sparse_opt.dialects.shaped.sizes import known, verify_dynamic_sizes, verify_same_element
-from sparse_opt.dialects.shaped.slices import BoxOp
+from sparse_opt.dialects.shaped.slices import BOX, BoxOp
 from sparse_opt.ir import (
     DYNAMIC,
     IN_PLACE,
@@ -21,6 +20,7 @@ from sparse_opt.ir import (
     Operands,
     Result,
     i8,
+    i32,
 )
 from sparse_opt.ir.constraints import (
     ANY_MEMREF,
@@ -33,6 +33,8 @@ from sparse_opt.ir.constraints import (
     ranked,
 )
 from sparse_opt.ir.traits import PURE, SAME_TYPES
+from sparse_opt.syntax import Directive, Printer, Reader, Tree
+from sparse_opt.syntax.affine_reader import read_affine_map
 
 STRIDED = Constraint(
     "a ranked memref with strides",
@@ -56,7 +58,7 @@ def _verify_same_space(op: Op) -> None:
 
 
 class SubViewOp(BoxOp, name="memref.subview", traits=[PURE]):
-    syntax = Slice()
+    syntax = f"$source {BOX} attr-dict `:` type($source) `to` type($output)"
     source = Operand(STRIDED)
     offsets = Operands(INDEX)
     sizes = Operands(INDEX)
@@ -89,7 +91,12 @@ class SubViewOp(BoxOp, name="memref.subview", traits=[PURE]):
 
 
 class ReinterpretCastOp(BoxOp, name="memref.reinterpret_cast", traits=[PURE]):
-    syntax = forms.ReinterpretCast()
+    syntax = (
+        "$source `to` `offset` `` `:` `[` mixed($offsets, $static_offsets) `]`"
+        " `,` `sizes` `` `:` `[` mixed($sizes, $static_sizes) `]`"
+        " `,` `strides` `` `:` `[` mixed($strides, $static_strides) `]`"
+        " attr-dict `:` type($source) `to` type($output)"
+    )
     source = Operand(ANY_MEMREF)
     offsets = Operands(INDEX)
     sizes = Operands(INDEX)
@@ -120,7 +127,10 @@ class ReinterpretCastOp(BoxOp, name="memref.reinterpret_cast", traits=[PURE]):
 
 
 class ViewOp(Op, name="memref.view", traits=[PURE]):
-    syntax = forms.View()
+    syntax = (
+        "$source `[` $byte_shift `]` `` `[` $sizes `]` attr-dict `:` type($source)"
+        " `to` type($output)"
+    )
     source = Operand(containing(ranked(MEMREF, 1), exactly(i8)))
     byte_shift = Operand(INDEX)
     sizes = Operands(INDEX)
@@ -140,7 +150,6 @@ class ViewOp(Op, name="memref.view", traits=[PURE]):
 
 
 class ExpandShapeOp(ExpandingOp, name="memref.expand_shape", traits=[PURE]):
-    syntax = Reassociative()
     src = Operand(STRIDED)
     output_shape = Operands(INDEX)
     output = Result(STRIDED, hint="expand_shape")
@@ -152,7 +161,6 @@ class ExpandShapeOp(ExpandingOp, name="memref.expand_shape", traits=[PURE]):
 
 
 class CollapseShapeOp(CollapsingOp, name="memref.collapse_shape", traits=[PURE]):
-    syntax = Reassociative()
     src = Operand(STRIDED)
     output = Result(STRIDED, hint="collapse_shape")
 
@@ -162,7 +170,7 @@ class CollapseShapeOp(CollapsingOp, name="memref.collapse_shape", traits=[PURE])
 
 
 class ReshapeOp(Op, name="memref.reshape", traits=[PURE]):
-    syntax = Reshape()
+    syntax = "$source `(` $shape `)` attr-dict `:` functional-type(operands, results)"
     source = Operand(ANY_MEMREF)
     shape = Operand(containing(ranked(MEMREF, 1), SIGNLESS_INTEGER | INDEX))
     output = Result(ANY_MEMREF, hint="reshape")
@@ -173,8 +181,19 @@ class ReshapeOp(Op, name="memref.reshape", traits=[PURE]):
             raise self.error("needs memrefs without a layout")
 
 
+class _BareMap(Directive):
+    rule = 'affine_inputs "->" "(" [affine_exprs] ")"'
+
+    def read(self, r: Reader, tree: Tree) -> AffineMap:
+        return read_affine_map(*tree)
+
+    def write(self, p: Printer, map: AffineMap) -> str:
+        return map.text
+
+
 class TransposeOp(Op, name="memref.transpose", traits=[PURE]):
-    syntax = forms.Transpose()
+    syntax = "$source bare-map($permutation) attr-dict `:` type($source) `to` type($output)"
+    directives = (_BareMap,)
     source = Operand(STRIDED)
     permutation = Attr(AffineMap, where=("a permutation", lambda map: map.is_permutation))
     output = Result(STRIDED, hint="transpose")
@@ -196,12 +215,14 @@ class TransposeOp(Op, name="memref.transpose", traits=[PURE]):
 
 
 class AssumeAlignmentOp(Op, name="memref.assume_alignment", traits=[PURE, SAME_TYPES]):
-    syntax = forms.AssumeAlignment()
+    syntax = "$memref `,` $alignment attr-dict `:` type($memref)"
     memref = Operand(MEMREF)
     alignment = Attr(
-        IntegerAttr, where=("a power of two", lambda a: a.value > 0 and a.value.bit_count() == 1)
+        IntegerAttr,
+        where=("a power of two", lambda a: a.value > 0 and a.value.bit_count() == 1),
+        type=i32,
     )
-    output = Result(MEMREF, hint="assume_align")
+    output = Result(MEMREF, type="memref", hint="assume_align")
 
     def fold(self) -> Folded:
         earlier = self.memref.defined_by(AssumeAlignmentOp)

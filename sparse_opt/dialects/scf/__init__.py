@@ -1,5 +1,6 @@
 """The scf dialect: structured loops and branches."""
 
+from sparse_opt.dialects.scf import forms as forms
 from sparse_opt.dialects.scf.builders import (
     Branch,
     ForLoop,

@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from sparse_opt.ir import UNIT, Malformed, Op, Type, Value, i1, i64_array, index, registry
+from sparse_opt.dialects.scf import ops
+from sparse_opt.ir import UNIT, Malformed, Op, Type, Value, i1, i64_array, index
 from sparse_opt.ir.attributes import wrap_signed
-from sparse_opt.syntax import Form, Printer, Reader, Token, Tree
-from sparse_opt.syntax.forms import Dictionary
-
-if TYPE_CHECKING:
-    from sparse_opt.dialects.scf import ops
+from sparse_opt.syntax import Dictionary, Form, Printer, Reader, Token, Tree
 
 Uses = list[Token] | None
 Types = list[Type] | None
@@ -30,7 +26,9 @@ def spell_assignments(p: Printer, arguments: Sequence[Value], initial: Sequence[
     return ", ".join(f"{p.name(argument)} = {p.name(value)}" for argument, value in pairs)
 
 
-class For(Form, terminal="FOR_OP"):
+class For(Form, of=[ops.ForOp]):
+    rule = "_scf_for"
+
     def read(
         self,
         r: Reader,
@@ -48,7 +46,7 @@ class For(Form, terminal="FOR_OP"):
         pairs, results = carried or (None, [])
         bounds = r.values([lower, upper, step], type or index)
         arguments, initial = read_assignments(r, pairs, results)
-        region = r.region(body, [(variable, type or index), *arguments], registry.OPS["scf.yield"])
+        region = r.region(body, [(variable, type or index), *arguments], ops.YieldOp)
         named = {"unsignedCmp": UNIT if unsigned else None, **(attributes or {})}
         return kind.create(*bounds, initial, results=results, attributes=named, regions=[region])
 
@@ -66,7 +64,9 @@ class For(Form, terminal="FOR_OP"):
         p.write(p.attributes(op, "unsignedCmp"))
 
 
-class While(Form, terminal="WHILE_OP"):
+class While(Form, of=[ops.WhileOp]):
+    rule = "_scf_while"
+
     def read(
         self,
         r: Reader,
@@ -93,19 +93,9 @@ class While(Form, terminal="WHILE_OP"):
         p.write(p.attributes(op, keyword=True))
 
 
-class Condition(Form, terminal="CONDITION_OP"):
-    def read(
-        self, r: Reader, kind: type[Op], condition: Token, attributes: Dictionary, args: Tree | None
-    ) -> Op:
-        return kind.create(r.value(condition, i1), r.typed_values(args), attributes=attributes)
+class If(Form, of=[ops.IfOp]):
+    rule = "_scf_if"
 
-    def write(self, p: Printer, op: ops.ConditionOp) -> None:
-        p.write(f"({p.name(op.condition)}){p.attributes(op)}")
-        if op.args:
-            p.write(f" {p.typed_names(op.args)}")
-
-
-class If(Form, terminal="IF_OP"):
     def read(
         self,
         r: Reader,
@@ -117,7 +107,7 @@ class If(Form, terminal="IF_OP"):
         attributes: Dictionary,
     ) -> Op:
         value = r.value(condition, i1)
-        regions = [r.region(tree, (), registry.OPS["scf.yield"]) for tree in (then, otherwise)]
+        regions = [r.region(tree, (), ops.YieldOp) for tree in (then, otherwise)]
         return kind.create(value, results=results or (), attributes=attributes, regions=regions)
 
     def write(self, p: Printer, op: ops.IfOp) -> None:
@@ -130,7 +120,9 @@ class If(Form, terminal="IF_OP"):
         p.write(p.attributes(op))
 
 
-class Parallel(Form, terminal="PARALLEL_OP"):
+class Parallel(Form, of=[ops.ParallelOp]):
+    rule = "_scf_parallel"
+
     def read(
         self,
         r: Reader,
@@ -150,9 +142,7 @@ class Parallel(Form, terminal="PARALLEL_OP"):
             *(r.values(uses, index) for uses in (lower, upper, step)),
             r.values(initial, results),
         ]
-        region = r.region(
-            body, [(name, index) for name in variables or ()], registry.OPS["scf.reduce"]
-        )
+        region = r.region(body, [(name, index) for name in variables or ()], ops.ReduceOp)
         return kind.create(
             *operands, results=results or (), attributes=attributes, regions=[region]
         )
@@ -167,47 +157,9 @@ class Parallel(Form, terminal="PARALLEL_OP"):
         p.write(p.attributes(op))
 
 
-class Reduce(Form, terminal="SCF_REDUCE_OP"):
-    def read(
-        self,
-        r: Reader,
-        kind: type[Op],
-        values: Tree | None,
-        reductions: list[Tree] | None,
-        attributes: Dictionary,
-    ) -> Op:
-        regions = [r.region(tree) for tree in reductions or ()]
-        return kind.create(r.typed_values(values), attributes=attributes, regions=regions)
+class IndexSwitch(Form, of=[ops.IndexSwitchOp]):
+    rule = "_scf_index_switch"
 
-    def write(self, p: Printer, op: Op) -> None:
-        p.write(f"({p.typed_names(op.operands)}) " if op.operands else " ")
-        for position, region in enumerate(op.regions):
-            p.write(", " if position else "")
-            p.region(region)
-        p.write(p.attributes(op))
-
-
-class ExecuteRegion(Form, terminal="EXECUTE_REGION_OP"):
-    def read(
-        self,
-        r: Reader,
-        kind: type[Op],
-        results: Types,
-        no_inline: Token | None,
-        body: Tree,
-        attributes: Dictionary,
-    ) -> Op:
-        named = {"no_inline": UNIT if no_inline else None, **(attributes or {})}
-        return kind.create(results=results or (), attributes=named, regions=[r.region(body)])
-
-    def write(self, p: Printer, op: ops.ExecuteRegionOp) -> None:
-        results = p.optional_results(op)
-        p.write(f"{results} {'no_inline ' * op.no_inline}")
-        p.region(op.region)
-        p.write(p.attributes(op, "no_inline"))
-
-
-class IndexSwitch(Form, terminal="INDEX_SWITCH_OP"):
     def read(
         self,
         r: Reader,
@@ -219,8 +171,7 @@ class IndexSwitch(Form, terminal="INDEX_SWITCH_OP"):
         default: Tree,
     ) -> Op:
         *regions, otherwise = (
-            r.region(tree, (), registry.OPS["scf.yield"])
-            for tree in (*(tree for _, tree in cases), default)
+            r.region(tree, (), ops.YieldOp) for tree in (*(tree for _, tree in cases), default)
         )
         numbers = i64_array(wrap_signed(number, 64) for number, _ in cases)
         return kind.create(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sparse_opt.dialects.scf import forms
 from sparse_opt.ir import (
     IN_PLACE,
     Attr,
@@ -28,7 +27,6 @@ from sparse_opt.ir.constraints import BOOL, INDEX, SIGNLESS_INTEGER
 from sparse_opt.ir.core import OpT
 from sparse_opt.ir.diagnostics import parenthesized
 from sparse_opt.ir.traits import LOOP_LIKE, PURE, RECURSIVE_EFFECTS, TERMINATOR, has_parent
-from sparse_opt.syntax import RETURN_LIKE, Listed
 
 _YIELDING = ("scf.for", "scf.if", "scf.while", "scf.execute_region", "scf.index_switch")
 
@@ -56,12 +54,11 @@ def _verify_yield(op: Op, block: Block, wanted: Sequence[Type]) -> None:
 
 
 class YieldOp(Op, name="scf.yield", traits=[PURE, TERMINATOR, has_parent(*_YIELDING)]):
-    syntax = RETURN_LIKE
+    syntax = "attr-dict ($values^ `:` type($values))?"
     values = Operands()
 
 
 class ForOp(Op, name="scf.for", traits=[RECURSIVE_EFFECTS, LOOP_LIKE]):
-    syntax = forms.For()
     lower_bound = Operand(SIGNLESS_INTEGER | INDEX)
     upper_bound = Operand(SIGNLESS_INTEGER | INDEX)
     step = Operand(SIGNLESS_INTEGER | INDEX)
@@ -101,13 +98,12 @@ class ForOp(Op, name="scf.for", traits=[RECURSIVE_EFFECTS, LOOP_LIKE]):
 
 
 class ConditionOp(Op, name="scf.condition", traits=[PURE, TERMINATOR, has_parent("scf.while")]):
-    syntax = forms.Condition()
+    syntax = "`(` $condition `)` attr-dict ($args^ `:` type($args))?"
     condition = Operand(BOOL)
     args = Operands()
 
 
 class WhileOp(Op, name="scf.while", traits=[RECURSIVE_EFFECTS, LOOP_LIKE]):
-    syntax = forms.While()
     inits = Operands()
     outputs = Results()
     before = Body()
@@ -135,7 +131,6 @@ class WhileOp(Op, name="scf.while", traits=[RECURSIVE_EFFECTS, LOOP_LIKE]):
 
 
 class IfOp(Op, name="scf.if", traits=[RECURSIVE_EFFECTS]):
-    syntax = forms.If()
     condition = Operand(BOOL)
     outputs = Results()
     then_region = Body()
@@ -180,7 +175,6 @@ def _verify_alternatives(op: Op) -> None:
 
 
 class ParallelOp(Op, name="scf.parallel", traits=[RECURSIVE_EFFECTS, LOOP_LIKE]):
-    syntax = forms.Parallel()
     lower_bound = Operands(INDEX)
     upper_bound = Operands(INDEX)
     step = Operands(INDEX)
@@ -217,7 +211,7 @@ class ParallelOp(Op, name="scf.parallel", traits=[RECURSIVE_EFFECTS, LOOP_LIKE])
 class ReduceOp(
     Op, name="scf.reduce", traits=[TERMINATOR, RECURSIVE_EFFECTS, has_parent("scf.parallel")]
 ):
-    syntax = forms.Reduce()
+    syntax = "(`(` $values^ `:` type($values) `)`)? $reductions attr-dict"
     values = Operands()
     reductions = Bodies()
 
@@ -234,12 +228,12 @@ class ReduceOp(
 class ReduceReturnOp(
     Op, name="scf.reduce.return", traits=[PURE, TERMINATOR, has_parent("scf.reduce")]
 ):
-    syntax = Listed("value")
+    syntax = "$value attr-dict `:` type($value)"
     value = Operand()
 
 
 class ExecuteRegionOp(Op, name="scf.execute_region", traits=[RECURSIVE_EFFECTS]):
-    syntax = forms.ExecuteRegion()
+    syntax = "(`->` result-types($outputs)^)? (`no_inline` $no_inline^)? $region attr-dict"
     no_inline = Flag()
     outputs = Results()
     region = Body("any")
@@ -253,7 +247,6 @@ class ExecuteRegionOp(Op, name="scf.execute_region", traits=[RECURSIVE_EFFECTS])
 
 
 class IndexSwitchOp(Op, name="scf.index_switch", traits=[RECURSIVE_EFFECTS]):
-    syntax = forms.IndexSwitch()
     arg = Operand(INDEX)
     cases = Attr(DenseArrayAttr)
     outputs = Results()

@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING
 from sparse_opt.dialects.shaped.sizes import queried_dim
 from sparse_opt.ir import Op, Operand, ShapedType
 from sparse_opt.ir.traits import NO_EFFECTS
-from sparse_opt.syntax import INDEXED_QUERY
 
 
 class SizeQueryOp(Op, traits=[NO_EFFECTS]):
     """Subclasses declare the operands `source` and `index`."""
 
-    syntax = INDEXED_QUERY
+    syntax = "attr-dict $source `,` $index `:` type($source)"
     if TYPE_CHECKING:
         source = Operand()
         index = Operand()

@@ -42,6 +42,7 @@ def _is_nested_integers(array: ArrayAttr) -> bool:
 class ReassociativeOp(Op):
     """Its first operand is the source."""
 
+    syntax = "$src $reassociation attr-dict `:` type($src) `into` type($output)"
     reassociation = Attr(ArrayAttr, where=("lists of dimensions", _is_nested_integers))
 
     @property
@@ -90,6 +91,10 @@ class ReassociativeOp(Op):
 class ExpandingOp(ReassociativeOp):
     """Its other operands are the dynamic sizes of the result."""
 
+    syntax = (
+        "$src $reassociation `output_shape` ` ` `[` mixed($output_shape, $static_output_shape) `]`"
+        " attr-dict `:` type($src) `into` type($output)"
+    )
     static_output_shape = Attr(DenseArrayAttr)
 
     @property

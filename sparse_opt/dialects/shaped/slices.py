@@ -65,6 +65,13 @@ class Box(NamedTuple):
         return None
 
 
+BOX = (
+    "`[` mixed($offsets, $static_offsets) `]` `[` mixed($sizes, $static_sizes) `]`"
+    " `[` mixed($strides, $static_strides) `]`"
+)
+"""The part of an assembly format that spells the box."""
+
+
 class BoxOp(Op):
     """Subclasses declare the operands `offsets`, `sizes` and `strides` after their others."""
 

@@ -1,5 +1,6 @@
 """The sparse_tensor dialect. Its encodings live in `sparse_opt.formats`."""
 
+from sparse_opt.dialects.sparse_tensor import forms as forms
 from sparse_opt.dialects.sparse_tensor.builders import (
     adopt,
     assemble,

@@ -26,7 +26,7 @@ _WIDTHS = {"posWidth": "pos_width", "crdWidth": "crd_width"}
 _VALUES = {"explicitVal": "explicit_val", "implicitVal": "implicit_val"}
 
 
-@reads(DimSlice, "slice_syntax")
+@reads(DimSlice, "sparse_tensor_slice")
 def read_slice(kind: type[DimSlice], numbers: Sequence[int | Token]) -> DimSlice:
     offset, size, stride = map(read_size, numbers)
     for name, number, least in (("offset", offset, 0), ("size", size, 1), ("stride", stride, 1)):
@@ -35,7 +35,7 @@ def read_slice(kind: type[DimSlice], numbers: Sequence[int | Token]) -> DimSlice
     return kind(offset, size, stride)
 
 
-@reads(Encoding, "encoding_syntax")
+@reads(Encoding, "sparse_tensor_encoding")
 def read_encoding(_: type[Encoding], tree: Tree) -> Encoding:
     entries = tree[0] or ()
     _refuse_old_syntax(entries)
@@ -52,7 +52,7 @@ def read_encoding(_: type[Encoding], tree: Tree) -> Encoding:
 
 
 def read_any_encoding(tree: Tree) -> Encoding:
-    """From the grammar's `any_encoding`: an attribute, or an encoding without its name."""
+    """From `sparse_tensor_any_encoding`: an attribute, or an encoding without its name."""
     if not isinstance(tree, Attribute):
         return read_encoding(Encoding, tree)
     if not isinstance(tree, Encoding):

@@ -1,256 +1,134 @@
-"""The custom syntax of the ops on tensors and their storage: see grammar/sparse_tensor.lark."""
+"""The custom syntax of the loops over iteration spaces: see grammar/sparse_tensor.lark."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Sequence
 
-from sparse_opt.dialects.sparse_tensor.encoding_reader import read_any_encoding
+from sparse_opt.dialects.sparse_tensor import loop_ops
+from sparse_opt.dialects.sparse_tensor.terminator import YieldOp
 from sparse_opt.dialects.sparse_tensor.types import (
-    Direction,
-    SortAlgorithm,
-    SpecifierKind,
-    spell_bare,
+    IterSpaceType,
+    bit_set,
 )
-from sparse_opt.ir import UNIT, Malformed, Op, Type, index, index_attr
+from sparse_opt.ir import (
+    ArrayAttr,
+    Malformed,
+    Op,
+    Type,
+    Value,
+    index,
+)
+from sparse_opt.ir.diagnostics import plural
 from sparse_opt.syntax import Form, Printer, Reader, Token, Tree
-from sparse_opt.syntax.dialect_symbols import read_enum
-from sparse_opt.syntax.forms import Dictionary, Regular, share
-
-if TYPE_CHECKING:
-    from sparse_opt.dialects.sparse_tensor import storage_ops, tensor_ops
 
 
-class Assemble(Form, terminal="ASSEMBLE_OP"):
+def _named(names_or_gaps: Sequence[Token] | None) -> dict[int, Token]:
+    """The names of `%a, _, %b` by their places."""
+    return {place: name for place, name in enumerate(names_or_gaps or ()) if name.text != "_"}
+
+
+def _with_gaps(p: Printer, count: int, places: Iterable[int], values: Iterable[Value]) -> str:
+    names = dict(zip(places, map(p.name, values), strict=False))
+    return ", ".join(names.get(place, "_") for place in range(count))
+
+
+def _iterator_type(space: Type) -> Type:
+    if not isinstance(space, IterSpaceType):
+        raise Malformed(f"expected a !sparse_tensor.iter_space, but found {space}")
+    return space.iterator_type
+
+
+class _SpaceHeader:
+    """`at(%i, _) iter_args(%sum = %zero)`, which names the first arguments of each region."""
+
+    def __init__(self, r: Reader, tree: Tree, results: list[Type] | None) -> None:
+        coordinates, assignments = _named(tree[0]), tree[1] or ()
+        self.results = results or []
+        self.initial = r.values([value for _, value in assignments], self.results)
+        self.attributes = {"crdUsedLvls": bit_set(coordinates)}
+        self.arguments = [
+            *((name, type) for (name, _), type in zip(assignments, self.results, strict=True)),
+            *((name, index) for name in coordinates.values()),
+        ]
+
+
+def _spell_header(p: Printer, op: loop_ops.IterateOp | loop_ops.CoIterateOp) -> str:
+    if not op.regions:
+        return ""
+    region, text = op.regions[0], ""
+    if op.used_levels:
+        text = f" at({_with_gaps(p, op.space_dim, op.used_levels, op.coordinates(region))})"
+    if op.init_args:
+        pairs = zip(op.carried(region), op.init_args, strict=False)
+        text += f" iter_args({', '.join(f'{p.name(a)} = {p.name(v)}' for a, v in pairs)})"
+    return text
+
+
+class Iterate(Form, of=[loop_ops.IterateOp]):
+    rule = "_sparse_tensor_iterate"
+
     def read(
         self,
         r: Reader,
         kind: type[Op],
-        levels: list[Token] | None,
-        values: Token,
-        attributes: Dictionary,
-        level_types: list[Type] | None,
-        values_type: Type,
-        result: Type,
-    ) -> Op:
-        operands = r.values(levels, level_types), r.value(values, values_type)
-        return kind.create(*operands, results=[result], attributes=attributes)
-
-    def write(self, p: Printer, op: tensor_ops.AssembleOp) -> None:
-        p.write(f" ({p.names(op.levels)}), {p.name(op.values)}{p.attributes(op)}")
-        p.write(f" : ({p.types(op.levels)}), {p(op.values.type)} to {p(op.tensor.type)}")
-
-
-class Disassemble(Form, terminal="DISASSEMBLE_OP"):
-    def read(
-        self,
-        r: Reader,
-        kind: type[Op],
-        tensor: Token,
-        attributes: Dictionary,
+        iterator: Token,
+        space: Token,
+        header_tree: Tree,
         type: Type,
-        out_levels: Tree,
-        out_values: Tree,
-        results: Tree,
+        results: list[Type] | None,
+        body: Tree,
     ) -> Op:
-        levels, values, lengths, values_length = results
-        if len(levels or ()) != len(lengths or ()):
-            raise Malformed(f"{kind.name} gives one length for each level array")
+        header = _SpaceHeader(r, header_tree, results)
+        arguments = [*header.arguments, (iterator, _iterator_type(type))]
         return kind.create(
-            r.value(tensor, type),
-            r.values(*out_levels),
-            r.value(*out_values),
-            results=[*(levels or ()), values, *(lengths or ()), values_length],
-            attributes=attributes,
+            r.value(space, type),
+            header.initial,
+            results=header.results,
+            attributes=header.attributes,
+            regions=[r.region(body, arguments, YieldOp)],
         )
 
-    def write(self, p: Printer, op: tensor_ops.DisassembleOp) -> None:
-        p.write(f" {p.name(op.tensor)}{p.attributes(op)} : {p(op.tensor.type)}")
-        p.write(f" out_lvls({p.typed_names(op.out_levels)})")
-        p.write(f" out_vals({p.typed_names([op.out_values])})")
-        p.write(f" -> ({p.types(op.ret_levels)}), {p(op.ret_values.type)}")
-        p.write(f", ({p.types(op.lvl_lens)}), {p(op.val_len.type)}")
+    def write(self, p: Printer, op: loop_ops.IterateOp) -> None:
+        p.write(f" {p.name(op.iterator)} in {p.name(op.iter_space)}{_spell_header(p, op)}")
+        p.write(f" : {p(op.iter_space.type)} {p.optional_results(op)} ")
+        p.region(op.region, entry_arguments=False, terminator=bool(op.results))
 
 
-class Load(Form, terminal="SPARSE_LOAD_OP"):
-    def read(
-        self,
-        r: Reader,
-        kind: type[Op],
-        tensor: Token,
-        has_inserts: Tree | None,
-        attributes: Dictionary,
-        type: Type,
-    ) -> Op:
-        every = {"hasInserts": UNIT if has_inserts else None, **(attributes or {})}
-        return kind.create(r.value(tensor, type), results=[type], attributes=every)
-
-    def write(self, p: Printer, op: tensor_ops.LoadOp) -> None:
-        p.write(f" {p.name(op.tensor)}{' hasInserts' * op.has_inserts}")
-        p.write(f"{p.attributes(op, 'hasInserts')} : {p(op.tensor.type)}")
-
-
-class CrdTranslate(Form, terminal="CRD_TRANSLATE_OP"):
-    def read(
-        self,
-        r: Reader,
-        kind: type[Op],
-        direction: Token,
-        coordinates: list[Token] | None,
-        encoder: Tree,
-        attributes: Dictionary,
-        results: list[Type] | None,
-    ) -> Op:
-        every = {
-            "direction": read_enum(Direction, [direction]),
-            "encoder": read_any_encoding(encoder),
-            **(attributes or {}),
-        }
-        return kind.create(r.values(coordinates, index), results=results or (), attributes=every)
-
-    def write(self, p: Printer, op: tensor_ops.CrdTranslateOp) -> None:
-        p.write(f"  {op.direction.value}[{p.names(op.in_crds)}] as {spell_bare(p, op.encoder)}")
-        p.write(f"{p.attributes(op, 'direction', 'encoder')} : {p.types(op.results)}")
-
-
-class Reorder(Form, terminal="REORDER_OP"):
-    def read(
-        self,
-        r: Reader,
-        kind: type[Op],
-        algorithm: Token,
-        tensor: Token,
-        attributes: Dictionary,
-        type: Type,
-        result: Type,
-    ) -> Op:
-        every = {"algorithm": read_enum(SortAlgorithm, [algorithm]), **(attributes or {})}
-        return kind.create(r.value(tensor, type), results=[result], attributes=every)
-
-    def write(self, p: Printer, op: tensor_ops.ReorderCOOOp) -> None:
-        p.write(f"  {op.algorithm.value} {p.name(op.input_coo)}{p.attributes(op, 'algorithm')}")
-        p.write(f" : {p(op.input_coo.type)} to {p(op.result_coo.type)}")
-
-
-class Sort(Form, terminal="SORT_OP"):
-    def read(
-        self,
-        r: Reader,
-        kind: type[Op],
-        algorithm: Token,
-        n: Token,
-        xy: Token,
-        ys: list[Token] | None,
-        attributes: Dictionary,
-        xy_type: Type,
-        ys_types: list[Type] | None,
-    ) -> Op:
-        every = {"algorithm": read_enum(SortAlgorithm, [algorithm]), **(attributes or {})}
-        operands = r.value(n, index), r.value(xy, xy_type), r.values(ys, ys_types)
-        return kind.create(*operands, attributes=every)
-
-    def write(self, p: Printer, op: storage_ops.SortOp) -> None:
-        p.write(f"  {op.algorithm.value} {p.names([op.n, op.xy])}")
-        p.write(f" jointly {p.names(op.ys)}" if op.ys else "")
-        p.write(f"{p.attributes(op, 'algorithm')} : {p(op.xy.type)}")
-        p.write(f" jointly {p.types(op.ys)}" if op.ys else "")
-
-
-class SliceQuery(Form, terminal="SLICE_QUERY_OP"):
-    def read(
-        self, r: Reader, kind: type[Op], slice: Token, dim: int, attributes: Dictionary, type: Type
-    ) -> Op:
-        every = {"dim": index_attr(dim), **(attributes or {})}
-        return kind.create(r.value(slice, type), results=[index], attributes=every)
-
-    def write(self, p: Printer, op: storage_ops.SliceQueryOp) -> None:
-        p.write(f" {p.name(op.slice)} at {op.dim.value}{p.attributes(op, 'dim')}")
-        p.write(f" : {p(op.slice.type)}")
-
-
-class SpecifierInit(Form, terminal="SPECIFIER_INIT_OP"):
-    def read(
-        self,
-        r: Reader,
-        kind: type[Op],
-        attributes: Dictionary,
-        source: Token | None,
-        source_type: Type | None,
-        result: Type,
-    ) -> Op:
-        operands = r.values([source] if source else [], [source_type] if source_type else [])
-        return kind.create(operands, results=[result], attributes=attributes)
-
-    def write(self, p: Printer, op: storage_ops.StorageSpecifierInitOp) -> None:
-        p.write(p.attributes(op))
-        p.write(f" with {p.name(op.source)} : from {p(op.source.type)} to" if op.source else " :")
-        p.write(f" {p(op.specifier.type)}")
-
-
-class SpecifierField(Form, terminal="SPECIFIER_FIELD_OP"):
-    """Gets a field of a specifier or, `with` a value, sets it."""
+class CoIterate(Form, of=[loop_ops.CoIterateOp]):
+    rule = "_sparse_tensor_coiterate"
 
     def read(
         self,
         r: Reader,
         kind: type[Op],
-        specifier: Token,
-        field: Token,
-        level: int | None,
-        value: Token | None,
-        attributes: Dictionary,
-        type: Type,
-    ) -> Op:
-        every = {
-            "specifierKind": read_enum(SpecifierKind, [field]),
-            "level": None if level is None else index_attr(level),
-            **(attributes or {}),
-        }
-        operands = r.value(specifier, type), r.value(value, index) if value else None
-        return kind.create(*operands, results=[type if value else index], attributes=every)
-
-    def write(self, p: Printer, op: storage_ops.SpecifierFieldOp) -> None:
-        level = f" at {op.level.value}" if op.level else ""
-        value = f" with {p.name(op.operands[1])}" if op.operands[1:] else ""
-        p.write(f" {p.name(op.specifier)}  {op.specifier_kind.value}{level}{value}")
-        p.write(f"{p.attributes(op, 'specifierKind', 'level')} : {p(op.specifier.type)}")
-
-
-class PushBack(Form, terminal="PUSH_BACK_OP"):
-    def read(
-        self,
-        r: Reader,
-        kind: type[Op],
-        inbounds: Tree | None,
         uses: list[Token],
-        attributes: Dictionary,
+        header_tree: Tree,
         types: list[Type],
+        results: list[Type] | None,
+        cases: list[Tree],
     ) -> Op:
-        groups = share(r.values(uses, types), kind.declared.operands, "operand")
-        every = {"inbounds": UNIT if inbounds else None, **(attributes or {})}
-        return kind.create(*groups, results=[types[1], index], attributes=every)
+        spaces, iterator_types = r.values(uses, types), list(map(_iterator_type, types))
+        header = _SpaceHeader(r, header_tree, results)
+        regions = []
+        for names, body in cases:
+            if len(names) > len(spaces):
+                raise names[len(spaces)].error(f"there are only {plural(len(spaces), 'space')}")
+            iterators = [(name, iterator_types[place]) for place, name in _named(names).items()]
+            regions.append(r.region(body, [*header.arguments, *iterators], YieldOp))
+        bits = ArrayAttr(tuple(bit_set(_named(names)) for names, _ in cases))
+        return kind.create(
+            spaces,
+            header.initial,
+            results=header.results,
+            attributes={**header.attributes, "cases": bits},
+            regions=regions,
+        )
 
-    def write(self, p: Printer, op: storage_ops.PushBackOp) -> None:
-        p.write(f"{' inbounds' * op.inbounds} {p.names(op.operands)}")
-        p.write(f"{p.attributes(op, 'inbounds')} : {p.types(op.operands)}")
-
-
-class Compress(Regular, terminal="COMPRESS_OP"):
-    def __init__(self) -> None:
-        super().__init__("values, filled, added, tensor", updated=lambda *types: types[-1])
-
-    def read(
-        self,
-        r: Reader,
-        kind: type[Op],
-        workspace: list[Token],
-        tensor: Token,
-        coordinates: list[Token] | None,
-        attributes: Dictionary,
-        signature: Tree,
-    ) -> Op:
-        groups = share(workspace, kind.declared.operands[:4], "operand")
-        return self.create(r, kind, [*groups, [tensor], coordinates or []], attributes, signature)
-
-    def write(self, p: Printer, op: storage_ops.CompressOp) -> None:
-        p.write(f" {p.names(op.operands[:4])} into {p.name(op.tensor)}[{p.names(op.lvl_coords)}]")
-        p.write(f"{p.attributes(op)}{self.signature(p, op)}")
+    def write(self, p: Printer, op: loop_ops.CoIterateOp) -> None:
+        spaces = op.iter_spaces
+        p.write(f" ({p.names(spaces)}){_spell_header(p, op)}")
+        p.write(f" : ({p.types(spaces)}){p.optional_results(op)}")
+        for case, region in zip(op.case_spaces, op.regions, strict=False):
+            p.newline()
+            p.write(f"case {_with_gaps(p, len(spaces), case, op.iterators(region))} ")
+            p.region(region, entry_arguments=False, terminator=bool(op.results))

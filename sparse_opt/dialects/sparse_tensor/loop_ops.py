@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from sparse_opt.dialects.sparse_tensor import region_forms
 from sparse_opt.dialects.sparse_tensor.terminator import check_region
 from sparse_opt.dialects.sparse_tensor.types import (
     ITER_SPACE,
@@ -11,7 +10,9 @@ from sparse_opt.dialects.sparse_tensor.types import (
     IteratorType,
     IterSpaceType,
     count_attr,
+    read_level_range,
     set_bits,
+    spell_level_range,
 )
 from sparse_opt.formats import levels_of
 from sparse_opt.ir import (
@@ -34,10 +35,12 @@ from sparse_opt.ir import (
     Value,
     i64,
     index,
+    index_attr,
 )
-from sparse_opt.ir.constraints import TENSOR
+from sparse_opt.ir.constraints import TENSOR, element_of
 from sparse_opt.ir.diagnostics import parenthesized, plural
 from sparse_opt.ir.traits import LOOP_LIKE, PURE, RECURSIVE_EFFECTS
+from sparse_opt.syntax import Directive, Printer, Reader, Tree
 
 
 def _check_carried(op: Op, init_args: list[Value]) -> None:
@@ -51,12 +54,15 @@ def _check_carried(op: Op, init_args: list[Value]) -> None:
 class ForeachOp(Op, name="sparse_tensor.foreach"):
     """Runs its body on each stored entry: its coordinates, its value, then the carried values."""
 
-    syntax = region_forms.Foreach()
+    syntax = (
+        "`in` $tensor (`init` `(` $init_args^ `)`)? attr-dict `:` type(operands)"
+        " (`->` type($outputs)^)? `do` $region"
+    )
     tensor = Operand(TENSOR)
     init_args = Operands()
     order = OptionalAttr(AffineMap)
     outputs = Results()
-    region = Body()
+    region = Body(terminator="sparse_tensor.yield")
 
     def verify(self) -> None:
         tensor = levels_of(self.tensor)
@@ -67,10 +73,24 @@ class ForeachOp(Op, name="sparse_tensor.foreach"):
         check_region(self, "body", self.region, takes, self.result_types)
 
 
+class _Levels(Directive):
+    rule = "sparse_tensor_levels"
+
+    def read(self, r: Reader, tree: Tree) -> tuple[IntegerAttr, ...]:
+        return tuple(map(index_attr, read_level_range(*tree)))
+
+    def write(self, p: Printer, lo: IntegerAttr, hi: IntegerAttr) -> str:
+        return spell_level_range(lo.value, hi.value)
+
+
 class ExtractIterSpaceOp(Op, name="sparse_tensor.extract_iteration_space", traits=[PURE]):
     """The entries of some levels, under the entry of the level before that `parent_iter` is at."""
 
-    syntax = region_forms.IterationSpace()
+    syntax = (
+        "$tensor (`at` $parent_iter^)? levels($lo_lvl, $hi_lvl) attr-dict `:` type(operands)"
+        " `->` type($extracted_space)"
+    )
+    directives = (_Levels,)
     tensor = Operand(SPARSE_TENSOR)
     parent_iter = OptionalOperand(ITERATOR)
     lo_lvl = count_attr("loLvl")
@@ -95,10 +115,10 @@ class ExtractIterSpaceOp(Op, name="sparse_tensor.extract_iteration_space", trait
 
 
 class ExtractValOp(Op, name="sparse_tensor.extract_value", traits=[PURE]):
-    syntax = region_forms.IteratedValue()
+    syntax = "$tensor `at` $iterator attr-dict `:` type($tensor) `,` type($iterator)"
     tensor = Operand(SPARSE_TENSOR)
     iterator = Operand(ITERATOR)
-    value = Result()
+    value = Result(type=element_of("tensor"))
 
     def verify(self) -> None:
         tensor, iterator = levels_of(self.tensor), self.iterator.typed(IteratorType)
@@ -144,7 +164,6 @@ class SpaceLoopOp(Op, traits=[RECURSIVE_EFFECTS]):
 
 
 class IterateOp(SpaceLoopOp, name="sparse_tensor.iterate", traits=[LOOP_LIKE]):
-    syntax = region_forms.Iterate()
     iter_space = Operand(ITER_SPACE)
     init_args = Operands()
     region = Body()
@@ -164,7 +183,6 @@ class IterateOp(SpaceLoopOp, name="sparse_tensor.iterate", traits=[LOOP_LIKE]):
 class CoIterateOp(SpaceLoopOp, name="sparse_tensor.coiterate"):
     """At each coordinate of several spaces, runs the first case whose spaces all store it."""
 
-    syntax = region_forms.CoIterate()
     iter_spaces = Operands(ITER_SPACE)
     init_args = Operands()
     cases = Attr(

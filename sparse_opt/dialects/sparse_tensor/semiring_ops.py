@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from sparse_opt.dialects.sparse_tensor import region_forms
 from sparse_opt.dialects.sparse_tensor.terminator import check_region
 from sparse_opt.ir import Body, Flag, Op, Operand, Result, i1
 from sparse_opt.ir.traits import CONSTANT_LIKE, PURE, SAME_TYPES
@@ -11,7 +10,12 @@ from sparse_opt.ir.traits import CONSTANT_LIKE, PURE, SAME_TYPES
 class BinaryOp(Op, name="sparse_tensor.binary", traits=[PURE]):
     """A value for where both, only the left or only the right is stored; an empty region: none."""
 
-    syntax = region_forms.Binary()
+    syntax = (
+        "$x `,` $y `:` attr-dict type($x) `,` type($y) `to` type($output)"
+        " `\n` `overlap` `=` $overlap_region"
+        " `\n` `left` `=` (`identity` $left_identity^):($left_region)?"
+        " `\n` `right` `=` (`identity` $right_identity^):($right_region)?"
+    )
     x = Operand()
     y = Operand()
     left_identity = Flag()
@@ -37,7 +41,10 @@ class BinaryOp(Op, name="sparse_tensor.binary", traits=[PURE]):
 class UnaryOp(Op, name="sparse_tensor.unary", traits=[PURE]):
     """A value for where the entry is stored and for where it is not; an empty region: none."""
 
-    syntax = region_forms.Unary()
+    syntax = (
+        "$x attr-dict `:` type($x) `to` type($output)"
+        " `\n` `present` `=` $present_region `\n` `absent` `=` $absent_region"
+    )
     x = Operand()
     output = Result()
     present_region = Body("any")
@@ -58,7 +65,7 @@ class UnaryOp(Op, name="sparse_tensor.unary", traits=[PURE]):
 class ReduceOp(Op, name="sparse_tensor.reduce", traits=[PURE, SAME_TYPES]):
     """Combines the stored entries, starting from `identity`."""
 
-    syntax = region_forms.WithBody()
+    syntax = "$x `,` $y `,` $identity attr-dict `:` type($output) $region"
     x = Operand()
     y = Operand()
     identity = Operand()
@@ -72,7 +79,7 @@ class ReduceOp(Op, name="sparse_tensor.reduce", traits=[PURE, SAME_TYPES]):
 class SelectOp(Op, name="sparse_tensor.select", traits=[PURE, SAME_TYPES]):
     """Keeps the stored entries for which the region yields true."""
 
-    syntax = region_forms.WithBody()
+    syntax = "$x attr-dict `:` type($x) $region"
     x = Operand()
     output = Result()
     region = Body()

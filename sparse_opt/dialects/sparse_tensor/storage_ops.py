@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from sparse_opt.dialects.sparse_tensor import forms
 from sparse_opt.dialects.sparse_tensor.types import (
     COUNT,
     DIM_OFFSET,
@@ -32,11 +31,11 @@ from sparse_opt.ir import (
     OptionalAttr,
     OptionalOperand,
     Result,
+    index,
 )
 from sparse_opt.ir.constraints import ANY, BOOL, INDEX, INTEGER, MEMREF, containing, ranked
 from sparse_opt.ir.diagnostics import plural
 from sparse_opt.ir.traits import PURE
-from sparse_opt.syntax import Listed
 
 _ARRAY = ranked(MEMREF, 1)
 
@@ -49,7 +48,7 @@ def _check_exists(op: Op, noun: str, number: int, rank: int) -> None:
 class ArrayOp(Op, traits=[PURE]):
     """Gives one array of a tensor's storage, which aliases the tensor."""
 
-    syntax = Listed("tensor to array")
+    syntax = "$tensor attr-dict `:` type($tensor) `to` type($array)"
     tensor = Operand(SPARSE_TENSOR)
     array = Result(MEMREF)
 
@@ -101,7 +100,7 @@ class ToValuesOp(ArrayOp, name="sparse_tensor.values"):
 
 
 class SliceQueryOp(Op, traits=[PURE]):
-    syntax = forms.SliceQuery()
+    syntax = "$slice `at` $dim attr-dict `:` type($slice)"
     slice = Operand(SPARSE_SLICE)
     dim = count_attr()
     amount = Result(INDEX)
@@ -121,16 +120,15 @@ class ToSliceStrideOp(SliceQueryOp, name="sparse_tensor.slice.stride"):
 class StorageSpecifierInitOp(Op, name="sparse_tensor.storage_specifier.init", traits=[PURE]):
     """A specifier of empty arrays, or for a slice, with the array sizes of `source`."""
 
-    syntax = forms.SpecifierInit()
+    syntax = "attr-dict (`with` $source^)? `:` (`from` type($source)^ `to`)? type($specifier)"
     source = OptionalOperand(SPECIFIER)
     specifier = Result(SPECIFIER)
 
 
 class SpecifierFieldOp(Op, traits=[PURE]):
-    syntax = forms.SpecifierField()
     specifier = Operand(SPECIFIER)
     specifier_kind = Attr(SpecifierKind, key="specifierKind")
-    level = OptionalAttr(IntegerAttr, where=COUNT)
+    level = OptionalAttr(IntegerAttr, where=COUNT, type=index)
 
     def verify_signature(self) -> None:
         kind, level = self.specifier_kind, self.level
@@ -146,8 +144,11 @@ class SpecifierFieldOp(Op, traits=[PURE]):
 
 
 class SetStorageSpecifierOp(SpecifierFieldOp, name="sparse_tensor.storage_specifier.set"):
+    syntax = (
+        "$specifier $specifier_kind (`at` $level^)? `with` $value attr-dict `:` type($specifier)"
+    )
     value = Operand(INDEX)
-    updated = Result(SPECIFIER)
+    updated = Result(SPECIFIER, type="specifier")
 
     def verify_signature(self) -> None:
         if self.updated.type is not self.specifier.type:
@@ -156,6 +157,7 @@ class SetStorageSpecifierOp(SpecifierFieldOp, name="sparse_tensor.storage_specif
 
 
 class GetStorageSpecifierOp(SpecifierFieldOp, name="sparse_tensor.storage_specifier.get"):
+    syntax = "$specifier $specifier_kind (`at` $level^)? attr-dict `:` type($specifier)"
     value = Result(INDEX)
 
     def fold(self) -> Folded:
@@ -171,13 +173,13 @@ class GetStorageSpecifierOp(SpecifierFieldOp, name="sparse_tensor.storage_specif
 class PushBackOp(Op, name="sparse_tensor.push_back"):
     """Appends `value`, `n` times, to the first `cur_size` elements; grows unless `inbounds`."""
 
-    syntax = forms.PushBack()
+    syntax = "(`inbounds` $inbounds^)? operands attr-dict `:` type(operands)"
     cur_size = Operand(INDEX)
     in_buffer = Operand(_ARRAY)
     value = Operand(ANY)
     n = OptionalOperand(INDEX)
     inbounds = Flag()
-    out_buffer = Result(_ARRAY, hint="outBuffer")
+    out_buffer = Result(_ARRAY, type="in_buffer", hint="outBuffer")
     new_size = Result(INDEX, hint="newSize")
 
     def verify(self) -> None:
@@ -198,7 +200,9 @@ class PushBackOp(Op, name="sparse_tensor.push_back"):
 class ExpandOp(Op, name="sparse_tensor.expand"):
     """A dense workspace for the last level of a tensor."""
 
-    syntax = Listed("tensor to values, filled, added")
+    syntax = (
+        "$tensor attr-dict `:` type($tensor) `to` type($values) `,` type($filled) `,` type($added)"
+    )
     tensor = Operand(SPARSE_TENSOR)
     values = Result(_ARRAY, hint="values")
     filled = Result(containing(_ARRAY, BOOL), hint="filled")
@@ -209,14 +213,17 @@ class ExpandOp(Op, name="sparse_tensor.expand"):
 class CompressOp(Op, name="sparse_tensor.compress"):
     """Inserts what a workspace holds under the coordinates of the outer levels, and clears it."""
 
-    syntax = forms.Compress()
+    syntax = (
+        "$values `,` $filled `,` $added `,` $count `into` $tensor `[` $lvl_coords `]`"
+        " attr-dict `:` type($values) `,` type($filled) `,` type($added) `,` type($tensor)"
+    )
     values = Operand(_ARRAY)
     filled = Operand(containing(_ARRAY, BOOL))
     added = Operand(containing(_ARRAY, INDEX))
     count = Operand(INDEX)
     tensor = Operand(SPARSE_TENSOR)
     lvl_coords = Operands(INDEX)
-    updated = Result(SPARSE_TENSOR)
+    updated = Result(SPARSE_TENSOR, type="tensor")
 
     def verify_signature(self) -> None:
         if self.updated.type is not self.tensor.type:
@@ -229,7 +236,9 @@ class CompressOp(Op, name="sparse_tensor.compress"):
 class SortOp(Op, name="sparse_tensor.sort"):
     """Sorts `n` rows of `xy`, each keys and then `ny` other numbers, and `ys` along with them."""
 
-    syntax = forms.Sort()
+    syntax = (
+        "$algorithm $n `,` $xy (`jointly` $ys^)? attr-dict `:` type($xy) (`jointly` type($ys)^)?"
+    )
     n = Operand(INDEX)
     xy = Operand(containing(_ARRAY, INTEGER | INDEX))
     ys = Operands(_ARRAY)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sparse_opt.dialects.sparse_tensor import forms
+from sparse_opt.dialects.sparse_tensor.encoding_reader import read_any_encoding
 from sparse_opt.dialects.sparse_tensor.types import (
     DIM_TO_LVL,
     SPARSE_TENSOR,
     Direction,
     SortAlgorithm,
     count_attr,
+    spell_bare,
 )
 from sparse_opt.formats import Encoding, Levels, levels_of, storage_fields
 from sparse_opt.ir import (
@@ -41,7 +42,7 @@ from sparse_opt.ir.constraints import (
 from sparse_opt.ir.diagnostics import parenthesized, plural
 from sparse_opt.ir.traits import NO_EFFECTS, PURE, SAME_TYPES
 from sparse_opt.ir.types import spell_size
-from sparse_opt.syntax import INDEXED_QUERY, Listed
+from sparse_opt.syntax import Directive, Printer, Reader, Tree
 
 _LEVEL_ARRAY = containing(TENSOR, SIGNLESS_INTEGER | INDEX)
 _LENGTH = SIGNLESS_INTEGER | INDEX | ranked(_LEVEL_ARRAY, 0)
@@ -50,7 +51,7 @@ _LENGTH = SIGNLESS_INTEGER | INDEX | ranked(_LEVEL_ARRAY, 0)
 class NewOp(Op, name="sparse_tensor.new", traits=[PURE]):
     """Reads a tensor from a file."""
 
-    syntax = Listed("source to tensor")
+    syntax = "$source attr-dict `:` type($source) `to` type($tensor)"
     source = Operand(ANY)
     tensor = Result(SPARSE_TENSOR)
 
@@ -58,18 +59,18 @@ class NewOp(Op, name="sparse_tensor.new", traits=[PURE]):
 class OutOp(Op, name="sparse_tensor.out"):
     """Writes a tensor to a file."""
 
-    syntax = Listed("tensor, dest")
+    syntax = "$tensor `,` $dest attr-dict `:` type($tensor) `,` type($dest)"
     tensor = Operand(SPARSE_TENSOR)
     dest = Operand(ANY)
 
 
 class PrintOp(Op, name="sparse_tensor.print"):
-    syntax = Listed("tensor")
+    syntax = "$tensor attr-dict `:` type($tensor)"
     tensor = Operand(SPARSE_TENSOR)
 
 
 class HasRuntimeLibraryOp(Op, name="sparse_tensor.has_runtime_library"):
-    syntax = Listed()
+    syntax = "attr-dict"
     answer = Result(BOOL)
 
 
@@ -95,7 +96,10 @@ def _check_arrays(op: Op, tensor: Levels, arrays: Sequence[Value]) -> None:
 class AssembleOp(Op, name="sparse_tensor.assemble", traits=[PURE]):
     """Makes a tensor of the arrays that store it."""
 
-    syntax = forms.Assemble()
+    syntax = (
+        "` ` `(` $levels `)` `,` $values attr-dict `:` `(` type($levels) `)` `,` type($values)"
+        " `to` type($tensor)"
+    )
     levels = Operands(_LEVEL_ARRAY)
     values = Operand(TENSOR)
     tensor = Result(SPARSE_TENSOR)
@@ -113,7 +117,7 @@ class AdoptOp(Op, name="sparse_tensor.adopt"):
     An op of our own: unlike assemble, it takes dynamic sizes, and its buffers go with the tensor.
     """
 
-    syntax = Listed("parts to tensor")
+    syntax = "$parts attr-dict `:` type($parts) `to` type($tensor)"
     parts = Operands(MEMREF | INDEX)
     tensor = Result(SPARSE_TENSOR)
 
@@ -138,7 +142,12 @@ class AdoptOp(Op, name="sparse_tensor.adopt"):
 class DisassembleOp(Op, name="sparse_tensor.disassemble", traits=[PURE]):
     """Copies the arrays of a tensor into buffers, and tells how much of each it filled."""
 
-    syntax = forms.Disassemble()
+    syntax = (
+        "$tensor attr-dict `:` type($tensor) `out_lvls` `(` $out_levels `:` type($out_levels) `)`"
+        " `out_vals` `(` $out_values `:` type($out_values) `)`"
+        " `->` `(` type($ret_levels) `)` `,` type($ret_values)"
+        " `,` `(` type($lvl_lens) `)` `,` type($val_len)"
+    )
     tensor = Operand(SPARSE_TENSOR)
     out_levels = Operands(_LEVEL_ARRAY)
     out_values = Operand(TENSOR)
@@ -154,7 +163,7 @@ class DisassembleOp(Op, name="sparse_tensor.disassemble", traits=[PURE]):
 
 
 class ConvertOp(Op, name="sparse_tensor.convert", traits=[PURE]):
-    syntax = Listed("source to dest")
+    syntax = "$source attr-dict `:` type($source) `to` type($dest)"
     source = Operand(TENSOR)
     dest = Result(TENSOR)
 
@@ -177,7 +186,7 @@ class ConvertOp(Op, name="sparse_tensor.convert", traits=[PURE]):
 class ReinterpretMapOp(Op, name="sparse_tensor.reinterpret_map", traits=[NO_EFFECTS]):
     """The same storage under another map from dimensions to levels."""
 
-    syntax = Listed("source to dest")
+    syntax = "$source attr-dict `:` type($source) `to` type($dest)"
     source = Operand(SPARSE_TENSOR)
     dest = Result(SPARSE_TENSOR)
 
@@ -210,7 +219,7 @@ def _check_same_storage_types(op: Op, source: Levels, dest: Levels) -> None:
 class ReorderCOOOp(Op, name="sparse_tensor.reorder_coo", traits=[PURE]):
     """Sorts a list of coordinates in place."""
 
-    syntax = forms.Reorder()
+    syntax = "$algorithm $input_coo attr-dict `:` type($input_coo) `to` type($result_coo)"
     input_coo = Operand(SPARSE_TENSOR)
     algorithm = Attr(SortAlgorithm)
     result_coo = Result(SPARSE_TENSOR)
@@ -228,7 +237,7 @@ class ReorderCOOOp(Op, name="sparse_tensor.reorder_coo", traits=[PURE]):
 
 
 class ConcatenateOp(Op, name="sparse_tensor.concatenate", traits=[PURE]):
-    syntax = Listed("inputs to joined")
+    syntax = "$inputs attr-dict `:` type($inputs) `to` type($joined)"
     inputs = Operands(TENSOR)
     dimension = count_attr()
     joined = Result(TENSOR)
@@ -256,14 +265,14 @@ class ConcatenateOp(Op, name="sparse_tensor.concatenate", traits=[PURE]):
 class LoadOp(Op, name="sparse_tensor.load", traits=[SAME_TYPES]):
     """The tensor after its values were written in place, or after insertions."""
 
-    syntax = forms.Load()
+    syntax = "$tensor (`hasInserts` $has_inserts^)? attr-dict `:` type($tensor)"
     tensor = Operand(SPARSE_TENSOR)
     has_inserts = Flag(key="hasInserts")
-    loaded = Result(TENSOR)
+    loaded = Result(TENSOR, type="tensor")
 
 
 class NumberOfEntriesOp(Op, name="sparse_tensor.number_of_entries", traits=[PURE]):
-    syntax = Listed("tensor")
+    syntax = "$tensor attr-dict `:` type($tensor)"
     tensor = Operand(SPARSE_TENSOR)
     count = Result(INDEX)
 
@@ -271,7 +280,7 @@ class NumberOfEntriesOp(Op, name="sparse_tensor.number_of_entries", traits=[PURE
 class LvlOp(Op, name="sparse_tensor.lvl", traits=[NO_EFFECTS]):
     """The size of a level."""
 
-    syntax = INDEXED_QUERY
+    syntax = "attr-dict $source `,` $index `:` type($source)"
     source = Operand(SPARSE_TENSOR)
     index = Operand(INDEX)
     size = Result(INDEX)
@@ -291,10 +300,23 @@ class LvlOp(Op, name="sparse_tensor.lvl", traits=[NO_EFFECTS]):
         return self.index.constant_int is not None
 
 
+class _BareEncoding(Directive):
+    rule = "sparse_tensor_any_encoding"
+
+    def read(self, r: Reader, tree: Tree) -> Encoding:
+        return read_any_encoding(tree)
+
+    def write(self, p: Printer, encoding: Encoding) -> str:
+        return spell_bare(p, encoding)
+
+
 class CrdTranslateOp(Op, name="sparse_tensor.crd_translate", traits=[PURE]):
     """Turns the coordinates of dimensions into those of levels, or back."""
 
-    syntax = forms.CrdTranslate()
+    syntax = (
+        "$direction `[` $in_crds `]` `as` bare-encoding($encoder) attr-dict `:` type($out_crds)"
+    )
+    directives = (_BareEncoding,)
     in_crds = Operands(INDEX)
     direction = Attr(Direction)
     encoder = Attr(Encoding)

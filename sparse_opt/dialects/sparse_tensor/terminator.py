@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from sparse_opt.ir import Op, Operands, Region, Type
 from sparse_opt.ir.diagnostics import parenthesized
 from sparse_opt.ir.traits import PURE, TERMINATOR, has_parent
-from sparse_opt.syntax import Listed
 
 _YIELDING = ("binary", "unary", "reduce", "select", "foreach", "iterate", "coiterate")
 
@@ -17,7 +16,7 @@ class YieldOp(
     name="sparse_tensor.yield",
     traits=[PURE, TERMINATOR, has_parent(*(f"sparse_tensor.{name}" for name in _YIELDING))],
 ):
-    syntax = Listed("values")
+    syntax = "($values^)? attr-dict (`:` type($values)^)?"
     values = Operands()
 
 

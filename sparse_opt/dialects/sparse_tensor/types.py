@@ -25,7 +25,7 @@ class StorageSpecifierType(DialectType, name="sparse_tensor.storage_specifier"):
         return f"<{sp(self.encoding)}>"
 
 
-@reads(StorageSpecifierType, "specifier_syntax")
+@reads(StorageSpecifierType, '"<" sparse_tensor_any_encoding ">"')
 def _read_specifier_type(kind: type[StorageSpecifierType], tree: Tree) -> StorageSpecifierType:
     return kind(read_any_encoding(tree))
 
@@ -55,14 +55,14 @@ def spell_level_range(lo: int, hi: int) -> str:
 
 
 def read_level_range(lo: int, hi: int | None) -> tuple[int, int]:
-    """From the grammar's `level_range`."""
+    """From the grammar's `sparse_tensor_levels`."""
     hi = lo + 1 if hi is None else hi
     if not 0 <= lo < hi:
         raise Malformed(f"'lvls = {lo} to {hi}' has no levels; the second bound is exclusive")
     return lo, hi
 
 
-@reads(LevelRangeType, "level_range_syntax")
+@reads(LevelRangeType, '"<" sparse_tensor_any_encoding "," sparse_tensor_levels ">"')
 def _read_level_range_type(kind: type[LevelRangeType], tree: Tree) -> LevelRangeType:
     encoding, levels = tree
     return kind(read_any_encoding(encoding), *read_level_range(*levels))
@@ -133,7 +133,7 @@ COUNT = ("an index that is not negative", is_count)
 
 def count_attr(key: str = "") -> Attr[IntegerAttr]:
     """A field that holds the number of a level or a dimension."""
-    return Attr(IntegerAttr, key=key, where=COUNT)
+    return Attr(IntegerAttr, key=key, where=COUNT, type=index)
 
 
 def bit_set(members: Iterable[int]) -> IntegerAttr:

@@ -12,7 +12,6 @@ from sparse_opt.dialects.shaped.sizes import (
     same_entries,
     verify_subscripts,
 )
-from sparse_opt.dialects.tensor import forms
 from sparse_opt.dialects.tensor.casts import fold_operand_casts
 from sparse_opt.dialects.tensor.creation import FromElementsOp, GenerateOp
 from sparse_opt.dialects.tensor.slices import ExtractSliceOp, resized_splat
@@ -30,12 +29,17 @@ from sparse_opt.ir import (
     SparseElementsAttr,
     TensorType,
     Value,
-    element_type,
     index_attr,
 )
-from sparse_opt.ir.constraints import ANY_TENSOR, INDEX, SIGNLESS_INTEGER, TENSOR, containing
+from sparse_opt.ir.constraints import (
+    ANY_TENSOR,
+    INDEX,
+    SIGNLESS_INTEGER,
+    TENSOR,
+    containing,
+    element_of,
+)
 from sparse_opt.ir.traits import PURE
-from sparse_opt.syntax import Listed, Subscripted
 
 
 class DimOp(SizeQueryOp, name="tensor.dim"):
@@ -59,7 +63,7 @@ class DimOp(SizeQueryOp, name="tensor.dim"):
 
 
 class RankOp(Op, name="tensor.rank", traits=[PURE]):
-    syntax = Listed("tensor")
+    syntax = "$tensor attr-dict `:` type($tensor)"
     tensor = Operand(ANY_TENSOR)
     rank = Result(INDEX, hint="rank")
 
@@ -80,11 +84,11 @@ def _row_major_position(shape: Sequence[int], indices: Sequence[Value]) -> int |
 
 
 class InsertOp(Op, name="tensor.insert", traits=[PURE]):
-    syntax = Subscripted("dest", lead_in="into", scalar=element_type)
-    scalar = Operand()
+    syntax = "$scalar `into` $dest `[` $indices `]` attr-dict `:` type($dest)"
+    scalar = Operand(type=element_of("dest"))
     dest = Operand(TENSOR)
     indices = Operands(INDEX)
-    output = Result(TENSOR, hint="inserted")
+    output = Result(TENSOR, type="dest", hint="inserted")
 
     def verify_signature(self) -> None:
         verify_subscripts(self, self.dest, self.indices, self.scalar)
@@ -99,10 +103,10 @@ class InsertOp(Op, name="tensor.insert", traits=[PURE]):
 
 
 class ExtractOp(Op, name="tensor.extract", traits=[PURE]):
-    syntax = Subscripted("tensor", element=element_type)
+    syntax = "$tensor `[` $indices `]` attr-dict `:` type($tensor)"
     tensor = Operand(TENSOR)
     indices = Operands(INDEX)
-    element = Result(hint="extracted")
+    element = Result(type=element_of("tensor"), hint="extracted")
 
     def verify_signature(self) -> None:
         verify_subscripts(self, self.tensor, self.indices, self.element)
@@ -143,7 +147,10 @@ def _verify_indexed(op: Op, whole: Value, indices: Value, part: Value, dims: Seq
 
 
 class GatherOp(Op, name="tensor.gather", traits=[PURE]):
-    syntax = forms.GatherScatter("gather_dims")
+    syntax = (
+        "$source `[` $indices `]` `gather_dims` `(` $gather_dims `)` (`unique` $unique^)?"
+        " attr-dict `:` functional-type(operands, results)"
+    )
     source = Operand(TENSOR)
     indices = Operand(_COORDINATES)
     gather_dims = Attr(DenseArrayAttr, where=I64_ARRAY)
@@ -158,7 +165,10 @@ class GatherOp(Op, name="tensor.gather", traits=[PURE]):
 
 
 class ScatterOp(Op, name="tensor.scatter", traits=[PURE]):
-    syntax = forms.GatherScatter("scatter_dims")
+    syntax = (
+        "$source `into` $dest `[` $indices `]` `scatter_dims` `(` $scatter_dims `)`"
+        " (`unique` $unique^)? attr-dict `:` functional-type(operands, results)"
+    )
     source = Operand(TENSOR)
     dest = Operand(TENSOR)
     indices = Operand(_COORDINATES)

@@ -19,7 +19,6 @@ from sparse_opt.ir import (
 from sparse_opt.ir.constraints import ANY_TENSOR, FLOAT, INTEGER, containing
 from sparse_opt.ir.traits import PURE
 from sparse_opt.ir.types import compatible_shapes
-from sparse_opt.syntax import Listed
 
 
 def keeps_encoding(source: Value, result: Value) -> bool:
@@ -27,7 +26,7 @@ def keeps_encoding(source: Value, result: Value) -> bool:
 
 
 class _Cast(Op, traits=[PURE]):
-    syntax = Listed("source to dest")
+    syntax = "$source attr-dict `:` type($source) `to` type($dest)"
 
     def verify_shapes(self) -> None:
         source, dest = self.operands[0].type, self.result.type

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from sparse_opt.dialects.shaped.forms import Allocation
 from sparse_opt.dialects.shaped.sizes import Mixed, mix, verify_dynamic_sizes
-from sparse_opt.dialects.tensor import forms
 from sparse_opt.ir import (
     ArrayAttr,
     Attribute,
@@ -20,12 +18,10 @@ from sparse_opt.ir import (
     Result,
     TensorType,
     Value,
-    element_type,
     index,
 )
-from sparse_opt.ir.constraints import INDEX, TENSOR
+from sparse_opt.ir.constraints import INDEX, TENSOR, element_of
 from sparse_opt.ir.traits import PURE, RECURSIVE_EFFECTS, TERMINATOR, has_parent
-from sparse_opt.syntax import Listed
 
 
 def _dense_constant(type: TensorType, values: list[Value]) -> Attribute | None:
@@ -38,7 +34,7 @@ def _dense_constant(type: TensorType, values: list[Value]) -> Attribute | None:
 
 
 class EmptyOp(Op, name="tensor.empty", traits=[PURE]):
-    syntax = Allocation()
+    syntax = "`(` $dynamic_sizes `)` attr-dict `:` type($output)"
     dynamic_sizes = Operands(INDEX)
     output = Result(TENSOR)
 
@@ -51,8 +47,8 @@ class EmptyOp(Op, name="tensor.empty", traits=[PURE]):
 
 
 class FromElementsOp(Op, name="tensor.from_elements", traits=[PURE]):
-    syntax = Listed("output", elements=element_type)
-    elements = Operands()
+    syntax = "$elements attr-dict `:` type($output)"
+    elements = Operands(type=element_of("output"))
     output = Result(TENSOR, hint="from_elements")
 
     def verify_signature(self) -> None:
@@ -67,8 +63,8 @@ class FromElementsOp(Op, name="tensor.from_elements", traits=[PURE]):
 
 
 class SplatOp(Op, name="tensor.splat", traits=[PURE]):
-    syntax = forms.Splat()
-    input = Operand()
+    syntax = "$input (`[` $dynamic_sizes^ `]`)? attr-dict `:` type($aggregate)"
+    input = Operand(type=element_of("aggregate"))
     dynamic_sizes = Operands(INDEX)
     aggregate = Result(TENSOR, hint="splat")
 
@@ -87,7 +83,7 @@ class SplatOp(Op, name="tensor.splat", traits=[PURE]):
 class YieldOp(
     Op, name="tensor.yield", traits=[PURE, TERMINATOR, has_parent("tensor.generate", "tensor.pad")]
 ):
-    syntax = Listed("value")
+    syntax = "$value attr-dict `:` type($value)"
     value = Operand()
 
 
@@ -101,7 +97,7 @@ def verify_element_body(op: Op, body: Region) -> None:
 
 
 class GenerateOp(Op, name="tensor.generate", traits=[RECURSIVE_EFFECTS]):
-    syntax = forms.Generate()
+    syntax = "$dynamic_extents $body attr-dict `:` type($output)"
     dynamic_extents = Operands(INDEX)
     output = Result(TENSOR, hint="generated")
     body = Body()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from sparse_opt.dialects.shaped.forms import Reassociative, Reshape
 from sparse_opt.dialects.shaped.reshapes import CollapsingOp, ExpandingOp, verify_reshape
 from sparse_opt.dialects.tensor.access import DimOp
 from sparse_opt.dialects.tensor.creation import FromElementsOp
@@ -20,20 +19,18 @@ from sparse_opt.ir.traits import PURE
 
 
 class ExpandShapeOp(ExpandingOp, name="tensor.expand_shape", traits=[PURE]):
-    syntax = Reassociative()
     src = Operand(TENSOR)
     output_shape = Operands(INDEX)
     output = Result(TENSOR, hint="expanded")
 
 
 class CollapseShapeOp(CollapsingOp, name="tensor.collapse_shape", traits=[PURE]):
-    syntax = Reassociative()
     src = Operand(TENSOR)
     output = Result(TENSOR, hint="collapsed")
 
 
 class ReshapeOp(Op, name="tensor.reshape", traits=[PURE]):
-    syntax = Reshape()
+    syntax = "$source `(` $shape `)` attr-dict `:` functional-type(operands, results)"
     source = Operand(ANY_TENSOR)
     shape = Operand(containing(ranked(TENSOR, 1), SIGNLESS_INTEGER | INDEX))
     output = Result(ANY_TENSOR, hint="reshape")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sparse_opt.dialects.shaped.forms import Slice
 from sparse_opt.dialects.shaped.sizes import (
     I64_ARRAY,
     Mixed,
@@ -14,8 +13,7 @@ from sparse_opt.dialects.shaped.sizes import (
     verify_mixed,
     verify_same_element,
 )
-from sparse_opt.dialects.shaped.slices import BoxOp
-from sparse_opt.dialects.tensor import forms
+from sparse_opt.dialects.shaped.slices import BOX, BoxOp
 from sparse_opt.dialects.tensor.creation import verify_element_body
 from sparse_opt.ir import (
     DYNAMIC,
@@ -51,7 +49,7 @@ def resized_splat(source: Value, result: Value) -> Attribute | None:
 
 
 class ExtractSliceOp(BoxOp, name="tensor.extract_slice", traits=[PURE]):
-    syntax = Slice()
+    syntax = f"$source {BOX} attr-dict `:` type($source) `to` type($output)"
     source = Operand(TENSOR)
     offsets = Operands(INDEX)
     sizes = Operands(INDEX)
@@ -75,13 +73,13 @@ class ExtractSliceOp(BoxOp, name="tensor.extract_slice", traits=[PURE]):
 
 
 class InsertSliceOp(BoxOp, name="tensor.insert_slice", traits=[PURE]):
-    syntax = Slice()
+    syntax = f"$source `into` $dest {BOX} attr-dict `:` type($source) `into` type($dest)"
     source = Operand(TENSOR)
     dest = Operand(TENSOR)
     offsets = Operands(INDEX)
     sizes = Operands(INDEX)
     strides = Operands(INDEX)
-    output = Result(TENSOR, hint="inserted_slice")
+    output = Result(TENSOR, type="dest", hint="inserted_slice")
 
     def verify_signature(self) -> None:
         verify_same_element(self, self.source, self.dest)
@@ -108,7 +106,10 @@ def padded_shape(shape: Sequence[int], low: Sequence[int], high: Sequence[int]) 
 
 
 class PadOp(Op, name="tensor.pad", traits=[PURE]):
-    syntax = forms.Pad()
+    syntax = (
+        "$source (`nofold` $nofold^)? `low` `[` mixed($low, $static_low) `]` `high`"
+        " `[` mixed($high, $static_high) `]` $region attr-dict `:` type($source) `to` type($output)"
+    )
     source = Operand(TENSOR)
     low = Operands(INDEX)
     high = Operands(INDEX)
@@ -157,7 +158,7 @@ def concatenated_shape(shapes: Sequence[Sequence[int]], dim: int) -> tuple[int, 
 
 
 class ConcatOp(Op, name="tensor.concat", traits=[PURE]):
-    syntax = forms.Concat()
+    syntax = "`dim` `(` $dim `)` $inputs attr-dict `:` functional-type(operands, results)"
     dim = Attr(IntegerAttr)
     inputs = Operands(TENSOR)
     output = Result(TENSOR, hint="concat")

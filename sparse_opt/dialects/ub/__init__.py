@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from sparse_opt.dialects.ub.forms import Poison
 from sparse_opt.ir import Attr, Builder, DialectAttribute, Folded, Op, Result, Type, Value
 from sparse_opt.ir.traits import CONSTANT_LIKE, TERMINATOR
-from sparse_opt.syntax.forms import Listed
 
 __all__ = ["POISON", "PoisonAttr", "PoisonOp", "UnreachableOp", "poison"]
 
@@ -18,7 +16,7 @@ POISON = PoisonAttr()
 
 
 class PoisonOp(Op, name="ub.poison", traits=[CONSTANT_LIKE]):
-    syntax = Poison()
+    syntax = "attr-dict (`<` $value^ `>`)? `:` type($output)"
     value = Attr(PoisonAttr, default=POISON)
     output = Result()
 
@@ -27,7 +25,7 @@ class PoisonOp(Op, name="ub.poison", traits=[CONSTANT_LIKE]):
 
 
 class UnreachableOp(Op, name="ub.unreachable", traits=[TERMINATOR]):
-    syntax = Listed()
+    syntax = "attr-dict"
 
 
 def poison(b: Builder, type: Type) -> Value:

@@ -1,5 +1,6 @@
 """The vector dialect."""
 
+from sparse_opt.dialects.vector import forms as forms
 from sparse_opt.dialects.vector.attributes import CombiningKind, Punctuation
 from sparse_opt.dialects.vector.builders import (
     broadcast,

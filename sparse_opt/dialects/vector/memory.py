@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from sparse_opt.dialects.vector import forms
 from sparse_opt.ir import (
+    FALSE,
     IN_PLACE,
     Folded,
     IntegerAttr,
@@ -27,7 +27,6 @@ from sparse_opt.ir import (
 from sparse_opt.ir.constraints import BOOL, INDEX, INTEGER, MEMREF, TENSOR, VECTOR, containing
 from sparse_opt.ir.effects import READ, WRITE
 from sparse_opt.ir.traits import PURE
-from sparse_opt.syntax import Listed, Subscripted
 
 MASK = containing(VECTOR, BOOL)
 _LANES = containing(VECTOR, INTEGER | INDEX)
@@ -85,7 +84,7 @@ class AccessOp(Op):
 
 
 class _PlainAccessOp(AccessOp):
-    nontemporal = OptionalAttr(IntegerAttr)
+    nontemporal = OptionalAttr(IntegerAttr, implied=FALSE)
 
     def verify_signature(self) -> None:
         super().verify_signature()
@@ -100,7 +99,7 @@ class _PlainAccessOp(AccessOp):
 
 
 class LoadOp(_PlainAccessOp, name="vector.load"):
-    syntax = Subscripted("base, output")
+    syntax = "$base `[` $indices `]` attr-dict `:` type($base) `,` type($output)"
     base = Operand(MEMREF, effect=READ)
     indices = Operands(INDEX)
     output = Result(VECTOR)
@@ -111,7 +110,10 @@ class LoadOp(_PlainAccessOp, name="vector.load"):
 
 
 class StoreOp(_PlainAccessOp, name="vector.store"):
-    syntax = Subscripted("base, value_to_store")
+    syntax = (
+        "$value_to_store `,` $base `[` $indices `]`"
+        " attr-dict `:` type($base) `,` type($value_to_store)"
+    )
     value_to_store = Operand(VECTOR)
     base = Operand(MEMREF, effect=WRITE)
     indices = Operands(INDEX)
@@ -142,7 +144,10 @@ class MaskedOp(AccessOp):
 
 
 class _MaskedReadOp(MaskedOp):
-    syntax = forms.Access("base, mask, pass_thru into output")
+    syntax = (
+        "$base `[` $indices `]` `,` $mask `,` $pass_thru"
+        " attr-dict `:` type($base) `,` type($mask) `,` type($pass_thru) `into` type($output)"
+    )
     base = Operand(MEMREF, effect=READ)
     indices = Operands(INDEX)
     mask = Operand(MASK)
@@ -151,7 +156,10 @@ class _MaskedReadOp(MaskedOp):
 
 
 class _MaskedWriteOp(MaskedOp):
-    syntax = forms.Access("base, mask, value_to_store")
+    syntax = (
+        "$base `[` $indices `]` `,` $mask `,` $value_to_store"
+        " attr-dict `:` type($base) `,` type($mask) `,` type($value_to_store)"
+    )
     base = Operand(MEMREF, effect=WRITE)
     indices = Operands(INDEX)
     mask = Operand(MASK)
@@ -179,7 +187,11 @@ class CompressStoreOp(_MaskedWriteOp, name="vector.compressstore"):
 class GatherOp(MaskedOp, name="vector.gather"):
     """Lane n comes from `lanes[n]` elements past `base[indices]`."""
 
-    syntax = forms.Access("base, lanes, mask, pass_thru into output")
+    syntax = (
+        "$base `[` $indices `]` `[` $lanes `]` `,` $mask `,` $pass_thru"
+        " attr-dict `:` type($base) `,` type($lanes) `,` type($mask) `,` type($pass_thru) `into`"
+        " type($output)"
+    )
     base = Operand(MEMREF | TENSOR, effect=READ)
     indices = Operands(INDEX)
     lanes = Operand(_LANES)
@@ -191,7 +203,11 @@ class GatherOp(MaskedOp, name="vector.gather"):
 class ScatterOp(MaskedOp, name="vector.scatter"):
     """Lane n goes to `lanes[n]` elements past `base[indices]`."""
 
-    syntax = forms.Scatter("base, lanes, mask, value_to_store")
+    syntax = (
+        "$base `[` $indices `]` `[` $lanes `]` `,` $mask `,` $value_to_store"
+        " attr-dict `:` type($base) `,` type($lanes) `,` type($mask) `,` type($value_to_store)"
+        " (`->` type($output)^)?"
+    )
     base = Operand(MEMREF | TENSOR, effect=WRITE)
     indices = Operands(INDEX)
     lanes = Operand(_LANES)
@@ -208,7 +224,7 @@ class ScatterOp(MaskedOp, name="vector.scatter"):
 class TypeCastOp(Op, name="vector.type_cast", traits=[PURE]):
     """Views a memref as one vector."""
 
-    syntax = Listed("memref to output")
+    syntax = "$memref attr-dict `:` type($memref) `to` type($output)"
     memref = Operand(MEMREF)
     output = Result(MEMREF)
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sparse_opt.dialects.arith.bases import HasFastMath
-from sparse_opt.dialects.vector import forms
 from sparse_opt.dialects.vector.attributes import (
     FLOAT_KINDS,
     INTEGER_KINDS,
@@ -34,15 +33,21 @@ from sparse_opt.ir import (
     Type,
     Value,
     VectorType,
-    element_type,
     i64_array,
     registry,
 )
-from sparse_opt.ir.constraints import FLOAT, INDEX, VECTOR, containing, ranked
+from sparse_opt.ir.constraints import (
+    FLOAT,
+    INDEX,
+    VECTOR,
+    containing,
+    derived,
+    element_of,
+    ranked,
+)
 from sparse_opt.ir.effects import WRITE, Effect
 from sparse_opt.ir.elements import raw_element
 from sparse_opt.ir.traits import ELEMENTWISE, PURE, SAME_TYPES
-from sparse_opt.syntax import Listed
 
 POISON_INDEX = -1
 _MOST_ELEMENTS_TO_COPY = 256
@@ -74,7 +79,10 @@ def combining_op(kind: str, element: Type) -> type[Op]:
 
 
 class PrintOp(Op, name="vector.print"):
-    syntax = forms.Print()
+    syntax = (
+        "($source^ `:` type($source))? (`str` $string_literal^)? (`punctuation` $punctuation^)?"
+        " attr-dict"
+    )
     punctuation = Attr(Punctuation, default=NEWLINE)
     string_literal = OptionalAttr(StringAttr, key="stringLiteral")
     source = OptionalOperand()
@@ -88,7 +96,7 @@ class PrintOp(Op, name="vector.print"):
 
 
 class BroadcastOp(Op, name="vector.broadcast", traits=[PURE]):
-    syntax = Listed("source to vector")
+    syntax = "$source attr-dict `:` type($source) `to` type($vector)"
     source = Operand()
     vector = Result(VECTOR)
 
@@ -155,7 +163,10 @@ class PositionedOp(Op, traits=[PURE]):
 
 
 class ExtractOp(PositionedOp, name="vector.extract"):
-    syntax = forms.Positioned("output from source")
+    syntax = (
+        "$source `[` mixed($dynamic_position, $static_position) `]`"
+        " attr-dict `:` type($output) `from` type($source)"
+    )
     source = Operand(VECTOR)
     dynamic_position = Operands(INDEX)
     output = Result()
@@ -198,11 +209,14 @@ class ExtractOp(PositionedOp, name="vector.extract"):
 
 
 class InsertOp(PositionedOp, name="vector.insert"):
-    syntax = forms.Positioned("value_to_store into dest", output=lambda _, dest: dest)
+    syntax = (
+        "$value_to_store `,` $dest ` ` `[` mixed($dynamic_position, $static_position) `]`"
+        " attr-dict `:` type($value_to_store) `into` type($dest)"
+    )
     value_to_store = Operand()
     dest = Operand(VECTOR)
     dynamic_position = Operands(INDEX)
-    output = Result(VECTOR)
+    output = Result(VECTOR, type="dest")
 
     def verify_signature(self) -> None:
         self._verify_position(self.dest.typed(VectorType), self.value_to_store.type)
@@ -230,8 +244,8 @@ class InsertOp(PositionedOp, name="vector.insert"):
 
 
 class FromElementsOp(Op, name="vector.from_elements", traits=[PURE]):
-    syntax = Listed("dest", elements=element_type)
-    elements = Operands()
+    syntax = "$elements attr-dict `:` type($dest)"
+    elements = Operands(type=element_of("dest"))
     dest = Result(VECTOR)
 
     def verify_signature(self) -> None:
@@ -248,9 +262,9 @@ class FromElementsOp(Op, name="vector.from_elements", traits=[PURE]):
 
 
 class ToElementsOp(Op, name="vector.to_elements", traits=[PURE]):
-    syntax = forms.ToElements("source", elements=element_type)
+    syntax = "$source attr-dict `:` type($source)"
     source = Operand(VECTOR)
-    elements = Results()
+    elements = Results(type=derived(lambda v: [v.element] * v.element_count, "source"))
 
     def verify_signature(self) -> None:
         type = self.source.typed(VectorType)
@@ -265,7 +279,7 @@ class ToElementsOp(Op, name="vector.to_elements", traits=[PURE]):
 class CreateMaskOp(Op, name="vector.create_mask", traits=[PURE]):
     """True where each coordinate is below its bound."""
 
-    syntax = Listed("output")
+    syntax = "$bounds attr-dict `:` type($output)"
     bounds = Operands(INDEX)
     output = Result(MASK)
 
@@ -275,7 +289,7 @@ class CreateMaskOp(Op, name="vector.create_mask", traits=[PURE]):
 
 
 class ConstantMaskOp(Op, name="vector.constant_mask", traits=[PURE]):
-    syntax = forms.WithIntegers("output", "mask_dim_sizes")
+    syntax = "$mask_dim_sizes attr-dict `:` type($output)"
     mask_dim_sizes = Attr(DenseArrayAttr)
     output = Result(MASK)
 
@@ -298,10 +312,10 @@ class ConstantMaskOp(Op, name="vector.constant_mask", traits=[PURE]):
 
 
 class ReductionOp(HasFastMath, name="vector.reduction", traits=[PURE]):
-    syntax = forms.Reduction("vector into dest", acc=lambda _, dest: dest)
+    syntax = "$kind `,` $vector (`,` $acc^)? clauses attr-dict `:` type($vector) `into` type($dest)"
     kind = Attr(CombiningKind)
     vector = Operand(VECTOR)
-    acc = OptionalOperand()
+    acc = OptionalOperand(type="dest")
     dest = Result()
 
     def verify_signature(self) -> None:
@@ -315,17 +329,17 @@ class ReductionOp(HasFastMath, name="vector.reduction", traits=[PURE]):
 
 
 class StepOp(Op, name="vector.step", traits=[PURE]):
-    syntax = Listed("output")
+    syntax = "attr-dict `:` type($output)"
     output = Result(ranked(containing(VECTOR, INDEX), 1))
 
 
 class VectorScaleOp(Op, name="vector.vscale", traits=[PURE]):
-    syntax = Listed()
+    syntax = "attr-dict"
     res = Result(INDEX, hint="vscale")
 
 
 class FMAOp(Op, name="vector.fma", traits=[PURE, SAME_TYPES, ELEMENTWISE]):
-    syntax = Listed("lhs")
+    syntax = "$lhs `,` $rhs `,` $acc attr-dict `:` type($lhs)"
     lhs = Operand(containing(VECTOR, FLOAT))
     rhs = Operand()
     acc = Operand()

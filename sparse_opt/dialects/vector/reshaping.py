@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from sparse_opt.dialects.vector import forms
 from sparse_opt.dialects.vector.ops import POISON_INDEX
 from sparse_opt.ir import (
     IN_PLACE,
@@ -18,9 +17,8 @@ from sparse_opt.ir import (
     VectorType,
     bit_width,
 )
-from sparse_opt.ir.constraints import VECTOR
+from sparse_opt.ir.constraints import VECTOR, derived
 from sparse_opt.ir.traits import PURE
-from sparse_opt.syntax import Listed
 
 _INTEGERS = ("a list of integers", lambda a: all(isinstance(n, IntegerAttr) for n in a))
 
@@ -39,7 +37,7 @@ class _RearrangingOp(Op, traits=[PURE]):
 
 
 class _CastOp(_RearrangingOp):
-    syntax = Listed("source to output")
+    syntax = "$source attr-dict `:` type($source) `to` type($output)"
 
     def fold(self) -> Folded:
         if self.source.type is self.output.type:
@@ -71,7 +69,7 @@ class BitCastOp(_CastOp, name="vector.bitcast"):
 
 
 class TransposeOp(_RearrangingOp, name="vector.transpose"):
-    syntax = forms.WithIntegers("source to output", "permutation")
+    syntax = "$source `,` $permutation attr-dict `:` type($source) `to` type($output)"
     permutation = Attr(DenseArrayAttr)
 
     def verify_signature(self) -> None:
@@ -90,7 +88,7 @@ class TransposeOp(_RearrangingOp, name="vector.transpose"):
 
 
 class ExtractStridedSliceOp(_RearrangingOp, name="vector.extract_strided_slice"):
-    syntax = Listed("source to output")
+    syntax = "$source attr-dict `:` type($source) `to` type($output)"
     offsets = Attr(ArrayAttr, where=_INTEGERS)
     sizes = Attr(ArrayAttr, where=_INTEGERS)
     strides = Attr(ArrayAttr, where=_INTEGERS)
@@ -110,12 +108,12 @@ class ExtractStridedSliceOp(_RearrangingOp, name="vector.extract_strided_slice")
 
 
 class InsertStridedSliceOp(Op, name="vector.insert_strided_slice", traits=[PURE]):
-    syntax = Listed("value_to_store into dest", output=lambda _, dest: dest)
+    syntax = "$value_to_store `,` $dest attr-dict `:` type($value_to_store) `into` type($dest)"
     offsets = Attr(ArrayAttr, where=_INTEGERS)
     strides = Attr(ArrayAttr, where=_INTEGERS)
     value_to_store = Operand(VECTOR)
     dest = Operand(VECTOR)
-    output = Result(VECTOR)
+    output = Result(VECTOR, type="dest")
 
     def verify_signature(self) -> None:
         part, whole = self.value_to_store.typed(VectorType), self.dest.typed(VectorType)
@@ -138,12 +136,16 @@ def _check_inside(op: Op, offsets: list[int], sizes: list[int], whole: VectorTyp
             raise op.error(f"has a slice from {offset} to {offset + size} that is not in {whole}")
 
 
+def _shuffled(source: VectorType, mask: DenseArrayAttr) -> VectorType:
+    return VectorType((len(mask.values), *source.shape[1:]), source.element)
+
+
 class ShuffleOp(Op, name="vector.shuffle", traits=[PURE]):
-    syntax = forms.Shuffle("v1, v2", "mask")
+    syntax = "$v1 `,` $v2 $mask attr-dict `:` type($v1) `,` type($v2)"
     mask = Attr(DenseArrayAttr)
     v1 = Operand(VECTOR)
     v2 = Operand(VECTOR)
-    vector = Result(VECTOR)
+    vector = Result(VECTOR, type=derived(_shuffled, "v1", "mask"))
 
     def verify_signature(self) -> None:
         first, second = self.v1.typed(VectorType), self.v2.typed(VectorType)

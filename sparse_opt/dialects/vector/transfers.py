@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from sparse_opt.dialects.vector import forms
 from sparse_opt.dialects.vector.memory import MASK, bypass_cast, check_subscripts
 from sparse_opt.dialects.vector.transfer_maps import (
     in_bounds_attr,
@@ -39,7 +38,6 @@ from sparse_opt.ir.effects import READ, WRITE, Effect
 
 
 class TransferOp(Op):
-    syntax = forms.Transfer()
     permutation_map = Attr(AffineMap)
     in_bounds = Attr(
         ArrayAttr, where=("a list of booleans", lambda a: all(b in (TRUE, FALSE) for b in a))

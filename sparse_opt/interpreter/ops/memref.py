@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sparse_opt.dialects import memref
-from sparse_opt.dialects.memref.forms import ATOMIC_KINDS
+from sparse_opt.dialects.memref.access import ATOMIC_KINDS
 from sparse_opt.dialects.memref.layouts import kept_view_dims, strided_layout, subview_type
 from sparse_opt.dialects.shaped.slices import kept_dims
 from sparse_opt.interpreter.combining import combiner

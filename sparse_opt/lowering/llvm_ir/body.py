@@ -15,7 +15,7 @@ from sparse_opt.dialects.llvm.attributes import (
     set_flags,
 )
 from sparse_opt.dialects.llvm.ops import arithmetic
-from sparse_opt.dialects.llvm.ops.arithmetic_forms import flag_keys
+from sparse_opt.dialects.llvm.ops.bases import flag_keys
 from sparse_opt.dialects.llvm.ops.intrinsics import IntrinsicOp
 from sparse_opt.dialects.llvm.ops.memory import AccessOp
 from sparse_opt.ir import (

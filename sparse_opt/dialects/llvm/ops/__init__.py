@@ -1,6 +1,7 @@
 """Functions, instructions and intrinsics. Most are rows of tables, which `named` looks up."""
 
 from sparse_opt.dialects.llvm.ops import arithmetic, intrinsics
+from sparse_opt.dialects.llvm.ops import forms as forms
 from sparse_opt.dialects.llvm.ops.arithmetic import ConstantOp
 from sparse_opt.dialects.llvm.ops.control import (
     BrOp,

@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import ClassVar
 
 from sparse_opt.dialects.arith.bases import PREDICATE
-from sparse_opt.dialects.llvm.attributes import FLOAT_PREDICATES, INTEGER_PREDICATES
-from sparse_opt.dialects.llvm.ops import arithmetic_forms as forms
+from sparse_opt.dialects.llvm.attributes import FLOAT_PREDICATES, INTEGER_PREDICATES, OVERFLOW_BITS
 from sparse_opt.dialects.llvm.ops.bases import (
     FLOATS,
     INTEGERS,
     POINTERS,
+    Bits,
     HasFastMath,
     define,
     keyword_attr,
@@ -27,6 +27,7 @@ from sparse_opt.ir import (
     FloatAttr,
     Folded,
     IntegerAttr,
+    Malformed,
     Op,
     Operand,
     Result,
@@ -40,7 +41,15 @@ from sparse_opt.ir import (
     i32,
     with_element,
 )
-from sparse_opt.ir.constraints import FLOAT, INTEGER, VECTOR, Constraint
+from sparse_opt.ir.constraints import (
+    FLOAT,
+    INTEGER,
+    VECTOR,
+    Constraint,
+    derived,
+    element_of,
+    truth_of,
+)
 from sparse_opt.ir.traits import CONSTANT_LIKE, ELEMENTWISE, PURE, SAME_TYPES
 
 
@@ -57,7 +66,7 @@ def fits(value: Attribute, type: Type) -> bool:
 
 
 class ConstantOp(Op, name="llvm.mlir.constant", traits=[CONSTANT_LIKE]):
-    syntax = forms.Constant()
+    syntax = "`(` $value `)` attr-dict `:` type($res)"
     value = Attr(Attribute)
     res = Result(VALUE)
 
@@ -66,34 +75,49 @@ class ConstantOp(Op, name="llvm.mlir.constant", traits=[CONSTANT_LIKE]):
             raise self.error(f"cannot give {self.value} the type {self.res.type}")
 
 
+class _Overflow(Bits):
+    rule, bits, separator = "identifiers", OVERFLOW_BITS, ", "
+
+
 class HasOverflowFlags(Op):
-    overflow_flags = Attr(IntegerAttr, key="overflowFlags", default=IntegerAttr(0, i32))
+    directives = (_Overflow,)
+    overflow_flags = Attr(
+        IntegerAttr,
+        key="overflowFlags",
+        default=IntegerAttr(0, i32),
+        clause="(`overflow` `<` overflow($overflow_flags)^ `>`)?",
+    )
+
+
+def _flag(keyword: str, key: str) -> dict[str, Flag]:
+    return {keyword: Flag(key=key, clause=f"(`{keyword}` ${keyword}^)?")}
 
 
 class BinaryOp(Op, traits=[PURE, SAME_TYPES]):
-    syntax = forms.Flagged("lhs")
+    syntax = "clauses $lhs `,` $rhs attr-dict `:` type($lhs)"
     lhs = Operand(INTEGERS)
     rhs = Operand()
     res = Result()
 
 
 class UnaryOp(Op, traits=[PURE, SAME_TYPES]):
-    syntax = forms.Flagged("operand")
+    syntax = "$operand attr-dict `:` type($operand)"
     operand = Operand(VALUE)
     res = Result()
 
 
-define("add sub mul shl", BinaryOp, HasOverflowFlags)
-define("udiv sdiv lshr ashr", BinaryOp, fields={"exact": Flag(key="isExact")})
+_WRAPPING = {"syntax": "$lhs `,` $rhs clauses attr-dict `:` type($lhs)"}
+define("add sub mul shl", BinaryOp, HasOverflowFlags, fields=_WRAPPING)
+define("udiv sdiv lshr ashr", BinaryOp, fields=_flag("exact", "isExact"))
 define("urem srem and xor", BinaryOp)
-define("or", BinaryOp, fields={"disjoint": Flag(key="isDisjoint")})
+define("or", BinaryOp, fields=_flag("disjoint", "isDisjoint"))
 define("fadd fsub fmul fdiv frem", BinaryOp, HasFastMath, fields={"lhs": Operand(FLOATS)})
 define("fneg", UnaryOp, HasFastMath, fields={"operand": Operand(FLOATS)})
 define("freeze", UnaryOp)
 
 
 class CastOp(Op, traits=[PURE]):
-    syntax = forms.Flagged("arg to res")
+    syntax = "clauses $arg attr-dict `:` type($arg) `to` type($res)"
     arg = Operand(VALUE)
     res = Result(VALUE)
 
@@ -118,8 +142,14 @@ def _converting(source: Constraint, target: Constraint, growth: int = 0) -> dict
     return {"arg": Operand(source), "res": Result(target), "growth": growth}
 
 
-_NON_NEGATIVE = {"nneg": Flag(key="nonNeg")}
-define("trunc", ConversionOp, HasOverflowFlags, fields=_converting(INTEGERS, INTEGERS, -1))
+_NON_NEGATIVE = _flag("nneg", "nonNeg")
+_TRUNCATING = {"syntax": "$arg clauses attr-dict `:` type($arg) `to` type($res)"}
+define(
+    "trunc",
+    ConversionOp,
+    HasOverflowFlags,
+    fields=_converting(INTEGERS, INTEGERS, -1) | _TRUNCATING,
+)
 define("sext", ConversionOp, fields=_converting(INTEGERS, INTEGERS, 1))
 define("zext", ConversionOp, fields=_converting(INTEGERS, INTEGERS, 1) | _NON_NEGATIVE)
 define("fptrunc", ConversionOp, fields=_converting(FLOATS, FLOATS, -1))
@@ -133,12 +163,12 @@ define("addrspacecast", ConversionOp, fields=_converting(POINTERS, POINTERS))
 
 
 class ComparisonOp(Op, traits=[PURE, PREDICATE]):
-    syntax = forms.Flagged("lhs", res=lambda type: with_element(type, i1))
+    syntax = "quoted($predicate) $lhs `,` $rhs attr-dict `:` type($lhs)"
     predicates: ClassVar[tuple[str, ...]]
     predicate = keyword_attr(INTEGER_PREDICATES)
     lhs = Operand(INTEGERS | POINTERS)
-    rhs = Operand()
-    res = Result()
+    rhs = Operand(type="lhs")
+    res = Result(type=truth_of("lhs"))
 
 
 class ICmpOp(ComparisonOp, name="llvm.icmp"):
@@ -152,12 +182,12 @@ class FCmpOp(ComparisonOp, HasFastMath, name="llvm.fcmp"):
 
 
 class SelectOp(HasFastMath, name="llvm.select", traits=[PURE]):
-    syntax = forms.Flagged(
-        "condition, res", true_value=lambda _, res: res, false_value=lambda _, res: res
+    syntax = (
+        "$condition `,` $true_value `,` $false_value attr-dict `:` type($condition) `,` type($res)"
     )
     condition = Operand(INTEGERS)
-    true_value = Operand()
-    false_value = Operand()
+    true_value = Operand(type="res")
+    false_value = Operand(type="res")
     res = Result(VALUE)
 
     def verify(self) -> None:
@@ -169,10 +199,10 @@ class SelectOp(HasFastMath, name="llvm.select", traits=[PURE]):
 
 
 class ExtractElementOp(Op, name="llvm.extractelement", traits=[PURE]):
-    syntax = forms.Lane()
+    syntax = "$vector `[` $position `:` type($position) `]` attr-dict `:` type($vector)"
     vector = Operand(VECTOR)
     position = Operand(INTEGER)
-    res = Result()
+    res = Result(type=element_of("vector"))
 
     def verify(self) -> None:
         if self.res.type is not element_type(self.vector.type):
@@ -180,11 +210,11 @@ class ExtractElementOp(Op, name="llvm.extractelement", traits=[PURE]):
 
 
 class InsertElementOp(Op, name="llvm.insertelement", traits=[PURE]):
-    syntax = forms.Lane()
+    syntax = "$value `,` $vector `[` $position `:` type($position) `]` attr-dict `:` type($vector)"
     vector = Operand(VECTOR)
-    value = Operand()
+    value = Operand(type=element_of("vector"))
     position = Operand(INTEGER)
-    res = Result()
+    res = Result(type="vector")
 
     def verify(self) -> None:
         type = self.vector.type
@@ -192,12 +222,18 @@ class InsertElementOp(Op, name="llvm.insertelement", traits=[PURE]):
             raise self.error(f"must put an element into {type}, and give that type")
 
 
+def _shuffled(source: VectorType, mask: DenseArrayAttr) -> VectorType:
+    if source.rank != 1 or not mask.values:
+        raise Malformed("expected a one-dimensional vector type, and lanes to pick")
+    return source.replace(shape=(len(mask.values),))
+
+
 class ShuffleVectorOp(Op, name="llvm.shufflevector", traits=[PURE]):
-    syntax = forms.Shuffle()
-    mask = Attr(DenseArrayAttr)
+    syntax = "$v1 `,` $v2 $mask attr-dict `:` type($v1) ` `"
+    mask = Attr(DenseArrayAttr, type=i32)
     v1 = Operand(VECTOR)
-    v2 = Operand(VECTOR)
-    res = Result()
+    v2 = Operand(VECTOR, type="v1")
+    res = Result(type=derived(_shuffled, "v1", "mask"))
 
     def verify(self) -> None:
         type, picks = self.v1.typed(VectorType), self.mask.values

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from types import new_class
+from typing import ClassVar
 
-from sparse_opt.dialects.arith.bases import numbers_keyword
-from sparse_opt.dialects.llvm.attributes import NO_FASTMATH, FastMathFlags
+from sparse_opt.dialects.llvm.attributes import NO_FASTMATH, FastMathFlags, set_flags
 from sparse_opt.dialects.llvm.types import POINTER, VALUE
-from sparse_opt.ir import Attr, IntegerAttr, Op, OptionalAttr, element_type, i64
+from sparse_opt.ir import Attr, Flag, IntegerAttr, Op, OptionalAttr, element_type, i32
 from sparse_opt.ir.constraints import FLOAT, INTEGER, Constraint
+from sparse_opt.syntax import Directive, Printer, Reader, Token
+from sparse_opt.syntax.dialect_symbols import read_keyword
 
 
 def _or_vector(scalar: Constraint) -> Constraint:
@@ -32,7 +34,28 @@ class HasAlignment(Op):
 
 def keyword_attr(keywords: Sequence[str], key: str = "") -> Attr[IntegerAttr]:
     """A position in `keywords`, by default the first."""
-    return Attr(IntegerAttr, key=key, default=IntegerAttr(0), where=numbers_keyword(keywords, i64))
+    return Attr(IntegerAttr, key=key, default=IntegerAttr(0), cases=keywords)
+
+
+def flag_keys(kind: type[Op]) -> dict[str, str]:
+    """The attribute behind each keyword that can follow the op's name."""
+    return {f.name: f.key for f in kind.declared.attributes.values() if isinstance(f, Flag)}
+
+
+class Bits(Directive):
+    """An i32 as the keywords that make it up."""
+
+    bits: ClassVar[dict[str, int]]
+    separator: ClassVar[str]
+
+    def read(self, r: Reader, words: list[Token]) -> IntegerAttr:
+        number = 0
+        for word in words:
+            number |= self.bits.get(read_keyword(word, ["none", *self.bits]), 0)
+        return IntegerAttr(number, i32)
+
+    def write(self, p: Printer, number: IntegerAttr) -> str:
+        return self.separator.join(set_flags(number.value, self.bits))
 
 
 def define(mnemonics: str, *bases: type[Op], fields: Mapping[str, object] | None = None) -> None:

@@ -11,7 +11,6 @@ from sparse_opt.dialects.llvm.attributes import (
     MemoryEffects,
     TailCallKind,
 )
-from sparse_opt.dialects.llvm.ops import control_forms as forms
 from sparse_opt.dialects.llvm.ops.bases import HasFastMath
 from sparse_opt.dialects.llvm.ops.memory import GlobalOp, LinkedOp
 from sparse_opt.dialects.llvm.types import POINTER, VALUE, FunctionType
@@ -33,7 +32,6 @@ from sparse_opt.ir import (
     note,
 )
 from sparse_opt.ir.traits import PURE, TERMINATOR, has_parent
-from sparse_opt.syntax import RETURN_LIKE, Listed
 
 _FUNCTION = ("an llvm function type", lambda type: isinstance(type.value, FunctionType))
 
@@ -50,7 +48,6 @@ class _CallableOp(Op):
 
 
 class FuncOp(LinkedOp, _CallableOp, name="llvm.func"):
-    syntax = forms.Function()
     function_type = Attr(TypeAttr, where=_FUNCTION)
     sym_visibility = OptionalAttr(StringAttr)
     passthrough = OptionalAttr(ArrayAttr)
@@ -76,7 +73,6 @@ class FuncOp(LinkedOp, _CallableOp, name="llvm.func"):
 class CallOp(_CallableOp, HasFastMath, name="llvm.call"):
     """Without a `callee`, the first operand points to the function."""
 
-    syntax = forms.Call()
     callee = OptionalAttr(SymbolRefAttr)
     var_callee_type = OptionalAttr(TypeAttr, where=_FUNCTION)
     tail_call_kind = Attr(TailCallKind, key="TailCallKind", default=NO_TAIL_CALL)
@@ -109,7 +105,7 @@ class CallOp(_CallableOp, HasFastMath, name="llvm.call"):
 class ReturnOp(
     Op, name="llvm.return", traits=[PURE, TERMINATOR, has_parent("llvm.func", "llvm.mlir.global")]
 ):
-    syntax = RETURN_LIKE
+    syntax = "attr-dict ($values^ `:` type($values))?"
     values = Operands(VALUE)
 
     def verify(self) -> None:
@@ -121,7 +117,7 @@ class ReturnOp(
 
 
 class UnreachableOp(Op, name="llvm.unreachable", traits=[TERMINATOR]):
-    syntax = Listed()
+    syntax = "attr-dict"
 
 
 class BrOp(JumpOp, name="llvm.br"):
@@ -133,4 +129,4 @@ class CondBrOp(TwoWayOp, name="llvm.cond_br"):
 
 
 class SwitchOp(MultiWayOp, name="llvm.switch"):
-    syntax = forms.Switch()
+    pass

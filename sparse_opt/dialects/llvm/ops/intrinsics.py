@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sparse_opt.dialects.llvm.ops.arithmetic_forms import Called, Functional
 from sparse_opt.dialects.llvm.ops.bases import FLOATS, INTEGERS, POINTERS, HasFastMath, define
 from sparse_opt.dialects.llvm.types import AGGREGATE, POINTER, VALUE
 from sparse_opt.ir import (
@@ -21,9 +20,10 @@ from sparse_opt.ir import (
 from sparse_opt.ir.constraints import BOOL, INTEGER, VECTOR, Constraint, containing
 from sparse_opt.ir.effects import READ, WRITE
 from sparse_opt.ir.traits import ELEMENTWISE, PURE, SAME_TYPES
-from sparse_opt.syntax import Listed
 
 _MASK = containing(VECTOR, BOOL)
+_CALLED = "`(` operands `)` attr-dict `:` functional-type(operands, results)"
+_RESULT_ONLY = "attr-dict `:` type($res)"
 
 
 class IntrinsicOp(Op):
@@ -36,7 +36,7 @@ class _PureOp(IntrinsicOp, traits=[PURE]):
 
 
 class _SameTypeOp(_PureOp, traits=[SAME_TYPES]):
-    syntax = Called()
+    syntax = _CALLED
 
 
 class _ReductionOp(_PureOp):
@@ -91,8 +91,8 @@ for _count, _names in _INTEGER_FUNCTIONS.items():
 _define("abs", _LanewiseOp, a=Operand(INTEGERS), is_int_min_poison=_number())
 _define("ctlz cttz", _LanewiseOp, a=Operand(INTEGERS), is_zero_poison=_number())
 _define("is.fpclass", _LanewiseOp, a=Operand(FLOATS), bit=_number())
-_define("powi", _PureOp, HasFastMath, syntax=Called(), a=Operand(FLOATS), b=Operand(INTEGER))
-_define("sincos", _PureOp, HasFastMath, syntax=Called(), a=Operand(FLOATS), res=Result(AGGREGATE))
+_define("powi", _PureOp, HasFastMath, syntax=_CALLED, a=Operand(FLOATS), b=Operand(INTEGER))
+_define("sincos", _PureOp, HasFastMath, syntax=_CALLED, a=Operand(FLOATS), res=Result(AGGREGATE))
 _define(
     " ".join(f"{sign}{name}.with.overflow" for sign in "su" for name in ("add", "sub", "mul")),
     _PureOp,
@@ -101,11 +101,11 @@ _define(
 )
 
 _define("vscale", _PureOp, res=Result(INTEGER))
-_define("stepvector", _PureOp, syntax=Listed("res"), res=Result(containing(VECTOR, INTEGER)))
+_define("stepvector", _PureOp, syntax=_RESULT_ONLY, res=Result(containing(VECTOR, INTEGER)))
 for _name in ("add", "mul", "and", "or", "xor", "smax", "smin", "umax", "umin"):
     _define(f"vector.reduce.{_name}", _ReductionOp, a=Operand(INTEGERS))
 for _name in ("fmax", "fmin", "fmaximum", "fminimum"):
-    _define(f"vector.reduce.{_name}", _ReductionOp, HasFastMath, syntax=Called(), a=Operand(FLOATS))
+    _define(f"vector.reduce.{_name}", _ReductionOp, HasFastMath, syntax=_CALLED, a=Operand(FLOATS))
 _define("vector.reduce.fadd vector.reduce.fmul", _ReductionOp, HasFastMath, **_operands(2, FLOATS))
 
 _READING = {"mask": Operand(_MASK), "pass_thru": OptionalOperand(VECTOR), "res": Result(VECTOR)}
@@ -113,7 +113,7 @@ for _load, _store, _address in (("load", "store", POINTER), ("gather", "scatter"
     _define(
         f"masked.{_load}",
         _MaskedOp,
-        syntax=Functional(),
+        syntax="operands attr-dict `:` functional-type(operands, results)",
         alignment=_number(),
         data=Operand(_address, effect=READ),
         **_READING,
@@ -121,7 +121,7 @@ for _load, _store, _address in (("load", "store", POINTER), ("gather", "scatter"
     _define(
         f"masked.{_store}",
         _MaskedOp,
-        syntax=Listed("value, mask into data"),
+        syntax="operands attr-dict `:` type($value) `,` type($mask) `into` type($data)",
         alignment=_number(),
         value=Operand(VECTOR),
         data=Operand(_address, effect=WRITE),
@@ -148,13 +148,15 @@ _define("memset", IntrinsicOp, dst=Operand(POINTER, effect=WRITE), byte=Operand(
 _define(
     "prefetch", IntrinsicOp, address=Operand(POINTER), rw=_number(), hint=_number(), cache=_number()
 )
-_define("stacksave", IntrinsicOp, syntax=Listed("res"), res=Result(POINTER))
-_define("stackrestore", IntrinsicOp, syntax=Listed("saved"), saved=Operand(POINTER))
-_define("trap", IntrinsicOp, syntax=Listed())
+_define("stacksave", IntrinsicOp, syntax=_RESULT_ONLY, res=Result(POINTER))
+_define(
+    "stackrestore", IntrinsicOp, syntax="$saved attr-dict `:` type($saved)", saved=Operand(POINTER)
+)
+_define("trap", IntrinsicOp, syntax="attr-dict")
 _define(
     "assume",
     IntrinsicOp,
-    syntax=Listed("condition"),
+    syntax="$condition attr-dict `:` type($condition)",
     condition=Operand(BOOL),
     op_bundle_sizes=Attr(DenseArrayAttr, default=i32_array(())),
 )

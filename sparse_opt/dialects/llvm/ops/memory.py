@@ -7,15 +7,14 @@ from collections.abc import Sequence
 from sparse_opt.dialects.llvm.attributes import (
     ATOMIC_OPERATIONS,
     EXTERNAL,
+    NO_WRAP_BITS,
     ORDERINGS,
     UNNAMED_ADDRESSES,
     VISIBILITIES,
     Linkage,
 )
-from sparse_opt.dialects.llvm.ops import memory_forms as forms
 from sparse_opt.dialects.llvm.ops.arithmetic import fits
-from sparse_opt.dialects.llvm.ops.bases import INTEGERS, POINTERS, HasAlignment, keyword_attr
-from sparse_opt.dialects.llvm.ops.memory_forms import DYNAMIC_INDEX
+from sparse_opt.dialects.llvm.ops.bases import INTEGERS, POINTERS, Bits, HasAlignment, keyword_attr
 from sparse_opt.dialects.llvm.types import POINTER, VALUE, ArrayType, StructType, member_type
 from sparse_opt.ir import (
     Attr,
@@ -39,11 +38,11 @@ from sparse_opt.ir import (
     i1,
     i32,
 )
-from sparse_opt.ir.constraints import INTEGER
+from sparse_opt.ir.constraints import INTEGER, derived
 from sparse_opt.ir.effects import ALLOCATE, READ, WRITE, Effect
 from sparse_opt.ir.traits import ISOLATED, PURE, SYMBOL
 
-__all__ = ["DYNAMIC_INDEX"]
+DYNAMIC_INDEX = -(2**31)
 
 _SIZED = ("a type that LLVM has", lambda type: VALUE.accepts(type.value))
 
@@ -60,7 +59,6 @@ class LinkedOp(HasAlignment, traits=[ISOLATED, SYMBOL]):
 
 
 class GlobalOp(LinkedOp, name="llvm.mlir.global"):
-    syntax = forms.Global()
     global_type = Attr(TypeAttr, where=_SIZED)
     constant = Flag()
     thread_local = Flag(key="thread_local_")
@@ -75,7 +73,7 @@ class GlobalOp(LinkedOp, name="llvm.mlir.global"):
 
 
 class AddressOfOp(Op, name="llvm.mlir.addressof", traits=[PURE]):
-    syntax = forms.AddressOf()
+    syntax = "$global_name attr-dict `:` type($res)"
     global_name = Attr(SymbolRefAttr)
     res = Result(POINTER)
 
@@ -85,15 +83,23 @@ class AddressOfOp(Op, name="llvm.mlir.addressof", traits=[PURE]):
 
 
 class AllocaOp(HasAlignment, name="llvm.alloca"):
-    syntax = forms.Alloca()
+    syntax = "$array_size `x` $elem_type attr-dict `:` functional-type(operands, results)"
     elem_type = Attr(TypeAttr, where=_SIZED)
     array_size = Operand(INTEGER)
     res = Result(POINTER, effect=ALLOCATE)
 
 
+class _NoWrap(Bits):
+    rule, bits, separator = "llvm_flags", NO_WRAP_BITS, "|"
+
+
 class GEPOp(Op, name="llvm.getelementptr", traits=[PURE]):
-    syntax = forms.ElementPointer()
-    raw_constant_indices = Attr(DenseArrayAttr, key="rawConstantIndices")
+    syntax = (
+        "(no-wrap($no_wrap_flags)^)? $base `[` mixed($dynamic_indices, $raw_constant_indices) `]`"
+        " attr-dict `:` functional-type(operands, results) `,` $elem_type"
+    )
+    directives = (_NoWrap,)
+    raw_constant_indices = Attr(DenseArrayAttr, key="rawConstantIndices", type=i32)
     elem_type = Attr(TypeAttr, where=_SIZED)
     no_wrap_flags = Attr(IntegerAttr, key="noWrapFlags", default=IntegerAttr(0, i32))
     base = Operand(POINTERS)
@@ -133,25 +139,31 @@ class AccessOp(HasAlignment):
 
 
 class LoadOp(AccessOp, name="llvm.load"):
-    syntax = forms.Access("addr -> res")
+    syntax = (
+        "(`volatile` $volatile^)? $addr (`atomic` $ordering^)? (`invariant` $invariant^)?"
+        " attr-dict `:` type($addr) `->` type($res)"
+    )
     invariant = Flag()
     addr = Operand(POINTER, effect=READ)
     res = Result(VALUE)
 
 
 class StoreOp(AccessOp, name="llvm.store"):
-    syntax = forms.Access("value, addr")
+    syntax = (
+        "(`volatile` $volatile^)? $value `,` $addr (`atomic` $ordering^)?"
+        " attr-dict `:` type($value) `,` type($addr)"
+    )
     value = Operand(VALUE)
     addr = Operand(POINTER, effect=WRITE)
 
 
 class AtomicRMWOp(HasAlignment, name="llvm.atomicrmw"):
-    syntax = forms.Atomic(("bin_op", "ordering"))
+    syntax = "$bin_op $ptr `,` $val $ordering attr-dict `:` type($ptr) `,` type($val)"
     bin_op = keyword_attr(ATOMIC_OPERATIONS)
     ordering = keyword_attr(ORDERINGS)
     ptr = Operand(POINTER)
     val = Operand(VALUE)
-    res = Result()
+    res = Result(type="val")
 
     def verify(self) -> None:
         if self.res.type is not self.val.type:
@@ -159,13 +171,16 @@ class AtomicRMWOp(HasAlignment, name="llvm.atomicrmw"):
 
 
 class AtomicCmpXchgOp(HasAlignment, name="llvm.cmpxchg"):
-    syntax = forms.Atomic(("success_ordering", "failure_ordering"))
+    syntax = (
+        "$ptr `,` $cmp `,` $val $success_ordering $failure_ordering"
+        " attr-dict `:` type($ptr) `,` type($cmp)"
+    )
     success_ordering = keyword_attr(ORDERINGS)
     failure_ordering = keyword_attr(ORDERINGS)
     ptr = Operand(POINTER)
     cmp = Operand(INTEGER | POINTER)
-    val = Operand()
-    res = Result()
+    val = Operand(type="cmp")
+    res = Result(type=derived(lambda type: StructType((type, i1)), "cmp"))
 
     def verify(self) -> None:
         type = self.cmp.type

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 from sparse_opt.dialects import llvm, memref
 from sparse_opt.dialects.llvm.attributes import ORDERINGS
-from sparse_opt.dialects.memref.forms import ATOMIC_KINDS
+from sparse_opt.dialects.memref.access import ATOMIC_KINDS
 from sparse_opt.dialects.memref.layouts import strided_layout
 from sparse_opt.dialects.shaped.sizes import known
 from sparse_opt.ir import (

@@ -1,0 +1,84 @@
+"""How affine ops spell a map with its operands."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from sparse_opt.dialects.affine.maps import Applied
+from sparse_opt.ir import (
+    AffineDim,
+    AffineExpr,
+    AffineMap,
+    AffineSymbol,
+    IntegerSet,
+    Malformed,
+    Value,
+)
+from sparse_opt.ir.diagnostics import plural
+from sparse_opt.syntax import Directive, Printer, Reader, Token, Tree
+from sparse_opt.syntax.affine_reader import read_affine_expr
+
+MapT = TypeVar("MapT", AffineMap, IntegerSet)
+
+
+def read_application(tree: Tree, kind: type[MapT]) -> tuple[MapT, list[Token]]:
+    map = tree[0]
+    dims: list[Token] = tree[1] or []
+    symbols: list[Token] = tree[2] or []
+    if not isinstance(map, kind):
+        raise Malformed(f"expected an affine {'map' if kind is AffineMap else 'set'}, not {map}")
+    if (len(dims), len(symbols)) != (map.dim_count, map.symbol_count):
+        raise Malformed(
+            f"{map} takes {plural(map.dim_count, 'dimension')} in (...) "
+            f"and {plural(map.symbol_count, 'symbol')} in [...]"
+        )
+    return map, [*dims, *symbols]
+
+
+def spell_application(p: Printer, map: AffineMap | IntegerSet, operands: Sequence[Value]) -> str:
+    symbols = p.names(operands[map.dim_count :])
+    return f"{p(map)}({p.names(operands[: map.dim_count])}){symbols and f'[{symbols}]'}"
+
+
+class Application(Directive):
+    """`#map(%i)[%n]`"""
+
+    rule = "affine_application"
+
+    def read(self, r: Reader, tree: Tree) -> tuple[AffineMap | IntegerSet, list[Token]]:
+        return read_application(tree, self.field.kind)
+
+    def write(self, p: Printer, map: AffineMap | IntegerSet, operands: Sequence[Value]) -> str:
+        return spell_application(p, map, operands)
+
+
+class Subscripts(Directive):
+    """`%i + 1, symbol(%n)`"""
+
+    rule = "[affine_exprs]"
+
+    def read(self, r: Reader, subscripts: list[Tree] | None) -> tuple[AffineMap, list[Token]]:
+        dims: list[Token] = []
+        symbols: list[Token] = []
+        meanings: dict[str, AffineExpr] = {}
+
+        def resolve(use: Token, is_symbol: bool) -> AffineExpr:
+            if not use.text.startswith("%"):
+                raise use.error(f"expected a value such as %i, but found '{use.text}'")
+            if use.text not in meanings:
+                meanings[use.text] = (
+                    AffineSymbol(len(symbols)) if is_symbol else AffineDim(len(dims))
+                )
+                (symbols if is_symbol else dims).append(use)
+            return meanings[use.text]
+
+        results = tuple(read_affine_expr(subscript, resolve) for subscript in subscripts or ())
+        return AffineMap(len(dims), len(symbols), results), [*dims, *symbols]
+
+    def write(self, p: Printer, map: AffineMap, indices: list[Value]) -> str:
+        names = {
+            name: p.name(value) if isinstance(name, AffineDim) else f"symbol({p.name(value)})"
+            for name, value in Applied(map, indices).inputs.items()
+        }
+        return ", ".join(result.spell(names) for result in map.results)
