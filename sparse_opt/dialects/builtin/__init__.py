@@ -1,6 +1,4 @@
 """The builtin dialect."""
 
 from sparse_opt.dialects.builtin import forms as forms
-from sparse_opt.dialects.builtin.ops import ModuleOp, UnrealizedConversionCastOp
-
-__all__ = ["ModuleOp", "UnrealizedConversionCastOp"]
+from sparse_opt.dialects.builtin.ops import *

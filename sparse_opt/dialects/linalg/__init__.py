@@ -1,39 +1,11 @@
 """The linalg dialect."""
 
 from sparse_opt.dialects.linalg import forms as forms
-from sparse_opt.dialects.linalg.attributes import PARALLEL, REDUCTION
-from sparse_opt.dialects.linalg.builders import broadcast, fill, generic, index, transpose, yield_
-from sparse_opt.dialects.linalg.generic_op import GenericOp
-from sparse_opt.dialects.linalg.named import CopyOp, FillOp, NamedOp
-from sparse_opt.dialects.linalg.primitives import BroadcastOp, MapOp, ReduceOp, TransposeOp
-from sparse_opt.dialects.linalg.structured import (
-    IndexOp,
-    StructuredOp,
-    YieldOp,
-    scalar_type,
-    shape_of,
-)
+from sparse_opt.dialects.linalg.attributes import *
+from sparse_opt.dialects.linalg.generic_op import *
+from sparse_opt.dialects.linalg.named import *
+from sparse_opt.dialects.linalg.primitives import *
+from sparse_opt.dialects.linalg.structured import *
 
-__all__ = [
-    "PARALLEL",
-    "REDUCTION",
-    "BroadcastOp",
-    "CopyOp",
-    "FillOp",
-    "GenericOp",
-    "IndexOp",
-    "MapOp",
-    "NamedOp",
-    "ReduceOp",
-    "StructuredOp",
-    "TransposeOp",
-    "YieldOp",
-    "broadcast",
-    "fill",
-    "generic",
-    "index",
-    "scalar_type",
-    "shape_of",
-    "transpose",
-    "yield_",
-]
+# isort: split
+from sparse_opt.dialects.linalg.builders import *

@@ -1,98 +1,10 @@
 """The tensor dialect: values with a shape."""
 
-from sparse_opt.dialects.tensor.access import (
-    DimOp,
-    ExtractOp,
-    GatherOp,
-    InsertOp,
-    RankOp,
-    ScatterOp,
-)
-from sparse_opt.dialects.tensor.builders import (
-    bitcast,
-    cast,
-    cast_if_needed,
-    collapse_shape,
-    concat,
-    dim,
-    dynamic_sizes,
-    empty,
-    expand_shape,
-    extract,
-    extract_slice,
-    from_elements,
-    generate,
-    insert,
-    insert_slice,
-    mixed_size,
-    mixed_sizes,
-    pad,
-    rank,
-    reshape,
-    splat,
-    yield_,
-)
-from sparse_opt.dialects.tensor.casts import (
-    BitcastOp,
-    CastOp,
-    fold_operand_casts,
-    preserves_static_information,
-    uncast,
-)
-from sparse_opt.dialects.tensor.creation import (
-    EmptyOp,
-    FromElementsOp,
-    GenerateOp,
-    SplatOp,
-    YieldOp,
-)
-from sparse_opt.dialects.tensor.reshapes import CollapseShapeOp, ExpandShapeOp, ReshapeOp
-from sparse_opt.dialects.tensor.slices import ConcatOp, ExtractSliceOp, InsertSliceOp, PadOp
+from sparse_opt.dialects.tensor.access import *
+from sparse_opt.dialects.tensor.casts import *
+from sparse_opt.dialects.tensor.creation import *
+from sparse_opt.dialects.tensor.reshapes import *
+from sparse_opt.dialects.tensor.slices import *
 
-__all__ = [
-    "BitcastOp",
-    "CastOp",
-    "CollapseShapeOp",
-    "ConcatOp",
-    "DimOp",
-    "EmptyOp",
-    "ExpandShapeOp",
-    "ExtractOp",
-    "ExtractSliceOp",
-    "FromElementsOp",
-    "GatherOp",
-    "GenerateOp",
-    "InsertOp",
-    "InsertSliceOp",
-    "PadOp",
-    "RankOp",
-    "ReshapeOp",
-    "ScatterOp",
-    "SplatOp",
-    "YieldOp",
-    "bitcast",
-    "cast",
-    "cast_if_needed",
-    "collapse_shape",
-    "concat",
-    "dim",
-    "dynamic_sizes",
-    "empty",
-    "expand_shape",
-    "extract",
-    "extract_slice",
-    "fold_operand_casts",
-    "from_elements",
-    "generate",
-    "insert",
-    "insert_slice",
-    "mixed_size",
-    "mixed_sizes",
-    "pad",
-    "preserves_static_information",
-    "rank",
-    "reshape",
-    "splat",
-    "uncast",
-    "yield_",
-]
+# isort: split
+from sparse_opt.dialects.tensor.builders import *

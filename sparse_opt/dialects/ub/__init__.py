@@ -5,8 +5,6 @@ from __future__ import annotations
 from sparse_opt.ir import Attr, Builder, DialectAttribute, Folded, Op, Result, Type, Value
 from sparse_opt.ir.traits import CONSTANT_LIKE, TERMINATOR
 
-__all__ = ["POISON", "PoisonAttr", "PoisonOp", "UnreachableOp", "poison"]
-
 
 class PoisonAttr(DialectAttribute, name="ub.poison"):
     pass
