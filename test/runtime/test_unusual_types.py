@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import sparse_opt
+from sparse_opt.interpreter import interpret
 
 pytest.importorskip("llvmlite")
 bfloat16 = pytest.importorskip("ml_dtypes").bfloat16
@@ -154,3 +155,29 @@ def test_vectors_lie_in_memory_as_their_elements_do(type):
           return %r : f64
         }}""")
     assert [kernel(0.5, lane) for lane in range(4)] == [3.5] * 4
+
+
+@pytest.mark.parametrize(
+    ("integer", "type"),
+    [("i32", "bf16"), ("i64", "bf16"), *(("i200", type) for type in ("bf16", "f16", "f32", "f64"))],
+)
+def test_an_integer_is_rounded_once_and_may_overflow(integer, type):
+    fit = {"i32": "trunci", "i64": "bitcast", "i200": "extsi"}[integer]
+    widen = "bitcast" if type == "f64" else "extf"
+    text = f"""func.func @f(%x: i64, %places: i64) -> (f64, f64) {{
+      %n = arith.{fit} %x : i64 to {integer}
+      %by = arith.{fit} %places : i64 to {integer}
+      %one = arith.constant 1 : {integer}
+      %high = arith.shli %n, %by : {integer}
+      %odd = arith.ori %high, %one : {integer}
+      %signed = arith.sitofp %odd : {integer} to {type}
+      %unsigned = arith.uitofp %odd : {integer} to {type}
+      %s = arith.{widen} %signed : {type} to f64
+      %u = arith.{widen} %unsigned : {type} to f64
+      return %s, %u : f64, f64
+    }}"""
+    kernel, module = compiled(text), sparse_opt.parse(text)
+    ties = [2**8 + 1, 2**24 + 1, 2**53 + 1]
+    shifts = [places for places in (0, 20, 53, 100, 140) if places < int(integer[1:])]
+    for arguments in itertools.product([0, -1, 7, *ties, *(-tie for tie in ties)], shifts):
+        assert_identical(kernel(*arguments), interpret(module, "f", arguments).results)

@@ -2,6 +2,8 @@
 
 - bf16: some conversions abort or call functions that no library has, and AVX-512's instruction
   flushes subnormals. So bf16 is computed in f32, and converted by its bits.
+- An integer is rounded twice on its way to bf16, and one of over 128 bits does not overflow to
+  infinity.
 - `maximum` and `minimum` abort on f80 and f128.
 - The vectorizer aborts on a running `maxnum` or `minnum` beside work that it finds hard to price.
 """
@@ -11,6 +13,7 @@ from __future__ import annotations
 from functools import cache, reduce
 
 from sparse_opt.ir import (
+    FALSE,
     Block,
     FloatType,
     IntegerType,
@@ -26,14 +29,17 @@ from sparse_opt.ir import (
     f64,
     i16,
     i32,
+    i64,
 )
 from sparse_opt.lowering.code import Code
 from sparse_opt.lowering.library_names import is_math_function
 from sparse_opt.lowering.program import Program
 
+_EXACT_IN_F64, _F64_BIAS = 53, 1023
 _EXTREMES = ("intr.maximum", "intr.minimum")
 _EXTREMES_OF_NUMBERS = ("intr.maxnum", "intr.minnum")
 _ARITHMETIC = ("fadd", "fsub", "fmul", "fdiv", "frem", *_EXTREMES, *_EXTREMES_OF_NUMBERS)
+_FROM_INTEGERS = ("sitofp", "uitofp")
 _REDUCTIONS = {
     "intr.vector.reduce.fadd": "fadd",
     "intr.vector.reduce.fmul": "fmul",
@@ -54,6 +60,7 @@ def take_detours(program: Program, code: list[Op]) -> None:
         if (
             _is_unusual(type)
             or (mnemonic == "fpext" and element_type(op.operands[0].type) is bf16)
+            or mnemonic in _FROM_INTEGERS
             or (mnemonic in _EXTREMES_OF_NUMBERS and not is_plain(op.block))
         ):
             c = Code.within(program, before(op), op.loc)
@@ -78,6 +85,8 @@ def _detour(c: Code, mnemonic: str, type: FloatType, *operands: Value) -> Value 
         return c.resize(_from_bf16(c, *operands), type, "fpext")
     if mnemonic == "fptrunc" and type is bf16:
         return _to_bf16(c, *operands)
+    if mnemonic in _FROM_INTEGERS:
+        return _from_integer(c, mnemonic, type, *operands)
     if mnemonic in _REDUCTIONS and (type is bf16 or type.width > f64.width):
         return _lane_by_lane(c, _REDUCTIONS[mnemonic], type, *operands)
     if type is bf16 and _rounds(mnemonic):
@@ -121,6 +130,36 @@ def _extreme(c: Code, mnemonic: str, lhs: Value, rhs: Value) -> Value:
 
 def _with_number(c: Code, mnemonic: str, bits: Value, number: int) -> Value:
     return c.op(mnemonic, bits, c.number(number, bits.type))
+
+
+def _from_integer(c: Code, mnemonic: str, type: FloatType, value: Value) -> Value | None:
+    width = bit_width(element_type(value.type))
+    if type is not bf16 and (width <= 128 or type.width > f64.width):
+        return None
+    if width <= _EXACT_IN_F64:
+        return _to_bf16(c, c.convert(mnemonic, value, f64))
+    kept = i64.width - 1 if type is f64 else _EXACT_IN_F64
+    if mnemonic == "uitofp":
+        wide = _leading_bits(c, value, kept)
+    else:
+        is_negative = c.compare("slt", value, 0)
+        size = c.select(is_negative, c.op("sub", c.number(0, value.type), value), value)
+        wide = _leading_bits(c, size, kept)
+        wide = c.select(is_negative, c.op("fneg", wide), wide)
+    return _to_bf16(c, wide) if type is bf16 else c.resize(wide, type, "fpext")
+
+
+def _leading_bits(c: Code, size: Value, kept: int) -> Value:
+    """An unsigned integer as an f64, after rounding it to odd at `kept` bits."""
+    most = c.number(bit_width(element_type(size.type)) - kept, size.type)
+    zeros = c.op("intr.ctlz", size, type=None, is_zero_poison=FALSE)
+    dropped = c.op("sub", most, c.op("intr.umin", zeros, most))
+    top = c.op("lshr", size, dropped)
+    is_inexact = c.compare("ne", c.op("shl", top, dropped), size)
+    odd = c.op("or", c.resize(top, i64, "zext"), c.convert("zext", is_inexact, i64))
+    exponent = _with_number(c, "intr.umin", c.resize(dropped, i64, "zext"), _F64_BIAS)
+    scale = _with_number(c, "shl", _with_number(c, "add", exponent, _F64_BIAS), _EXACT_IN_F64 - 1)
+    return c.op("fmul", c.convert("sitofp", odd, f64), c.convert("bitcast", scale, f64))
 
 
 def _from_bf16(c: Code, value: Value) -> Value:
