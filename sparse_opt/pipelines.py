@@ -19,12 +19,14 @@ _INITIALIZE = "Zero the unused part of the buffers of sparse tensors."
 _DEALLOCS = "Free the buffers of sparse tensors that are deallocated."
 _OPTIMIZE = "Add our own passes for faster code, which mlir-opt lacks."
 _CHECKS = "Stop with an error at a bad size, subscript, slice or integer division."
+_WIDEN = "Keep the sums of f16, bf16 and f32 in f64 until they are complete."
 _NOT_BUILT = "Not built: sparse-opt compiles for CPUs, without target-specific dialects."
 
 _LOOP_OPTIMIZATIONS = (
     "cse",
     "sparse-sink-fills",
     "sparse-register-tiling",
+    "sparse-narrow-stores",
     "sparse-vectorize-sums",
     "sparse-unroll-loops",
     "sparse-prefetch",
@@ -69,6 +71,7 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
     create_sparse_deallocs: bool = option(False, _DEALLOCS)
     optimize: bool = option(False, _OPTIMIZE)
     check_allocations: bool = option(False, "Stop with an error if dense levels are too large.")
+    widen_sums: bool = option(False, _WIDEN)
 
     def __post_init__(self) -> None:
         _refuse_other_targets(self)
@@ -81,11 +84,16 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
             reorder_products=self.optimize,
             follow_entries=self.optimize,
         )
+        if self.widen_sums:
+            has_tags = self.sparse_emit_strategy is not EmitStrategy.SPARSE_ITERATOR
+            yield on_functions(named_pass("sparse-widen-outputs", skip_carried=has_tags))
         yield on_functions(named_pass("empty-tensor-to-alloc-tensor"))
         yield named_pass("sparse-copy-insertion")
         yield from self._to_loops()
         if self.check_allocations:
             yield on_functions(named_pass("sparse-check-allocations", buffers=False))
+        if self.widen_sums:
+            yield on_functions(named_pass("sparse-widen-sums"))
         parallel = self.parallelization_strategy is not Strategy.NONE
         if self.optimize:
             yield on_functions(named_pass("sparse-reuse-pattern", parallel=parallel))
@@ -156,6 +164,7 @@ class Sparsifier(Pipeline):
     create_sparse_deallocs: bool = option(True, "Free each buffer after its last use.")
     optimize: bool = option(False, _OPTIMIZE)
     checks: bool = option(False, _CHECKS)
+    widen_sums: bool = option(False, _WIDEN)
     enable_amx: bool = option(False, _NOT_BUILT)
     enable_arm_neon: bool = option(False, _NOT_BUILT)
     enable_arm_sve: bool = option(False, _NOT_BUILT)
@@ -191,6 +200,7 @@ class Sparsifier(Pipeline):
             create_sparse_deallocs=self.create_sparse_deallocs,
             optimize=self.optimize,
             check_allocations=self.checks,
+            widen_sums=self.widen_sums,
         )
         if self.create_sparse_deallocs:
             yield named_pass("sparse-free-buffers")

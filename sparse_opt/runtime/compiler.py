@@ -60,7 +60,7 @@ def sparsifier_for(options: Options) -> Sparsifier:
     strategy = "any-storage-outer-loop" if options.threads > 1 else "none"
     defaults = (
         f"parallelization-strategy={strategy} reassociate-fp-reductions"
-        " enable-index-optimizations=false optimize checks"
+        " enable-index-optimizations=false optimize checks widen-sums"
     )
     return configure(Sparsifier, f"{defaults} {options.sparsifier} enable-runtime-library=false")
 

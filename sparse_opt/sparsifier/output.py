@@ -59,7 +59,7 @@ def _only_number(value: Value) -> Number | None:
     return constant_number(constant.element(0))
 
 
-def _is_all_zero(value: Value) -> bool:
+def is_all_zero(value: Value) -> bool:
     return _only_number(value) == 0
 
 
@@ -88,7 +88,7 @@ def plan_output(
     zeros_from = None if skips else first_repeating
     if levels_of(value).is_all_dense:
         cleared = _can_clear(kernel, sizes)
-        if not (skips or cleared or is_fresh(value) or _is_all_zero(value)):
+        if not (skips or cleared or is_fresh(value) or is_all_zero(value)):
             zeros_from = 0
         return Output(number, Mode.DENSE, distinct, cleared, zeros_from)
     if _keeps_pattern(kernel, root, any_body):
@@ -110,7 +110,7 @@ def _can_clear(kernel: linalg.GenericOp, sizes: Sequence[int]) -> bool:
     value = kernel.operands[-1]
     if is_sparse(value.type) or kernel.reads_operand(len(kernel.inputs)):
         return False
-    if is_fresh(value) or _is_all_zero(value):
+    if is_fresh(value) or is_all_zero(value):
         return True
     subscripts = kernel.indexing_maps[-1].results
     loops = [loop for subscript in subscripts for loop in subscript.dims]

@@ -21,6 +21,7 @@ from sparse_opt.formats import encoding_of
 from sparse_opt.interpreter import Entries, interpret
 from sparse_opt.passes.registry import named_pass
 from sparse_opt.runtime.data import packing
+from sparse_opt.transforms import sparse_widen_outputs
 from sparse_opt.transforms.outline_parallel_loops import scatters
 
 SEEDS = range(int(os.environ.get("SPARSE_OPT_SEEDS", "20")))
@@ -102,6 +103,7 @@ def test_compiled_code_agrees_with_the_interpreter(seed):
     with (
         mock.patch("sparse_opt.runtime.compiler.named_pass", with_tiny_tasks),
         mock.patch.object(scatters, "_WORK_FOR_AN_ELEMENT", 0),
+        mock.patch.object(sparse_widen_outputs, "_SHORT_SUM", 1),
     ):
         kernel = sparse_opt.compile(text, cache=False, **settings)
     for densities in DENSITIES:

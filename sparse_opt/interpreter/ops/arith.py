@@ -20,6 +20,7 @@ from sparse_opt.interpreter.entries import Entries
 from sparse_opt.interpreter.faults import Fault
 from sparse_opt.interpreter.machine import Frame, Function, runs
 from sparse_opt.interpreter.memory import View
+from sparse_opt.interpreter.partial_sums import minding_partial_sums
 from sparse_opt.interpreter.tensors import SparseTensor, elements_of, from_array, from_entries
 from sparse_opt.ir import (
     Op,
@@ -57,7 +58,7 @@ def _tabled(op: Op, frame: Frame) -> Function:
     is_whole_choice = op.name == "arith.select" and op.operands[0].type is i1
     if isinstance(type, (VectorType, *_TENSORS)):
         return function if is_whole_choice else _elementwise(op, frame, function)
-    kernel = sparse_kernel_around(op)
+    function, kernel = minding_partial_sums(op, function), sparse_kernel_around(op)
     if kernel and len(op.results) == 1 and element_type(type) is type:
         return minding_absence(op, kernel, function)
     return function

@@ -16,6 +16,7 @@ from sparse_opt.interpreter.entries import Entries, apply_map, points_of
 from sparse_opt.interpreter.faults import Fault
 from sparse_opt.interpreter.machine import Frame, Function, Values, runs
 from sparse_opt.interpreter.memory import View, check_subscripts, spell_shape
+from sparse_opt.interpreter.partial_sums import SummedOutput, is_narrow
 from sparse_opt.interpreter.support import active_points, overwrites_output
 from sparse_opt.interpreter.tensors import SparseTensor, Tensor, converted, copied, from_entries
 from sparse_opt.ir import AffineDim, Op, TensorType, Value
@@ -146,10 +147,16 @@ class _Kernel:
             if may_give_nothing(value) and not op.reads_operand(number):
                 accesses[number].clear()
         if not self._fill(operands):
+            summing = [*accesses[:first], *map(self._summing, op.outputs, accesses[first:])]
             for points in self._points(ranges, accesses):
-                self._visit(points, operands, accesses)
+                self._visit(points, operands, summing)
         results = zip(op.results, operands[first:], accesses[first:], strict=False)
         return [self._finish(*result) for result in results]
+
+    def _summing(self, output: Value, access: Any) -> Any:
+        """A trial rounds at each step, as the loops do that it is compared with."""
+        is_sum = self.op.has_reduction and self.op.results and is_narrow(linalg.scalar_type(output))
+        return SummedOutput(access) if is_sum and not self.frame.machine.is_trial else access
 
     def _start(self, output: int, old: Tensor) -> Tensor:
         """What an output holds before the first point."""

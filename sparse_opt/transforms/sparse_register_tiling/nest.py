@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from sparse_opt.dialects import arith, memref, scf
-from sparse_opt.ir import Op, Value
+from sparse_opt.ir import DYNAMIC, MemRefType, Op, Value
 from sparse_opt.ir.effects import is_effect_free
 from sparse_opt.loops import aliasing
 from sparse_opt.loops.fills import Fill, ranges_of
-from sparse_opt.loops.kernels import body_ops, is_kernel_loop, known_trips
+from sparse_opt.loops.kernels import body_ops, is_counting, is_kernel_loop, known_trips
 from sparse_opt.loops.lanes import Kinds, classify
 
 _HIGHEST_BAND = 8
@@ -63,15 +63,39 @@ class Nest(NamedTuple):
         return _reads_place(op, self.store)
 
     def fill(self) -> Fill | None:
-        """The loop that has just filled the very same row, if nothing can have seen it since."""
-        if self.suspects or self.band or self.offset or self.inner.lower_bound.constant_int != 0:
+        """The loop that has just filled the very same rows, if nothing can have seen them since."""
+        if self.suspects or self.offset or self.inner.lower_bound.constant_int != 0:
             return None
         buffer, op = self.store.memref, self.outer.previous
         while op and (is_effect_free(op) or _reads_elsewhere(op, buffer)):
             op = op.previous
-        fill = Fill.of(op) if op else None
-        row = buffer, list(self.store.indices[:-1]), [self.inner.upper_bound]
+        fill, fixed = Fill.of(op) if op else None, list(self.store.indices[:-1])
+        if self.band:
+            if not isinstance(op, scf.ForOp) or not _runs_over(op, self.band, buffer):
+                return None
+            fill = Fill.of(body_ops(op)[-1])
+            fill = fill._replace(nest=op) if fill and not op.defines(fill.value) else None
+            fixed = [op.induction_var if value is self.band.row else value for value in fixed]
+        row = buffer, fixed, [self.inner.upper_bound]
         return fill if fill and (fill.buffer, fill.fixed, fill.sizes) == row else None
+
+
+def _runs_over(loop: scf.ForOp, band: Band, buffer: Value) -> bool:
+    """Whether it does one thing for each row of the band, up to the last row of a new buffer."""
+    start, first = (value.defined_by(arith.MulIOp) for value in (loop.lower_bound, band.first))
+    end, allocation = loop.upper_bound.defined_by(arith.MinSIOp), buffer.defined_by(memref.AllocOp)
+    whole = end.lhs.defined_by(arith.AddIOp) if end else None
+    if not (start and first and end and whole and allocation) or not body_ops(loop):
+        return False
+    rows = buffer.typed(MemRefType).shape[0]
+    return (
+        is_counting(loop)
+        and all(map(is_effect_free, body_ops(loop)[:-1]))
+        and start.lhs is first.lhs
+        and all(op.rhs.constant_int == band.height for op in (start, first, whole))
+        and whole.lhs is loop.lower_bound
+        and (end.rhs is allocation.operands[0] if rows == DYNAMIC else end.rhs.constant_int == rows)
+    )
 
 
 def _outermost(loop: scf.ForOp, fixed: list[Value]) -> scf.ForOp:

@@ -1,0 +1,158 @@
+"""The sparse-widen-outputs pass.
+
+    for j: for p in column j: y[i[p]] += f(p)
+
+rounds to the type of `y` at each step. It becomes
+
+    wide = f64(y)
+    for j: for p in column j: wide[i[p]] += f64(f(p))
+    y = f32(wide)
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+from sparse_opt.dialects import arith, linalg, sparse_tensor
+from sparse_opt.formats import encoding_of, is_sparse, levels_of
+from sparse_opt.ir import (
+    DYNAMIC,
+    AffineDim,
+    AffineMap,
+    Builder,
+    ComplexType,
+    Op,
+    TensorType,
+    Type,
+    Value,
+    after,
+    before,
+    end_of,
+    f32,
+)
+from sparse_opt.ir.effects import is_removable
+from sparse_opt.loops.sums import WIDER, Sum
+from sparse_opt.passes import Pass, option
+from sparse_opt.rewrite import NoMatch
+from sparse_opt.sparsifier.loop_order import Access, IterationGraph, Strategy
+from sparse_opt.sparsifier.output import is_all_zero, is_fresh
+from sparse_opt.sparsifier.plan import SCHEDULED, is_sparse_kernel
+from sparse_opt.transforms.sparse_legalize.bodies import if_stored
+from sparse_opt.transforms.sparse_legalize.parts import empty_like
+from sparse_opt.transforms.sparse_reinterpret_map.loop_nest import LoopNest, over_levels
+
+_SHORT_SUM = 16
+"""NumPy, too, adds up so many f32 one after another."""
+
+
+@dataclass(frozen=True)
+class SparseWidenOutputs(Pass, anchor="func.func"):
+    """Let a kernel that adds narrower floats into a tensor work on an f64 copy of it."""
+
+    skip_carried: bool = option(
+        False, "Leave the sums that loops will carry from start to end, for sparse-widen-sums."
+    )
+
+    def run(self, op: Op) -> None:
+        for kernel in op.find_all(linalg.GenericOp):
+            for number in range(len(kernel.results)):
+                total = Sum.in_output(kernel, number)
+                if total is None or not _may_be_long(kernel, number):
+                    continue
+                if not (self.skip_carried and _will_be_carried(kernel)):
+                    _widen(kernel, number, total)
+
+
+def _may_be_long(kernel: linalg.GenericOp, number: int) -> bool:
+    subscripts = kernel.indexing_maps[len(kernel.inputs) + number].results
+    sizes = [
+        n for loop, n in enumerate(kernel.static_loop_ranges()) if AffineDim(loop) not in subscripts
+    ]
+    is_single = linalg.scalar_type(kernel.outputs[number]) in (f32, ComplexType(f32))
+    return DYNAMIC in sizes or math.prod(sizes) > (_SHORT_SUM if is_single else 1)
+
+
+def _will_be_carried(kernel: linalg.GenericOp) -> bool:
+    """Whether the output's loops will be outermost, and come to each element only once."""
+    encodings = [encoding_of(type) for type in kernel.operand_types]
+    levels = [encoding.lvl_types if encoding else None for encoding in encodings]
+    if not any(levels) or len(kernel.results) != 1:
+        return False
+    if not all(type.unique and type.ordered for types in levels for type in types or ()):
+        return False
+    nest = over_levels(LoopNest.of(kernel.indexing_maps, kernel.iterator_types), encodings)
+    if isinstance(nest, NoMatch) or (own := nest.maps[-1].positions) is None:
+        return False
+    if SCHEDULED in kernel.attributes:
+        return sorted(own) == [*range(len(own))]
+    accesses = [Access(map.results, types) for map, types in zip(nest.maps, levels, strict=True)]
+    is_reduction = [kind == linalg.REDUCTION for kind in nest.kinds]
+    order = IterationGraph(accesses, is_reduction, Strategy.DEFAULT).best_order()
+    return order is not None and sorted(own) == sorted(order.loops[: len(own)])
+
+
+def _widen(kernel: linalg.GenericOp, number: int, total: Sum) -> None:
+    b, old, result = (
+        Builder(before(kernel), kernel.loc),
+        kernel.outputs[number],
+        kernel.results[number],
+    )
+    users, fill = [*result.users], old.defined_by(linalg.FillOp)
+    is_zero = is_fresh(old) or (is_all_zero(old) and not is_sparse(old.type))
+    blank = fill.outputs[0] if fill and is_zero and is_fresh(fill.outputs[0]) else old
+    wide = empty_like(b, blank, _widened(old.typed(TensorType))) if is_zero else _wide_copy(b, old)
+    if is_zero and not is_sparse(old.type):
+        wide = linalg.fill(b, arith.zero(b, WIDER[total.type]), wide)
+    total.widen(partial(_widen_term, kernel))
+    kernel.set_operand(len(kernel.inputs) + number, wide)
+    result.type = wide.type
+    b.point = after(kernel)
+    if is_sparse(old.type):
+        narrow = sparse_tensor.convert(b, result, old.type)
+    else:
+        narrow = _cast_into(b, result, empty_like(b, blank) if is_fresh(blank) else old)
+    result.replace_uses(narrow, users)
+    for unused in dict.fromkeys((old, blank)):
+        if is_zero and unused.op and not unused.users and is_removable(unused.op):
+            unused.op.erase()
+
+
+def _widened(type: TensorType) -> TensorType:
+    wide = type.replace(element=WIDER[type.element])
+    if not is_sparse(type):
+        return wide
+    return wide.replace(
+        encoding=levels_of(type).encoding.replace(explicit_val=None, implicit_val=None)
+    )
+
+
+def _wide_copy(b: Builder, old: Value) -> Value:
+    type = _widened(old.typed(TensorType))
+    if is_sparse(type):
+        return sparse_tensor.convert(b, old, type)
+    return _cast_into(b, old, empty_like(b, old, type))
+
+
+def _cast_into(b: Builder, source: Value, target: Value) -> Value:
+    rank = source.typed(TensorType).rank
+    copy = linalg.generic(
+        b, [source], [target], [AffineMap.identity(rank)] * 2, [linalg.PARALLEL] * rank
+    )
+    with b.at(end_of(copy.body)):
+        linalg.yield_(b, [arith.cast(b, copy.body.arguments[0], linalg.scalar_type(target))])
+    return copy.result
+
+
+def _widen_term(kernel: linalg.GenericOp, b: Builder, term: Value, type: Type) -> Value:
+    """What is invariant or absent stays so."""
+    if term.op and term.constant is not None:
+        with b.at(before(kernel)):
+            return arith.cast(b, b.clone(term.op).result, type)
+    if not kernel.defines(term):
+        with b.at(before(kernel)):
+            return arith.cast(b, term, type)
+    if isinstance(type, ComplexType) and is_sparse_kernel(kernel) and b.block is kernel.body:
+        return if_stored(b, term, lambda: arith.cast(b, b.block.arguments[0], type))
+    return arith.cast(b, term, type)
