@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 
-from sparse_opt.ir import error
+from sparse_opt.ir import error, registry
 from sparse_opt.passes import Nested, Pass, Pipeline, Step, option
 from sparse_opt.passes.registry import named_pass
 from sparse_opt.sparsifier.emit.kernel import EmitStrategy
@@ -186,6 +186,8 @@ class Sparsifier(Pipeline):
         yield from self.to_llvm()
 
     def to_buffers(self) -> Iterator[Step]:
+        if registry.ADDED:
+            yield named_pass("lower-plugin-dialects")
         if self.checks:
             yield on_functions(named_pass("sparse-check-accesses"))
         yield on_functions(named_pass("linalg-generalize-named-ops"))

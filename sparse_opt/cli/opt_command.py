@@ -9,7 +9,8 @@ from sparse_opt.cli.command import Command, CommandLine, Flag
 from sparse_opt.cli.opt_driver import Driver
 from sparse_opt.cli.opt_flags import FLAGS, Settings
 from sparse_opt.cli.outputs import print_answer
-from sparse_opt.ir.registry import DIALECTS
+from sparse_opt.cli.plugin_flag import load_plugins
+from sparse_opt.ir.registry import dialect_names
 from sparse_opt.passes import Pass, Step
 from sparse_opt.passes.manager import arrange
 from sparse_opt.passes.options import configure
@@ -27,11 +28,7 @@ print the result. Flags take one dash or two. A pass takes its options as --pass
 
 def _main(line: CommandLine, **values: Any) -> int:
     settings = Settings(**values)
-    for path in settings.load_pass_plugin:
-        from sparse_opt.passes.plugins import load_plugin  # noqa: PLC0415 - rarely needed
-
-        with line.blaming(path):
-            load_plugin(path)
+    load_plugins(settings.load_pass_plugin, line)
     answer = _answer_query(settings)
     if answer is not None:
         print_answer(answer, line)
@@ -47,7 +44,7 @@ def _answer_query(settings: Settings) -> str | None:
     if settings.version:
         return f"sparse-opt {__version__} (compatible with mlir-opt 22)\n"
     if settings.show_dialects:
-        return f"Available Dialects: {','.join(DIALECTS)}\n"
+        return f"Available Dialects: {','.join(dialect_names())}\n"
     return None
 
 

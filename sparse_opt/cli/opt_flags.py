@@ -8,6 +8,7 @@ import click
 
 from sparse_opt.cli.chunks import DEFAULT_MARKER
 from sparse_opt.cli.command import BareOption, OneOf, switch
+from sparse_opt.cli.plugin_flag import PLUGIN_FLAG
 
 
 class Settings(NamedTuple):
@@ -78,12 +79,7 @@ FLAGS: list[click.Parameter] = [
         metavar="TEXT",
         help="Run these passes, in place of pass flags: 'builtin.module(func.func(cse),...)'.",
     ),
-    click.Option(
-        ["--load-pass-plugin"],
-        metavar="FILE",
-        multiple=True,
-        help="Add the passes that this Python file defines.",
-    ),
+    PLUGIN_FLAG,
     switch(
         "--allow-unregistered-dialect",
         help="Pass on the ops (in generic form), types and attributes of unknown dialects.",

@@ -7,6 +7,7 @@ from typing import Any
 from sparse_opt import __version__
 from sparse_opt.cli.command import Command, CommandLine
 from sparse_opt.cli.outputs import print_answer
+from sparse_opt.cli.plugin_flag import load_plugins
 from sparse_opt.cli.run_flags import FLAGS, Settings
 from sparse_opt.disk_cache import cache_allowed
 from sparse_opt.runtime.errors import require_packages
@@ -32,6 +33,7 @@ def _main(line: CommandLine, **values: Any) -> int:
         from sparse_opt.cli.run_driver import run  # noqa: PLC0415 - it needs those packages
 
         with cache_allowed(not settings.no_cache):
+            load_plugins(settings.load_pass_plugin, line)
             run(settings, line)
     return 0
 

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any
 
-from sparse_opt.api import parse
+from sparse_opt.api import parse, run_pipeline
 from sparse_opt.cli.command import CommandLine
 from sparse_opt.cli.files import read_source
 from sparse_opt.cli.run_arguments import read_arguments
@@ -51,6 +51,8 @@ def _prepare(
         from sparse_opt.runtime.interpreted import InterpretedFunction  # noqa: PLC0415
 
         module = parse(source.text, name=source.name)
+        if settings.load_pass_plugin:
+            run_pipeline(module, "builtin.module(lower-plugin-dialects)")
         return Kernel(InterpretedFunction(module, settings.entry)), nullcontext()
     from sparse_opt.cli.run_native import compile_function  # noqa: PLC0415
     from sparse_opt.runtime.native.faults import exiting_on_faults  # noqa: PLC0415

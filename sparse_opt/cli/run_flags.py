@@ -7,6 +7,7 @@ from typing import NamedTuple
 import click
 
 from sparse_opt.cli.command import BareOption, OneOf, switch
+from sparse_opt.cli.plugin_flag import PLUGIN_FLAG
 
 
 class Settings(NamedTuple):
@@ -25,6 +26,7 @@ class Settings(NamedTuple):
     no_cache: bool
     entry_point_result: str | None
     shared_libs: tuple[str, ...]
+    load_pass_plugin: tuple[str, ...]
     version: bool
     help: bool
 
@@ -99,6 +101,7 @@ FLAGS: list[click.Parameter] = [
         multiple=True,
         help="Look for functions in these libraries too. LLVM's own are built in, and ignored.",
     ),
+    PLUGIN_FLAG,
     switch("--version", help="Show the version, and exit."),
     switch("--help", "-h", help="Show this help, and exit."),
 ]

@@ -28,7 +28,8 @@ def compile_function(
         frees_temporaries=settings.repeat is not None,
         long_dimensions=long_dimensions,
     )
-    compiled = compile_source(source, options, use_disk=not settings.no_cache)
+    use_disk = not (settings.no_cache or settings.load_pass_plugin)
+    compiled = compile_source(source, options, use_disk=use_disk)
     return NativeFunction(compiled, options.threads, _libraries(settings.shared_libs, line))
 
 

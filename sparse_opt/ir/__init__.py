@@ -58,6 +58,7 @@ from sparse_opt.ir.fields import (
     Successors,
 )
 from sparse_opt.ir.locations import UNKNOWN, Location
+from sparse_opt.ir.registry import Dialect
 from sparse_opt.ir.spelling import Attribute, DialectAttribute, DialectType, Speller, Type
 from sparse_opt.ir.symbols import SymbolTables
 from sparse_opt.ir.types import (
@@ -116,6 +117,7 @@ __all__ = [
     "DenseArrayAttr",
     "DenseElementsAttr",
     "Diagnostic",
+    "Dialect",
     "DialectAttribute",
     "DialectType",
     "DictionaryAttr",

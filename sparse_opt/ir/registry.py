@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import importlib
 import sys
+from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from sparse_opt.ir.core import Op
     from sparse_opt.ir.spelling import DialectAttribute, DialectType
+    from sparse_opt.rewrite import Pattern
 
 DIALECTS = (
     "affine",
@@ -39,6 +41,31 @@ _RARELY_USED = {
 OPS: dict[str, type[Op]] = {}
 TYPES: dict[str, type[DialectType]] = {}
 ATTRIBUTES: dict[str, type[DialectAttribute]] = {}
+
+
+class Dialect:
+    """A dialect that is not built in. Making one adds it; its ops join it by their names."""
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        canonicalization: Sequence[Pattern] = (),
+        lowering: Sequence[Pattern] = (),
+    ) -> None:
+        """`lowering` rewrites its ops into built-in ones, before a program is compiled or run."""
+        self.name = name
+        self.canonicalization = tuple(canonicalization)
+        self.lowering = tuple(lowering)
+        ADDED[name] = self
+
+
+ADDED: dict[str, Dialect] = {}
+
+
+def dialect_names() -> list[str]:
+    defined = (name.partition(".")[0] for name in (*OPS, *TYPES, *ATTRIBUTES))
+    return sorted({*DIALECTS, *ADDED, *defined})
 
 
 @cache

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from sparse_opt.disk_cache import cache_allowed
 from sparse_opt.forks import delaying_forks
-from sparse_opt.ir import Diagnostic, Location
+from sparse_opt.ir import Diagnostic, Location, registry
 from sparse_opt.ir.diagnostics import report
 from sparse_opt.ir.locations import Source
 from sparse_opt.runtime import cache
@@ -54,6 +54,7 @@ def compile_source(source: Source, options: Options, *, use_disk: bool = True) -
         from sparse_opt.runtime.native import jit, platforms, support  # noqa: PLC0415 - llvmlite
 
     platforms.system()
+    use_disk = use_disk and not registry.ADDED  # No key could tell what a plug-in's code does.
     with jit.exclusively(), cache_allowed(use_disk):
         key = cache.key_of(jit.host_description(), source.name, source.text, options)
         compiled = cache.on_disk(key, lambda: _compile_anew(source, options))

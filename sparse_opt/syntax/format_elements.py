@@ -122,7 +122,10 @@ class FormatParser:
         while self._takes(","):
             arguments.append(self._variable(self._next(), typed=typed))
         self._expect(")")
-        return known[token](*arguments)
+        try:
+            return known[token](*arguments)
+        except (TypeError, AttributeError) as fault:
+            raise self._error(f"cannot give '{token}' these arguments") from fault
 
     def _group(self) -> Group:
         then, anchors = self._sequence(")")

@@ -76,8 +76,13 @@ class CanonicalPatterns(PatternSet):
         return super().__missing__(kind)
 
 
-@cache
 def dialect_patterns(dialect: str) -> tuple[Pattern, ...]:
+    added = registry.ADDED.get(dialect)
+    return added.canonicalization if added else _builtin_patterns(dialect)
+
+
+@cache
+def _builtin_patterns(dialect: str) -> tuple[Pattern, ...]:
     package = f"sparse_opt.dialects.{dialect}"
     if dialect not in registry.DIALECTS or not hasattr(
         importlib.import_module(package), "__path__"

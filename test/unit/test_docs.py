@@ -20,6 +20,7 @@ PAGES_WITH_PROGRAMS = [
     "README.md",
     "docs/python-api.md",
     "docs/python.md",
+    "docs/writing-a-dialect.md",
     "docs/writing-a-pass.md",
 ]
 
@@ -38,7 +39,7 @@ def commands(page):
 
 
 @pytest.fixture(autouse=True)
-def in_checkout(monkeypatch, tmp_path):
+def in_checkout(monkeypatch, tmp_path, forgetting_dialects):
     """Runs the examples as in a checkout, and forgets the passes that they define."""
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
@@ -83,7 +84,7 @@ def test_python_runs(page):
     programs = blocks(ROOT / page, "python")
     assert programs
     for program in programs:
-        if program != (ROOT / "examples/reciprocal_pass.py").read_text():
+        if program not in [path.read_text() for path in ROOT.glob("examples/*.py")]:
             exec(program, {"__name__": __name__})
 
 
@@ -113,7 +114,12 @@ def test_stages_start_from_the_example():
 
 
 @pytest.mark.parametrize(
-    "path", ["examples/reciprocal_pass.py", "test/examples/reciprocal_pass.mlir"]
+    "path",
+    [
+        "examples/reciprocal_pass.py",
+        "examples/toy_dialect.py",
+        "test/examples/reciprocal_pass.mlir",
+    ],
 )
 def test_quoted_files_are_current(path):
     assert (ROOT / path).read_text() in (ROOT / "docs/writing-a-pass.md").read_text()
