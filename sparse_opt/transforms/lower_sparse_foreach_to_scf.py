@@ -10,13 +10,13 @@ from sparse_opt.dialects.sparse_tensor import ForeachOp
 from sparse_opt.dialects.sparse_tensor.types import LVL_TO_DIM
 from sparse_opt.formats import levels_of
 from sparse_opt.ir import AffineMap, Op, SparseElementsAttr, Value
+from sparse_opt.levels import Place
 from sparse_opt.passes import Pass
 from sparse_opt.rewrite import Outcome, Rewriter, apply_patterns, pattern
 from sparse_opt.sparsifier.access import check_slice
 from sparse_opt.sparsifier.declined import DeclineError
 from sparse_opt.sparsifier.emit.loops import Iteration, LoopSequence, emitted_from
 from sparse_opt.sparsifier.emit.tensors import OpenTensor
-from sparse_opt.sparsifier.levels import Place
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from sparse_opt.dialects.sparse_tensor import (
 from sparse_opt.dialects.sparse_tensor.loop_ops import SpaceLoopOp
 from sparse_opt.formats import BATCH, levels_of
 from sparse_opt.ir import Op, Region, Value
+from sparse_opt.levels import Place, make_level
 from sparse_opt.passes import Pass
 from sparse_opt.rewrite import Rewriter
 from sparse_opt.sparsifier.emit.loops import (
@@ -30,7 +31,6 @@ from sparse_opt.sparsifier.emit.loops import (
 from sparse_opt.sparsifier.emit.tensors import OpenTensor, TensorLevels
 from sparse_opt.sparsifier.iterators.base import Cursor, Iterator, SparseIterator
 from sparse_opt.sparsifier.iterators.stored import over_level
-from sparse_opt.sparsifier.levels import Place, make_level
 
 T = TypeVar("T")
 

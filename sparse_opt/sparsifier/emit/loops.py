@@ -10,6 +10,8 @@ from typing import NamedTuple, TypeAlias
 from sparse_opt.dialects import arith, scf
 from sparse_opt.dialects.scf.builders import Combiner
 from sparse_opt.ir import Attribute, Attributes, Builder, StringAttr, Value, end_of
+from sparse_opt.levels import Place
+from sparse_opt.levels.base import successor
 from sparse_opt.sparsifier.iterators.base import (
     Cursor,
     DenseIterator,
@@ -17,8 +19,6 @@ from sparse_opt.sparsifier.iterators.base import (
     Iterator,
     SparseIterator,
 )
-from sparse_opt.sparsifier.levels import Place
-from sparse_opt.sparsifier.levels.base import successor
 
 LOOP_TAG = "Emitted from"
 """The attribute by which later passes know these loops."""

@@ -7,12 +7,12 @@ from typing import ClassVar
 
 from sparse_opt.dialects import arith, linalg, sparse_tensor
 from sparse_opt.ir import Builder, TensorType, Value, element_type
+from sparse_opt.levels import Place
 from sparse_opt.sparsifier.emit.operands import Operand
 from sparse_opt.sparsifier.emit.outputs import WRITERS
 from sparse_opt.sparsifier.emit.scalars import Scalars
 from sparse_opt.sparsifier.emit.state import Carried, Scope
 from sparse_opt.sparsifier.expression import Apply, Element, Expr, nodes
-from sparse_opt.sparsifier.levels import Place
 from sparse_opt.sparsifier.output import Mode, holds_only
 from sparse_opt.sparsifier.parallel import as_accumulation
 from sparse_opt.sparsifier.plan import Case, Plan, Stage, custom_reduction

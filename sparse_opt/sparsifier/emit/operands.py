@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.formats import levels_of
 from sparse_opt.ir import ArrayAttr, Attribute, Builder, FloatAttr, IntegerAttr, Value
+from sparse_opt.levels.base import successor
 from sparse_opt.sparsifier.access import Access
 from sparse_opt.sparsifier.emit.scalars import subscript_value
 from sparse_opt.sparsifier.emit.state import Scope
 from sparse_opt.sparsifier.emit.tensors import OpenTensor
 from sparse_opt.sparsifier.iterators.base import Iterator
-from sparse_opt.sparsifier.levels.base import successor
 from sparse_opt.storage.filling import add
 
 

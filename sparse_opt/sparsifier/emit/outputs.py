@@ -7,9 +7,9 @@ from abc import ABC, abstractmethod
 from sparse_opt.dialects import arith, bufferization, memref, scf, sparse_tensor, tensor
 from sparse_opt.formats import is_sparse
 from sparse_opt.ir import Builder, Value, element_type, index
+from sparse_opt.levels.base import successor
 from sparse_opt.sparsifier.emit.operands import Operand
 from sparse_opt.sparsifier.emit.state import Carried, Scope
-from sparse_opt.sparsifier.levels.base import successor
 from sparse_opt.sparsifier.output import Mode
 from sparse_opt.sparsifier.plan import Plan
 

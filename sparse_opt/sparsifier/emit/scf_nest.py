@@ -9,6 +9,7 @@ from sparse_opt.dialects import linalg, memref, tensor
 from sparse_opt.dialects.shaped.sizes import as_value
 from sparse_opt.formats import BATCH
 from sparse_opt.ir import Builder, Value
+from sparse_opt.levels import Place, make_level
 from sparse_opt.sparsifier.access import BEFORE_LOOPS, Move, Step
 from sparse_opt.sparsifier.emit.loops import (
     Choice,
@@ -26,7 +27,6 @@ from sparse_opt.sparsifier.iterators.base import DenseIterator, Iterator
 from sparse_opt.sparsifier.iterators.seeking import Bucketed, Seeking
 from sparse_opt.sparsifier.iterators.stored import Entries, over_level
 from sparse_opt.sparsifier.lattice import is_total
-from sparse_opt.sparsifier.levels import Place, make_level
 from sparse_opt.sparsifier.parallel import as_accumulation
 from sparse_opt.sparsifier.plan import Case, Plan, Stage
 

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from sparse_opt.dialects import linalg, sparse_tensor
 from sparse_opt.formats import levels_of
 from sparse_opt.ir import Builder, Value, end_of
+from sparse_opt.levels import Place
 from sparse_opt.sparsifier.access import Access, Step
 from sparse_opt.sparsifier.emit.loops import emitted_from
 from sparse_opt.sparsifier.emit.nest import Nest
 from sparse_opt.sparsifier.emit.operands import Operand
 from sparse_opt.sparsifier.emit.state import Carried, Scope
 from sparse_opt.sparsifier.lattice import is_total
-from sparse_opt.sparsifier.levels import Place
 from sparse_opt.sparsifier.plan import Plan, Stage
 
 

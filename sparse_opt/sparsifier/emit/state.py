@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from sparse_opt.dialects import sparse_tensor
 from sparse_opt.ir import Value
+from sparse_opt.levels import Place
 from sparse_opt.sparsifier.expression import Expr
-from sparse_opt.sparsifier.levels import Place
 
 
 class Scope(NamedTuple):

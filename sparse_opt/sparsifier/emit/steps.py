@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sparse_opt.dialects import arith
 from sparse_opt.formats import levels_of
 from sparse_opt.ir import DYNAMIC, Builder, Value
+from sparse_opt.levels.base import successor
 from sparse_opt.sparsifier.access import Access, Move, Step
 from sparse_opt.sparsifier.iterators.base import Iterator, SparseIterator
 from sparse_opt.sparsifier.iterators.strided import Stride, strided
@@ -18,7 +19,6 @@ from sparse_opt.sparsifier.iterators.windows import (
     SparseScan,
     SparseSlide,
 )
-from sparse_opt.sparsifier.levels.base import successor
 from sparse_opt.sparsifier.subscripts import linear
 
 

@@ -9,6 +9,7 @@ from sparse_opt.dialects.memref.layouts import with_dynamic_layout
 from sparse_opt.dialects.shaped.sizes import as_value
 from sparse_opt.formats import BATCH, encoding_of, is_sparse, levels_of
 from sparse_opt.ir import DYNAMIC, Builder, MemRefType, TensorType, Value
+from sparse_opt.levels import Level, Place, SparseLevel, level_buffers, make_level
 from sparse_opt.sparsifier.access import uncut
 from sparse_opt.sparsifier.expression import constant_number
 from sparse_opt.sparsifier.iterators.base import Iterator
@@ -16,7 +17,6 @@ from sparse_opt.sparsifier.iterators.padded import Padding, padded
 from sparse_opt.sparsifier.iterators.searched import Searched
 from sparse_opt.sparsifier.iterators.stored import over_level
 from sparse_opt.sparsifier.iterators.strided import Stride, strided
-from sparse_opt.sparsifier.levels import Level, Place, SparseLevel, level_buffers, make_level
 
 
 def zero_padding(value: Value) -> tensor.PadOp | None:

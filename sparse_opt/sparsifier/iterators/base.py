@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 from sparse_opt.dialects import arith, scf
 from sparse_opt.ir import Builder, Type, Value
-from sparse_opt.sparsifier.levels import Place
+from sparse_opt.levels import Place
 
 
 class Cursor(NamedTuple):

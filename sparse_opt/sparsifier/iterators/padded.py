@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sparse_opt.dialects import arith
 from sparse_opt.ir import Builder, Value, i1
+from sparse_opt.levels import Place
 from sparse_opt.sparsifier.iterators.base import (
     Cursor,
     DenseIterator,
@@ -13,7 +14,6 @@ from sparse_opt.sparsifier.iterators.base import (
     Precedence,
     SparseIterator,
 )
-from sparse_opt.sparsifier.levels import Place
 
 
 class Padding(NamedTuple):

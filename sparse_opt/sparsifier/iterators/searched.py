@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from sparse_opt.dialects import arith, scf
 from sparse_opt.ir import Builder, Value, index
+from sparse_opt.levels import Place, SparseLevel
+from sparse_opt.levels.base import successor
 from sparse_opt.sparsifier.iterators.base import Cursor, DenseIterator
-from sparse_opt.sparsifier.levels import Place, SparseLevel
-from sparse_opt.sparsifier.levels.base import successor
 
 
 class Searched(DenseIterator):

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from sparse_opt.dialects import arith, math, memref, scf
 from sparse_opt.ir import DYNAMIC, Builder, MemRefType, Value, i64, index
+from sparse_opt.levels import Place, SparseLevel
+from sparse_opt.levels.base import successor
 from sparse_opt.sparsifier.iterators.base import Cursor, Gap
 from sparse_opt.sparsifier.iterators.searched import bisect
 from sparse_opt.sparsifier.iterators.stored import Entries
-from sparse_opt.sparsifier.levels import Place, SparseLevel
-from sparse_opt.sparsifier.levels.base import successor
 
 _MOST_STEPS = 16
 

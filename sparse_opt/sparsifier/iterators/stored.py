@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from sparse_opt.dialects import arith, scf
 from sparse_opt.ir import Builder, Value, i1, index
+from sparse_opt.levels import FullLevel, Level, Place, SparseLevel
+from sparse_opt.levels.base import successor
 from sparse_opt.sparsifier.iterators.base import (
     Cursor,
     DenseIterator,
@@ -11,8 +13,6 @@ from sparse_opt.sparsifier.iterators.base import (
     Precedence,
     SparseIterator,
 )
-from sparse_opt.sparsifier.levels import FullLevel, Level, Place, SparseLevel
-from sparse_opt.sparsifier.levels.base import successor
 
 
 class Coordinates(DenseIterator):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from sparse_opt.dialects import arith
 from sparse_opt.ir import Builder, Type, UnregisteredOp, Value, i1, index
+from sparse_opt.levels import Place
 from sparse_opt.sparsifier.iterators.base import (
     Cursor,
     DenseIterator,
@@ -13,7 +14,6 @@ from sparse_opt.sparsifier.iterators.base import (
     SparseIterator,
 )
 from sparse_opt.sparsifier.iterators.stored import Coordinates
-from sparse_opt.sparsifier.levels import Place
 
 
 def _call(

@@ -18,9 +18,9 @@ from typing import NamedTuple, TypeAlias
 
 from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.ir import DYNAMIC, Builder, MemRefType, Value, i1, index
+from sparse_opt.levels import Place
+from sparse_opt.levels.base import successor
 from sparse_opt.sparsifier.iterators.base import Cursor, DenseIterator, Precedence, SparseIterator
-from sparse_opt.sparsifier.levels import Place
-from sparse_opt.sparsifier.levels.base import successor
 
 Visitor: TypeAlias = Callable[[Place, Sequence[Value]], Sequence[Value]]
 """Builds the code for one entry: takes its place and the carried values, and gives the new ones."""

@@ -20,12 +20,12 @@ from sparse_opt.dialects.shaped.sizes import as_value
 from sparse_opt.formats import SINGLETON, dim_part, levels_of
 from sparse_opt.formats.long_dimensions import PLACES_PER_ENTRY, SHORT_DIMENSION
 from sparse_opt.ir import DYNAMIC, AffineDim, AffineMap, Builder, TensorType, Value, after, index
+from sparse_opt.levels import Place, SparseLevel, make_level
+from sparse_opt.levels.base import successor
 from sparse_opt.sparsifier.body import read_body
 from sparse_opt.sparsifier.expression import has_semiring_ops, is_element
 from sparse_opt.sparsifier.iterators.searched import bisect
 from sparse_opt.sparsifier.lattice import build_lattice, is_total
-from sparse_opt.sparsifier.levels import Place, SparseLevel, make_level
-from sparse_opt.sparsifier.levels.base import successor
 from sparse_opt.storage import arrays, filling
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
 from sparse_opt.transforms.sparse_legalize.parts import (

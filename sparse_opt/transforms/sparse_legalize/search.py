@@ -9,9 +9,9 @@ from typing import NamedTuple
 from sparse_opt.dialects import arith, memref, scf, sparse_tensor
 from sparse_opt.formats import dim_part, is_sparse, levels_of
 from sparse_opt.ir import Builder, Value
+from sparse_opt.levels import FullLevel, Place, SparseLevel, level_buffers, make_level
+from sparse_opt.levels.base import successor
 from sparse_opt.sparsifier.iterators.searched import bisect
-from sparse_opt.sparsifier.levels import FullLevel, Place, SparseLevel, level_buffers, make_level
-from sparse_opt.sparsifier.levels.base import successor
 from sparse_opt.storage.filling import EntryBody, add, for_each_entry
 
 

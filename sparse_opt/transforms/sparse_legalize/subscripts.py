@@ -12,9 +12,9 @@ from sparse_opt.dialects import arith, scf, tensor
 from sparse_opt.dialects.shaped.sizes import Mixed, as_value, static_part
 from sparse_opt.formats import Encoding, levels_of
 from sparse_opt.ir import AffineBinary, AffineConstant, AffineExpr, Builder, TensorType, Value
+from sparse_opt.levels.base import successor
 from sparse_opt.rewrite import Rewriter
 from sparse_opt.sparsifier.emit.scalars import subscript_value
-from sparse_opt.sparsifier.levels.base import successor
 from sparse_opt.sparsifier.subscripts import linear
 from sparse_opt.transforms.sparse_legalize.lists import EntryList, only_if
 from sparse_opt.transforms.sparse_legalize.parts import Source

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sparse_opt.ir import Builder, Value
-from sparse_opt.sparsifier.levels.base import FullLevel, Place
+from sparse_opt.levels.base import FullLevel, Place
 
 
 class BatchLevel(FullLevel):

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from sparse_opt.dialects import arith
 from sparse_opt.ir import Builder, Value
-from sparse_opt.sparsifier.levels.base import Place, SparseLevel
+from sparse_opt.levels.base import Place, SparseLevel
 
 
 class StructuredLevel(SparseLevel):

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from sparse_opt.dialects import arith
 from sparse_opt.ir import Builder, Value
-from sparse_opt.sparsifier.levels.base import FullLevel, Place
+from sparse_opt.levels.base import FullLevel, Place
 
 
 class DenseLevel(FullLevel):

@@ -7,7 +7,7 @@ coordinates           1  2  4  0  0  3
 from __future__ import annotations
 
 from sparse_opt.ir import Builder, Value
-from sparse_opt.sparsifier.levels.base import Place, SparseLevel, successor
+from sparse_opt.levels.base import Place, SparseLevel, successor
 
 
 class SingletonLevel(SparseLevel):

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from sparse_opt.dialects import sparse_tensor
 from sparse_opt.formats import LevelFormat, LevelType
 from sparse_opt.ir import Builder, Value
-from sparse_opt.sparsifier.levels.base import FullLevel, Level, Place, SparseLevel
-from sparse_opt.sparsifier.levels.batch import BatchLevel
-from sparse_opt.sparsifier.levels.compressed import CompressedLevel
-from sparse_opt.sparsifier.levels.dense import DenseLevel
-from sparse_opt.sparsifier.levels.loose_compressed import LooseCompressedLevel
-from sparse_opt.sparsifier.levels.singleton import SingletonLevel
-from sparse_opt.sparsifier.levels.structured import StructuredLevel
+from sparse_opt.levels.base import FullLevel, Level, Place, SparseLevel
+from sparse_opt.levels.batch import BatchLevel
+from sparse_opt.levels.compressed import CompressedLevel
+from sparse_opt.levels.dense import DenseLevel
+from sparse_opt.levels.loose_compressed import LooseCompressedLevel
+from sparse_opt.levels.singleton import SingletonLevel
+from sparse_opt.levels.structured import StructuredLevel
 
 __all__ = ["FullLevel", "Level", "Place", "SparseLevel", "level_buffers", "make_level"]
 
