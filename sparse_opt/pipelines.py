@@ -138,7 +138,7 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
     def _to_storage(self) -> Iterator[Step]:
         initialize = self.enable_buffer_initialization
         if self.enable_runtime_library:
-            yield named_pass("sparse-tensor-conversion", check_widths=True)
+            yield named_pass("sparse-tensor-conversion", check_fits=True)
         else:
             yield named_pass(
                 "sparse-tensor-codegen",

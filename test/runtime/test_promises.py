@@ -271,3 +271,24 @@ def test_the_library_counts_no_more_entries_than_positions_can():
 
     assert "nse = 255" in run(255).checked()
     assert run(256).status != 0
+
+
+def test_the_library_reads_no_file_into_blocks_that_do_not_divide_it(tmp_path, monkeypatch):
+    text = """
+    func.func private @getTensorFilename(index) -> !llvm.ptr
+    func.func @main() {
+      %c0 = arith.constant 0 : index
+      %name = call @getTensorFilename(%c0) : (index) -> !llvm.ptr
+      %t = sparse_tensor.new %name : !llvm.ptr to !t
+      sparse_tensor.print %t : !t
+      return
+    }"""
+    monkeypatch.setenv("TENSOR0", str(tmp_path / "a.mtx"))
+
+    def run(columns):
+        entries = f"2 {columns} 1\n1 {columns} 1\n"
+        (tmp_path / "a.mtx").write_text(f"%%MatrixMarket matrix coordinate real general\n{entries}")
+        return with_library(head("blocks").replace("4x4", "?x?") + text)
+
+    assert "nse = 4" in run(4).checked()
+    assert run(5).status != 0

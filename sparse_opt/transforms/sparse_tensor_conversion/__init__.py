@@ -28,8 +28,8 @@ class SparseTensorConversion(Pass, anchor="builtin.module", title="SparseTensorC
         "For a convert between sparse tensors: 1 goes through a sorted COO, 2 inserts directly, "
         "and any other number chooses.",
     )
-    check_widths: bool = option(
-        False, "Stop the program if a position or a coordinate does not fit its width."
+    check_fits: bool = option(
+        False, "Stop the program if an index does not fit its width, or a file the blocks."
     )
 
     def run(self, op: Op) -> None:
@@ -44,7 +44,7 @@ class SparseTensorConversion(Pass, anchor="builtin.module", title="SparseTensorC
         runtime = RuntimeCalls()
         own = (*creation.PATTERNS, *arrays.PATTERNS, insertion.expand)
         patterns = [*STRUCTURAL_PATTERNS, *(pattern.bind(runtime) for pattern in own)]
-        checks = Checks(runtime, of_widths=self.check_widths)
+        checks = Checks(runtime, of_fits=self.check_fits)
         filling = (creation.read_file, creation.adopt, insertion.insert, insertion.finish)
         patterns += [pattern.bind(runtime, checks) for pattern in filling]
         patterns.append(insertion.compress.bind(runtime, checks, set()))

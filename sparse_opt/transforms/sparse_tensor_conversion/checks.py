@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from sparse_opt.dialects import arith, memref
 from sparse_opt.formats import FieldKind, StorageField, levels_of
 from sparse_opt.ir import Builder, Op, Value, i1
-from sparse_opt.storage import arrays, insertion, order, widths
+from sparse_opt.storage import allocation, arrays, insertion, order, widths
 from sparse_opt.storage.arrays import plus, times
 from sparse_opt.storage.helpers import Helpers
 from sparse_opt.storage.runtime_calls import RuntimeCalls
@@ -19,20 +19,20 @@ POSITIONS, COORDINATES, VALUES = FieldKind
 class Checks:
     """One serves a whole run of the pass."""
 
-    def __init__(self, runtime: RuntimeCalls, *, of_widths: bool) -> None:
+    def __init__(self, runtime: RuntimeCalls, *, of_fits: bool) -> None:
         self._runtime = runtime
-        self._of_widths = of_widths
+        self._of_fits = of_fits
         self._helpers = Helpers()
 
     def watches_entries(self, op: Op) -> bool:
-        is_narrow = self._of_widths and widths.any_may_wrap(levels_of(op.result))
+        is_narrow = self._of_fits and widths.any_may_wrap(levels_of(op.result))
         return is_narrow or order.CHECKS_ORDER in op.attributes
 
     def entry(self, b: Builder, op: Op, pointer: Value, coordinates: Sequence[Value]) -> None:
         """Before `op` inserts it."""
         levels = levels_of(op.result)
         for level, lvl_type in enumerate(levels.lvl_types):
-            if self._of_widths and lvl_type.is_sparse:
+            if self._of_fits and lvl_type.is_sparse:
                 widths.check_fits(b, coordinates[level], levels, COORDINATES, level)
 
         def define(arguments: Sequence[Value]) -> list[Value]:
@@ -45,9 +45,14 @@ class Checks:
             (is_in_order,) = self._helpers.call(b, name, [pointer, *coordinates], [i1], define)
             order.require_order(b, op, is_in_order)
 
+    def file(self, b: Builder, op: Op, dim_sizes: Sequence[Value]) -> None:
+        """Before `op` reads it."""
+        if self._of_fits:
+            allocation.check_whole_blocks(b, levels_of(op.result), dim_sizes)
+
     def filled(self, b: Builder, op: Op, pointer: Value, *, unseen: bool = False) -> None:
         """For the result of `op`, whose coordinates may have gone in `unseen`."""
-        if not self._of_widths:
+        if not self._of_fits:
             return
         tensor = _Filling(b, self._runtime, levels_of(op.result), pointer)
         widths.check_filled(tensor, tensor.levels)

@@ -60,6 +60,7 @@ def read_file(
 ) -> Outcome:
     type = abi.levels_to_make(op)
     reader, sizes, on_stack = reading.open_reader(b, runtime, op.source, type)
+    checks.file(b, op, sizes)
     result = _new_tensor(
         b, runtime, _describe(b, type, sizes, on_stack), Action.FROM_READER, reader
     )
