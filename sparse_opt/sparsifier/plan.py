@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from sparse_opt.algebra.schedule import Assembly, Merge, Schedule, Workspace
 from sparse_opt.dialects import linalg, sparse_tensor
 from sparse_opt.formats import encoding_of, is_sparse, levels_of
 from sparse_opt.ir import DYNAMIC, AffineDim, Op, TensorType
@@ -22,6 +23,7 @@ from sparse_opt.sparsifier.expression import (
 from sparse_opt.sparsifier.lattice import Lattice, Point, build_lattice, is_total
 from sparse_opt.sparsifier.output import Output, plan_output
 from sparse_opt.sparsifier.parallel import ParallelRules, Serial, Strategy
+from sparse_opt.sparsifier.pins import read_pins
 
 SCHEDULED = "sorted"
 """The attribute by which sparse-reinterpret-map says that the loops are in their final order."""
@@ -79,6 +81,7 @@ class Plan(NamedTuple):
     output: Output
     root: Stage | None
     """None for a kernel without loops."""
+    schedule: Schedule
 
     def stages(self) -> Iterator[Stage]:
         """Each stage once, outer ones first."""
@@ -143,12 +146,21 @@ def _plan(kernel: linalg.GenericOp, strategy: Strategy, any_body: bool) -> Plan:
             check_storage(accesses[-1])
         else:
             accesses.append(Access(number, value, map.results, ()))
-    plan = Plan(kernel, expression, tuple(accesses), sizes, output, None)
+    loops = tuple(range(len(sizes)))
+    assembly = Assembly.INSERT if output.inserts else Assembly.STORE
+    workspace = None if output.workspace_loop is None else Workspace.DENSE
+    schedule = Schedule(loops, (), (), (Merge.BRANCH,) * len(loops), assembly, workspace)
+    plan = Plan(kernel, expression, tuple(accesses), sizes, output, None, schedule)
     rules = ParallelRules(strategy, accesses, output, len(sizes))
     root, _ = _Stager(plan, rules, LEGALIZED in kernel.attributes).stage(
         expression, 0, reducing=False
     )
-    return plan._replace(root=root)
+    plan = plan._replace(root=root)
+    parallel = {s.loop for s in plan.stages() if not all(case.serial for case in s.cases)}
+    seeking = {stage.loop for stage in plan.stages() if stage.seekers}
+    merges = tuple(Merge.SEEK if loop in seeking else Merge.BRANCH for loop in loops)
+    schedule = schedule._replace(parallel=tuple(sorted(parallel)), merges=merges)
+    return plan._replace(schedule=read_pins(kernel).over(schedule))
 
 
 def loop_sizes(kernel: linalg.StructuredOp) -> tuple[int, ...]:

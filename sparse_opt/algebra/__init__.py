@@ -1,0 +1,1 @@
+"""Kernels and their schedules as plain values. Nothing here reads or builds an op."""

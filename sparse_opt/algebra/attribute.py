@@ -1,0 +1,111 @@
+"""A schedule as a plain dictionary attribute, which mlir-opt passes through.
+
+{order = [0, 2, 1], copies = [{operand = 1, encoding = #CSR}], parallel = [0],
+ merges = ["auto", "seek", "auto"], assembly = "append", workspace = "hashed"}
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from enum import Enum
+from typing import TypeVar
+
+from sparse_opt.algebra.schedule import Assembly, Copy, Merge, Pins, Schedule, Workspace
+from sparse_opt.formats import Encoding
+from sparse_opt.ir.attributes import ArrayAttr, DictionaryAttr, IntegerAttr, StringAttr
+from sparse_opt.ir.diagnostics import Malformed, plural, suggest
+from sparse_opt.ir.spelling import Attribute
+
+Choice = TypeVar("Choice", bound=Enum)
+
+AUTO = "auto"
+"""Stands for a choice that is left open."""
+
+
+def as_attribute(schedule: Schedule | Pins) -> DictionaryAttr:
+    parts = schedule._asdict().items()
+    return DictionaryAttr.of({key: _spelled(part) for key, part in parts if part is not None})
+
+
+def _spelled(part: object) -> Attribute:
+    match part:
+        case Copy(operand, encoding):
+            format = {"encoding": encoding} if encoding else {}
+            return DictionaryAttr.of({"operand": IntegerAttr(operand), **format})
+        case tuple():
+            return ArrayAttr(tuple(map(_spelled, part)))
+        case int():
+            return IntegerAttr(part)
+    return StringAttr(part.value if isinstance(part, Enum) else AUTO)
+
+
+def as_pins(attribute: Attribute, loop_count: int) -> Pins:
+    """Raises `Malformed`."""
+    if not isinstance(attribute, DictionaryAttr):
+        raise Malformed(f"it must be a dictionary, such as {{order = {[*range(loop_count)]}}}")
+    parts = attribute.mapping
+    for key in parts:
+        if key not in Pins._fields:
+            raise Malformed(f"it has no part '{key}'{_alternatives(key, Pins._fields)}")
+    order, copies, parallel, merges, assembly, workspace = map(parts.get, Pins._fields)
+    return Pins(
+        None if order is None else _order(order, loop_count),
+        None if copies is None else tuple(map(_copy, _items("copies", copies))),
+        None if parallel is None else tuple(sorted(_loops("parallel", parallel, loop_count))),
+        None if merges is None else _merges(merges, loop_count),
+        None if assembly is None else _choice("assembly", assembly, Assembly),
+        None if workspace is None else _choice("workspace", workspace, Workspace),
+    )
+
+
+def _alternatives(word: str, known: Iterable[str]) -> str:
+    return suggest(word, known) or f"; use one of {', '.join(known)}"
+
+
+def _items(key: str, attribute: Attribute) -> tuple[Attribute, ...]:
+    if not isinstance(attribute, ArrayAttr):
+        raise Malformed(f"'{key}' must be a list in square brackets")
+    return attribute.items
+
+
+def _loops(key: str, attribute: Attribute, count: int) -> list[int]:
+    loops: list[int] = []
+    for item in _items(key, attribute):
+        if not isinstance(item, IntegerAttr) or not 0 <= item.value < count:
+            named = item.value if isinstance(item, IntegerAttr) else item
+            raise Malformed(f"'{key}' names {named}, but the loops are {[*range(count)]}")
+        if item.value in loops:
+            raise Malformed(f"'{key}' names loop {item.value} twice")
+        loops.append(item.value)
+    return loops
+
+
+def _order(attribute: Attribute, count: int) -> tuple[int, ...]:
+    loops = _loops("order", attribute, count)
+    if missing := [loop for loop in range(count) if loop not in loops]:
+        raise Malformed(f"'order' must name every loop, as {[*loops, *missing]} does")
+    return tuple(loops)
+
+
+def _merges(attribute: Attribute, count: int) -> tuple[Merge | None, ...]:
+    items = _items("merges", attribute)
+    if len(items) != count:
+        loops = plural(count, "loop")
+        raise Malformed(f"'merges' needs a word for each of the {loops}, which may be \"{AUTO}\"")
+    return tuple(_choice("merge", item, Merge) for item in items)
+
+
+def _choice(key: str, attribute: Attribute, kind: type[Choice]) -> Choice | None:
+    choices = {choice.value: choice for choice in kind}
+    word = attribute.value if isinstance(attribute, StringAttr) else str(attribute)
+    if word != AUTO and word not in choices:
+        raise Malformed(f"there is no {key} '{word}'{_alternatives(word, choices)}")
+    return choices.get(word)
+
+
+def _copy(attribute: Attribute) -> Copy:
+    parts = dict(attribute.mapping) if isinstance(attribute, DictionaryAttr) else {}
+    operand, encoding = parts.pop("operand", None), parts.pop("encoding", None)
+    if parts or not isinstance(operand, IntegerAttr) or not isinstance(encoding, Encoding | None):
+        raise Malformed("a copy is written {operand = 1, encoding = #sparse_tensor.encoding<...>}")
+    return Copy(operand.value, encoding)
