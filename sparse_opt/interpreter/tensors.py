@@ -100,6 +100,17 @@ class SparseTensor:
         contents = _Insertions(old.before, log, len(log))
         return SparseTensor(self.memory, self.levels, self.lvl_shape, contents)
 
+    def loaded(self) -> SparseTensor:
+        """At the end of insertions that were made in place, and so had to come in order."""
+        if isinstance(self._contents, _Insertions) and not self.levels.is_all_dense:
+            log = self._contents.log[: self._contents.length]
+            points = points_of([point for point, _ in log], len(self.lvl_shape))
+            if not keeps_order(self.levels, points, strictly=self.levels.lvl_types[-1].is_sparse):
+                raise Fault(
+                    "has entries that were inserted twice, or not in the order of the levels"
+                )
+        return self.finished()
+
     def finished(self) -> SparseTensor:
         """With its insertions packed, so that all its aliases share one storage."""
         if isinstance(self._contents, _Insertions):

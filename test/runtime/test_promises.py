@@ -73,6 +73,15 @@ def test_insertion_in_any_order_is_right_or_an_error(format):
     assert refused
 
 
+@pytest.mark.parametrize("format", ["csr", "dcsr", "blocks"])
+def test_the_interpreter_takes_no_insertion_out_of_order(format):
+    module = sparse_opt.parse(head(format) + FILL)
+    (filled,) = interpret(module, "fill", [np.array([[0, 1], [3, 0], [3, 3]])]).results
+    assert filled[3, 3] == 4
+    with pytest.raises(ProgramError, match="order of the levels"):
+        interpret(module, "fill", [np.array([[3, 3], [0, 1], [3, 0]])])
+
+
 def with_library(text):
     lowered = run_sparse_opt("--sparsifier=enable-runtime-library=true", stdin=text)
     return mlir_runner(lowered.checked())

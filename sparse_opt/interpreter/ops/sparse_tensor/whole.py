@@ -71,7 +71,7 @@ def _reorder(op: st.ReorderCOOOp, frame: Frame) -> Function:
 
 @runs(st.LoadOp)
 def _load(op: st.LoadOp, frame: Frame) -> Function:
-    return lambda tensor: tensor.finished()
+    return SparseTensor.loaded if op.has_inserts else SparseTensor.finished
 
 
 @runs(st.NumberOfEntriesOp)
