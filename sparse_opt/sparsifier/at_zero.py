@@ -26,15 +26,21 @@ class AtZero(NamedTuple):
     """Stands between the operands in index notation."""
     regroups: bool = False
     """Commutative and associative, so that partial results can be combined in any order."""
+    adds_to_product: bool = False
+    """Without one of its first two operands, the result is the third."""
 
     def is_absent(self, present: Sequence[bool]) -> bool:
         """Whether there is no result when only these operands are present."""
         if not all(present[operand] for operand in self.absorbing):
             return True
+        if self.adds_to_product:
+            return not (all(present[:2]) or present[2])
         return bool(self.needs_one_of) and not any(present[n] for n in self.needs_one_of)
 
     def passed_on(self, present: Sequence[bool]) -> int | None:
         """The operand that is the result when only these are present, if one is."""
+        if self.adds_to_product:
+            return 2 if present[2] and not all(present[:2]) else None
         return next((1 - n for n in self.neutral if not present[n] and present[1 - n]), None)
 
     @property
@@ -101,6 +107,7 @@ TABLE = {
         arith="maxsi minsi maximumf minimumf maxnumf minnumf",
     ),
     "arith.select": AtZero(needs_one_of=(1, 2)),
+    "math.fma": AtZero(adds_to_product=True),
 }
 
 SEMIRING_OPS = (

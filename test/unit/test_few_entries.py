@@ -110,6 +110,41 @@ def test_a_zero_divisor_costs_one_row(axis, divisor, sums):
     assert large < 12 * small
 
 
+@pytest.mark.parametrize("then", ["divf", "mulf"])
+@pytest.mark.parametrize("matrix", ["csr", "dcsc"])
+def test_scaling_rows_and_columns(matrix, then):
+    body = f"%q = arith.divf %a, %b; %r = arith.{then} %q, %c"
+    text = kernel("ij,i,j->ij", f"{matrix}|dense|dense|csr", body, new=True)
+    u, v = np.arange(8.0), np.arange(8.0)[::-1]
+    with np.errstate(all="ignore"):
+        check(text, [A, u, v], A / u[:, None] / v if then == "divf" else A / u[:, None] * v)
+    small, large = (
+        steps(text, [scattered((n, n), 2 * n), np.arange(n), np.arange(n)]) for n in (20, 160)
+    )
+    assert large < 12 * small
+
+
+@pytest.mark.parametrize(("other", "op"), [("ij", "subf"), ("ij", "mulf"), ("j", "mulf")])
+def test_a_sum_over_a_function_of_two_operands(other, op):
+    body = f"%d = arith.{op} %a, %b; %e = math.exp %d; %r = arith.addf %o, %e"
+    text = kernel(f"ij,{other}->i", f"csr|{'csr' if other == 'ij' else 'dense'}|dense", body)
+
+    def arguments(n):
+        second = scattered((n, n), 2 * n, seed=1) if other == "ij" else np.arange(n) / n
+        return [scattered((n, n), 2 * n), second, np.ones(n)]
+
+    a, b, old = arguments(8)
+    check(text, [a, b, old], old + np.exp(a - b if op == "subf" else a * b).sum(1))
+    assert steps(text, arguments(160)) < 12 * steps(text, arguments(20))
+
+
+@pytest.mark.parametrize("addend", ["csr", "dense"])
+def test_absent_times_infinity_stays_zero_within_fma(addend):
+    text = kernel("ij,j,ij->ij", f"csr|dense|{addend}|csr", "%r = math.fma %a, %b, %c", new=True)
+    check(text, [A, np.full(8, np.inf), B], np.where(A != 0, np.inf, B))
+    check(text, [A, B[0], B], A * B[0] + B)
+
+
 def test_absent_times_infinity_stays_zero_beside_a_stored_entry():
     body = "%m = arith.mulf %a, %c; %s = arith.addf %m, %b; %r = arith.divf %s, %d"
     text = kernel("ij,ij,i,i->ij", "csr|csr|dense|dense|csr", body, new=True)

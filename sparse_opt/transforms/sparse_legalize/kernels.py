@@ -186,6 +186,7 @@ def _legalize_body(parts: Parts) -> None:
         bodies.skip_absent_entries,
         reductions.count_absent_entries,
         bodies.skip_if_zero_at_run_time,
+        splitting.split_quotient,
     )
     if not any(way(parts) for way in cheap_ways):
         bodies.visit_absent_entries(parts)

@@ -18,7 +18,7 @@ from sparse_opt.ir import Builder, ComplexType, FloatType, Type, Value, bit_widt
 from sparse_opt.sparsifier.at_zero import at_zero
 from sparse_opt.sparsifier.expression import constant_number
 from sparse_opt.sparsifier.output import is_fresh
-from sparse_opt.transforms.sparse_legalize import outputs
+from sparse_opt.transforms.sparse_legalize import outputs, splitting
 from sparse_opt.transforms.sparse_legalize.at_absence import Absence, has_pure_body, is_zero
 from sparse_opt.transforms.sparse_legalize.bodies import if_stored, leave_out, uses_semirings
 from sparse_opt.transforms.sparse_legalize.folds import Fold, apply, find_fold
@@ -54,7 +54,7 @@ def count_absent_entries(parts: Parts) -> bool:
     if not (settles or fold.is_sum):
         return False
     if not _varies_with_one(parts, fold, sparse):
-        return gives_zero and _store_terms(parts, fold)
+        return _store_terms(parts, fold) if gives_zero else _store_argument(parts, fold, sparse)
     if parts.output.is_sparse and gives_zero and is_fresh(parts.output.tensor):
         b.record(Kind.GUARD, "the reduction starts from zero, so more zeros change nothing")
         b.replace(kernel, _reduce_stored(parts, fold, sparse[0]))
@@ -84,6 +84,20 @@ def _store_terms(parts: Parts, fold: Fold) -> bool:
         return False
     split_terms(parts, fold, loops, "the terms are stored, so that the absent ones can be counted")
     return True
+
+
+def _store_argument(parts: Parts, fold: Fold, sparse: list[Value]) -> bool:
+    """For a term such as `exp(a - b)`, which varies only through a part that stays sparse."""
+    absence, reduced = Absence(parts.kernel, sparse, parts.b.symbols), set(parts.reduction_loops)
+    for value in reversed(parts.needs(fold.term)):
+        if not (is_zero(absence[value]) and splitting.is_sparse_part(parts, value)):
+            continue
+        is_only_way = not {*sparse} & {*parts.needs(fold.term, [value])}
+        others = parts.loops_of(fold.term, [value])
+        if is_only_way and reduced <= {*parts.loops_of(value)} and reduced.isdisjoint(others):
+            splitting.split_at(parts, value, "the absent entries of one tensor can be counted")
+            return True
+    return False
 
 
 def split_terms(parts: Parts, fold: Fold, loops: list[int], reason: str) -> None:

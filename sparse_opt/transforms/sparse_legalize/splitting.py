@@ -1,4 +1,4 @@
-"""Splits a kernel that has several results, or too many sparse inputs for one lattice."""
+"""Splits a kernel that has several results, too many sparse inputs, or a sparser part."""
 
 from __future__ import annotations
 
@@ -6,8 +6,10 @@ from functools import partial
 
 from sparse_opt.ir import Value
 from sparse_opt.ir.elements import NUMERIC_TYPES
+from sparse_opt.sparsifier.at_zero import DIVISIONS
 from sparse_opt.sparsifier.output import is_fresh
-from sparse_opt.transforms.sparse_legalize.at_absence import has_pure_body
+from sparse_opt.transforms.sparse_legalize.at_absence import Absence, has_pure_body, is_zero
+from sparse_opt.transforms.sparse_legalize.bodies import uses_semirings
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind
 from sparse_opt.transforms.sparse_legalize.parts import Body, Parts, empty_like, inputs_of
 
@@ -73,6 +75,39 @@ def split_expression(parts: Parts) -> bool:
         _free_after_last_use(parts, temporary)
     b.replace(kernel, result)
     return True
+
+
+def split_quotient(parts: Parts) -> bool:
+    """Stores `A(i, j) / u(i)` out of a larger body. Where that is zero, a loop over `u` tells."""
+    for value in parts.needs(parts.kernel.yielded[0])[:-1]:
+        if not (value.op and value.op.name in DIVISIONS and is_sparse_part(parts, value)):
+            continue
+        dividend, divisor = value.op.operands
+        absence = Absence(parts.kernel, parts.sparse_inputs(dividend), parts.b.symbols)
+        is_smaller = 0 < len(parts.loops_of(divisor)) < len(parts.loops_of(dividend))
+        if is_smaller and is_zero(absence[dividend]) and not is_zero(absence[value]):
+            split_at(parts, value, "a quotient is sparse unless its divisor is zero")
+            return True
+    return False
+
+
+def is_sparse_part(parts: Parts, value: Value) -> bool:
+    """Whether a temporary for `value` needs no dimension that one of its sparse inputs lacks."""
+    if value in parts.sources or not isinstance(value.type, NUMERIC_TYPES):
+        return False
+    if parts.accumulator in parts.elements(value) or uses_semirings(parts.kernel):
+        return False
+    ranks = {len(parts.sources[element].loops) for element in parts.sparse_inputs(value)}
+    return ranks == {len(parts.loops_of(value))} and has_pure_body(parts.kernel, parts.b.symbols)
+
+
+def split_at(parts: Parts, value: Value, reason: str) -> None:
+    """One kernel stores a value of the body, and another does the rest."""
+    temporary, root = parts.store(value, parts.loops_of(value)), parts.kernel.yielded[0]
+    parts.b.record(Kind.SPLIT, reason, temporary.type)
+    result = parts.build(parts.output, lambda body: body.accumulating()[root])
+    parts.b.free(temporary)
+    parts.b.replace(parts.kernel, result)
 
 
 def _can_store(parts: Parts, value: Value) -> bool:
