@@ -181,3 +181,20 @@ def test_an_integer_is_rounded_once_and_may_overflow(integer, type):
     shifts = [places for places in (0, 20, 53, 100, 140) if places < int(integer[1:])]
     for arguments in itertools.product([0, -1, 7, *ties, *(-tie for tie in ties)], shifts):
         assert_identical(kernel(*arguments), interpret(module, "f", arguments).results)
+
+
+@pytest.mark.parametrize("type", ["bf16", "f32", *WIDE])
+def test_a_float_goes_to_a_very_wide_integer_and_back(type):
+    there, back = ("extf", "truncf") if type in WIDE else ("truncf", "extf")
+    body = f"""%p = arith.{there} %x : f64 to {type}
+        %q = arith.{there} %y : f64 to {type}
+        %m = arith.fptosi %p : {type} to i200
+        %n = arith.fptosi %q : {type} to i200
+        %sum = arith.addi %m, %n : i200
+        %s = arith.sitofp %sum : i200 to {type}
+        %r = arith.{back} %s : {type} to f64"""
+    numbers = [0, 0.75, -5.5, 2.0**63, 3 * 2.0**63, -129 * 2.0**60, 2.0**127]
+    a, b = np.array(list(itertools.product(numbers, repeat=2))).T.copy()
+    rounded = {"bf16": bfloat16, "f32": np.float32}.get(type, np.float64)
+    expected = (np.trunc(a) + np.trunc(b)).astype(rounded)
+    assert_identical(mapped(body, a, b, np.float64), expected)

@@ -3,7 +3,7 @@
 - bf16: some conversions abort or call functions that no library has, and AVX-512's instruction
   flushes subnormals. So bf16 is computed in f32, and converted by its bits.
 - An integer is rounded twice on its way to bf16, and one of over 128 bits does not overflow to
-  infinity.
+  infinity. On aarch64, casts between those and floats abort.
 - `maximum` and `minimum` abort on f80 and f128.
 - The vectorizer aborts on a running `maxnum` or `minnum` beside work that it finds hard to price.
 """
@@ -30,16 +30,19 @@ from sparse_opt.ir import (
     i16,
     i32,
     i64,
+    with_element,
 )
 from sparse_opt.lowering.code import Code
 from sparse_opt.lowering.library_names import is_math_function
 from sparse_opt.lowering.program import Program
 
 _EXACT_IN_F64, _F64_BIAS = 53, 1023
+_WIDEST_IN_LIBRARY = 128
 _EXTREMES = ("intr.maximum", "intr.minimum")
 _EXTREMES_OF_NUMBERS = ("intr.maxnum", "intr.minnum")
 _ARITHMETIC = ("fadd", "fsub", "fmul", "fdiv", "frem", *_EXTREMES, *_EXTREMES_OF_NUMBERS)
-_FROM_INTEGERS = ("sitofp", "uitofp")
+_FROM_INTEGERS, _TO_INTEGERS = ("sitofp", "uitofp"), ("fptosi", "fptoui")
+_CHEAP_FUNCTIONS = ("intr.fabs", "intr.fma", "intr.sqrt")
 _REDUCTIONS = {
     "intr.vector.reduce.fadd": "fadd",
     "intr.vector.reduce.fmul": "fmul",
@@ -54,19 +57,28 @@ def take_detours(program: Program, code: list[Op]) -> None:
     """`code` is in the llvm dialect."""
     is_plain = cache(_is_plain)
     for op in code:
-        if len(op.results) != 1 or not isinstance(type := element_type(op.result.type), FloatType):
+        if len(op.results) != 1:
             continue
-        mnemonic = op.name.removeprefix("llvm.")
-        if (
+        mnemonic, type = op.name.removeprefix("llvm."), element_type(op.result.type)
+        if mnemonic in _TO_INTEGERS and bit_width(type) > _WIDEST_IN_LIBRARY:
+            _replace(op, _to_wide_integer(_before(program, op), type, *op.operands))
+        elif isinstance(type, FloatType) and (
             _is_unusual(type)
             or (mnemonic == "fpext" and element_type(op.operands[0].type) is bf16)
             or mnemonic in _FROM_INTEGERS
             or (mnemonic in _EXTREMES_OF_NUMBERS and not is_plain(op.block))
         ):
-            c = Code.within(program, before(op), op.loc)
-            if value := _detour(c, mnemonic, type, *op.operands):
-                op.result.replace_uses(value)
-                op.erase()
+            _replace(op, _detour(_before(program, op), mnemonic, type, *op.operands))
+
+
+def _before(program: Program, op: Op) -> Code:
+    return Code.within(program, before(op), op.loc)
+
+
+def _replace(op: Op, value: Value | None) -> None:
+    if value:
+        op.result.replace_uses(value)
+        op.erase()
 
 
 def _is_unusual(type: Type) -> bool:
@@ -76,7 +88,17 @@ def _is_unusual(type: Type) -> bool:
 
 
 def _is_plain(block: Block) -> bool:
-    return not any(_is_unusual(value.type) for op in block for value in op.results)
+    for op in block:
+        mnemonic = op.name.removeprefix("llvm.")
+        is_costly = _is_math_function(mnemonic) and mnemonic not in _CHEAP_FUNCTIONS
+        if is_costly or mnemonic in _FROM_INTEGERS or any(map(_is_unusual, op.result_types)):
+            return False
+    return True
+
+
+def _is_math_function(mnemonic: str) -> bool:
+    family, _, name = mnemonic.partition(".")
+    return family == "intr" and is_math_function(name)
 
 
 def _detour(c: Code, mnemonic: str, type: FloatType, *operands: Value) -> Value | None:
@@ -89,7 +111,8 @@ def _detour(c: Code, mnemonic: str, type: FloatType, *operands: Value) -> Value 
         return _from_integer(c, mnemonic, type, *operands)
     if mnemonic in _REDUCTIONS and (type is bf16 or type.width > f64.width):
         return _lane_by_lane(c, _REDUCTIONS[mnemonic], type, *operands)
-    if type is bf16 and _rounds(mnemonic):
+    is_arithmetic = mnemonic in _ARITHMETIC or _is_math_function(mnemonic)
+    if is_arithmetic and all(element_type(operand.type) is bf16 for operand in operands):
         wide = [_from_bf16(c, operand) for operand in operands]
         return _to_bf16(c, _instruction(c, mnemonic, f32, *wide))
     if mnemonic in _EXTREMES and type.width > f64.width:
@@ -103,11 +126,6 @@ def _detour(c: Code, mnemonic: str, type: FloatType, *operands: Value) -> Value 
 
 def _instruction(c: Code, mnemonic: str, type: FloatType, *operands: Value) -> Value:
     return _detour(c, mnemonic, type, *operands) or c.op(mnemonic, *operands)
-
-
-def _rounds(mnemonic: str) -> bool:
-    family, _, name = mnemonic.partition(".")
-    return mnemonic in _ARITHMETIC or (family == "intr" and is_math_function(name))
 
 
 def _lane_by_lane(c: Code, mnemonic: str, type: FloatType, *operands: Value) -> Value | None:
@@ -132,34 +150,58 @@ def _with_number(c: Code, mnemonic: str, bits: Value, number: int) -> Value:
     return c.op(mnemonic, bits, c.number(number, bits.type))
 
 
+def _to_wide_integer(c: Code, type: Type, value: Value) -> Value:
+    """A word at a time, from the highest. Each step is exact."""
+    if element_type(value.type) is bf16:
+        value = _from_bf16(c, value)
+    wide = max(f64, element_type(value.type), key=bit_width)
+    value = c.resize(value, wide, "fpext")
+    bits = min(bit_width(type), _F64_BIAS + 1) if wide is f64 else bit_width(type)
+    units = [c.number(1, value.type)]
+    while len(units) * i64.width < bits:
+        units.append(c.op("fmul", units[-1], c.number(2.0**i64.width, value.type)))
+    rest = c.op("intr.fabs", value)
+    size = zero = c.number(0, with_element(value.type, type))
+    for unit in reversed(units):
+        word = c.convert("fptoui", c.op("fdiv", rest, unit), i64)
+        rest = c.op("fsub", rest, c.op("fmul", c.convert("uitofp", word, wide), unit))
+        size = c.op("or", _with_number(c, "shl", size, i64.width), c.convert("zext", word, type))
+    return c.select(c.compare_floats("olt", value, 0), c.op("sub", zero, size), size)
+
+
 def _from_integer(c: Code, mnemonic: str, type: FloatType, value: Value) -> Value | None:
-    width = bit_width(element_type(value.type))
-    if type is not bf16 and (width <= 128 or type.width > f64.width):
+    width, wide = bit_width(element_type(value.type)), max(f64, type, key=bit_width)
+    if type is not bf16 and width <= _WIDEST_IN_LIBRARY:
+        return None
+    if wide is not f64 and width > _F64_BIAS:  # The scale would not fit in an f64.
         return None
     if width <= _EXACT_IN_F64:
         return _to_bf16(c, c.convert(mnemonic, value, f64))
-    kept = i64.width - 1 if type is f64 else _EXACT_IN_F64
+    # A narrower type rounds once more, so the f64 before it must be exact.
+    kept = _EXACT_IN_F64 if type is not wide else type.width - 1
     if mnemonic == "uitofp":
-        wide = _leading_bits(c, value, kept)
+        near = _leading_bits(c, value, kept, wide)
     else:
         is_negative = c.compare("slt", value, 0)
         size = c.select(is_negative, c.op("sub", c.number(0, value.type), value), value)
-        wide = _leading_bits(c, size, kept)
-        wide = c.select(is_negative, c.op("fneg", wide), wide)
-    return _to_bf16(c, wide) if type is bf16 else c.resize(wide, type, "fpext")
+        near = _leading_bits(c, size, kept, wide)
+        near = c.select(is_negative, c.op("fneg", near), near)
+    return _to_bf16(c, near) if type is bf16 else c.resize(near, type, "fpext")
 
 
-def _leading_bits(c: Code, size: Value, kept: int) -> Value:
-    """An unsigned integer as an f64, after rounding it to odd at `kept` bits."""
+def _leading_bits(c: Code, size: Value, kept: int, type: Type) -> Value:
+    """An unsigned integer as a float, after rounding it to odd at `kept` bits."""
+    word = IntegerType(bit_width(type))
     most = c.number(bit_width(element_type(size.type)) - kept, size.type)
     zeros = c.op("intr.ctlz", size, type=None, is_zero_poison=FALSE)
     dropped = c.op("sub", most, c.op("intr.umin", zeros, most))
     top = c.op("lshr", size, dropped)
     is_inexact = c.compare("ne", c.op("shl", top, dropped), size)
-    odd = c.op("or", c.resize(top, i64, "zext"), c.convert("zext", is_inexact, i64))
+    odd = c.op("or", c.resize(top, word, "zext"), c.convert("zext", is_inexact, word))
     exponent = _with_number(c, "intr.umin", c.resize(dropped, i64, "zext"), _F64_BIAS)
-    scale = _with_number(c, "shl", _with_number(c, "add", exponent, _F64_BIAS), _EXACT_IN_F64 - 1)
-    return c.op("fmul", c.convert("sitofp", odd, f64), c.convert("bitcast", scale, f64))
+    bits = _with_number(c, "shl", _with_number(c, "add", exponent, _F64_BIAS), _EXACT_IN_F64 - 1)
+    scale = c.resize(c.convert("bitcast", bits, f64), type, "fpext")
+    return c.op("fmul", c.convert("sitofp", odd, type), scale)
 
 
 def _from_bf16(c: Code, value: Value) -> Value:
