@@ -8,7 +8,7 @@ from typing import Any
 from sparse_opt.ir.attributes import DenseArrayAttr
 from sparse_opt.ir.core import Op
 from sparse_opt.ir.diagnostics import Malformed, plural
-from sparse_opt.ir.fields import SEGMENT_SIZES, AttrField, RegionsField, SuccessorField, ValueField
+from sparse_opt.ir.fields import SEGMENT_SIZES, RegionsField, SuccessorField, ValueField
 from sparse_opt.ir.memos import on_forgetting
 from sparse_opt.ir.spelling import Type
 
@@ -28,36 +28,28 @@ def check_signature(op: Op) -> None:
         _check_attributes(op)
         _check_constraints(op)
         _VALID_TYPES.add(key)
+    for field in op.declared.with_derived_types:
+        _check_derived_type(op, field)
     for trait in op.trait_list:
         if trait.check_types:
             trait.check_types(op)
     op.verify_signature()
-    for field in op.declared.with_derived_types:
-        if fault := _derivation_fault(op, field):
-            op.verify()  # It may say more exactly what is wrong.
-            raise op.error(fault)
 
 
-def _derivation_fault(op: Op, field: ValueField) -> str | None:
-    assert field.derived is not None
+def _check_derived_type(op: Op, field: Any) -> None:
     function, sources = field.derived
+    fields: Any = op.declared.fields
     try:
-        wanted = function(*[_source(op, op.declared.fields[name]) for name in sources])
+        wanted = function(*[fields[name].in_signature(op) for name in sources])
     except Malformed as fault:
-        return f"has no type for '{field.name}': {fault.message}"
+        raise op.error(f"has no type for '{field.name}': {fault.message}") from None
+    if wanted is field.in_signature(op):
+        return
     found = [value.type for value in field.values(op)]
     wanted = [wanted] * len(found) if isinstance(wanted, Type) else list(wanted)
-    if found == wanted:
-        return None
-    listed = [", ".join(map(str, types)) or "nothing" for types in (wanted, found)]
-    return f"needs '{field.name}' to be {listed[0]}, not {listed[1]}"
-
-
-def _source(op: Op, field: Any) -> object:
-    if isinstance(field, AttrField):
-        return op.attributes.get(field.key)
-    types = [value.type for value in field.values(op)]
-    return types if field.arity == "many" else types[0] if types else None
+    if found != wanted:
+        listed = [", ".join(map(str, types)) or "nothing" for types in (wanted, found)]
+        raise op.error(f"needs '{field.name}' to be {listed[0]}, not {listed[1]}")
 
 
 def _check_counts(op: Op) -> None:

@@ -69,6 +69,13 @@ class ValueField(Field):
     def values(self, op: Op) -> Sequence[Value]:
         raise NotImplementedError
 
+    def in_signature(self, op: Op) -> Type | list[Type] | None:
+        """Its type: a list if it is variadic, None if it is optional and absent."""
+        values = self.values(op)
+        if self.arity == "many":
+            return [value.type for value in values]
+        return values[0].type if values else None
+
 
 class OperandField(ValueField):
     def span(self, op: Op) -> tuple[int, int]:
@@ -209,6 +216,9 @@ class AttrField(Field, Generic[A]):
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
         self.key = self.key or name
+
+    def in_signature(self, op: Op) -> Attribute | None:
+        return op.attributes.get(self.key)
 
 
 class Attr(AttrField[A]):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
 
@@ -160,21 +159,10 @@ class FormatParser:
         else:
             field: Any = fields[name]
             arity = getattr(field, "arity", "many" if getattr(field, "variadic", False) else "one")
-            variable = Variable(key, field, arity, _getter(field, typed=typed))
+            get = field.in_signature if typed or isinstance(field, AttrField) else attrgetter(name)
+            variable = Variable(key, field, arity, get)
         self.variables[key] = variable
         return variable
-
-
-def _getter(field: Any, *, typed: bool) -> Callable[[Op], Any]:
-    if isinstance(field, AttrField):
-        return lambda op: op.attributes.get(field.key)
-    if not typed:
-        return attrgetter(field.name)
-    if field.arity == "many":
-        return lambda op: [value.type for value in field.values(op)]
-    if field.arity == "optional":
-        return lambda op: next((value.type for value in field.values(op)), None)
-    return attrgetter(f"{field.name}.type")
 
 
 def _plain(variable: Variable) -> Directive | Variable:

@@ -51,8 +51,14 @@ class Layout:
             return [self._group(element)]
         if isinstance(element, AttrDict):
             self._after_punctuation = False
-            shown, keyword = self._shown, element.keyword
-            return [lambda p, op: p.attributes(op, *shown, keyword=keyword)]
+            shown, keyword = frozenset(self._shown), element.keyword
+            return [
+                lambda p, op: (
+                    ""
+                    if op.attributes.keys() <= shown
+                    else p.attributes(op, *shown, keyword=keyword)
+                )
+            ]
         space = " " if self._wants_space or not self._after_punctuation else ""
         self._wants_space, self._after_punctuation = True, False
         write, (get, *more) = element.write, [variable.get for variable in element.variables]

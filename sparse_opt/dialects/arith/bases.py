@@ -20,11 +20,9 @@ from sparse_opt.ir import (
     Op,
     Operand,
     Result,
-    i1,
-    with_element,
 )
 from sparse_opt.ir.constraints import BOOL, FLOAT, INDEX, SIGNLESS_INTEGER, like
-from sparse_opt.ir.traits import ELEMENTWISE, PURE, SAME_TYPES, Trait
+from sparse_opt.ir.traits import ELEMENTWISE, PURE, SAME_TYPES
 
 INTEGER_LIKE = like(SIGNLESS_INTEGER | INDEX)
 FLOAT_LIKE = like(FLOAT)
@@ -35,19 +33,6 @@ BINARY = "$lhs `,` $rhs clauses attr-dict `:` type($lhs)"
 INTEGER_POWER = f"{BINARY} `,` type($rhs)"
 CAST = "$source clauses attr-dict `:` type($source) `to` type($output)"
 FASTMATH_CLAUSE = "(`fastmath` `` $fastmath^)?"
-
-
-def _check_predicate_types(op: Op) -> None:
-    first, *others = op.operand_types
-    for other in others:
-        if other is not first:
-            raise op.error(f"needs operands of one type, but has {first} and {other}")
-    if op.result.type is not with_element(first, i1):
-        raise op.error(f"must give {with_element(first, i1)}, not {op.result.type}")
-
-
-PREDICATE = Trait(check_types=_check_predicate_types)
-"""The operands have one type, and the result is i1 in their shape."""
 
 
 class ScalarOp(Op):

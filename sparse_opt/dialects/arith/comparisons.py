@@ -9,7 +9,6 @@ from sparse_opt.dialects.arith.bases import (
     BOOL_LIKE,
     FLOAT_LIKE,
     INTEGER_LIKE,
-    PREDICATE,
     HasFastMath,
     ScalarOp,
 )
@@ -39,7 +38,7 @@ from sparse_opt.syntax import Directive, Printer, Reader, Tree
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 
 
-class CmpIOp(ScalarOp, name="arith.cmpi", traits=[PURE, ELEMENTWISE, PREDICATE]):
+class CmpIOp(ScalarOp, name="arith.cmpi", traits=[PURE, ELEMENTWISE]):
     syntax = "$number `,` $lhs `,` $rhs clauses attr-dict `:` type($lhs)"
     number = Attr(IntegerAttr, key="predicate", cases=INTEGER_PREDICATES)
     lhs = Operand(INTEGER_LIKE)
@@ -81,7 +80,7 @@ class CmpIOp(ScalarOp, name="arith.cmpi", traits=[PURE, ELEMENTWISE, PREDICATE])
         return tested if element_type(tested.type) is i1 else None
 
 
-class CmpFOp(ScalarOp, HasFastMath, name="arith.cmpf", traits=[PURE, ELEMENTWISE, PREDICATE]):
+class CmpFOp(ScalarOp, HasFastMath, name="arith.cmpf", traits=[PURE, ELEMENTWISE]):
     syntax = "$number `,` $lhs `,` $rhs clauses attr-dict `:` type($lhs)"
     number = Attr(IntegerAttr, key="predicate", cases=FLOAT_PREDICATES)
     lhs = Operand(FLOAT_LIKE)
@@ -125,9 +124,6 @@ class SelectOp(ScalarOp, name="arith.select", traits=[PURE, ELEMENTWISE]):
 
     def verify_signature(self) -> None:
         type = self.result.type
-        for choice in (self.true_value, self.false_value):
-            if choice.type is not type:
-                raise self.error(f"gives {type}, but one of its choices is {choice.type}")
         if self.condition.type not in (i1, with_element(type, i1)):
             raise self.error(f"needs a condition that is i1, or i1 in the shape of {type}")
 

@@ -70,8 +70,6 @@ class ConstantOp(Op, name="arith.constant", traits=[CONSTANT_LIKE]):
         value, type = self.value, self.result.type
         if not isinstance(value, TYPED_CONSTANTS):
             raise self.error(f"needs an integer, a float or elements as its value, not {value}")
-        if value.type is not type:
-            raise self.error(f"gives {type}, but its value has the type {value.type}")
         element = element_type(type)
         if isinstance(element, IntegerType) and element.sign:
             raise self.error(f"cannot give {element}; use the signless i{element.width}")

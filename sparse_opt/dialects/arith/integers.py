@@ -24,10 +24,9 @@ from sparse_opt.ir import (
     Value,
     bit_width,
     element_type,
-    i1,
     index,
-    with_element,
 )
+from sparse_opt.ir.constraints import truth_of
 from sparse_opt.ir.traits import COMMUTATIVE, ELEMENTWISE, PURE, SAME_TYPES
 
 
@@ -243,12 +242,7 @@ class AddUIExtendedOp(
     lhs = Operand(INTEGER_LIKE, type="sum")
     rhs = Operand(INTEGER_LIKE, type="sum")
     sum = Result(INTEGER_LIKE, hint="sum")
-    overflow = Result(BOOL_LIKE, hint="overflow")
-
-    def verify(self) -> None:
-        type = self.sum.type
-        if self.operand_types != [type, type] or self.overflow.type is not with_element(type, i1):
-            raise self.error(f"must take two {type} and give {type} and {with_element(type, i1)}")
+    overflow = Result(BOOL_LIKE, type=truth_of("sum"), hint="overflow")
 
     def simplify(self) -> Folded:
         never = folded_number(0, self.overflow.type) if is_integer(self.rhs, 0) else None

@@ -93,8 +93,6 @@ class AllocTensorOp(Op, name="bufferization.alloc_tensor"):
             verify_dynamic_sizes(self, self.tensor.typed(TensorType), self.dynamic_sizes)
         elif self.dynamic_sizes:
             raise self.error("takes its sizes from the tensor that it copies; drop the others")
-        elif self.copy.type is not self.tensor.type:
-            raise self.error(f"must give {self.copy.type}, the type of the tensor that it copies")
 
 
 class DeallocTensorOp(Op, name="bufferization.dealloc_tensor"):
@@ -157,5 +155,3 @@ class DeallocOp(Op, name="bufferization.dealloc"):
     def verify_signature(self) -> None:
         if len(self.memrefs) != len(self.conditions):
             raise self.error("needs one condition for each memref to free")
-        if len(self.results) != len(self.retained):
-            raise self.error("needs one result for each memref to retain")

@@ -10,7 +10,6 @@ from sparse_opt.dialects.arith.bases import (
     CAST,
     FASTMATH_CLAUSE,
     INTEGER_POWER,
-    PREDICATE,
     HasFastMath,
     ScalarOp,
 )
@@ -112,11 +111,6 @@ class CreateOp(ComplexOp, name="complex.create", traits=[PURE]):
     imaginary = Operand(FLOAT, type=_PART)
     complex = Result(FLOAT_COMPLEX)
 
-    def verify_signature(self) -> None:
-        element = self.result.typed(ComplexType).element
-        if self.operand_types != [element, element]:
-            raise self.error(f"needs both parts to be {element}")
-
     def simplify(self) -> Folded:
         real, imaginary = self.real.defined_by(ReOp), self.imaginary.defined_by(ImOp)
         return real.complex if real and imaginary and real.complex is imaginary.complex else None
@@ -140,13 +134,8 @@ class ComplexToRealOp(ComplexOp, HasFastMath, traits=[PURE, ELEMENTWISE]):
     complex = Operand(FLOAT_COMPLEX)
     output = Result(FLOAT, type=_PART)
 
-    def verify_signature(self) -> None:
-        element = self.complex.typed(ComplexType).element
-        if self.result.type is not element:
-            raise self.error(f"must give {element}, not {self.result.type}")
 
-
-class ComplexComparisonOp(ComplexOp, traits=[PURE, ELEMENTWISE, PREDICATE]):
+class ComplexComparisonOp(ComplexOp, traits=[PURE, ELEMENTWISE]):
     syntax = BINARY
     lhs = Operand(FLOAT_COMPLEX)
     rhs = Operand(FLOAT_COMPLEX, type="lhs")
@@ -291,10 +280,6 @@ class PowiOp(ComplexOp, name="complex.powi", traits=[PURE, ELEMENTWISE]):
     rhs = Operand(SIGNLESS_INTEGER)
     fastmath = OptionalAttr(FastMathFlags, clause=FASTMATH_CLAUSE)
     output = Result(FLOAT_COMPLEX, type="lhs")
-
-    def verify_signature(self) -> None:
-        if self.result.type is not self.lhs.type:
-            raise self.error(f"must give the type of its base, {self.lhs.type}")
 
 
 class BitcastOp(ComplexOp, name="complex.bitcast", traits=[PURE]):

@@ -128,11 +128,6 @@ class CallIndirectOp(Op, name="func.call_indirect"):
     arguments = Operands(type=derived(lambda function: function.inputs, "callee"))
     outputs = Results(type=derived(lambda function: function.results, "callee"))
 
-    def verify(self) -> None:
-        used = FunctionType(tuple(self.operand_types[1:]), tuple(self.result_types))
-        if used is not self.callee.type:
-            raise self.error(f"calls a function of type {self.callee.type} as {used}")
-
 
 class ConstantOp(Op, name="func.constant", traits=[CONSTANT_LIKE]):
     syntax = "attr-dict $value `:` type($function)"

@@ -8,7 +8,6 @@ from sparse_opt.dialects.arith.bases import (
     FLOAT_LIKE,
     INTEGER_LIKE,
     INTEGER_POWER,
-    PREDICATE,
     UNARY,
     FloatBinaryOp,
     FloatUnaryOp,
@@ -190,7 +189,7 @@ class IPowIOp(IntegerBinaryOp, name="math.ipowi"):
     pass
 
 
-class ClassificationOp(ScalarOp, HasFastMath, traits=[PURE, ELEMENTWISE, PREDICATE]):
+class ClassificationOp(ScalarOp, HasFastMath, traits=[PURE, ELEMENTWISE]):
     syntax = UNARY
     operand = Operand(FLOAT_LIKE)
     output = Result(BOOL_LIKE, type=truth_of("operand"))
@@ -250,7 +249,3 @@ class FPowIOp(ScalarOp, HasFastMath, name="math.fpowi", traits=[PURE, ELEMENTWIS
     lhs = Operand(FLOAT_LIKE)
     rhs = Operand(INTEGER_LIKE)
     output = Result(FLOAT_LIKE, type="lhs")
-
-    def verify(self) -> None:
-        if self.result.type is not self.lhs.type:
-            raise self.error(f"must give the type of its base, {self.lhs.type}")

@@ -126,8 +126,6 @@ class ExtractValOp(Op, name="sparse_tensor.extract_value", traits=[PURE]):
             raise self.error("needs an iterator with the encoding of the tensor")
         if iterator.hi_lvl != tensor.lvl_rank:
             raise self.error("needs an iterator of the last level, which has the values")
-        if self.value.type is not tensor.element:
-            raise self.error(f"must give {tensor.element}, the element of the tensor")
 
 
 class SpaceLoopOp(Op, traits=[RECURSIVE_EFFECTS]):

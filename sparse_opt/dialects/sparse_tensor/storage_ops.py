@@ -150,11 +150,6 @@ class SetStorageSpecifierOp(SpecifierFieldOp, name="sparse_tensor.storage_specif
     value = Operand(INDEX)
     updated = Result(SPECIFIER, type="specifier")
 
-    def verify_signature(self) -> None:
-        if self.updated.type is not self.specifier.type:
-            raise self.error("must give a specifier of the type it takes")
-        super().verify_signature()
-
 
 class GetStorageSpecifierOp(SpecifierFieldOp, name="sparse_tensor.storage_specifier.get"):
     syntax = "$specifier $specifier_kind (`at` $level^)? attr-dict `:` type($specifier)"
@@ -186,8 +181,6 @@ class PushBackOp(Op, name="sparse_tensor.push_back"):
         buffer = self.in_buffer.typed(MemRefType)
         if self.value.type is not buffer.element:
             raise self.error(f"cannot append {self.value.type} to {buffer}")
-        if self.out_buffer.type is not buffer:
-            raise self.error("must give a buffer of the type it takes")
         count = self.n.constant_int if self.n else None
         if count is not None and count < 1:
             raise self.error(f"must append at least one element, not {count}")
@@ -226,8 +219,6 @@ class CompressOp(Op, name="sparse_tensor.compress"):
     updated = Result(SPARSE_TENSOR, type="tensor")
 
     def verify_signature(self) -> None:
-        if self.updated.type is not self.tensor.type:
-            raise self.error("must give a tensor of the type it takes")
         wanted = levels_of(self.tensor).lvl_rank - 1
         if len(self.lvl_coords) != wanted:
             raise self.error(f"needs {plural(wanted, 'coordinate')}: all levels' but the last")

@@ -92,8 +92,6 @@ class InsertOp(Op, name="tensor.insert", traits=[PURE]):
 
     def verify_signature(self) -> None:
         verify_subscripts(self, self.dest, self.indices, self.scalar)
-        if self.output.type is not self.dest.type:
-            raise self.error(f"must give {self.dest.type}, the type of its destination")
 
     def fold(self) -> Folded:
         dest = self.dest.constant

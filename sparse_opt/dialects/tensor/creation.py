@@ -71,8 +71,6 @@ class SplatOp(Op, name="tensor.splat", traits=[PURE]):
     def verify_signature(self) -> None:
         type = self.aggregate.typed(TensorType)
         verify_dynamic_sizes(self, type, self.dynamic_sizes)
-        if self.input.type is not type.element:
-            raise self.error(f"cannot fill {type} with a value of type {self.input.type}")
 
     def fold(self) -> Folded:
         if isinstance(self.input.constant, ArrayAttr):

@@ -84,8 +84,6 @@ class InsertSliceOp(BoxOp, name="tensor.insert_slice", traits=[PURE]):
     def verify_signature(self) -> None:
         verify_same_element(self, self.source, self.dest)
         self.verify_slice(self.dest.typed(TensorType).shape, self.source.typed(TensorType).shape)
-        if self.output.type is not self.dest.type:
-            raise self.error(f"must give {self.dest.type}, the type of its destination")
 
     def fold(self) -> Folded:
         source, box, type = self.source, self.box, self.dest.typed(TensorType)

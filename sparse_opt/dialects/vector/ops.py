@@ -220,8 +220,6 @@ class InsertOp(PositionedOp, name="vector.insert"):
 
     def verify_signature(self) -> None:
         self._verify_position(self.dest.typed(VectorType), self.value_to_store.type)
-        if self.output.type is not self.dest.type:
-            raise self.error(f"must give {self.dest.type}, not {self.output.type}")
 
     def fold(self) -> Folded:
         if self.value_to_store.type is self.dest.type:

@@ -157,8 +157,6 @@ class ShuffleOp(Op, name="vector.shuffle", traits=[PURE]):
         count = sum(t.shape[0] if t.rank else 1 for t in (first, second))
         if not picks or not all(POISON_INDEX <= pick < count for pick in picks):
             raise self.error(f"must pick at least one position, each below {count}")
-        if self.vector.type is not VectorType((len(picks), *first.shape[1:]), first.element):
-            raise self.error(f"picks {len(picks)} positions, so it cannot give {self.vector.type}")
 
     def fold(self) -> Folded:
         start = 0

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from sparse_opt.dialects.arith.bases import PREDICATE
 from sparse_opt.dialects.llvm.attributes import FLOAT_PREDICATES, INTEGER_PREDICATES, OVERFLOW_BITS
 from sparse_opt.dialects.llvm.ops.bases import (
     FLOATS,
@@ -162,7 +161,7 @@ define("ptrtoint", ConversionOp, fields=_converting(POINTERS, INTEGERS))
 define("addrspacecast", ConversionOp, fields=_converting(POINTERS, POINTERS))
 
 
-class ComparisonOp(Op, traits=[PURE, PREDICATE]):
+class ComparisonOp(Op, traits=[PURE]):
     syntax = "quoted($predicate) $lhs `,` $rhs attr-dict `:` type($lhs)"
     predicates: ClassVar[tuple[str, ...]]
     predicate = keyword_attr(INTEGER_PREDICATES)
@@ -192,8 +191,6 @@ class SelectOp(HasFastMath, name="llvm.select", traits=[PURE]):
 
     def verify(self) -> None:
         type = self.res.type
-        if self.operand_types[1:] != [type, type]:
-            raise self.error(f"must choose between two values of type {type}")
         if self.condition.type not in (i1, with_element(type, i1)):
             raise self.error("needs an i1, or one for each lane, as its condition")
 
@@ -204,10 +201,6 @@ class ExtractElementOp(Op, name="llvm.extractelement", traits=[PURE]):
     position = Operand(INTEGER)
     res = Result(type=element_of("vector"))
 
-    def verify(self) -> None:
-        if self.res.type is not element_type(self.vector.type):
-            raise self.error(f"must give an element of {self.vector.type}")
-
 
 class InsertElementOp(Op, name="llvm.insertelement", traits=[PURE]):
     syntax = "$value `,` $vector `[` $position `:` type($position) `]` attr-dict `:` type($vector)"
@@ -215,11 +208,6 @@ class InsertElementOp(Op, name="llvm.insertelement", traits=[PURE]):
     value = Operand(type=element_of("vector"))
     position = Operand(INTEGER)
     res = Result(type="vector")
-
-    def verify(self) -> None:
-        type = self.vector.type
-        if self.res.type is not type or self.value.type is not element_type(type):
-            raise self.error(f"must put an element into {type}, and give that type")
 
 
 def _shuffled(source: VectorType, mask: DenseArrayAttr) -> VectorType:
@@ -237,7 +225,5 @@ class ShuffleVectorOp(Op, name="llvm.shufflevector", traits=[PURE]):
 
     def verify(self) -> None:
         type, picks = self.v1.typed(VectorType), self.mask.values
-        if self.v2.type is not type or self.res.type is not type.replace(shape=(len(picks),)):
-            raise self.error("must take two vectors of one type, and give a lane for each pick")
         if not all(-1 <= pick < 2 * type.element_count for pick in picks):
             raise self.error(f"can pick only lanes below {2 * type.element_count}, or -1")

@@ -165,10 +165,6 @@ class AtomicRMWOp(HasAlignment, name="llvm.atomicrmw"):
     val = Operand(VALUE)
     res = Result(type="val")
 
-    def verify(self) -> None:
-        if self.res.type is not self.val.type:
-            raise self.error(f"must give {self.val.type}, not {self.res.type}")
-
 
 class AtomicCmpXchgOp(HasAlignment, name="llvm.cmpxchg"):
     syntax = (
@@ -181,8 +177,3 @@ class AtomicCmpXchgOp(HasAlignment, name="llvm.cmpxchg"):
     cmp = Operand(INTEGER | POINTER)
     val = Operand(type="cmp")
     res = Result(type=derived(lambda type: StructType((type, i1)), "cmp"))
-
-    def verify(self) -> None:
-        type = self.cmp.type
-        if self.val.type is not type or self.res.type is not StructType((type, i1)):
-            raise self.error(f"must exchange {type}, and give it in a struct with an i1")
