@@ -87,7 +87,7 @@ class Driver:
         with line.blaming(settings.einsum):
             read = subscripts.Subscripts.read(settings.einsum)
         with line.blaming(settings.formats or "formats"):
-            return Source("<einsum>", einsum.einsum_of_names(read, settings.formats))
+            return Source("<einsum>", einsum.einsum_of_names(read, settings.formats).text())
 
     def _output(self, chunk: Chunk) -> str:
         timing = Timing()

@@ -36,6 +36,11 @@ class Subscripts(NamedTuple):
         return f"{','.join(self.inputs)}->{self.output}"
 
     @property
+    def axes(self) -> tuple[str, ...]:
+        """The letters of each operand, and last those of the result."""
+        return (*self.inputs, self.output)
+
+    @property
     def loops(self) -> str:
         """In order of first mention, which follows the storage of row-major operands."""
         return "".join(dict.fromkeys("".join(self.inputs)))

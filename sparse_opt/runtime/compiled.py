@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from sparse_opt.disk_cache import cache_allowed
 from sparse_opt.forks import delaying_forks
@@ -30,6 +31,12 @@ class Options(NamedTuple):
     """Whether the sparse arguments may have dimensions that are too long for a workspace."""
 
 
+class Generated(Hashable, Protocol):
+    """A program that its `repr` tells from all others, so that the cache needs no text."""
+
+    def text(self) -> str: ...
+
+
 class Compiled(NamedTuple):
     signature: Signature
     code: jit.ObjectFile
@@ -47,7 +54,9 @@ def available_cores() -> int:
     return os.cpu_count() or 1
 
 
-def compile_source(source: Source, options: Options, *, use_disk: bool = True) -> Compiled:
+def compile_source(
+    source: Source | Generated, options: Options, *, use_disk: bool = True
+) -> Compiled:
     """The warnings are given again for code that comes from the cache."""
 
     with delaying_forks():
@@ -56,7 +65,8 @@ def compile_source(source: Source, options: Options, *, use_disk: bool = True) -
     platforms.system()
     use_disk = use_disk and not registry.ADDED  # No key could tell what a plug-in's code does.
     with jit.exclusively(), cache_allowed(use_disk):
-        key = cache.key_of(jit.host_description(), source.name, source.text, options)
+        program = (source.name, source.text) if isinstance(source, Source) else source
+        key = cache.key_of(jit.host_description(), program, options)
         compiled = cache.on_disk(key, lambda: _compile_anew(source, options))
         support.support_addresses()  # Whether it may come from the cache is known only here.
     for warning in compiled.warnings:
@@ -64,10 +74,11 @@ def compile_source(source: Source, options: Options, *, use_disk: bool = True) -
     return compiled
 
 
-def _compile_anew(source: Source, options: Options) -> Compiled:
+def _compile_anew(source: Source | Generated, options: Options) -> Compiled:
     from sparse_opt.runtime.native import backend_process  # noqa: PLC0415 - llvmlite
 
     backend_process.start()
     from sparse_opt.runtime.compiler import compile_anew  # noqa: PLC0415 - a hit needs none
 
-    return compile_anew(source, options)
+    read = source if isinstance(source, Source) else Source("<string>", source.text())
+    return compile_anew(read, options)

@@ -11,14 +11,14 @@ import scipy.sparse
 
 from sparse_opt.formats import Encoding
 from sparse_opt.ir import f64
-from sparse_opt.notation.einsum import TensorKind, einsum_text
+from sparse_opt.notation.einsum import Einsum, TensorKind
 from sparse_opt.notation.formats import encoding_named
 from sparse_opt.notation.subscripts import Subscripts
 from sparse_opt.runtime.data.elements import DType, dtype_of, element_of
 from sparse_opt.runtime.data.scipy_arrays import format_of
 from sparse_opt.runtime.data.tensor import SparseTensor, as_array, is_scipy
 from sparse_opt.runtime.errors import UnfitError, operand_error
-from sparse_opt.runtime.kernel import Kernel, compile
+from sparse_opt.runtime.kernel import Kernel, Recipe, follow
 
 _PLANS_IN_MEMORY = 256
 _SCIPY = (scipy.sparse.sparray, scipy.sparse.spmatrix)
@@ -55,7 +55,7 @@ def einsum(
 
 def einsum_ir(subscripts: str, *operands: Any, format: str = "dense") -> str:
     """The MLIR that `einsum` compiles. An operand may also be a format: `"csr"` or `"csr:f32"`."""
-    return _text(subscripts, _describe(operands, takes_names=True), format)[0]
+    return _read(subscripts, _describe(operands, takes_names=True), format).text()
 
 
 def _describe(operands: Sequence[Any], *, takes_names: bool = False) -> tuple[_Description, ...]:
@@ -86,16 +86,17 @@ def _plan(
     options: str,
     cache: bool,
 ) -> _Plan:
-    text, dtype = _text(subscripts, operands, format)
-    kernel = compile(text, threads=threads, options=options, cache=cache)
-    is_ready = dtype.kind != "u" and Subscripts.read(subscripts).output
+    call = _read(subscripts, operands, format)
+    kernel = follow(Recipe(call, "<string>", None, threads, options, cache))
+    dtype = dtype_of(call.result.element)
+    is_ready = dtype.kind != "u" and call.subscripts.output
     return _Plan(kernel, None if is_ready else partial(_viewed, dtype))
 
 
 _remembered_plan = lru_cache(_PLANS_IN_MEMORY)(_plan)
 
 
-def _text(text: str, described: Sequence[_Description], format: str | None) -> tuple[str, DType]:
+def _read(text: str, described: Sequence[_Description], format: str | None) -> Einsum:
     if not isinstance(text, str) or not isinstance(format, str | None):
         raise operand_error("the subscripts and the format are strings, like 'ij,j->i' and 'csr'")
     subscripts = Subscripts.read(text)
@@ -112,7 +113,7 @@ def _text(text: str, described: Sequence[_Description], format: str | None) -> t
     encoding, element = TensorKind.named(format or "dense", len(subscripts.output), common)
     if encoding and "->" not in (format or "") and _has_narrow_indices(operands):
         encoding = encoding.replace(pos_width=32, crd_width=32)
-    return einsum_text(subscripts, operands, TensorKind(encoding, element)), dtype_of(element)
+    return Einsum(subscripts, tuple(operands), TensorKind(encoding, element))
 
 
 def _kind(description: _Description, letters: str) -> TensorKind:

@@ -16,7 +16,7 @@ from sparse_opt.api import source_of
 from sparse_opt.formats import is_sparse
 from sparse_opt.formats.long_dimensions import SHORT_DIMENSION, is_long
 from sparse_opt.ir import MemRefType, Op, SparseOptError
-from sparse_opt.runtime.compiled import Options, available_cores, compile_source
+from sparse_opt.runtime.compiled import Generated, Options, available_cores, compile_source
 from sparse_opt.runtime.data.elements import Array, address_of
 from sparse_opt.runtime.data.operands import Acceptor, Adoptable, Operand, presenter
 from sparse_opt.runtime.data.outputs import Outputs, can_update
@@ -39,10 +39,10 @@ class Function(Protocol):
     def call(self, operands: Sequence[Operand], adoptable: Adoptable) -> list[Operand]: ...
 
 
-class _Recipe(NamedTuple):
+class Recipe(NamedTuple):
     """What `compile` was given."""
 
-    text: str | bytes
+    program: str | bytes | Generated
     name: str
     entry: str | None
     threads: int | None
@@ -60,7 +60,7 @@ class Kernel:
     def __init__(
         self,
         function: Function,
-        recipe: _Recipe | None = None,
+        recipe: Recipe | None = None,
         for_long_dimensions: Callable[[], Function] | None = None,
     ) -> None:
         """Few calls need the larger code for long dimensions, so the first of them compiles it."""
@@ -91,7 +91,7 @@ class Kernel:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Machine code suits one processor, so the receiver compiles the text for its own."""
-        return (_follow, (self._recipe,)) if self._recipe else (Kernel, (self._function,))
+        return (follow, (self._recipe,)) if self._recipe else (Kernel, (self._function,))
 
     def __call__(self, *arguments: Any, out: Any = None) -> Any:
         operands = self._acceptor.accept(arguments)
@@ -188,7 +188,7 @@ def compile(
         raise operand_error(f"compile takes a string for MLIR text; pass Path({source!r})")
     elif not isinstance(source, str | bytes):
         raise TypeError(f"compile takes MLIR text, a Path or a module, not {type(source).__name__}")
-    return _follow(_Recipe(source, name, entry, threads, options, cache))
+    return follow(Recipe(source, name, entry, threads, options, cache))
 
 
 def thread_count(threads: int | None) -> int:
@@ -199,16 +199,17 @@ def thread_count(threads: int | None) -> int:
     return operator.index(threads)
 
 
-def _follow(recipe: _Recipe) -> Kernel:
+def follow(recipe: Recipe) -> Kernel:
     return (_remembered if recipe.cache else _load)(recipe, thread_count(recipe.threads))
 
 
-def _load(recipe: _Recipe, threads: int) -> Kernel:
+def _load(recipe: Recipe, threads: int) -> Kernel:
     from sparse_opt.runtime.native.function import NativeFunction  # noqa: PLC0415 - llvmlite
 
     def function(long_dimensions: bool = False) -> Function:
         options = Options(recipe.entry, threads, recipe.options, long_dimensions=long_dimensions)
-        source = source_of(recipe.text, recipe.name)
+        program = recipe.program
+        source = source_of(program, recipe.name) if isinstance(program, str | bytes) else program
         return NativeFunction(compile_source(source, options, use_disk=recipe.cache), threads)
 
     return Kernel(function(), recipe, partial(function, long_dimensions=True))
