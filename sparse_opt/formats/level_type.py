@@ -62,6 +62,11 @@ class LevelType(NamedTuple):
     def has_positions(self) -> bool:
         return self.is_compressed or self.is_loose_compressed
 
+    @property
+    def is_packed(self) -> bool:
+        """Whether each parent's entries, however many, start where those of the one before end."""
+        return self.is_dense or self.is_compressed or self.is_singleton
+
     def __str__(self) -> str:
         sizes = f"[{self.n}, {self.m}]" if self.is_structured else ""
         holds = {"nonunique": not self.unique, "nonordered": not self.ordered, "soa": self.soa}

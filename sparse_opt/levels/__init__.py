@@ -1,4 +1,4 @@
-"""How each kind of level is read: where the entries under a parent are, and their coordinates."""
+"""How each kind of level is read and written."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from sparse_opt.dialects import sparse_tensor
 from sparse_opt.formats import LevelFormat, LevelType
 from sparse_opt.ir import Builder, Value
-from sparse_opt.levels.base import FullLevel, Level, Place, SparseLevel
+from sparse_opt.levels.base import FullLevel, Level, Place, Span, SparseLevel
 from sparse_opt.levels.batch import BatchLevel
 from sparse_opt.levels.compressed import CompressedLevel
 from sparse_opt.levels.dense import DenseLevel
@@ -15,7 +15,7 @@ from sparse_opt.levels.loose_compressed import LooseCompressedLevel
 from sparse_opt.levels.singleton import SingletonLevel
 from sparse_opt.levels.structured import StructuredLevel
 
-__all__ = ["FullLevel", "Level", "Place", "SparseLevel", "level_buffers", "make_level"]
+__all__ = ["FullLevel", "Level", "Place", "Span", "SparseLevel", "level_buffers", "make_level"]
 
 _KINDS: dict[LevelFormat, type[Level]] = {
     LevelFormat.DENSE: DenseLevel,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.formats import LevelType
-from sparse_opt.ir import Builder, Value, bit_width, i64, index
+from sparse_opt.ir import Builder, Value, bit_width, element_type, i64, index
 
 if TYPE_CHECKING:
     from sparse_opt.sparsifier.iterators.windows import Window
@@ -34,12 +34,21 @@ class Place(NamedTuple):
         return self.position or arith.index_constant(b, 0)
 
 
+class Span(NamedTuple):
+    first: Value
+    end: Value
+
+
 class Level:
     def __init__(self, type: LevelType, size: Value, buffers: Sequence[Value], label: str) -> None:
         self.type = type
         self.size = size
         self.buffers = buffers
         self.name = f"{type}{label}"
+
+    def offset(self, b: Builder, parent: Value) -> Value:
+        """For a packed level: how many positions belong to the parents before this one."""
+        raise NotImplementedError
 
 
 class FullLevel(Level, ABC):
@@ -74,6 +83,22 @@ class SparseLevel(Level, ABC):
     def coordinate(self, b: Builder, parent: Place, position: Value) -> Value:
         return load_index(b, self.buffers[-1], [*parent.batch, position])
 
+    # A packed level is also written, from the first parent to the last.
+
+    def start(self, b: Builder) -> None:
+        """Prepares new buffers."""
+
+    def append(self, b: Builder, slot: Value, coordinate: Value) -> None:
+        store_index(b, coordinate, self.buffers[-1], slot)
+
+    def close(self, b: Builder, parents: Span, end: Value) -> None:
+        """Ends the segments of these parents, of which only the first can have entries."""
+
+    def copy_segments(
+        self, b: Builder, source: SparseLevel, parents: Span, to: Value, shift: Value
+    ) -> None:
+        """Gives the parents from `to` on the segments of those of `source`, moved by `shift`."""
+
     def _load_range(self, b: Builder, parent: Place, slot: Value) -> tuple[Value, Value]:
         """Two neighbours in the array of positions."""
         first = load_index(b, self.buffers[0], [*parent.batch, slot])
@@ -82,6 +107,10 @@ class SparseLevel(Level, ABC):
 
 def successor(b: Builder, number: Value) -> Value:
     return arith.addi(b, number, arith.index_constant(b, 1))
+
+
+def store_index(b: Builder, number: Value, buffer: Value, slot: Value) -> None:
+    memref.store(b, arith.cast(b, number, element_type(buffer.type)), buffer, [slot])
 
 
 def load_index(b: Builder, buffer: Value, subscripts: Sequence[Value]) -> Value:

@@ -21,3 +21,6 @@ class DenseLevel(FullLevel):
     def locate(self, b: Builder, parent: Place, start: Sequence[Value], at: Value) -> Place:
         position = arith.addi(b, at, start[0]) if start else at
         return parent._replace(position=position, segment_end=None)
+
+    def offset(self, b: Builder, parent: Value) -> Value:
+        return arith.muli(b, parent, self.size)

@@ -14,3 +14,6 @@ class SingletonLevel(SparseLevel):
     def _entries(self, b: Builder, parent: Place) -> tuple[Value, Value]:
         first = parent.position_or_zero(b)
         return first, parent.segment_end or successor(b, first)
+
+    def offset(self, b: Builder, parent: Value) -> Value:
+        return parent

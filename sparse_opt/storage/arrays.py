@@ -72,6 +72,15 @@ def copy_prefix(b: Builder, source: Value, target: Value, size: Value) -> None:
         memref.copy(b, prefix(b, source, size), view)
 
 
+def copy_range(
+    b: Builder, source: Value, first: Value, target: Value, to: Value, size: Value
+) -> None:
+    old, new = (
+        memref.subview(b, a, [at], [size], [1]) for a, at in [(source, first), (target, to)]
+    )
+    memref.copy(b, old, new)
+
+
 def allocate_like(b: Builder, array: Value, type: MemRefType) -> Value:
     return memref.alloc(b, type, [memref.dim(b, array, dim) for dim in dynamic_dims(type)])
 
@@ -120,6 +129,15 @@ def plus(b: Builder, value: Value, number: int) -> Value:
 
 def times(b: Builder, value: Value, number: int) -> Value:
     return value if number == 1 else arith.muli(b, value, arith.int_constant(b, number, value.type))
+
+
+def product(b: Builder, first: Value, second: Value) -> Value:
+    """Of two sizes. One that would wrap around stays too large to be allocated."""
+    if first.constant_int == 1:
+        return second
+    low, high = b.create(arith.MulUIExtendedOp, first, second, results=[index] * 2).results
+    too_large = arith.index_constant(b, 1 << 62)
+    return arith.select(b, arith.is_nonzero(b, high), too_large, arith.minui(b, low, too_large))
 
 
 def counts_to_starts(b: Builder, array: Value, size: Value) -> Value:
