@@ -28,12 +28,12 @@ def check_signature(op: Op) -> None:
         _check_attributes(op)
         _check_constraints(op)
         _VALID_TYPES.add(key)
-    for field in op.declared.with_derived_types:
-        _check_derived_type(op, field)
     for trait in op.trait_list:
         if trait.check_types:
             trait.check_types(op)
     op.verify_signature()
+    for field in op.declared.with_derived_types:
+        _check_derived_type(op, field)
 
 
 def _check_derived_type(op: Op, field: Any) -> None:
@@ -49,7 +49,8 @@ def _check_derived_type(op: Op, field: Any) -> None:
     wanted = [wanted] * len(found) if isinstance(wanted, Type) else list(wanted)
     if found != wanted:
         listed = [", ".join(map(str, types)) or "nothing" for types in (wanted, found)]
-        raise op.error(f"needs '{field.name}' to be {listed[0]}, not {listed[1]}")
+        given = " and ".join(f"'{name}'" for name in sources)
+        raise op.error(f"needs '{field.name}' to be {listed[0]} to match {given}, not {listed[1]}")
 
 
 def _check_counts(op: Op) -> None:

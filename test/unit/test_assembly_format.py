@@ -90,7 +90,7 @@ def test_mixed_lists_and_derived_types():
     )
     assert_round_trips("%0 = trial.op %arg1[1, %arg0, -2] : tensor<4xf32>")
     generic = '"trial.op"(%arg1) {static = array<i64>} : (tensor<4xf32>) -> f64'
-    with pytest.raises(SparseOptError, match="needs 'element' to be f32, not f64"):
+    with pytest.raises(SparseOptError, match="needs 'element' to be f32 to match 'from_', not f64"):
         parse(program(generic))
 
 
