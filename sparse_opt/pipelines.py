@@ -10,6 +10,7 @@ from sparse_opt.passes import Nested, Pass, Pipeline, Step, option
 from sparse_opt.passes.registry import named_pass
 from sparse_opt.sparsifier.emit.kernel import EmitStrategy
 from sparse_opt.sparsifier.parallel import Strategy
+from sparse_opt.targets import Target, target_option
 
 _PARALLEL = "Which loops become scf.parallel, unless their iterations would race."
 _EMIT = "What sparsification makes loops of."
@@ -22,22 +23,8 @@ _CHECKS = "Stop with an error at a bad size, subscript, slice or integer divisio
 _WIDEN = "Keep the sums of f16, bf16 and f32 in f64 until they are complete."
 _NOT_BUILT = "Not built: sparse-opt compiles for CPUs, without target-specific dialects."
 
-_LOOP_OPTIMIZATIONS = (
-    "cse",
-    "sparse-sink-fills",
-    "sparse-register-tiling",
-    "sparse-narrow-stores",
-    "sparse-vectorize-sums",
-    "sparse-unroll-loops",
-    "sparse-prefetch",
-    "sparse-batch-sums",
-    "sparse-bypass-cache",
-    "sparse-fuse-multiply-add",
-    "loop-invariant-code-motion",
-)
 
-
-def on_functions(*passes: Pass) -> Nested:
+def on_functions(*passes: Step) -> Nested:
     return Nested("func.func", passes)
 
 
@@ -72,6 +59,7 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
     optimize: bool = option(False, _OPTIMIZE)
     check_allocations: bool = option(False, "Stop with an error if dense levels are too large.")
     widen_sums: bool = option(False, _WIDEN)
+    target: Target = target_option()
 
     def __post_init__(self) -> None:
         _refuse_other_targets(self)
@@ -111,7 +99,7 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
         yield named_pass("bufferize-in-place")
         if self.optimize:
             to_loops = _linalg_to_loops(self.parallelization_strategy)
-            speedups = map(named_pass, _LOOP_OPTIMIZATIONS)
+            speedups = self.target.backend.on_buffers(self.target)
             yield on_functions(named_pass("canonicalize"), to_loops, *speedups)
 
     def _to_loops(self) -> Iterator[Step]:
@@ -125,7 +113,9 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
             yield on_functions(named_pass("sparse-space-collapse"))
             yield on_functions(named_pass("lower-sparse-iteration-to-scf"))
         if self.optimize:
-            yield on_functions(named_pass("sparse-counting-sort"))
+            is_serial = self.parallelization_strategy is Strategy.NONE
+            target = self.target._replace(threads=1) if is_serial else self.target
+            yield from target.backend.on_tensors(target)
         yield on_functions(named_pass("stage-sparse-ops"))
         yield named_pass(
             "lower-sparse-ops-to-foreach", enable_runtime_library=self.enable_runtime_library
@@ -165,6 +155,7 @@ class Sparsifier(Pipeline):
     optimize: bool = option(False, _OPTIMIZE)
     checks: bool = option(False, _CHECKS)
     widen_sums: bool = option(False, _WIDEN)
+    target: Target = target_option()
     enable_amx: bool = option(False, _NOT_BUILT)
     enable_arm_neon: bool = option(False, _NOT_BUILT)
     enable_arm_sve: bool = option(False, _NOT_BUILT)
@@ -203,6 +194,7 @@ class Sparsifier(Pipeline):
             optimize=self.optimize,
             check_allocations=self.checks,
             widen_sums=self.widen_sums,
+            target=self.target,
         )
         if self.create_sparse_deallocs:
             yield named_pass("sparse-free-buffers")

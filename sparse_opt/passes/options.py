@@ -29,7 +29,7 @@ def option(default: T, help: str, *, minimum: int | None = None) -> T:
 
     The field is a bool, int, float, str or Enum, or a list or tuple of one of them, or any of
     these `| None`. An Enum member is spelled as its value if that is a string, or else as its
-    name in lower case with dashes.
+    name in lower case with dashes. A class with `from_text`, which undoes `str`, will do too.
     """
     metadata = {"help": help, "minimum": minimum}
     if isinstance(default, list):
@@ -61,7 +61,7 @@ class Option(NamedTuple):
     def placeholder(self) -> str:
         """What the value may be, for help texts."""
         names = {bool: "true|false", int: "INT", float: "NUMBER", str: "TEXT"}
-        single = "|".join(self.choices) or names[self.kind]
+        single = "|".join(self.choices) or names.get(self.kind, self.kind.__name__.upper())
         return f"{single},..." if self.container else single
 
     def read(self, text: str) -> object:
@@ -81,6 +81,8 @@ class Option(NamedTuple):
             return _read_float(text)
         if self.kind is str:
             return text
+        if hasattr(self.kind, "from_text"):
+            return self.kind.from_text(text)
         return self.choices[read_choice(text, self.choices)]
 
 
@@ -120,7 +122,7 @@ def spell_value(value: object) -> str:
         return value.value if isinstance(value.value, str) else value.name.lower().replace("_", "-")
     if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple) and not hasattr(value, "from_text"):
         return "{" + ",".join(map(spell_value, value)) + "}" if value else ""
     text = "" if value is None else str(value)
     return f"{{{text}}}" if re.search(r"[\s,]", text) else text
@@ -141,7 +143,8 @@ def _describe(owner: type[Pass], field: dataclasses.Field[Any], hint: Any) -> Op
         hint = next(member for member in typing.get_args(hint) if member is not NoneType)
     container = typing.get_origin(hint) if typing.get_origin(hint) in (list, tuple) else None
     kind = typing.get_args(hint)[0] if container else hint
-    if kind not in (bool, int, float, str) and not isinstance(kind, type(Enum)):
+    is_spelled = isinstance(kind, type(Enum)) or hasattr(kind, "from_text")
+    if kind not in (bool, int, float, str) and not is_spelled:
         raise error(
             f"the option {owner.__name__}.{field.name} must be a bool, int, float, str or Enum, "
             "or a list of one of them"
@@ -163,11 +166,15 @@ def configure(kind: type[PassT], text: str) -> PassT:
         try:
             value: Any = option.read(value_text)
         except ValueError as problem:
-            hint = "; separate options with spaces" if re.search(",.*=", value_text) else ""
+            hint = "; separate options with spaces" if _runs_on(value_text, options) else ""
             raise error(f"the option '{name}' of '{kind.name}' {problem}{hint}") from None
         repeats_list = option.container and option.field in values
         values[option.field] = values[option.field] + value if repeats_list else value
     return kind(**values)
+
+
+def _runs_on(value: str, names: Collection[str]) -> bool:
+    return any(name in names for name in re.findall(r",([\w-]+)=", value))
 
 
 def spell_options(configured: Pass) -> str:

@@ -7,21 +7,29 @@ import importlib.util
 import os
 from functools import cache
 
+import sparse_opt
 from sparse_opt.ir import error, suggest
 from sparse_opt.passes.base import DEFINED, Pass
 from sparse_opt.passes.options import configure
 
-_TRANSFORMS = "sparse_opt.transforms"
 _PIPELINES = "sparse_opt.pipelines"
+
+
+def public_modules(package: str) -> list[str]:
+    """Of a package of ours. pkgutil would do, but takes longer to import than this to run."""
+    directory = os.path.join(sparse_opt.__path__[0], *package.split("."))
+    return sorted(name.partition(".")[0] for name in os.listdir(directory) if name[0].isalpha())
 
 
 @cache
 def _transform_modules() -> dict[str, str]:
-    """The module of each flag. pkgutil would do, but takes longer to import than this to run."""
-    directory = importlib.import_module(_TRANSFORMS).__path__[0]
-    stems = sorted(entry.partition(".")[0] for entry in os.listdir(directory))
-    public = (stem for stem in stems if stem[:1].isalpha())
-    return {stem.replace("_", "-"): f"{_TRANSFORMS}.{stem}" for stem in public}
+    """The module of each flag."""
+    targets = (f"targets.{kind}.passes" for kind in public_modules("targets"))
+    return {
+        stem.replace("_", "-"): f"sparse_opt.{package}.{stem}"
+        for package in ("transforms", *targets)
+        for stem in public_modules(package)
+    }
 
 
 def _load_pipelines() -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -13,6 +12,7 @@ from sparse_opt.ir.diagnostics import report
 from sparse_opt.ir.locations import Source
 from sparse_opt.runtime import cache
 from sparse_opt.runtime.signature import Signature
+from sparse_opt.targets.cpu.host import host
 
 if TYPE_CHECKING:
     from sparse_opt.runtime.native import jit
@@ -48,12 +48,6 @@ class Compiled(NamedTuple):
     warnings: tuple[Diagnostic, ...]
 
 
-def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
 def compile_source(
     source: Source | Generated, options: Options, *, use_disk: bool = True
 ) -> Compiled:
@@ -66,7 +60,8 @@ def compile_source(
     use_disk = use_disk and not registry.ADDED  # No key could tell what a plug-in's code does.
     with jit.exclusively(), cache_allowed(use_disk):
         program = (source.name, source.text) if isinstance(source, Source) else source
-        key = cache.key_of(jit.host_description(), program, options)
+        target = host()._replace(threads=options.threads)
+        key = cache.key_of(jit.host_description(), target, program, options)
         compiled = cache.on_disk(key, lambda: _compile_anew(source, options))
         support.support_addresses()  # Whether it may come from the cache is known only here.
     for warning in compiled.warnings:

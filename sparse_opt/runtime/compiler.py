@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from sparse_opt.dialects import func, memref
@@ -60,9 +61,10 @@ def sparsifier_for(options: Options) -> Sparsifier:
     strategy = "any-storage-outer-loop" if options.threads > 1 else "none"
     defaults = (
         f"parallelization-strategy={strategy} reassociate-fp-reductions"
-        " enable-index-optimizations=false optimize checks widen-sums"
+        " enable-index-optimizations=false optimize checks widen-sums target=host"
     )
-    return configure(Sparsifier, f"{defaults} {options.sparsifier} enable-runtime-library=false")
+    given = configure(Sparsifier, f"{defaults} {options.sparsifier} enable-runtime-library=false")
+    return replace(given, target=given.target._replace(threads=options.threads))
 
 
 def _compile(source: Source, options: Options) -> Compiled:

@@ -16,7 +16,7 @@ from sparse_opt.api import source_of
 from sparse_opt.formats import is_sparse
 from sparse_opt.formats.long_dimensions import SHORT_DIMENSION, is_long
 from sparse_opt.ir import MemRefType, Op, SparseOptError
-from sparse_opt.runtime.compiled import Generated, Options, available_cores, compile_source
+from sparse_opt.runtime.compiled import Generated, Options, compile_source
 from sparse_opt.runtime.data.elements import Array, address_of
 from sparse_opt.runtime.data.operands import Acceptor, Adoptable, Operand, presenter
 from sparse_opt.runtime.data.outputs import Outputs, can_update
@@ -24,8 +24,9 @@ from sparse_opt.runtime.data.scipy_checks import is_in_range
 from sparse_opt.runtime.data.tensor import SparseTensor
 from sparse_opt.runtime.errors import operand_error
 from sparse_opt.runtime.signature import INDEX_CHECK, Checked, Signature
+from sparse_opt.targets import MOST_THREADS
+from sparse_opt.targets.cpu.host import available_threads
 
-MOST_THREADS = 1024
 _KERNELS_IN_MEMORY = 256
 
 
@@ -193,7 +194,7 @@ def compile(
 
 def thread_count(threads: int | None) -> int:
     if threads is None:
-        return min(available_cores(), MOST_THREADS)
+        return available_threads()
     if not isinstance(threads, int | np.integer) or not 1 <= threads <= MOST_THREADS:
         raise operand_error(f"threads is a number from 1 to {MOST_THREADS}, not {threads!r}")
     return operator.index(threads)

@@ -33,12 +33,12 @@ from sparse_opt.ir import (
     f32,
 )
 from sparse_opt.ir.effects import is_removable
-from sparse_opt.loops.sums import WIDER, Sum
 from sparse_opt.passes import Pass, option
 from sparse_opt.rewrite import NoMatch
 from sparse_opt.sparsifier.loop_order import Access, IterationGraph, Strategy
 from sparse_opt.sparsifier.output import is_all_zero, is_fresh
 from sparse_opt.sparsifier.plan import SCHEDULED, is_sparse_kernel
+from sparse_opt.transforms._sums import WIDER, Sum
 from sparse_opt.transforms.sparse_legalize.bodies import if_stored
 from sparse_opt.transforms.sparse_legalize.parts import empty_like
 from sparse_opt.transforms.sparse_reinterpret_map.loop_nest import LoopNest, over_levels

@@ -15,9 +15,9 @@ from dataclasses import dataclass
 
 from sparse_opt.dialects import arith
 from sparse_opt.ir import Builder, Op, after
-from sparse_opt.loops.kernels import is_kernel_loop
-from sparse_opt.loops.sums import WIDER, Sum
 from sparse_opt.passes import Pass
+from sparse_opt.sparsifier.emit.loops import is_kernel_loop
+from sparse_opt.transforms._sums import WIDER, Sum
 
 
 @dataclass(frozen=True)

@@ -116,8 +116,9 @@ def test_flag_comes_from_the_class_name():
 
 
 def test_each_transform_module_defines_its_pass_with_help():
-    directory = Path(sparse_opt.__file__).with_name("transforms")
-    flags = {path.stem.replace("_", "-") for path in directory.glob("[a-z]*")}
+    package = Path(sparse_opt.__file__).parent
+    modules = [*package.glob("transforms/[a-z]*"), *package.glob("targets/*/passes/[a-z]*")]
+    flags = {path.stem.replace("_", "-") for path in modules}
     assert flags <= set(builtin_passes())
     for kind in builtin_passes().values():
         assert not kind.__doc__.startswith(f"{kind.__name__}(")

@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 
 from sparse_opt.dialects import arith, cf, memref, scf, vector
 from sparse_opt.ir import Builder, Type, Value, bit_width, element_type, i32, index
-from sparse_opt.loops.lanes import Lanes, lanes_for
 from sparse_opt.runtime.signature import INDEX_CHECK
 from sparse_opt.storage.arrays import load_index, plus, times, zero_extend
+from sparse_opt.targets.cpu.host import host
+from sparse_opt.targets.cpu.loops.lanes import Lanes
 
 _Step = Callable[[Lanes, Value, Value], Value]
 """From a place in an array and a vector of what is known so far, builds what is known next."""
@@ -28,7 +29,7 @@ def require_that(b: Builder, first: Value, predicate: str, second: Value) -> Non
 
 def _scan(b: Builder, array: Value, start: Value, end: Value, type: Type, step: _Step) -> Value:
     """Goes through `array[start:end]` a vector at a time. Zeros fill the last."""
-    lanes = Lanes(b, {}, lanes_for(type))
+    lanes = Lanes(b, {}, host().lanes(type))
     width = arith.index_constant(b, lanes.width)
     rest = arith.remui(b, arith.subi(b, end, start), width)
     whole = arith.subi(b, end, rest)

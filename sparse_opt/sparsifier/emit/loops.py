@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 from sparse_opt.dialects import arith, scf
 from sparse_opt.dialects.scf.builders import Combiner
-from sparse_opt.ir import Attribute, Attributes, Builder, StringAttr, Value, end_of
+from sparse_opt.ir import Attribute, Attributes, Builder, Op, StringAttr, Value, end_of
 from sparse_opt.levels import Place
 from sparse_opt.levels.base import successor
 from sparse_opt.sparsifier.iterators.base import (
@@ -26,6 +26,10 @@ LOOP_TAG = "Emitted from"
 
 def emitted_from(op_name: str) -> dict[str, Attribute]:
     return {LOOP_TAG: StringAttr(op_name)}
+
+
+def is_kernel_loop(op: Op | None) -> bool:
+    return op is not None and LOOP_TAG in op.attributes
 
 
 class Iteration(NamedTuple):

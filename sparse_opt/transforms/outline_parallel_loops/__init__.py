@@ -16,8 +16,8 @@ from dataclasses import dataclass
 
 from sparse_opt.dialects import func, scf
 from sparse_opt.ir import Op, SymbolTables
-from sparse_opt.loops.kernels import is_kernel_loop
 from sparse_opt.passes import Pass, option
+from sparse_opt.sparsifier.emit.loops import is_kernel_loop
 from sparse_opt.transforms.outline_parallel_loops.scatters import Scatter, privatize
 from sparse_opt.transforms.outline_parallel_loops.tasks import (
     TASK_ATTRIBUTE,

@@ -18,7 +18,8 @@ from typing import NamedTuple
 
 from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.ir import DYNAMIC, Builder, IntegerType, MemRefType, Op, Value, before, index
-from sparse_opt.loops import aliasing, kernels
+from sparse_opt.sparsifier.emit.loops import is_kernel_loop
+from sparse_opt.targets.cpu.loops import aliasing, kernels
 from sparse_opt.transforms.outline_parallel_loops.split import total_work
 from sparse_opt.transforms.outline_parallel_loops.tasks import Copies
 from sparse_opt.transforms.outline_parallel_loops.work import Work
@@ -36,7 +37,7 @@ class Scatter(NamedTuple):
 
     @staticmethod
     def of(loop: scf.ForOp) -> Scatter | None:
-        if loop.results or not kernels.is_kernel_loop(loop) or not kernels.is_counting(loop):
+        if loop.results or not is_kernel_loop(loop) or not kernels.is_counting(loop):
             return None
         accesses = kernels.accesses(loop)
         if accesses is None or len({store.memref for store in accesses.stores}) != 1:

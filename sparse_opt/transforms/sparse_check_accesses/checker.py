@@ -9,7 +9,7 @@ from sparse_opt.dialects import affine, arith, cf, linalg, tensor
 from sparse_opt.ir import UNIT, Block, Builder, Op, Value, before, index
 from sparse_opt.ir.effects import GUARDED
 from sparse_opt.ir.traits import LOOP_LIKE, RECURSIVE_EFFECTS
-from sparse_opt.loops.kernels import is_kernel_loop
+from sparse_opt.sparsifier.emit.loops import is_kernel_loop
 from sparse_opt.storage.checking import all_of, in_all_lanes, require
 from sparse_opt.transforms.sparse_check_accesses.claims import Claim, at_ends, unproved
 from sparse_opt.transforms.sparse_check_accesses.conditions import Conditions

@@ -17,7 +17,7 @@ from sparse_opt.dialects.shaped.slices import kept_dims
 from sparse_opt.formats import levels_of
 from sparse_opt.ir import Op, Region, ShapedType, Value, index
 from sparse_opt.ir.traits import ELEMENTWISE
-from sparse_opt.loops.kernels import is_kernel_loop
+from sparse_opt.sparsifier.emit.loops import is_kernel_loop
 from sparse_opt.transforms.sparse_check_accesses.facts import (
     Bounds,
     Counter,

@@ -18,7 +18,7 @@ from sparse_opt.ir import (
     UnrankedMemRefType,
     Value,
 )
-from sparse_opt.loops.kernels import is_kernel_loop
+from sparse_opt.sparsifier.emit.loops import is_kernel_loop
 from sparse_opt.storage.checking import require
 from sparse_opt.transforms.sparse_check_accesses.checker import Checker, Rule
 from sparse_opt.transforms.sparse_check_accesses.claims import Claim, by_bounds

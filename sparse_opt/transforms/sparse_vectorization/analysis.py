@@ -54,21 +54,21 @@ class Run(NamedTuple):
     offset: Value | None = None
 
 
-class Access(NamedTuple):
+class VectorPlace(NamedTuple):
     """Where the iterations load or store."""
 
     buffer: Value
     outer: tuple[Value, ...]
     """The subscripts but the last. They are invariant."""
-    last: Run | Access
-    """An `Access` if the last subscript is itself loaded, which makes a gather or a scatter."""
+    last: Run | VectorPlace
+    """A `VectorPlace` if the last subscript is itself loaded, which makes a gather or a scatter."""
 
 
 class Plan(NamedTuple):
     loop: scf.ForOp
     value: Value
     """What each iteration stores or yields."""
-    accesses: dict[Op, Access]
+    accesses: dict[Op, VectorPlace]
     """For the store, and for the loads that `value` needs."""
     store: memref.StoreOp | None
     reduction: str | None
@@ -99,7 +99,7 @@ def is_invariant(value: Value, loop: scf.ForOp) -> bool:
 class _Analysis:
     def __init__(self, loop: scf.ForOp) -> None:
         self.loop = loop
-        self.accesses: dict[Op, Access] = {}
+        self.accesses: dict[Op, VectorPlace] = {}
 
     def plan(self) -> Plan:
         loop = self.loop
@@ -167,7 +167,7 @@ class _Analysis:
 
     def _access(
         self, op: Op, buffer: Value, subscripts: list[Value], *, indirect: bool = True
-    ) -> Access:
+    ) -> VectorPlace:
         if not is_invariant(buffer, self.loop):
             raise _RefusedError(op, "the buffer changes from one iteration to the next")
         if not subscripts or is_invariant(subscripts[-1], self.loop):
@@ -180,12 +180,12 @@ class _Analysis:
         if (run := self._run(last)) is not None:
             if buffer.typed(MemRefType).element is i1:
                 raise _RefusedError(op, "an i1 takes a byte in a buffer, but a bit in a vector")
-            return Access(buffer, tuple(outer), run)
+            return VectorPlace(buffer, tuple(outer), run)
         load = _without_widening(last).defined_by(memref.LoadOp)
         if load is None or not indirect or load.parent is not self.loop.body:
             raise _RefusedError(op, "the last subscript is neither consecutive nor a coordinate")
         coordinates = self._access(load, load.memref, load.indices, indirect=False)
-        return Access(buffer, tuple(outer), coordinates)
+        return VectorPlace(buffer, tuple(outer), coordinates)
 
     def _run(self, subscript: Value) -> Run | None:
         counter = self.loop.induction_var
@@ -197,16 +197,16 @@ class _Analysis:
         offset = total.lhs if total.rhs is counter else total.rhs
         return Run(offset) if self._is_computed_outside(offset) else None
 
-    def _check_independent(self, load: Op, read: Access, written: Access) -> None:
+    def _check_independent(self, load: Op, read: VectorPlace, written: VectorPlace) -> None:
         """Refuses a load that might see what an earlier iteration stored."""
         for access in (read.last, written.last):
-            if isinstance(access, Access) and _may_alias(access.buffer, written.buffer):
+            if isinstance(access, VectorPlace) and _may_alias(access.buffer, written.buffer):
                 raise _RefusedError(load, "the loop stores to the coordinates that it follows")
         if not _may_alias(read.buffer, written.buffer):
             return
         if not _same_buffer(read.buffer, written.buffer) or read.last != written.last:
             raise _RefusedError(load, "this may load what an earlier iteration stored")
-        if isinstance(read.last, Access) and not self._never_repeats(read.last.buffer):
+        if isinstance(read.last, VectorPlace) and not self._never_repeats(read.last.buffer):
             raise _RefusedError(load, "two iterations may update the same element")
 
     def _never_repeats(self, coordinates: Value) -> bool:

@@ -31,8 +31,8 @@ from sparse_opt.ir import (
 from sparse_opt.rewrite import Outcome, Rewriter
 from sparse_opt.transforms.sparse_vectorization.analysis import (
     DIVISIONS,
-    Access,
     Plan,
+    VectorPlace,
     is_invariant,
 )
 
@@ -108,26 +108,26 @@ class _Body:
         left = affine.min_(b, _LANES_LEFT, [loop.upper_bound, loop.induction_var, loop.step])
         return vector.create_mask(b, [b.folded(left)], type)
 
-    def store(self, access: Access, value: Value) -> None:
+    def store(self, access: VectorPlace, value: Value) -> None:
         last = self._last_subscript(access)
         stored = self.vector(value)
-        if isinstance(access.last, Access):
+        if isinstance(access.last, VectorPlace):
             start = [*access.outer, arith.index_constant(self.b, 0)]
             vector.scatter(self.b, access.buffer, start, last, self.mask, stored)
         else:
             vector.maskedstore(self.b, access.buffer, [*access.outer, last], self.mask, stored)
 
-    def _load(self, access: Access) -> Value:
+    def _load(self, access: VectorPlace) -> Value:
         b, last = self.b, self._last_subscript(access)
         zeros = arith.zero(b, self.lanes.of(access.buffer.typed(MemRefType).element))
-        if isinstance(access.last, Access):
+        if isinstance(access.last, VectorPlace):
             start = [*access.outer, arith.index_constant(b, 0)]
             return vector.gather(b, access.buffer, start, last, self.mask, zeros)
         return vector.maskedload(b, access.buffer, [*access.outer, last], self.mask, zeros)
 
-    def _last_subscript(self, access: Access) -> Value:
+    def _last_subscript(self, access: VectorPlace) -> Value:
         counter = self.loop.induction_var
-        if not isinstance(access.last, Access):
+        if not isinstance(access.last, VectorPlace):
             offset = access.last.offset
             return arith.addi(self.b, offset, counter) if offset else counter
         coordinates = self._load(access.last)

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from sparse_opt.dialects import arith, scf
 from sparse_opt.ir import Builder, Op, Value, before
-from sparse_opt.loops import aliasing, kernels
-from sparse_opt.loops.lanes import Lanes, lanes_for
-from sparse_opt.transforms.sparse_register_tiling.nest import Nest
-
-_REGISTERS = 4
-"""For a row: enough independent additions to keep the processor busy."""
+from sparse_opt.targets import Target
+from sparse_opt.targets.cpu.loops import aliasing, kernels
+from sparse_opt.targets.cpu.loops.lanes import Lanes, row_width
+from sparse_opt.targets.cpu.passes.sparse_register_tiling.nest import Nest
 
 
-def tile(nest: Nest) -> None:
+def tile(nest: Nest, target: Target) -> None:
     b, fill = Builder(before(nest.outer), nest.outer.loc), nest.fill()
-    tiler = _Tiler(b, nest, fill.value if fill else None)
+    tiler = _Tiler(b, nest, target, fill.value if fill else None)
     if nest.suspects:
         choice = scf.if_(b, aliasing.test_disjoint(b, nest.store.memref, nest.suspects))
         with choice.then():
@@ -29,17 +27,19 @@ def tile(nest: Nest) -> None:
 
 
 class _Tiler:
-    def __init__(self, b: Builder, nest: Nest, initial: Value | None) -> None:
+    def __init__(self, b: Builder, nest: Nest, target: Target, initial: Value | None) -> None:
         self.b = b
         self.nest = nest
+        self.target = target
         self.initial = initial
         """What the row holds throughout at first, if that is known."""
 
     def build(self) -> None:
-        b, inner = self.b, self.nest.inner
-        register = lanes_for(self.nest.store.value.type)
-        is_tall = self.nest.band is not None and self.nest.band.height > _REGISTERS
-        width = register * (_REGISTERS // 2 if is_tall else _REGISTERS)
+        b, inner, target = self.b, self.nest.inner, self.target
+        element, height = self.nest.store.value.type, self.nest.band.height if self.nest.band else 1
+        register, width = target.lanes(element), row_width(target, element)
+        while width > register and height * width > register * target.vector_registers // 2:
+            width //= 2
         count = kernels.trips(b, inner)
         start = kernels.end_of_groups(b, inner, count, width)
         with scf.for_(b, inner.lower_bound, start, arith.index_constant(b, width)) as tiles:

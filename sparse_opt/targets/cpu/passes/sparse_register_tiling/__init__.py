@@ -21,17 +21,20 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from sparse_opt.ir import Op
-from sparse_opt.loops.kernels import innermost_loops
 from sparse_opt.passes import Pass
-from sparse_opt.transforms.sparse_register_tiling.nest import Nest
-from sparse_opt.transforms.sparse_register_tiling.tiles import tile
+from sparse_opt.targets import Target, target_option
+from sparse_opt.targets.cpu.loops.kernels import innermost_loops
+from sparse_opt.targets.cpu.passes.sparse_register_tiling.nest import Nest
+from sparse_opt.targets.cpu.passes.sparse_register_tiling.tiles import tile
 
 
 @dataclass(frozen=True)
 class SparseRegisterTiling(Pass):
     """Keep the row of a dense result in vector registers while a kernel's loops add to it."""
 
+    target: Target = target_option()
+
     def run(self, op: Op) -> None:
         for loop in innermost_loops(op):
             if nest := Nest.around(loop):
-                tile(nest)
+                tile(nest, self.target)

@@ -20,15 +20,18 @@ from dataclasses import dataclass
 from sparse_opt.dialects import scf
 from sparse_opt.ir import Op
 from sparse_opt.passes import Pass
-from sparse_opt.transforms.sparse_batch_sums.batches import batch
-from sparse_opt.transforms.sparse_batch_sums.sums import StoredSum
+from sparse_opt.targets import Target, target_option
+from sparse_opt.targets.cpu.passes.sparse_batch_sums.batches import batch
+from sparse_opt.targets.cpu.passes.sparse_batch_sums.sums import StoredSum
 
 
 @dataclass(frozen=True)
 class SparseBatchSums(Pass):
     """Add up the vectors of four adjacent results together, and scale them afterwards."""
 
+    target: Target = target_option()
+
     def run(self, op: Op) -> None:
         for loop in op.find_all(scf.ForOp):
             if stored_sum := StoredSum.in_loop(loop):
-                batch(stored_sum)
+                batch(stored_sum, self.target)

@@ -7,10 +7,11 @@ from typing import NamedTuple
 from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.ir import DYNAMIC, MemRefType, Op, Value
 from sparse_opt.ir.effects import is_effect_free
-from sparse_opt.loops import aliasing
-from sparse_opt.loops.fills import Fill, ranges_of
-from sparse_opt.loops.kernels import body_ops, is_counting, is_kernel_loop, known_trips
-from sparse_opt.loops.lanes import Kinds, classify
+from sparse_opt.sparsifier.emit.loops import is_kernel_loop
+from sparse_opt.targets.cpu.loops import aliasing
+from sparse_opt.targets.cpu.loops.fills import Fill, ranges_of
+from sparse_opt.targets.cpu.loops.kernels import body_ops, is_counting, known_trips
+from sparse_opt.targets.cpu.loops.lanes import Kinds, classify
 
 _HIGHEST_BAND = 8
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from sparse_opt.dialects import arith, memref, scf, vector
 from sparse_opt.ir import Op, Value, VectorType
-from sparse_opt.loops import aliasing, kernels
+from sparse_opt.sparsifier.emit.loops import is_kernel_loop
+from sparse_opt.targets.cpu.loops import aliasing, kernels
 
 WAYS = 4
 """How many iterations make a batch."""
@@ -22,7 +23,7 @@ class StoredSum(NamedTuple):
 
     @staticmethod
     def in_loop(loop: scf.ForOp) -> StoredSum | None:
-        if loop.results or not kernels.is_kernel_loop(loop) or not kernels.is_counting(loop):
+        if loop.results or not is_kernel_loop(loop) or not kernels.is_counting(loop):
             return None
         if any(op.regions and (op.results or not isinstance(op, scf.IfOp)) for op in loop.body):
             return None  # A sum in a loop of its own is too long to gain, or to copy.

@@ -16,11 +16,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from sparse_opt.dialects import arith, memref, scf, vector
-from sparse_opt.ir import Builder, MemRefType, Op, Value, bit_width, element_type, index, start_of
+from sparse_opt.ir import Builder, MemRefType, Op, Value, element_type, index, start_of
 from sparse_opt.ir.traits import PURE
-from sparse_opt.loops import aliasing
-from sparse_opt.loops.kernels import LINE_BYTES, is_counting, is_kernel_loop, streams
 from sparse_opt.passes import Pass, option
+from sparse_opt.sparsifier.emit.loops import is_kernel_loop
+from sparse_opt.targets import Target, target_option
+from sparse_opt.targets.cpu.loops import aliasing
+from sparse_opt.targets.cpu.loops.kernels import is_counting, streams
 
 _MOST_LINES = 4
 _LONGEST_SUBSCRIPT = 12
@@ -34,7 +36,10 @@ class SparsePrefetch(Pass):
 
     entries: int = option(512, "How far ahead to fetch coordinates and values.", minimum=1)
     rows: int = option(16, "How many entries ahead to fetch a dense row.", minimum=1)
-    cache_bytes: int = option(1 << 20, "Rows of a smaller operand are not fetched.", minimum=0)
+    cache_bytes: int | None = option(
+        None, "Rows of a smaller operand are not fetched. By default, a core's cache.", minimum=0
+    )
+    target: Target = target_option()
 
     def run(self, op: Op) -> None:
         for loop in op.find_all(scf.ForOp):
@@ -61,7 +66,7 @@ class SparsePrefetch(Pass):
         b, type = Builder(start_of(loop.body), load.loc), load.base.typed(MemRefType)
         with scf.if_(b, self._is_large(b, load.base)):
             *row, start = self._subscripts_ahead(b, loop, recipe, load)
-            line = 8 * LINE_BYTES // bit_width(type.element)
+            line = self.target.per_line(type.element)
             is_whole = not loop.defines(load.indices[-1])
             span = sum(x.vector_type.shape[0] for x in loads) if is_whole else _MOST_LINES * line
             # A row seldom starts a cache line, so its last element is in one more.
@@ -73,7 +78,8 @@ class SparsePrefetch(Pass):
                 _fetch_within_row(b, load.base, row, columns)
 
     def _is_large(self, b: Builder, matrix: Value) -> Value:
-        limit = arith.index_constant(b, self.cache_bytes)
+        cache = self.target.core_cache_bytes if self.cache_bytes is None else self.cache_bytes
+        limit = arith.index_constant(b, cache)
         return arith.cmpi(b, "ugt", aliasing.size_in_bytes(b, matrix), limit)
 
     def _subscripts_ahead(

@@ -11,7 +11,7 @@ from sparse_opt.ir import Builder, Type, Value, i32, index
 from sparse_opt.storage import arrays, filling, staging
 from sparse_opt.storage.arrays import plus
 from sparse_opt.storage.filling import EntryBody
-from sparse_opt.transforms.sparse_counting_sort.buckets import Buckets, increment
+from sparse_opt.targets.cpu.passes.sparse_counting_sort.buckets import Buckets, increment
 
 
 def _unsorted_rank(source: Levels, target: Levels) -> int:

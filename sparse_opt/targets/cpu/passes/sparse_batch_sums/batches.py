@@ -6,14 +6,14 @@ from math import inf
 
 from sparse_opt.dialects import arith, math, memref, scf, vector
 from sparse_opt.ir import Builder, FloatType, Value, VectorType, before, i1
-from sparse_opt.loops import kernels
-from sparse_opt.loops.lanes import lanes_for
-from sparse_opt.transforms.sparse_batch_sums.sums import WAYS, StoredSum
+from sparse_opt.targets import Target
+from sparse_opt.targets.cpu.loops import kernels
+from sparse_opt.targets.cpu.passes.sparse_batch_sums.sums import WAYS, StoredSum
 
 _PREFETCH_DISTANCE = 128
 
 
-def batch(stored_sum: StoredSum) -> None:
+def batch(stored_sum: StoredSum, target: Target) -> None:
     """The loop itself stays, for the iterations that are left over."""
     loop = stored_sum.loop
     b = Builder(before(loop), loop.loc)
@@ -22,7 +22,7 @@ def batch(stored_sum: StoredSum) -> None:
     all_safe = [arith.one(b, VectorType((WAYS,), i1))] if stored_sum.factor else []
     with scf.for_(b, loop.lower_bound, whole, step, carry=all_safe, attributes=tag) as batches:
         _prefetch(b, loop, batches.index)
-        is_safe = _one_batch(b, stored_sum, batches.index)
+        is_safe = _one_batch(b, stored_sum, batches.index, target)
         batches.yield_(*([arith.andi(b, batches.carried[0], is_safe)] if is_safe else []))
     if stored_sum.factor:
         was_safe = vector.reduction(b, "and", batches.results[0])
@@ -41,10 +41,10 @@ def _prefetch(b: Builder, loop: scf.ForOp, start: Value) -> None:
             memref.prefetch(b, op.operands[0], [ahead])
 
 
-def _one_batch(b: Builder, stored_sum: StoredSum, start: Value) -> Value | None:
+def _one_batch(b: Builder, stored_sum: StoredSum, start: Value, target: Target) -> Value | None:
     """If there is a factor, gives for each result whether it was safe to apply it last."""
     _, reduction, store, factor = stored_sum
-    sums = _reduce_each(b, _unscaled_terms(b, stored_sum, start))
+    sums = _reduce_each(b, _unscaled_terms(b, stored_sum, start), target)
     is_safe = None
     if factor:
         factors = vector.load(b, factor.memref, [start], sums.type)
@@ -78,9 +78,9 @@ def _is_below(b: Builder, values: Value, limit: float) -> Value:
     return arith.cmpf(b, "olt", math.absf(b, values), arith.number(b, limit, values.type))
 
 
-def _reduce_each(b: Builder, vectors: list[Value]) -> Value:
+def _reduce_each(b: Builder, vectors: list[Value], target: Target) -> Value:
     """A vector with the sum of each. Every addition serves two of them, or more."""
-    register = lanes_for(vectors[0].typed(VectorType).element)
+    register = max(target.lanes(vectors[0].typed(VectorType).element), WAYS)
     while (width := _width(vectors[0])) > register:
         halves = range(width // 2), range(width // 2, width)
         vectors = [_add_picks(b, whole, whole, halves) for whole in vectors]

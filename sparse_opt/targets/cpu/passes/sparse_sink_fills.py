@@ -18,11 +18,11 @@ from dataclasses import dataclass
 
 from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.ir import Builder, Op, Value, before, start_of
-from sparse_opt.loops.fills import Fill, Range, ranges_of
-from sparse_opt.loops.kernels import is_kernel_loop
 from sparse_opt.passes import Pass
+from sparse_opt.sparsifier.emit.loops import is_kernel_loop
+from sparse_opt.targets.cpu.loops.fills import Fill, Range, ranges_of
 
-_Access = memref.LoadOp | memref.StoreOp
+_LoadOrStore = memref.LoadOp | memref.StoreOp
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def _try_to_sink(fill: Fill, loop: Op) -> None:
 
 def _height(access: Op, buffer: Value, index: Value) -> int | None:
     """The `h` for which `access` stays within the rows from `index * h` to `index * h + h`."""
-    if not isinstance(access, _Access) or access.memref is not buffer:
+    if not isinstance(access, _LoadOrStore) or access.memref is not buffer:
         return None
     row = access.indices[0]
     if row is index:

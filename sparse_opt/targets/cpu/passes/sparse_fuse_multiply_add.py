@@ -10,8 +10,9 @@ from dataclasses import dataclass
 
 from sparse_opt.dialects import arith
 from sparse_opt.ir import Op, element_type
-from sparse_opt.loops.kernels import WIDE_FLOATS, is_kernel_loop
 from sparse_opt.passes import Pass
+from sparse_opt.sparsifier.emit.loops import is_kernel_loop
+from sparse_opt.targets.cpu.loops.kernels import WIDE_FLOATS
 
 
 @dataclass(frozen=True)

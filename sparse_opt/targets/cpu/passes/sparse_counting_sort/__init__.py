@@ -18,7 +18,7 @@ from sparse_opt.ir import Builder, Op, before
 from sparse_opt.passes import Pass
 from sparse_opt.storage import allocation, filling, reading, staging, widths
 from sparse_opt.storage.arrays import plus, times
-from sparse_opt.transforms.sparse_counting_sort.rounds import Sorter
+from sparse_opt.targets.cpu.passes.sparse_counting_sort.rounds import Sorter
 
 _COUNTERS_PER_ENTRY = 16
 _FREE_COUNTERS = 1024

@@ -18,15 +18,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from sparse_opt.dialects import arith, memref, scf, vector
-from sparse_opt.ir import Builder, Op, Value, before
+from sparse_opt.ir import Builder, Op, Value, before, bit_width
 from sparse_opt.ir.effects import READ, all_effects
-from sparse_opt.loops import aliasing, kernels
-from sparse_opt.loops.lanes import Kinds, Lanes, classify, lanes_for
 from sparse_opt.passes import Pass
 from sparse_opt.rewrite import Rewriter
+from sparse_opt.targets import Target, target_option
+from sparse_opt.targets.cpu.loops import aliasing, kernels
+from sparse_opt.targets.cpu.loops.lanes import Kinds, Lanes, classify, row_width
 
-_REGISTERS = 2
-_HELD_REGISTERS = 4
 _FEWEST_TRIPS = 8
 _ANY_ORDER = arith.FastMathFlags(("reassoc", "contract"))
 
@@ -35,6 +34,8 @@ _ANY_ORDER = arith.FastMathFlags(("reassoc", "contract"))
 class SparseVectorizeSums(Pass):
     """Use vectors for a kernel's floating-point sums over adjacent elements."""
 
+    target: Target = target_option()
+
     def run(self, op: Op) -> None:
         for loop in kernels.innermost_loops(op):
             numbers = range(len(loop.results))
@@ -42,8 +43,10 @@ class SparseVectorizeSums(Pass):
             if sums and all(n in sums or _is_flag(loop, n) for n in numbers) and _suits(loop):
                 kinds = classify(loop)
                 if kinds is not None:
-                    _hold_short_rows(loop, kinds, sums)
-                    _vectorize(loop, kinds, sums)
+                    widest = max((loop.results[n].type for n in sums), key=bit_width)
+                    register, row = self.target.lanes(widest), row_width(self.target, widest)
+                    _hold_short_rows(loop, kinds, sums, row, register)
+                    _vectorize(loop, kinds, sums, max(row // 2, register))
 
 
 def _is_flag(loop: scf.ForOp, number: int) -> bool:
@@ -58,9 +61,8 @@ def _suits(loop: scf.ForOp) -> bool:
     return is_long and not loop.find_all(memref.StoreOp)
 
 
-def _vectorize(loop: scf.ForOp, kinds: Kinds, sums: list[int]) -> None:
+def _vectorize(loop: scf.ForOp, kinds: Kinds, sums: list[int], width: int) -> None:
     b, upper, tag = Rewriter.before(loop), loop.upper_bound, loop.discardable_attributes
-    width = _REGISTERS * min(lanes_for(loop.results[n].type) for n in sums)
     if trips := kernels.known_trips(loop):
         width = min(width, 1 << (trips.bit_length() - 1))
     lanes = Lanes(b, kinds, width)
@@ -78,9 +80,10 @@ def _vectorize(loop: scf.ForOp, kinds: Kinds, sums: list[int]) -> None:
     b.replace(loop, _results(b, loop, dict(zip(sums, rest.results, strict=True))))
 
 
-def _hold_short_rows(loop: scf.ForOp, kinds: Kinds, sums: list[int]) -> None:
+def _hold_short_rows(
+    loop: scf.ForOp, kinds: Kinds, sums: list[int], width: int, register: int
+) -> None:
     outer, known = loop.parent_op, kernels.known_trips(loop)
-    width = _HELD_REGISTERS * min(lanes_for(loop.results[n].type) for n in sums)
     if not isinstance(outer, scf.ForOp) or not kernels.is_counting(outer) or (known or 0) > width:
         return
     held = [load for load in loop.find_all(memref.LoadOp) if _is_same_row(load, loop, outer)]
@@ -96,7 +99,7 @@ def _hold_short_rows(loop: scf.ForOp, kinds: Kinds, sums: list[int]) -> None:
         pieces = (
             [_Piece(Lanes(b, kinds, known), loop.lower_bound)]
             if known
-            else _masked_pieces(b, kinds, loop, width // _HELD_REGISTERS)
+            else _masked_pieces(b, kinds, loop, width, register)
         )
         choice.yield_(*_copy_without_inner_loop(pieces, outer, loop, sums, held))
     with choice.otherwise():
@@ -122,12 +125,14 @@ class _Piece(NamedTuple):
     start: Value
 
 
-def _masked_pieces(b: Builder, kinds: Kinds, loop: scf.ForOp, width: int) -> list[_Piece]:
+def _masked_pieces(
+    b: Builder, kinds: Kinds, loop: scf.ForOp, width: int, register: int
+) -> list[_Piece]:
     """A register each, so that a load, its product and the addition become one masked op."""
     pieces = []
-    for offset in range(0, _HELD_REGISTERS * width, width):
+    for offset in range(0, width, register):
         start = b.folded(arith.addi(b, loop.lower_bound, arith.index_constant(b, offset)))
-        pieces.append(_Piece(Lanes(b, kinds, width), start))
+        pieces.append(_Piece(Lanes(b, kinds, register), start))
         pieces[-1].lanes.keep_first(arith.subi(b, loop.upper_bound, start))
     return pieces
 

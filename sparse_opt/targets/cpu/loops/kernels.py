@@ -11,17 +11,11 @@ from typing import NamedTuple
 from sparse_opt.dialects import arith, cf, memref, scf, vector
 from sparse_opt.ir import Builder, Op, Type, Value, f32, f64, index
 from sparse_opt.ir.traits import NO_EFFECTS
-from sparse_opt.sparsifier.emit.loops import LOOP_TAG
+from sparse_opt.sparsifier.emit.loops import is_kernel_loop
 
-LINE_BYTES = 64
-"""Of a cache line."""
 WIDE_FLOATS = (f32, f64)
 """In narrower ones, another order of rounding would show."""
 _HARMLESS = (scf.ForOp, scf.IfOp, scf.WhileOp, memref.PrefetchOp, cf.AssertOp)
-
-
-def is_kernel_loop(op: Op | None) -> bool:
-    return op is not None and LOOP_TAG in op.attributes
 
 
 def is_counting(loop: scf.ForOp) -> bool:

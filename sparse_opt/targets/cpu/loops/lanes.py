@@ -13,7 +13,6 @@ from sparse_opt.ir import (
     Type,
     Value,
     VectorType,
-    bit_width,
     element_type,
     f32,
     f64,
@@ -24,11 +23,10 @@ from sparse_opt.ir import (
     i64,
 )
 from sparse_opt.ir.traits import ELEMENTWISE, PURE
-from sparse_opt.loops.kernels import body_ops
+from sparse_opt.targets import Target
+from sparse_opt.targets.cpu.loops.kernels import body_ops
 
-VECTOR_BITS = 512
-"""LLVM splits such a vector to suit a processor with narrower registers."""
-
+_LINES_IN_A_ROW = 4
 _STORED_TYPES = (f32, f64, i8, i16, i32, i64)
 _VECTOR_MATH = ("math.absf", "math.absi", "math.sqrt", "math.fma")
 
@@ -45,8 +43,10 @@ Kinds = dict[Value, Kind]
 """Of the values in a loop's body. Those that it omits are uniform."""
 
 
-def lanes_for(type: Type) -> int:
-    return VECTOR_BITS // bit_width(type)
+def row_width(target: Target, element: Type) -> int:
+    """How many elements to keep in registers: enough for independent additions, with some spare."""
+    in_registers = target.lanes(element) * target.vector_registers // 2
+    return max(min(_LINES_IN_A_ROW * target.per_line(element), in_registers), target.lanes(element))
 
 
 def classify(loop: scf.ForOp) -> Kinds | None:

@@ -1,0 +1,1 @@
+"""A module or package for each pass for CPUs, named after its flag."""
