@@ -16,7 +16,7 @@ from sparse_opt.ir import ShapedType, Type, element_type, error, suggest
 from sparse_opt.runtime import files
 from sparse_opt.runtime.data.elements import Array, DType, dtype_of, fit_values
 from sparse_opt.runtime.data.operands import Operand, converter
-from sparse_opt.runtime.data.packing import Entries, canonical
+from sparse_opt.runtime.data.packing import Entries, canonical, level_sizes
 from sparse_opt.runtime.errors import OperandError, UnfitError
 from sparse_opt.runtime.files.request import Request
 from sparse_opt.runtime.signature import Signature
@@ -139,8 +139,8 @@ def _random_places(
 ) -> Sequence[Array]:
     count = min(-(-math.prod(shape) // 4), _RANDOM_ENTRIES_PER_ROW * max(shape))
     places = [random.integers(0, max(size, 1), count) for size in shape]
-    if (last := encoding.lvl_types[-1]).is_structured:  # Only the first n of each m.
+    if (last := encoding.lvl_types[-1]).is_padded:  # Only the first of each group.
         axis = encoding.dim_to_lvl.results[-1].dims[0]
-        within = places[axis] % last.m
-        places[axis] += within % last.n - within
+        within = places[axis] % max(level_sizes(encoding, shape)[-1], 1)
+        places[axis] += within % max(last.width, 1) - within
     return canonical(Entries(shape, places, np.zeros(count))).coordinates

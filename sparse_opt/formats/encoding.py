@@ -98,7 +98,7 @@ class Encoding(DialectAttribute, name="sparse_tensor.encoding"):
     def coo_regions(self) -> tuple[CooRegion, ...]:
         regions: list[CooRegion] = []
         for level, lvl_type in enumerate(self.lvl_types):
-            if lvl_type.is_singleton:
+            if lvl_type.is_branchless:
                 extends = regions and regions[-1].end == level
                 start = regions.pop().start if extends else level - 1
                 regions.append(CooRegion(start, level + 1, lvl_type.soa))
@@ -147,7 +147,7 @@ class Encoding(DialectAttribute, name="sparse_tensor.encoding"):
 
     def for_specifier(self) -> Encoding:
         """Only what decides the fields of a storage specifier."""
-        lvl_types = [lvl_type._replace(unique=True, ordered=True) for lvl_type in self.lvl_types]
+        lvl_types = [lvl_type.replace(unique=True, ordered=True) for lvl_type in self.lvl_types]
         return Encoding.of(lvl_types).replace(dim_slices=self.dim_slices, of_specifier=True)
 
     def verify(self) -> None:

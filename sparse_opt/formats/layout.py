@@ -1,10 +1,6 @@
 """The arrays that store a sparse tensor, in the order that assemble and codegen list them.
 
-    dense, batch                   nothing
-    compressed, loose_compressed   positions, coordinates
-    singleton, structured          coordinates
-    and last                       values
-
+Each level has its positions and then its coordinates, as far as it has them. The values come last.
 The levels of a COO region share the coordinates of its first, interleaved, unless they are soa.
 """
 

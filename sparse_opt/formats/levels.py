@@ -41,6 +41,11 @@ class Levels:
         return all(lvl_type.is_dense for lvl_type in self.lvl_types)
 
     @property
+    def is_rows(self) -> bool:
+        """Whether it is stored as CSR or CSC are."""
+        return self.lvl_rank == 2 and self.lvl_types[0].is_dense and self.lvl_types[1].has_offsets
+
+    @property
     def is_all_ordered(self) -> bool:
         return all(lvl_type.ordered for lvl_type in self.lvl_types)
 
@@ -51,13 +56,13 @@ class Levels:
     def is_coo(self, start: int = 0, *, unique: bool = True) -> bool:
         """Whether the levels from `start` list coordinates; if `unique`, each tuple once."""
         first, *rest = self.lvl_types[start:] or (DENSE,)
-        is_list = first.has_positions and all(lvl_type.is_singleton for lvl_type in rest)
+        is_list = first.has_positions and all(lvl_type.is_branchless for lvl_type in rest)
         return is_list and (not unique or self.lvl_types[-1].unique)
 
     def region_end(self, level: int) -> int:
         """The first level after `level` that is not a singleton, or else the level rank."""
         later = range(level + 1, self.lvl_rank)
-        return next((n for n in later if not self.lvl_types[n].is_singleton), self.lvl_rank)
+        return next((n for n in later if not self.lvl_types[n].is_branchless), self.lvl_rank)
 
     def dim_of(self, level: int) -> int:
         """The dimension that a level holds, or holds a part of."""

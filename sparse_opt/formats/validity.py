@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from sparse_opt.formats.level_map import dim_part
-from sparse_opt.formats.level_type import LevelType
 from sparse_opt.ir import DYNAMIC, Attribute, FloatAttr, IntegerAttr, Malformed, Type
 
 if TYPE_CHECKING:
@@ -26,44 +24,17 @@ def check_encoding(encoding: Encoding) -> None:
     check_width("crdWidth", encoding.crd_width)
     if not encoding.lvl_types:
         raise Malformed("an encoding needs a level, as in map = (i) -> (i : compressed)")
-    _check_level_sequence(encoding.lvl_types)
+    if any(lvl_type.soa and not lvl_type.is_branchless for lvl_type in encoding.lvl_types):
+        raise Malformed("only a singleton level can be soa")
     if encoding.lvl_to_dim is None and not encoding.dim_to_lvl.symbol_count:
         raise Malformed(
             f"the map {encoding.dim_to_lvl.text} cannot be inverted; give each dimension d one "
             "level, or the two levels 'd floordiv c' and then 'd mod c'"
         )
-    if any(lvl_type.is_structured for lvl_type in encoding.lvl_types):
-        _check_structured(encoding)
+    for level, lvl_type in enumerate(encoding.lvl_types):
+        lvl_type.check_place(encoding, level)
     if encoding.is_slice and encoding.dim_rank != encoding.lvl_rank:
         raise Malformed("a slice needs as many levels as dimensions, so it cannot have blocks")
-
-
-def _check_level_sequence(lvl_types: Sequence[LevelType]) -> None:
-    if any(lvl_type.soa and not lvl_type.is_singleton for lvl_type in lvl_types):
-        raise Malformed("only a singleton level can be soa")
-    if lvl_types[0].is_singleton:
-        raise Malformed("the first level cannot be a singleton")
-    for outer, inner in pairwise(lvl_types):
-        if inner.is_batch and not outer.is_batch:
-            raise Malformed("batch levels must come before all others")
-        if inner.is_singleton and not (outer.has_positions or outer.is_singleton):
-            raise Malformed(
-                f"a singleton level must follow a compressed, loose_compressed or singleton one, "
-                f"not {outer}"
-            )
-        if inner.is_singleton and outer.is_singleton and inner.soa != outer.soa:
-            raise Malformed("singleton levels in a row must all be soa, or none of them")
-
-
-def _check_structured(encoding: Encoding) -> None:
-    *outer, last = encoding.lvl_types
-    if not all(lvl_type.is_dense for lvl_type in outer):
-        raise Malformed("a structured level must be the last, with only dense levels before it")
-    if encoding.dim_rank == encoding.lvl_rank:
-        return
-    parts = map(dim_part, encoding.dim_to_lvl.results)
-    if {part.block for part in parts if part and part.kind == "mod"} != {last.m}:
-        raise Malformed(f"{last} needs a map whose blocks have size {last.m}")
 
 
 def check_tensor(encoding: Encoding, shape: Sequence[int], element: Type) -> None:

@@ -5,17 +5,18 @@ This is the interpreter's own reading of the storage scheme. All coordinates her
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from sparse_opt.formats import Encoding, FieldKind, Levels, LevelType, field_index, storage_fields
 from sparse_opt.interpreter.elements import Array, Shape, array_of, dtype_of
-from sparse_opt.interpreter.entries import Entries, lexicographic_order, points_of
+from sparse_opt.interpreter.entries import Entries, lexicographic_order
 from sparse_opt.interpreter.faults import Fault
+from sparse_opt.interpreter.level_kinds import Packed, kind_of
 from sparse_opt.interpreter.memory import Memory, View
 from sparse_opt.ir import Type, bit_width
 from sparse_opt.ir.attributes import wrap_signed
@@ -83,70 +84,23 @@ def keeps_order(levels: Levels, points: Array, *, strictly: bool = False) -> boo
 def _pack_row(memory: Memory, levels: Levels, entries: Entries) -> list[Array]:
     lvl_types = levels.lvl_types
     entries = entries.take(lexicographic_order(entries.coordinates[:, : _sorted_levels(lvl_types)]))
-    positions: dict[int, Array] = {}
-    coordinates: dict[int, Array] = {}
+    packed: dict[int, Packed] = {}
     places, count = np.zeros(len(entries.values), np.int64), 1
     for level in range(levels.batch_rank, levels.lvl_rank):
-        lvl_type, size, own = lvl_types[level], entries.shape[level], entries.coordinates[:, level]
         memory.reserve([count])
-        if lvl_type.is_dense:
-            places, count = places * size + own, count * size
-            continue
-        if lvl_type.has_positions:
-            opens = np.ones(len(own), bool)
-            if lvl_type.unique:
-                opens[1:] = (places[1:] != places[:-1]) | (own[1:] != own[:-1])
-            elif any(t.is_dense or t.is_structured for t in lvl_types[level:]):
-                # Entries share a block, or its zeros would be duplicates. Duplicates cannot.
-                end = level + 1 + sum(t.is_singleton for t in lvl_types[level:])
-                differs = entries.coordinates[1:] != entries.coordinates[:-1]
-                opens[1:] = differs[:, :end].any(axis=1) | ~differs.any(axis=1)
-            positions[level] = _positions(lvl_type, np.bincount(places[opens], minlength=count))
-            coordinates[level], places = own[opens], np.cumsum(opens) - 1
-        else:
-            coordinates[level], places = _fixed_groups(lvl_type, count, places, own)
-        count = len(coordinates[level])
+        account = kind_of(levels.encoding, level, entries.shape)
+        packed[level] = account.pack(entries.coordinates, places, count)
+        places, count = packed[level].places, packed[level].length
     values = np.zeros(memory.reserve([count]), entries.values.dtype)
     values[places] = entries.values
     arrays = []
     for kind, first, stride in storage_fields(levels.encoding):
         if first is None or kind is POSITIONS:
-            arrays.append(values if first is None else positions[first])
+            arrays.append(values if first is None else packed[first].positions)
         else:
-            arrays.append(np.stack([coordinates[first + n] for n in range(stride)], 1).ravel())
+            columns = [packed[first + n].coordinates for n in range(stride)]
+            arrays.append(np.stack(columns, 1).ravel())
     return arrays
-
-
-def _positions(lvl_type: LevelType, lengths: Array) -> Array:
-    ends = np.cumsum(lengths)
-    if lvl_type.is_compressed:
-        return np.concatenate([[0], ends])
-    ranges = np.stack([ends - lengths, ends], 1) * (lengths > 0)[:, None]
-    return np.concatenate([ranges.ravel(), [0]])
-
-
-def _fixed_groups(
-    lvl_type: LevelType, count: int, parents: Array, own: Array
-) -> tuple[Array, Array]:
-    """The coordinates of a singleton or structured level, and the places of the entries in it.
-
-    A parent with too few entries gets stored zeros at its first free coordinates.
-    """
-    size = lvl_type.n or 1
-    if size == 1 and np.array_equal(parents, np.arange(count)):
-        return own, parents
-    groups: list[set[int]] = [set() for _ in range(count)]
-    pairs = list(zip(parents.tolist(), own.tolist(), strict=True))
-    for parent, coordinate in pairs:
-        groups[parent].add(coordinate)
-    rows = []
-    for group in groups:
-        if len(group) > size:
-            raise Fault(f"stores {len(group)} entries where a {lvl_type} level holds {size}")
-        free = (n for n in itertools.count() if n not in group)
-        rows.append(sorted([*group, *itertools.islice(free, size - len(group))]))
-    places = [parent * size + rows[parent].index(coordinate) for parent, coordinate in pairs]
-    return points_of(rows, size).ravel(), np.array(places, np.int64)
 
 
 class Cursors(NamedTuple):
@@ -202,13 +156,13 @@ class Storage(NamedTuple):
 
     def _ranges(self, level: int, parents: Cursors) -> tuple[Array, Array]:
         """Where the entries under each parent start, and how many they are."""
-        lvl_type, (batches, places, _) = self.encoding.lvl_types[level], parents
-        if not lvl_type.has_positions:
-            length = (lvl_type.n or 1) if lvl_type.is_sparse else self.shape[level]
-            return places * length, np.full(len(places), length)
-        slots = places * (1 + lvl_type.is_loose_compressed)
-        starts, ends = (self.fetch(POSITIONS, level, batches, slots + n) for n in (0, 1))
-        if (ends < starts).any() or (ends > self.array(COORDINATES, level).shape[-1]).any():
+        kind = kind_of(self.encoding, level, self.shape)
+        starts, ends = kind.ranges(
+            parents.places, partial(self.fetch, POSITIONS, level, parents.batches)
+        )
+        if self.encoding.lvl_types[level].has_positions and (
+            (ends < starts).any() or (ends > self.array(COORDINATES, level).shape[-1]).any()
+        ):
             raise Fault(
                 f"meets a malformed sparse tensor: the positions of level {level} "
                 "descend, or are out of bounds"
@@ -247,14 +201,13 @@ class Storage(NamedTuple):
     def trimmed(self) -> Storage:
         """Without the ends of the arrays that the positions do not reach."""
         arrays, cursors, count = list(self.arrays), ROOT, 1
-        for level, lvl_type in enumerate(self.encoding.lvl_types):
-            lengths = {POSITIONS: 2 * count if lvl_type.is_loose_compressed else count + 1}
-            if lvl_type.has_positions:
-                count = int(np.max(np.add(*self._ranges(level, cursors)), initial=0))
-            elif not lvl_type.is_batch:
-                count *= self.shape[level] if lvl_type.is_dense else lvl_type.n or 1
+        for level in range(len(self.shape)):
+            ends = np.add(*self._ranges(level, cursors))
+            slots, count = kind_of(self.encoding, level, self.shape).lengths(count, ends)
             cursors = self.descend(level, cursors)
             for number, (kind, owner, stride) in enumerate(storage_fields(self.encoding)):
                 if owner == level:
-                    arrays[number] = arrays[number].prefix(lengths.get(kind, count * stride))
+                    arrays[number] = arrays[number].prefix(
+                        slots if kind is POSITIONS else count * stride
+                    )
         return self._replace(arrays=[*arrays[:-1], arrays[-1].prefix(count)])

@@ -210,7 +210,7 @@ def from_entries(memory: Memory, type: Type, entries: Entries) -> Tensor:
         return memory.hold(array)
     levels = levels_of(type)
     lvl_shape = lvl_shape_of(levels, shape)
-    if levels.lvl_types[-1].is_structured:
+    if levels.lvl_types[-1].is_padded:
         entries = entries.nonzeros()
     points = apply_map(levels.dim_to_lvl, entries.coordinates)
     return SparseTensor.of_lvl_entries(memory, levels, Entries(lvl_shape, points, entries.values))

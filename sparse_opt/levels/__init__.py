@@ -1,30 +1,32 @@
-"""How each kind of level is read and written."""
+"""The code that reads and writes each level type, in the module of its keyword.
+
+Such a module names two classes. Its `LEVEL` serves loops, which see a level's buffers, and its
+`STORAGE` serves codegen, which sees all arrays of a tensor and their used sizes.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from sparse_opt.dialects import sparse_tensor
-from sparse_opt.formats import LevelFormat, LevelType
+from sparse_opt.formats import LevelType
 from sparse_opt.ir import Builder, Value
 from sparse_opt.levels.base import FullLevel, Level, Place, Span, SparseLevel
-from sparse_opt.levels.batch import BatchLevel
-from sparse_opt.levels.compressed import CompressedLevel
-from sparse_opt.levels.dense import DenseLevel
-from sparse_opt.levels.loose_compressed import LooseCompressedLevel
-from sparse_opt.levels.singleton import SingletonLevel
-from sparse_opt.levels.structured import StructuredLevel
+from sparse_opt.levels.stored import LevelStorage
 
-__all__ = ["FullLevel", "Level", "Place", "Span", "SparseLevel", "level_buffers", "make_level"]
+if TYPE_CHECKING:
+    from sparse_opt.storage.descriptor import Descriptor
 
-_KINDS: dict[LevelFormat, type[Level]] = {
-    LevelFormat.DENSE: DenseLevel,
-    LevelFormat.BATCH: BatchLevel,
-    LevelFormat.COMPRESSED: CompressedLevel,
-    LevelFormat.LOOSE_COMPRESSED: LooseCompressedLevel,
-    LevelFormat.SINGLETON: SingletonLevel,
-    LevelFormat.STRUCTURED: StructuredLevel,
-}
+__all__ = ["FullLevel", "Level", "Place", "Span", "SparseLevel"]
+
+
+@cache
+def _classes(keyword: str) -> tuple[type[Level], type[LevelStorage]]:
+    module = import_module(f"{__name__}.{keyword}")
+    return module.LEVEL, module.STORAGE
 
 
 def level_buffers(b: Builder, tensor: Value, level: int, type: LevelType) -> list[Value]:
@@ -36,4 +38,8 @@ def level_buffers(b: Builder, tensor: Value, level: int, type: LevelType) -> lis
 def make_level(
     type: LevelType, size: Value, buffers: Sequence[Value] = (), label: str = ""
 ) -> Level:
-    return _KINDS[type.format](type, size, buffers, label)
+    return _classes(type.keyword)[0](type, size, buffers, label)
+
+
+def level_storage(tensor: Descriptor, level: int) -> LevelStorage:
+    return _classes(tensor.levels.lvl_types[level].keyword)[1](tensor, level)

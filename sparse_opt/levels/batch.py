@@ -11,6 +11,7 @@ from collections.abc import Sequence
 
 from sparse_opt.ir import Builder, Value
 from sparse_opt.levels.base import FullLevel, Place
+from sparse_opt.levels.stored import LevelStorage
 
 
 class BatchLevel(FullLevel):
@@ -19,3 +20,14 @@ class BatchLevel(FullLevel):
 
     def locate(self, b: Builder, parent: Place, start: Sequence[Value], at: Value) -> Place:
         return parent._replace(batch=(*parent.batch, at))
+
+
+class BatchStorage(LevelStorage):
+    def insert(self, parent: Value, coordinates: Sequence[Value]) -> Value:
+        return parent
+
+    def measure(self, parents: Value, size: Value, batch: Sequence[Value], one: Value) -> Value:
+        return parents
+
+
+LEVEL, STORAGE = BatchLevel, BatchStorage

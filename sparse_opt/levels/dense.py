@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from sparse_opt.dialects import arith
 from sparse_opt.ir import Builder, Value
 from sparse_opt.levels.base import FullLevel, Place
+from sparse_opt.levels.stored import LevelStorage
 
 
 class DenseLevel(FullLevel):
@@ -24,3 +25,20 @@ class DenseLevel(FullLevel):
 
     def offset(self, b: Builder, parent: Value) -> Value:
         return arith.muli(b, parent, self.size)
+
+
+class DenseStorage(LevelStorage):
+    def allocate(self, parents: Value, known_size: int | None) -> Value | None:
+        if known_size == 0:
+            return None
+        return arith.muli(self.b, parents, self.tensor.lvl_size(self.level))
+
+    def insert(self, parent: Value, coordinates: Sequence[Value]) -> Value:
+        start = arith.muli(self.b, self.tensor.lvl_size(self.level), parent)
+        return arith.addi(self.b, start, coordinates[self.level])
+
+    def measure(self, parents: Value, size: Value, batch: Sequence[Value], one: Value) -> Value:
+        return arith.muli(self.b, size, parents)
+
+
+LEVEL, STORAGE = DenseLevel, DenseStorage

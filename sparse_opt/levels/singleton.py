@@ -6,8 +6,11 @@ coordinates           1  2  4  0  0  3
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from sparse_opt.ir import Builder, Value
 from sparse_opt.levels.base import Place, SparseLevel, successor
+from sparse_opt.levels.stored import LevelStorage
 
 
 class SingletonLevel(SparseLevel):
@@ -17,3 +20,17 @@ class SingletonLevel(SparseLevel):
 
     def offset(self, b: Builder, parent: Value) -> Value:
         return parent
+
+
+class SingletonStorage(LevelStorage):
+    def insert(self, parent: Value, coordinates: Sequence[Value]) -> Value:
+        levels = self.tensor.levels
+        if levels.region_end(self.level) == levels.lvl_rank:  # Or its region's first level has.
+            self.tensor.append_coordinate(self.level, coordinates[self.level])
+        return parent
+
+    def measure(self, parents: Value, size: Value, batch: Sequence[Value], one: Value) -> Value:
+        return parents
+
+
+LEVEL, STORAGE = SingletonLevel, SingletonStorage

@@ -45,7 +45,7 @@ def _named(name: str, rank: int) -> Encoding:
     if name in _ALL_COMPRESSED:
         return Encoding.of([COMPRESSED] * rank)
     if name == "coo":  # With an array for each dimension, as SciPy keeps it.
-        return Encoding.of([level._replace(soa=level.is_singleton) for level in coo_levels(rank)])
+        return Encoding.of([level.replace(soa=level.is_branchless) for level in coo_levels(rank)])
     if blocked := _BLOCKED.fullmatch(name):
         i, j, rows, columns = AffineDim(0), AffineDim(1), int(blocked[1]), int(blocked[2])
         if min(rows, columns) > 1:

@@ -11,11 +11,10 @@ from enum import Enum
 from itertools import pairwise, product
 from typing import NamedTuple
 
-from sparse_opt.formats import LevelFormat, LevelType
+from sparse_opt.formats import LevelType
 from sparse_opt.ir import AffineDim, AffineExpr
 
-_SPARSITY = {LevelFormat.DENSE: 0, LevelFormat.COMPRESSED: 1, LevelFormat.SINGLETON: 2}
-_SPARSEST = len(_SPARSITY)
+_SPARSEST = 3
 
 
 class Strategy(Enum):
@@ -118,7 +117,7 @@ class IterationGraph:
         for subscripts, lvl_types in self.accesses:
             if AffineDim(loop) in subscripts:
                 level = subscripts.index(AffineDim(loop))
-                found.append(_SPARSITY.get(lvl_types[level].format, _SPARSEST) if lvl_types else 0)
+                found.append(_sparsity(lvl_types[level]) if lvl_types else 0)
         return min(found)
 
     def _nestings(self, access: Access) -> Iterator[tuple[int, int]]:
@@ -154,3 +153,7 @@ def _window_nestings(
         if loop != upper:
             yield loop, upper
             yield from ((loop, inner) for inner in below if inner != lower)
+
+
+def _sparsity(type: LevelType) -> int:
+    return [type.is_dense, type.has_offsets, type.is_branchless, True].index(True)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 
 from sparse_opt.dialects import arith, memref
-from sparse_opt.formats import LevelFormat, Levels, LevelType, dim_part, is_sparse, levels_of
+from sparse_opt.formats import Levels, LevelType, dim_part, is_sparse, levels_of
 from sparse_opt.ir import (
     DYNAMIC,
     Builder,
@@ -35,20 +35,15 @@ class Action(IntEnum):
 
 WIDTH_CODES = {0: 0, 64: 1, 32: 2, 16: 3, 8: 4}
 VALUE_CODES = {type: code for code, type in enumerate(VALUE_SUFFIXES, 1)}
-_FORMAT_CODES = {
-    LevelFormat.DENSE: 1 << 16,
-    LevelFormat.COMPRESSED: 1 << 18,
-    LevelFormat.SINGLETON: 1 << 19,
-    LevelFormat.LOOSE_COMPRESSED: 1 << 20,
-    LevelFormat.STRUCTURED: 1 << 21,
-}
 _PART_CODES = {"floordiv": 1 << 60, "mod": 2 << 60}
 _BLOCKED_DIM_CODE = 3 << 60
 
 
 def level_code(level: LevelType) -> int:
+    assert level.library_code is not None
     properties = (not level.unique) | (not level.ordered) << 1 | level.soa << 2
-    return _FORMAT_CODES[level.format] | properties | level.n << 32 | level.m << 40
+    sizes = sum(size << 32 + 8 * n for n, size in enumerate(level.sizes))
+    return properties | level.library_code << 16 | sizes
 
 
 def map_codes(tensor: Levels) -> tuple[list[int], list[int]]:
@@ -86,8 +81,8 @@ def on_stack(b: Builder, values: Sequence[Value], element: Type = index) -> Valu
 def _limitation(tensor: Levels) -> str | None:
     if tensor.element not in VALUE_SUFFIXES:
         return f"elements of type {tensor.element}"
-    if tensor.batch_rank:
-        return "batch levels"
+    if unknown := [type for type in tensor.lvl_types if type.library_code is None]:
+        return f"{unknown[0].keyword} levels"
     if tensor.encoding.lvl_to_dim is None:
         return "maps with symbols"
     return "slices" if tensor.encoding.is_slice else None

@@ -1,4 +1,4 @@
-"""Allocates the storage of an empty tensor, and room for what hangs under a new entry."""
+"""Allocates the storage of an empty tensor."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ def allocate(
         tensor.set(st.LVL_SIZE, level, size)
         if levels.lvl_types[level].has_positions:
             tensor.push_back(POSITIONS, level, first_position)
-    open_entry(tensor, 0, [size.constant_int for size in lvl_sizes])
+    tensor.open_entry(0, [size.constant_int for size in lvl_sizes])
     return tensor
 
 
@@ -68,32 +68,11 @@ def _capacities(
         return {VALUES: reduce(partial(arith.muli, b), lvl_sizes)}
     if size_hint is None:
         return dict.fromkeys(FieldKind, arith.index_constant(b, _DEFAULT_CAPACITY))
-    first, *rest = levels.lvl_types
     if levels.encoding.aos_coo_start == 0:
         positions = arith.index_constant(b, 2)
         coordinates = arith.muli(b, arith.index_constant(b, levels.lvl_rank), size_hint)
-    elif first.is_dense and len(rest) == 1 and rest[0].is_compressed:
+    elif levels.is_rows:
         positions, coordinates = arith.addi(b, size_hint, arith.index_constant(b, 1)), size_hint
     else:
         positions = coordinates = arith.index_constant(b, _DEFAULT_CAPACITY)
     return {POSITIONS: positions, COORDINATES: coordinates, VALUES: size_hint}
-
-
-def open_entry(tensor: Descriptor, start: int, known_sizes: Sequence[int | None]) -> None:
-    """Appends the zeros for a new entry of the level before `start`.
-
-    They go through the dense levels from `start` on, into the next positions or else the values.
-    """
-    b, levels = tensor.b, tensor.levels
-    count = arith.index_constant(b, 1)
-    for level, lvl_type in enumerate(levels.lvl_types[start:], start):
-        if lvl_type.has_positions:
-            zero = arith.zero(b, levels.pos_type)
-            if lvl_type.is_loose_compressed:
-                count = arith.muli(b, count, arith.index_constant(b, 2))
-            tensor.push_back(POSITIONS, level, zero, count)
-            return
-        if lvl_type.is_sparse or known_sizes[level] == 0:
-            return
-        count = arith.muli(b, count, tensor.lvl_size(level))
-    tensor.push_back(VALUES, None, arith.zero(b, levels.element), count)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sparse_opt.dialects import arith, bufferization, memref, scf
+from sparse_opt.dialects import arith, bufferization, memref
 from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.formats import Levels, storage_fields
 from sparse_opt.ir import Builder, MemRefType, Value
+from sparse_opt.levels import level_storage
 from sparse_opt.storage import arrays, widths
-from sparse_opt.storage.descriptor import COORDINATES, POSITIONS, VALUES, Descriptor
+from sparse_opt.storage.descriptor import COORDINATES, VALUES, Descriptor
 
 
 def as_rows(b: Builder, buffer: Value, levels: Levels) -> Value:
@@ -64,27 +65,8 @@ def _measure(tensor: Descriptor, batch: Sequence[Value], lvl_sizes: Sequence[Val
     for level, lvl_type in enumerate(levels.lvl_types):
         size = lvl_sizes[level] if lvl_sizes else arith.index_constant(b, levels.lvl_shape[level])
         tensor.set(st.LVL_SIZE, level, size)
-        if lvl_type.is_dense:
-            count = arith.muli(b, size, count)
-        elif lvl_type.is_compressed:
-            tensor.set_used(POSITIONS, level, arith.addi(b, count, one))
-            count = arrays.load_index(b, tensor.array(POSITIONS, level), [*batch, count])
-        elif lvl_type.is_loose_compressed:
-            slots = arith.addi(b, count, count)
-            tensor.set_used(POSITIONS, level, slots)
-            count = _furthest_end(b, tensor.array(POSITIONS, level), batch, slots)
-        elif lvl_type.is_structured:
-            count = arith.muli(b, count, arith.index_constant(b, lvl_type.n))
+        count = level_storage(tensor, level).measure(count, size, batch, one)
         if lvl_type.is_sparse and (field := tensor.field(COORDINATES, level)).level == level:
             stride = arith.index_constant(b, field.stride) if field.stride > 1 else None
             tensor.set_used(COORDINATES, level, arith.muli(b, count, stride) if stride else count)
     tensor.set_used(VALUES, None, count)
-
-
-def _furthest_end(b: Builder, positions: Value, batch: Sequence[Value], slots: Value) -> Value:
-    """The ranges of a loose level lie in any order, and an empty one anywhere."""
-    zero, one, two = (arith.index_constant(b, number) for number in range(3))
-    with scf.for_(b, one, slots, two, carry=[zero]) as loop:
-        end = arrays.load_index(b, positions, [*batch, loop.index])
-        loop.yield_(arith.maxui(b, loop.carried[0], end))
-    return loop.results[0]

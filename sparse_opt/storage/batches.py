@@ -53,10 +53,9 @@ def _row_sizes(
 ) -> dict[tuple[FieldKind, int | None], Value]:
     """The sizes of the first array under `parents` entries of the level before `start`."""
     for level, lvl_type in enumerate(levels.lvl_types[start:], start):
-        if lvl_type.is_loose_compressed:
-            return {(POSITIONS, level): arith.addi(b, parents, parents)}
-        if lvl_type.is_compressed:
-            return {(POSITIONS, level): arith.addi(b, parents, arith.index_constant(b, 1))}
+        if lvl_type.has_positions:
+            slots = arrays.times(b, parents, lvl_type.slots_per_parent)
+            return {(POSITIONS, level): arrays.plus(b, slots, int(lvl_type.has_offsets))}
         parents = arith.muli(b, parents, lvl_sizes[level])
     return {(VALUES, None): parents}
 
@@ -110,8 +109,7 @@ def _find_or_append(
     number = partial(arith.index_constant, b)
     batch, together = coordinates[: levels.batch_rank], range(level, levels.region_end(level))
     zero, one = number(0), number(1)
-    loose = levels.lvl_types[level].is_loose_compressed
-    lo_slot = arith.addi(b, parent, parent) if loose else parent
+    lo_slot = arrays.times(b, parent, levels.lvl_types[level].slots_per_parent)
     hi_slot = arith.addi(b, lo_slot, one)
     positions = tensor.array(POSITIONS, level)
     count, hi = (arrays.load_index(b, positions, [*batch, at]) for at in (zero, hi_slot))
@@ -159,7 +157,7 @@ def _finish_row(
 ) -> list[Value]:
     b, positions = tensor.b, tensor.array(POSITIONS, level)
     first, nothing = arith.index_constant(b, 0), arith.zero(b, tensor.levels.pos_type)
-    closes_gaps = tensor.levels.lvl_types[level].is_compressed
+    closes_gaps = tensor.levels.lvl_types[level].has_offsets
     with scf.for_(b, first, size, carry=[nothing]) as loop:
         at = [*batch, loop.index]
         is_counter = arith.cmpi(b, "eq", loop.index, first)

@@ -16,6 +16,8 @@ from sparse_opt.formats import (
     storage_fields,
 )
 from sparse_opt.ir import Builder, Type, Value, element_type
+from sparse_opt.levels import level_storage
+from sparse_opt.storage import checking, widths
 
 POSITIONS, COORDINATES, VALUES = FieldKind.POSITIONS, FieldKind.COORDINATES, FieldKind.VALUES
 
@@ -96,3 +98,27 @@ class Descriptor:
     ) -> None:
         array = self.array(kind, level)
         memref.store(self.b, arith.cast(self.b, value, element_type(array.type)), array, indices)
+
+    def append_coordinate(self, level: int, coordinate: Value) -> None:
+        self.check_fits(coordinate, COORDINATES, level)
+        self.push_back(COORDINATES, level, coordinate)
+
+    def open_entry(self, start: int, known_sizes: Sequence[int | None]) -> None:
+        """Appends the zeros for a new entry of the level before `start`.
+
+        They go through the dense levels from `start` on, into the next positions or the values.
+        """
+        count: Value | None = arith.index_constant(self.b, 1)
+        for level in range(start, self.levels.lvl_rank):
+            count = count and level_storage(self, level).allocate(count, known_sizes[level])
+        if count:
+            self.push_back(VALUES, None, arith.zero(self.b, self.levels.element), count)
+
+    def to_index(self, stored: Value, kind: FieldKind, level: int) -> Value:
+        return widths.to_index(self.b, stored, self.levels, kind, level)
+
+    def check_fits(self, value: Value, kind: FieldKind, level: int) -> None:
+        widths.check_fits(self.b, value, self.levels, kind, level)
+
+    def require(self, condition: Value, message: str) -> None:
+        checking.require(self.b, condition, message)

@@ -186,7 +186,7 @@ def insert_summed(b: Builder, entries: Entries, type: TensorType, target: Value)
 
 
 def insert_groups(b: Builder, dense: Value, target: Value, outer: Sequence[Value] = ()) -> Value:
-    """Fills an n:m tensor from a plain one. Stored zeros bring each group up to n entries."""
+    """Fills a tensor with a padded level from a plain one. Stored zeros fill up each group."""
     levels = levels_of(target)
     zero, size = arith.index_constant(b, 0), sparse_tensor.lvl(b, target, len(outer))
     if len(outer) < levels.lvl_rank - 1:
@@ -205,10 +205,10 @@ def insert_groups(b: Builder, dense: Value, target: Value, outer: Sequence[Value
         return arith.select(b, condition, arith.subi(b, count, arith.index_constant(b, 1)), count)
 
     group = levels.lvl_types[-1]
-    with scf.for_(b, zero, size, carry=[arith.index_constant(b, group.n)]) as counting:
+    with scf.for_(b, zero, size, carry=[arith.index_constant(b, group.width)]) as counting:
         counting.yield_(one_fewer(counting.carried[0], entry(counting.index)[2]))
     fits = arith.cmpi(b, "sge", counting.results[0], zero)
-    require(b, fits, f"a group of {group} has more than {group.n} nonzeros")
+    require(b, fits, f"a group of {group} has more than {group.width} nonzeros")
     with scf.for_(b, zero, size, carry=[target, counting.results[0]]) as storing:
         filled, spare = storing.carried
         at, value, nonzero = entry(storing.index)

@@ -50,7 +50,7 @@ def needs_sort(op: ConvertOp | ConcatenateOp) -> bool:
     if takes_any_order(target):
         return target.lvl_types[0].unique and any(map(may_repeat, op.operands))
     if isinstance(op, ConvertOp):
-        return not (target.lvl_types[-1].is_structured or _comes_in_order(op.source, target))
+        return not (target.lvl_types[-1].is_padded or _comes_in_order(op.source, target))
     appends = op.dimension.value == 0 and target.is_identity
     return not (appends and all(_comes_in_order(part, target) for part in op.inputs))
 
@@ -60,7 +60,7 @@ def list_type(target: Levels) -> TensorType:
     type = target.coo_type(ordered=False)
     if target.lvl_rank > 1:
         return type
-    repeating = (COMPRESSED._replace(unique=False, ordered=False),)
+    repeating = (COMPRESSED.replace(unique=False, ordered=False),)
     return target.with_encoding(levels_of(type).encoding.replace(lvl_types=repeating))
 
 

@@ -90,7 +90,7 @@ class _LevelLoops:
         self.storage = OpenTensor(b, op.tensor)
         types = levels_of(op.tensor).lvl_types
         # Only a singleton level tells the entries of a run of equal coordinates apart.
-        splits_runs = [type.is_singleton for type in types[1:]] + [False]
+        splits_runs = [type.is_branchless for type in types[1:]] + [False]
         self.iterators = [
             self.storage.iterator(b, level, every_entry=not splits_runs[level])
             for level in self.order

@@ -64,7 +64,7 @@ _Body: TypeAlias = Callable[[Sequence[Value], Place, Sequence[Value]], Sequence[
 def _open_space(b: Rewriter, op: ExtractIterSpaceOp, parent: Place) -> _Space:
     levels, numbers = levels_of(op.tensor), range(op.lo_lvl.value, op.hi_lvl.value)
     types = [levels.lvl_types[level] for level in numbers]
-    is_list = types[0].is_sparse and types[-1].unique and all(t.is_singleton for t in types[1:])
+    is_list = types[0].is_sparse and types[-1].unique and all(t.is_branchless for t in types[1:])
     is_list = is_list and not levels.encoding.is_slice
     storage = TensorLevels(op.tensor)
     iterators = [storage.iterator(b, level, every_entry=is_list) for level in numbers]

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from sparse_opt.dialects.sparse_tensor.old_encodings import OLD_KEYS, modernize
-from sparse_opt.formats import DimSlice, Encoding, LevelFormat, LevelType
+from sparse_opt.formats import DimSlice, Encoding, LevelType
+from sparse_opt.formats.level_type import LEVEL_TYPES
 from sparse_opt.formats.validity import check_width
 from sparse_opt.ir import (
     DYNAMIC,
@@ -145,26 +146,29 @@ def _read_slices(dim_specs: Sequence[Tree]) -> tuple[DimSlice, ...]:
 
 
 def _read_level_type(
-    keyword: Token, n: Token | None, m: Token | None, words: Sequence[Token] | None
+    keyword: Token, sizes: Sequence[Token] | None, words: Sequence[Token] | None
 ) -> LevelType:
-    format = LevelFormat(read_keyword(keyword, [format.value for format in LevelFormat]))
+    kind = LEVEL_TYPES[read_keyword(keyword, list(LEVEL_TYPES))]
     properties = [read_keyword(word, ("nonunique", "nonordered", "soa")) for word in words or ()]
-    lvl_type = LevelType(
-        format, "nonunique" not in properties, "nonordered" not in properties, "soa" in properties
+    lvl_type = kind(
+        unique="nonunique" not in properties,
+        ordered="nonordered" not in properties,
+        soa="soa" in properties,
+        sizes=tuple(map(_read_level_size, sizes or ())),
     )
-    if properties and not (lvl_type.has_positions or lvl_type.is_singleton):
-        raise keyword.error(f"a {format.value} level cannot be {properties[0]}")
-    if lvl_type.is_structured != (n is not None):
-        raise keyword.error("structured, and no other level, has sizes, as in structured[2, 4]")
-    if n is None or m is None:
-        return lvl_type
-    stored, group = _read_group_size(n), _read_group_size(m)
-    if stored > group:
-        raise keyword.error(f"a structured level cannot store {stored} entries out of {group}")
-    return lvl_type._replace(n=stored, m=group)
+    if properties and not (lvl_type.has_positions or lvl_type.is_branchless):
+        raise keyword.error(f"a {kind.keyword} level cannot be {properties[0]}")
+    if len(lvl_type.sizes) != len(kind.size_names):
+        wanted = f"the sizes [{', '.join(kind.size_names)}]" if kind.size_names else "no sizes"
+        raise keyword.error(f"a {kind.keyword} level has {wanted}")
+    try:
+        lvl_type.check_sizes()
+    except Malformed as problem:
+        raise keyword.error(problem.message) from None
+    return lvl_type
 
 
-def _read_group_size(number: Token) -> int:
-    if not (number.text.isdigit() and len(number.text) <= 3 and int(number.text) <= 255):
-        raise number.error(f"the sizes of a structured level are 0 to 255, not {number.text}")
+def _read_level_size(number: Token) -> int:
+    if not (number.text.isdigit() and len(number.text) <= 9):
+        raise number.error(f"the size of a level is a small whole number, not {number.text}")
     return int(number.text)

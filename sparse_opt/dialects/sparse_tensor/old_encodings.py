@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from sparse_opt.formats import DimSlice, Encoding, LevelFormat, LevelType
+from sparse_opt.formats import DimSlice, Encoding, LevelType
+from sparse_opt.formats.level_type import LEVEL_TYPES, LooseCompressed, Structured
 from sparse_opt.ir import AffineMap, ArrayAttr, Attribute, IntegerAttr, StringAttr
 
 _LEVEL_KEYS = ("dimLevelType", "lvlTypes")
@@ -17,10 +18,10 @@ OLD_KEYS = (*_LEVEL_KEYS, *_MAP_KEYS, "pointerBitWidth", "indexBitWidth")
 
 _LEVEL_NAME = re.compile(r"(.*?)([-_]nu)?([-_]no)?")
 _LEVELS = {
-    **{format.value: LevelType(format) for format in LevelFormat},
-    "compressed-hi": LevelType(LevelFormat.LOOSE_COMPRESSED),
-    "compressed_hi": LevelType(LevelFormat.LOOSE_COMPRESSED),
-    "compressed24": LevelType(LevelFormat.STRUCTURED, n=2, m=4),
+    **{keyword: kind() for keyword, kind in LEVEL_TYPES.items() if not kind.size_names},
+    "compressed-hi": LooseCompressed(),
+    "compressed_hi": LooseCompressed(),
+    "compressed24": Structured(sizes=(2, 4)),
 }
 
 
@@ -41,7 +42,7 @@ def _level_type(name: Attribute) -> LevelType | None:
     parts = _LEVEL_NAME.fullmatch(name.value) if isinstance(name, StringAttr) else None
     if parts is None or parts[1] not in _LEVELS:
         return None
-    return _LEVELS[parts[1]]._replace(unique=not parts[2], ordered=not parts[3])
+    return _LEVELS[parts[1]].replace(unique=not parts[2], ordered=not parts[3])
 
 
 def _map(settings: Mapping[str, Attribute], lvl_rank: int) -> AffineMap | None:

@@ -139,7 +139,7 @@ class SpecifierFieldOp(Op, traits=[PURE]):
             raise self.error(f"{'takes no' if level else 'needs a'} level for {kind.value}")
         if level is not None:
             _check_exists(self, "level", level.value, encoding.lvl_rank)
-            if kind is POS_MEM_SIZE and encoding.lvl_types[level.value].is_singleton:
+            if kind is POS_MEM_SIZE and encoding.lvl_types[level.value].is_branchless:
                 raise self.error(f"asks for {kind.value}, but a singleton level has no positions")
 
 

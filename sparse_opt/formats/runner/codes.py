@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from enum import IntEnum
 
-from sparse_opt.formats.level_type import LevelFormat, LevelType
+from sparse_opt.formats.level_type import LEVEL_TYPES, LevelType
 from sparse_opt.ir import AffineDim, AffineExpr, AffineMap
 
 _FIELD = (1 << 20) - 1
 WIDTH_CODES = (0, 64, 32, 16, 8)
-_FORMAT_BITS = {
-    1: LevelFormat.DENSE,
-    2: LevelFormat.DENSE,  # The library stores a batch level so.
-    4: LevelFormat.COMPRESSED,
-    8: LevelFormat.SINGLETON,
-    16: LevelFormat.LOOSE_COMPRESSED,
-    32: LevelFormat.STRUCTURED,
+_KEYWORDS = {
+    1: "dense",
+    2: "dense",  # The library stores a batch level so.
+    4: "compressed",
+    8: "singleton",
+    16: "loose_compressed",
+    32: "structured",
 }
 
 
@@ -29,9 +29,9 @@ class Action(IntEnum):
 
 def decode_level_type(code: int) -> LevelType:
     """The library keeps an array of coordinates for each level, whatever the type says."""
-    format = _FORMAT_BITS[code >> 16 & 0xFFFF]
-    soa = format is LevelFormat.SINGLETON
-    return LevelType(format, not code & 1, not code & 2, soa, code >> 32 & 0xFF, code >> 40 & 0xFF)
+    kind = LEVEL_TYPES[_KEYWORDS[code >> 16 & 0xFFFF]]
+    sizes = (code >> 32 & 0xFF, code >> 40 & 0xFF)[: len(kind.size_names)]
+    return kind(not code & 1, not code & 2, kind.is_branchless, sizes)
 
 
 def decode_map(dim_rank: int, codes: Sequence[int]) -> AffineMap:

@@ -172,8 +172,9 @@ def _most_entries(levels: Levels) -> int:
 
 
 def _fit_in_groups(levels: Levels, points: Array) -> Array:
-    """Which of the points stay if each group of an n:m level keeps n."""
-    kept, most = np.ones(len(points), bool), levels.lvl_types[-1].n
+    """Which of the points stay if each group of a padded level keeps its width."""
+    last = levels.lvl_types[-1]
+    kept, most = np.ones(len(points), bool), last.width if last.is_padded else 0
     counts: dict[Shape, int] = {}
     for number, point in enumerate(apply_map(levels.dim_to_lvl, points).tolist() if most else ()):
         group = tuple(point[:-1])

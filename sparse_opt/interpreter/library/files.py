@@ -64,7 +64,7 @@ def read_tensor(machine: Machine, path: object, type: Type) -> Tensor:
     levels = levels_of(type)
     shape = [None if size == DYNAMIC else size for size in levels.dim_shape]
     entries = _read(machine, path, shape, levels.element)
-    if not levels.lvl_types[-1].is_structured:
+    if levels.lvl_types[-1].pads_files:
         return from_entries(machine.memory, type, entries)
     points = apply_map(levels.dim_to_lvl, entries.coordinates)
     lvl_entries = Entries(lvl_shape_of(levels, entries.shape), points, entries.values)

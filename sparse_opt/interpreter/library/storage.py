@@ -49,7 +49,7 @@ def _levels(lvl_codes: Sequence[int], pos_code: int, crd_code: int, value_code: 
 
 def _assembled(memory: Memory, levels: Levels, shape: Shape, table: Buffer) -> SparseTensor:
     """The arrays come as sparse_tensor.assemble takes them, with coordinates interleaved."""
-    lvl_types = tuple(lvl_type._replace(soa=False) for lvl_type in levels.lvl_types)
+    lvl_types = tuple(lvl_type.replace(soa=False) for lvl_type in levels.lvl_types)
     levels = levels_of(levels.with_encoding(levels.encoding.replace(lvl_types=lvl_types)))
     pointers = View(table, (len(storage_fields(levels.encoding)),)).read().tolist()
     buffers = map(memory.pointed_to, pointers)
@@ -71,7 +71,7 @@ def _new(call: Call, *arguments: Any) -> Handle:
     if action == Action.READ:
         points = apply_map(decode_map(len(dim_shape), to_lvl), source.entries.coordinates)
         entries = Entries(shape, points, source.entries.values)
-        if levels.lvl_types[-1].is_structured:
+        if not levels.lvl_types[-1].pads_files:
             return Handle(as_groups(memory, levels, entries), dim_shape)
         return Handle(from_entries(memory, levels.type, entries), dim_shape)
     if action != Action.SORT:

@@ -229,9 +229,11 @@ def _pack_one_batch(encoding: Encoding, entries: Entries, first: int) -> Iterato
         if lvl_type.is_dense:
             places, count = places * sizes[level] + columns[level], count * sizes[level]
             check_count(count, 16)
-        elif lvl_type.is_structured:
-            coordinates, places = _fill_groups(lvl_type, places, count, columns[level])
-            count *= lvl_type.n
+        elif lvl_type.is_padded:
+            coordinates, places = _fill_groups(
+                lvl_type, places, count, columns[level], sizes[level]
+            )
+            count *= lvl_type.width
             yield coordinates
         elif lvl_type.has_positions:
             listed = columns[level : region_ends.get(level, level + 1)]
@@ -240,7 +242,7 @@ def _pack_one_batch(encoding: Encoding, entries: Entries, first: int) -> Iterato
                 starts[:] = True
             positions = np.zeros(count + 1, np.int64)
             np.cumsum(np.bincount(places[starts], minlength=count), out=positions[1:])
-            yield positions.repeat(2)[1:-1] if lvl_type.is_loose_compressed else positions
+            yield positions if lvl_type.has_offsets else positions.repeat(2)[1:-1]
             stored = [column[starts] for column in listed]
             yield from [np.stack(stored, 1).ravel()] if encoding.aos_region(level) else stored
             places, count = np.cumsum(starts) - 1, int(positions[-1])
@@ -249,16 +251,23 @@ def _pack_one_batch(encoding: Encoding, entries: Entries, first: int) -> Iterato
     yield spread
 
 
-def _fill_groups(level: LevelType, groups: Array, count: int, column: Array) -> tuple[Array, Array]:
-    """The coordinates of an n:m level, and each entry's place. Zeros fill up short groups."""
-    held = np.zeros((count, level.m), bool)
-    held[groups, column] = True
-    spare = level.n - held.sum(axis=1, keepdims=True)
+def _fill_groups(
+    level: LevelType, groups: Array, count: int, column: Array, size: int
+) -> tuple[Array, Array]:
+    """The coordinates of a padded level, and each entry's place. Zeros fill up short groups."""
+    width = level.width
+    check_count(count * width, 16)
+    if count and size < width:
+        raise UnfitError(f"has a level of size {size}, which is too short for {level}")
+    spare = width - np.bincount(groups, minlength=count)[:, None]
     if (spare < 0).any():
-        raise UnfitError(f"has more than {level.n} entries in a group of {level.m}")
-    held |= np.cumsum(~held, axis=1) <= spare
-    places = np.cumsum(held).reshape(held.shape) - 1
-    return np.nonzero(held)[1], places[groups, column]
+        raise UnfitError(f"has more than {width} entries in a group of {size}")
+    free = np.ones((count, width), bool)  # A group never needs a later coordinate than these.
+    free[groups[column < width], column[column < width]] = False
+    short, padding = np.nonzero(free & (np.cumsum(free, axis=1) <= spare))
+    coordinates = np.concatenate([column, padding])
+    order = np.lexsort((coordinates, np.concatenate([groups, short])))
+    return coordinates[order], np.argsort(order)[: len(column)]
 
 
 def unpack(encoding: Encoding, shape: tuple[int, ...], arrays: Sequence[Array]) -> Entries:
@@ -284,10 +293,10 @@ def _unpack_one_batch(
     for level, lvl_type in list(enumerate(encoding.lvl_types))[len(batch) :]:
         if lvl_type.has_positions:
             positions = widen_indices(arrays[field_index(encoding, FieldKind.POSITIONS, level)])
-            slots = 2 * places if lvl_type.is_loose_compressed else places
+            slots = places * lvl_type.slots_per_parent
             starts, counts = positions[slots], positions[slots + 1] - positions[slots]
         else:
-            width = sizes[level] if lvl_type.is_dense else lvl_type.n or 1
+            width = sizes[level] if lvl_type.is_dense else lvl_type.width
             starts, counts = places * width, np.full(len(places), width)
         within = np.arange(counts.sum()) - (np.cumsum(counts) - counts).repeat(counts)
         places = starts.repeat(counts) + within

@@ -140,7 +140,7 @@ def _blank(kind: Any, shape: tuple[int, ...], blocks: tuple[int, ...]) -> dict[s
 
 
 def _skeleton(encoding: Encoding | None) -> object:
-    return encoding and (encoding.dim_to_lvl, [level.format for level in encoding.lvl_types])
+    return encoding and (encoding.dim_to_lvl, [level.keyword for level in encoding.lvl_types])
 
 
 @cache

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sparse_opt.dialects import func, linalg, tensor
 from sparse_opt.dialects import sparse_tensor as st
-from sparse_opt.formats import LevelFormat, has_sparse_level, is_sparse, levels_of
+from sparse_opt.formats import has_sparse_level, is_sparse, levels_of
 from sparse_opt.ir import Op, SymbolTables, Value, i1
 from sparse_opt.pipelines import Sparsifier
 from sparse_opt.sparsifier.parallel import Strategy
@@ -18,7 +18,6 @@ _LINEAR_IN_ANY = ("arith.mulf", "arith.muli", "complex.mul")
 _NEGATIONS = ("arith.negf", "complex.neg")
 _WIDENINGS = ("arith.extf", "arith.extsi", "arith.extui", "arith.sitofp", "arith.uitofp")
 _LINEAR_IN_FIRST = (*_NEGATIONS, *_WIDENINGS, "arith.divf", "complex.div", "complex.conj")
-_ROWS = [LevelFormat.DENSE, LevelFormat.COMPRESSED]
 
 
 class Needs(NamedTuple):
@@ -64,8 +63,7 @@ def _uses(argument: Value) -> Iterator[tuple[Op, int]]:
 
 def _is_sum_of_rows(kernel: linalg.GenericOp) -> bool:
     for operand, map in zip(kernel.operands, kernel.indexing_maps, strict=True):
-        formats = [type.format for type in levels_of(operand).lvl_types]
-        if not is_sparse(operand.type) or formats != _ROWS or not map.is_identity:
+        if not (is_sparse(operand.type) and levels_of(operand).is_rows and map.is_identity):
             return False
     *ops, _ = kernel.body
     terms = [*kernel.input_arguments, *(result for op in ops for result in op.results)]

@@ -54,7 +54,7 @@ class Stored:
         except UnfitError as problem:
             raise problem.about("a tensor that the program builds") from None
         for level, lvl_type in enumerate(self.encoding.lvl_types):
-            if lvl_type.is_loose_compressed:  # The library has a spare position, and prints it.
+            if lvl_type.slots_per_parent > 1:  # The library has a spare position, and prints it.
                 field = field_index(self.encoding, FieldKind.POSITIONS, level)
                 self.arrays[field] = np.append(self.arrays[field], self.arrays[field][-1:])
 
@@ -86,12 +86,12 @@ class Stored:
         positions, coordinates = map(packing.index_dtype, (encoding.pos_width, encoding.crd_width))
         for level, lvl_type in enumerate(encoding.lvl_types):
             if lvl_type.has_positions:
-                length = 2 * count if lvl_type.is_loose_compressed else count + 1
+                length = lvl_type.position_count(count)
                 self.arrays.append(array_at(next(given), positions, (length,)).copy())
                 count = _checked_end(self.arrays[-1], lvl_type)
-            elif not lvl_type.is_singleton:
-                count *= lvl_type.n or self.sizes[level]
-            if lvl_type.is_sparse and not lvl_type.is_singleton:
+            else:
+                count *= lvl_type.width if lvl_type.is_sparse else self.sizes[level]
+            if lvl_type.is_sparse and not lvl_type.is_branchless:
                 ends = {region.start: region.end for region in encoding.coo_regions}
                 shape = count, ends.get(level, level + 1) - level
                 self.arrays += list(array_at(next(given), coordinates, shape).T.copy())
@@ -119,14 +119,14 @@ def _levels_to_sort(encoding: Encoding) -> int:
     """How many, from the first. Only a last list that need not be ordered stays as it came."""
     levels = encoding.lvl_types
     count = next((n for n, level in enumerate(levels) if not level.ordered), len(levels))
-    return count if all(level.is_singleton for level in levels[count + 1 :]) else len(levels)
+    return count if all(level.is_branchless for level in levels[count + 1 :]) else len(levels)
 
 
 def _ordered_levels(encoding: Encoding) -> int:
     """How many, from the first, ascend together. Below a repeat, all but a singleton start anew."""
     has_repeats = False
     for count, level in enumerate(encoding.lvl_types):
-        if not level.ordered or (has_repeats and not level.is_singleton):
+        if not level.ordered or (has_repeats and not level.is_branchless):
             return count
         has_repeats |= not level.unique
     return encoding.lvl_rank
@@ -135,7 +135,7 @@ def _ordered_levels(encoding: Encoding) -> int:
 def _checked_end(positions: Array, level: LevelType) -> int:
     """How many coordinates the positions span."""
     wide = packing.widen_indices(positions)
-    lengths = wide[1::2] - wide[::2] if level.is_loose_compressed else np.diff(wide)
+    lengths = np.diff(wide)[:: level.slots_per_parent]
     if (wide < 0).any() or (lengths < 0).any():
         raise UnfitError("has positions that are negative or go down")
     return int(wide.max(initial=0))
@@ -167,7 +167,7 @@ def new(
         listed = Entries(tensor.sizes, packing.to_levels(map, coordinates), values)
         tensor.store(packing.canonical(listed))
     elif action == Action.ASSEMBLE:
-        singletons = sum(level.is_singleton for level in encoding.lvl_types)
+        singletons = sum(level.is_branchless for level in encoding.lvl_types)
         try:
             tensor.assemble(words_at(source, len(storage_fields(encoding)) - singletons))
         except UnfitError as problem:

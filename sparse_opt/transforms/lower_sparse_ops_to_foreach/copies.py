@@ -59,7 +59,7 @@ def insert_directly(op: ConvertOp, rewriter: Rewriter) -> Outcome:
         filling.require_numbers(op)
     fresh = filling.allocate_zeros(rewriter, new.type, filling.dimension_sizes(rewriter, source))
     repeats = staging.may_repeat(source)
-    if new.lvl_types and new.lvl_types[-1].is_structured:
+    if new.lvl_types and new.lvl_types[-1].is_padded:
         if old.has_encoding:
             source = sparse_tensor.convert(rewriter, source, old.with_encoding(None))
         filled = filling.insert_groups(rewriter, source, fresh)
@@ -87,7 +87,7 @@ def _sums_runs(source: Levels, target: Levels) -> bool:
 def concatenate(op: ConcatenateOp, rewriter: Rewriter) -> Outcome:
     filling.require_numbers(op)
     joined, along = levels_of(op.joined), op.dimension.value
-    if joined.lvl_types[-1].is_structured:
+    if joined.lvl_types[-1].is_padded:
         dense = sparse_tensor.concatenate(rewriter, op.inputs, along, joined.with_encoding(None))
         return rewriter.replace(op, sparse_tensor.convert(rewriter, dense, joined.type))
     if staging.needs_sort(op):

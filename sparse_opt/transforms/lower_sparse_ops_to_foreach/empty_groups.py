@@ -28,7 +28,7 @@ def pad_empty_tensors(module: Op) -> None:
 
 
 def _has_groups(value: Value) -> bool:
-    return is_sparse(value.type) and levels_of(value).lvl_types[-1].is_structured
+    return is_sparse(value.type) and levels_of(value).lvl_types[-1].is_padded
 
 
 def _pad_for_readers(op: Op, symbols: SymbolTables) -> None:

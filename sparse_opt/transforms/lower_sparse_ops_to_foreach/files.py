@@ -21,7 +21,7 @@ def read_through_coo(op: NewOp, rewriter: Rewriter) -> Outcome:
     is_list = is_interleaved(target) and target.lvl_rank > 1
     if is_list or target.type is target.coo_type(ordered=True):
         return NoMatch("the result is such a list")
-    if target.lvl_types[-1].is_structured:
+    if not target.lvl_types[-1].pads_files:
         return NoMatch("the result is the last column of such a list")
     coo = sparse_tensor.new(rewriter, op.source, target.coo_type(ordered=True))
     # Entries are added up and compared with zero as signless integers.

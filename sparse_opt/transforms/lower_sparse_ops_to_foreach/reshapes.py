@@ -48,7 +48,7 @@ def _move_entries(op: Op, b: Rewriter, sizes: Values, move: Callable[[Values], V
     source = op.operands[0]
     old, new = levels_of(source), levels_of(op.result)
     in_order = old.is_all_ordered and old.is_identity and new.is_identity
-    direct = in_order and not new.lvl_types[-1].is_structured
+    direct = in_order and not new.lvl_types[-1].is_padded
     repeats = staging.may_repeat(source)
     type = new.type if direct else _row_major_list(new, repeats=repeats)
     fresh = filling.allocate_zeros(b, type, sizes, sparse_tensor.number_of_entries(b, source))

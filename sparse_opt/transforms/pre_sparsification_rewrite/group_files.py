@@ -20,8 +20,8 @@ _BLIND_TO_GROUPS = (
 def read_through_conversion(op: sparse_tensor.NewOp, rewriter: Rewriter) -> Outcome:
     """`new` stores just the file's entries. Loops expect n in each group, as `convert` gives."""
     target = levels_of(op.tensor)
-    if not target.lvl_types[-1].is_structured:
-        return NoMatch("the result has no groups")
+    if target.lvl_types[-1].pads_files:
+        return NoMatch("the result is well-formed as it is read")
     if all(isinstance(user, _BLIND_TO_GROUPS) for user in op.tensor.users):
         return NoMatch("nothing looks for an entry in its group")
     listed = target.with_encoding(Encoding.of(coo_levels(target.dim_rank)))

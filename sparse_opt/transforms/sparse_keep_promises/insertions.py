@@ -51,5 +51,5 @@ def _by_levels(op: Op) -> Op:
 def _escapes_checks(levels: Levels, *, for_library: bool) -> bool:
     """A look at the last entry shows neither an earlier equal one, nor a last group left short."""
     is_unique = all(lvl_type.unique for lvl_type in levels.lvl_types)
-    is_grouped = for_library and levels.lvl_types[-1].is_structured
+    is_grouped = for_library and levels.lvl_types[-1].is_padded
     return is_grouped or (is_unique and not levels.is_all_ordered)

@@ -112,21 +112,26 @@ class _Checker:
         b, levels = self.b, self.levels
         zero, count = arith.index_constant(b, 0), arith.index_constant(b, 1)
         for level, lvl_type in enumerate(levels.lvl_types[levels.batch_rank :], levels.batch_rank):
-            if lvl_type.is_compressed:
+            if lvl_type.has_offsets:
                 self._require_length(POSITIONS, level, plus(b, self._scaled(count, 1), 1))
                 starts = arith.cmpi(b, "eq", self._read(POSITIONS, level, zero), zero)
                 self._require(starts, POSITIONS, level, "do not start at zero")
                 count = self._read(POSITIONS, level, count)
-            elif lvl_type.is_loose_compressed:
+            elif lvl_type.has_positions:
                 count = self._loose_count(level, self._scaled(count, 2), for_library=for_library)
-            elif not lvl_type.is_singleton:
-                count = self._scaled(count, lvl_type.n or self.sizes[level])
+            elif not lvl_type.is_branchless:
+                count = self._scaled(count, self._width(level))
             if lvl_type.is_sparse:
                 self._counts[level] = count
                 region = levels.encoding.aos_region(level)
                 columns = region.end - region.start if region else 1
                 self._require_length(COORDINATES, level, self._scaled(count, columns))
         self._require_length(VALUES, None, count)
+
+    def _width(self, level: int) -> Value:
+        """How many entries each parent has, in a level without positions."""
+        type = self.levels.lvl_types[level]
+        return arith.index_constant(self.b, type.width) if type.is_sparse else self.sizes[level]
 
     def _loose_count(self, level: int, slots: Value, *, for_library: bool) -> Value:
         b, (zero, one, two) = self.b, arith.index_constants(self.b, range(3))
@@ -155,14 +160,10 @@ class _Checker:
     def _range(self, level: int, parent: Value) -> tuple[Value, Value]:
         b, lvl_type = self.b, self.levels.lvl_types[level]
         if not lvl_type.has_positions:
-            size = (
-                arith.index_constant(b, lvl_type.n or 1)
-                if lvl_type.is_sparse
-                else self.sizes[level]
-            )
+            size = self._width(level)
             start = arith.muli(b, parent, size)
             return start, arith.addi(b, start, size)
-        slot = times(b, parent, 1 + lvl_type.is_loose_compressed)
+        slot = times(b, parent, lvl_type.slots_per_parent)
         start, end = (self._read(POSITIONS, level, plus(b, slot, n)) for n in (0, 1))
         rises = [arith.cmpi(b, "ule", *pair) for pair in ((start, end), (end, self._counts[level]))]
         self._require(all_of(b, rises), POSITIONS, level, "descend")

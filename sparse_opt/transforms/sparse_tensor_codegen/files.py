@@ -31,7 +31,7 @@ def read_file(op: st.NewOp, b: ConversionRewriter, context: Context) -> Outcome:
         raise op.error(f"needs the name of a file as {llvm.ptr}, not {op.source.type}")
     if coo.is_interleaved(wanted):
         return b.replace_flattened(op, _read_list(b, context.runtime, op.source, wanted).parts)
-    if not wanted.lvl_types[-1].is_structured:
+    if wanted.lvl_types[-1].pads_files:
         return NoMatch("generated code reads a file only into a list of coordinates")
     listed = wanted.coo_type(ordered=True)
     listed = listed.replace(encoding=levels_of(listed).encoding.replace(pos_width=0, crd_width=0))

@@ -79,16 +79,16 @@ class _Batch:
     def standing(self, level: int, parent: Value) -> order.Standing:
         b, lvl_type, count = self.b, self.levels.lvl_types[level], self.entry_count(level)
         if not lvl_type.has_positions:
-            start = times(b, parent, lvl_type.n or 1)
+            start = times(b, parent, lvl_type.width)
             is_ahead = arith.cmpi(b, "ule", count, start)
-            reaches = arith.cmpi(b, "ule", count, plus(b, start, lvl_type.n or 1))
+            reaches = arith.cmpi(b, "ule", count, plus(b, start, lvl_type.width))
             return order.Standing(is_ahead, arith.xori(b, is_ahead, reaches))
-        slot = plus(b, times(b, parent, 1 + lvl_type.is_loose_compressed), 1)
+        slot = plus(b, times(b, parent, lvl_type.slots_per_parent), 1)
         end, slots = self._position(level, slot), self.tensor.used(POSITIONS, level)
         is_empty, no = self._is_zero(count), arith.bool_constant(b, False)
         is_latest = arith.andi(b, arith.cmpi(b, "eq", end, count), arith.is_nonzero(b, count))
         is_ahead = self._is_zero(end)
-        if lvl_type.is_compressed:
+        if lvl_type.has_offsets:
             # Finishing a tensor gives the later parents positions, which would go stale.
             following = plus(b, slot, 1)
             is_open = order.either(

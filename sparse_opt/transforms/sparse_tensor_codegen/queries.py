@@ -49,7 +49,7 @@ def level_array(op: st.LevelArrayOp, b: ConversionRewriter, _: Context) -> Outco
     kind = POSITIONS if isinstance(op, st.ToPositionsOp) else COORDINATES
     encoding = source.levels.encoding
     if not has_field(encoding, kind, level):
-        format = encoding.lvl_types[level].format.value
+        format = encoding.lvl_types[level].keyword
         raise op.error(f"asks for the {kind.value} of level {level}, but a {format} level has none")
     region = encoding.aos_region(level) if kind is COORDINATES else None
     array = _column(source, region.start, level) if region else _used_part(source, kind, level)

@@ -83,11 +83,11 @@ class _Filling(LibraryTensor):
             slots = memref.dim(b, positions, 0)
             last = plus(b, slots, -1)
             halved = arith.divui(b, slots, arith.index_constant(b, 2))
-            current = halved if lvl_type.is_loose_compressed else last
+            current = last if lvl_type.has_offsets else halved
             start, is_ahead = arrays.load_index(b, positions, [last]), "uge"
         else:  # It pads no group, so none may be skipped.
-            current = arith.divui(b, count, arith.index_constant(b, lvl_type.n or 1))
-            start, is_ahead = times(b, current, lvl_type.n or 1), "eq"
+            current = arith.divui(b, count, arith.index_constant(b, lvl_type.width or 1))
+            start, is_ahead = times(b, current, lvl_type.width), "eq"
         is_current = arith.cmpi(b, "eq", parent, current)
         is_latest = arith.andi(b, is_current, arith.cmpi(b, "ugt", count, start))
         return order.Standing(arith.cmpi(b, is_ahead, parent, current), is_latest)

@@ -219,7 +219,7 @@ class _Analysis:
         level_type = levels_of(source.operands[0]).encoding.lvl_types[level.value]
         # Bounds loaded from positions are those of the level above, whose segments repeat ours.
         spans_segments = _without_widening(self.loop.lower_bound).defined_by(memref.LoadOp)
-        return level_type.unique and not (level_type.is_singleton and spans_segments)
+        return level_type.unique and not (level_type.is_branchless and spans_segments)
 
 
 def _without_widening(subscript: Value) -> Value:

@@ -118,7 +118,7 @@ def _as_rows(view: View, levels: Levels) -> View:
 def _check_assembled(storage: Storage, levels: Levels) -> None:
     cursors, may_repeat = ROOT, not all(lvl_type.unique for lvl_type in levels.lvl_types)
     for level, lvl_type in enumerate(levels.lvl_types):
-        if lvl_type.is_compressed and storage.array(POSITIONS, level).read()[..., 0].any():
+        if lvl_type.has_offsets and storage.array(POSITIONS, level).read()[..., 0].any():
             raise Fault(f"has positions of level {level} that do not start at zero")
         cursors = storage.descend(level, cursors)
         points = cursors.coordinates
