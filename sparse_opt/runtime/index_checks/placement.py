@@ -108,7 +108,7 @@ class Placer:
                 coordinate = coordinate.op.operands[0]
             coordinate = zero_extend(b, coordinate, index)
             scans.require_that(b, coordinate, "sgt", memref.load(b, cell))
-            memref.store(b, coordinate, cell)
+            self._watched.add(memref.store(b, coordinate, cell))
         return True
 
     def _watch_rows(self, rows: scf.ForOp, size: Value) -> Value:
