@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterable
 
 from sparse_opt.dialects import arith, linalg, scf, sparse_tensor
 from sparse_opt.dialects.scf.flow import channels
-from sparse_opt.ir import Builder, ComplexType, Op, Type, Value, before, bf16, f16, f32, f64
+from sparse_opt.ir import UNIT, Builder, ComplexType, Op, Type, Value, before, bf16, f16, f32, f64
+from sparse_opt.sparsifier.emit.scalars import WIDENED
 
 WIDER: dict[Type, Type] = {
     **dict.fromkeys((f16, bf16, f32), f64),
     **dict.fromkeys(map(ComplexType, (f16, bf16, f32)), ComplexType(f64)),
 }
+
 
 _ADDS_TO = {
     **dict.fromkeys(("arith.addf", "complex.add"), (0, 1)),
@@ -55,7 +57,10 @@ class Sum:
         wide = WIDER[self.type]
         for op, position in self._inlets:
             if (term := op.operands[position]) not in self.values:
-                op.set_operand(position, cast(Builder(before(op), op.loc), term, wide))
+                widened = cast(Builder(before(op), op.loc), term, wide)
+                op.set_operand(position, widened)
+                if isinstance(widened.op, arith.ExtFOp):
+                    widened.op.attributes[WIDENED] = UNIT
         for value in self.values:
             value.type = wide
 

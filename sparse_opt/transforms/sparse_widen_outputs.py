@@ -35,16 +35,15 @@ from sparse_opt.ir import (
 from sparse_opt.ir.effects import is_removable
 from sparse_opt.passes import Pass, option
 from sparse_opt.rewrite import NoMatch
+from sparse_opt.sparsifier.expression import constant_number
 from sparse_opt.sparsifier.loop_order import Access, IterationGraph, Strategy
 from sparse_opt.sparsifier.output import is_all_zero, is_fresh
 from sparse_opt.sparsifier.plan import SCHEDULED, is_sparse_kernel
+from sparse_opt.targets.cpu.passes.sparse_register_tiling.runs import SHORT_SUM
 from sparse_opt.transforms._sums import WIDER, Sum
 from sparse_opt.transforms.sparse_legalize.bodies import if_stored
 from sparse_opt.transforms.sparse_legalize.parts import empty_like
 from sparse_opt.transforms.sparse_reinterpret_map.loop_nest import LoopNest, over_levels
-
-_SHORT_SUM = 16
-"""NumPy, too, adds up so many f32 one after another."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,7 @@ def _may_be_long(kernel: linalg.GenericOp, number: int) -> bool:
         n for loop, n in enumerate(kernel.static_loop_ranges()) if AffineDim(loop) not in subscripts
     ]
     is_single = linalg.scalar_type(kernel.outputs[number]) in (f32, ComplexType(f32))
-    return DYNAMIC in sizes or math.prod(sizes) > (_SHORT_SUM if is_single else 1)
+    return DYNAMIC in sizes or math.prod(sizes) > (SHORT_SUM if is_single else 1)
 
 
 def _will_be_carried(kernel: linalg.GenericOp) -> bool:
@@ -99,8 +98,8 @@ def _widen(kernel: linalg.GenericOp, number: int, total: Sum) -> None:
         kernel.outputs[number],
         kernel.results[number],
     )
-    users, fill = [*result.users], old.defined_by(linalg.FillOp)
-    is_zero = is_fresh(old) or (is_all_zero(old) and not is_sparse(old.type))
+    users, fill = [*result.users], _zero_fill(old)
+    is_zero = is_fresh(old) or (not is_sparse(old.type) and (fill is not None or is_all_zero(old)))
     blank = fill.outputs[0] if fill and is_zero and is_fresh(fill.outputs[0]) else old
     wide = empty_like(b, blank, _widened(old.typed(TensorType))) if is_zero else _wide_copy(b, old)
     if is_zero and not is_sparse(old.type):
@@ -117,6 +116,17 @@ def _widen(kernel: linalg.GenericOp, number: int, total: Sum) -> None:
     for unused in dict.fromkeys((old, blank)):
         if is_zero and unused.op and not unused.users and is_removable(unused.op):
             unused.op.erase()
+
+
+def _zero_fill(tensor: Value) -> linalg.StructuredOp | None:
+    """The linalg.fill that makes it, which may have been generalized."""
+    op = tensor.op
+    if not isinstance(op, linalg.StructuredOp) or len(op.outputs) != 1:
+        return None
+    (value,) = op.yielded
+    value = op.inputs[value.index] if value in op.input_arguments else value
+    is_whole = op.indexing_maps[-1].is_permutation
+    return op if is_whole and constant_number(value.constant) == 0 else None
 
 
 def _widened(type: TensorType) -> TensorType:

@@ -1,4 +1,4 @@
-"""A sum of narrow floats is rounded once, however long it is and wherever it is kept."""
+"""A sum of narrow floats keeps its accuracy, however long it is and wherever it is kept."""
 
 import numpy as np
 import pytest
@@ -26,6 +26,7 @@ KERNELS = [
     ("ij,j->i", "coo", "dense"),
     ("ij,j->i", "bsr2x2", "dense"),
     ("ij,jk->ik", "csr", "dense"),
+    ("ij,jk->ik", "bsr2x2", "dense"),
     ("ij,jk->ik", "csr", "csr"),
     ("ij,kj->ik", "csr", "csr"),
 ]
@@ -35,7 +36,7 @@ def dense(result):
     return result.toarray() if hasattr(result, "toarray") else np.asarray(result)
 
 
-def assert_rounded_once(result, term, count=TERMS):
+def assert_accurate(result, term, count=TERMS):
     result, exact = dense(result), count * complex(term)
     assert result.dtype == term.dtype
     wanted = np.array(exact if exact.imag else exact.real).astype(term.dtype)
@@ -49,7 +50,7 @@ def check(subscripts, format, result, term, **options):
     first = first if format == "dense" else SparseTensor(first, format)
     ones = [np.ones([sizes[letter] for letter in letters], term.dtype) for letters in others]
     found = einsum(subscripts, first, *ones, format=result, **options)
-    assert_rounded_once(found, term, TERMS * (2 if subscripts.endswith(">") else 1))
+    assert_accurate(found, term, TERMS * (2 if subscripts.endswith(">") else 1))
 
 
 @pytest.mark.parametrize("type", ["f32", "complex64"])
@@ -81,13 +82,13 @@ def test_options(format, options):
 def test_merged_operands():
     tenths = SparseTensor(np.full(TERMS, TENTHS["f32"]), "sparse")
     ones = SparseTensor(np.ones(TERMS, np.float32), "sparse")
-    assert_rounded_once(einsum("i,i->", tenths, ones), TENTHS["f32"])
+    assert_accurate(einsum("i,i->", tenths, ones), TENTHS["f32"])
 
 
 def test_unsorted_list():
     places = np.arange(2 * TERMS) % 2, np.arange(2 * TERMS) // 2
     listed = sparse.coo_array((np.full(2 * TERMS, TENTHS["f32"]), places))
-    assert_rounded_once(einsum("ij->i", listed), TENTHS["f32"])
+    assert_accurate(einsum("ij->i", listed), TENTHS["f32"])
 
 
 ROW_SUMS = """

@@ -103,7 +103,7 @@ def test_compiled_code_agrees_with_the_interpreter(seed):
     with (
         mock.patch("sparse_opt.runtime.compiler.named_pass", with_tiny_tasks),
         mock.patch.object(scatters, "_WORK_FOR_AN_ELEMENT", 0),
-        mock.patch.object(sparse_widen_outputs, "_SHORT_SUM", 1),
+        mock.patch.object(sparse_widen_outputs, "SHORT_SUM", 1),
     ):
         kernel = sparse_opt.compile(text, cache=False, **settings)
     for densities in DENSITIES:

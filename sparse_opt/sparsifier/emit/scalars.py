@@ -21,7 +21,9 @@ from sparse_opt.sparsifier import at_zero
 from sparse_opt.sparsifier.expression import Apply, Element, Expr, Invariant, LoopIndex, Zero, fold
 
 _REBUILT = {**at_zero.ALWAYS_SPARSE, **at_zero.DIVISIONS, **at_zero.SHIFTS}
-_MEANINGFUL_ATTRIBUTES = ("predicate", "roundingmode")
+WIDENED = "sparse_opt.widened"
+"""Marks the cast of a term that the program itself would add as it is."""
+_MEANINGFUL_ATTRIBUTES = ("predicate", "roundingmode", WIDENED)
 """Of those ops mlir-opt keeps no other attributes, such as fast-math flags."""
 
 

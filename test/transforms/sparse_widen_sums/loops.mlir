@@ -1,7 +1,7 @@
 // RUN: sparse-opt %s --sparse-widen-sums --verify-semantics 2>&1 | FileCheck %s
 
 // CHECK-LABEL: func.func @sum_and_product
-// CHECK:         %[[START:.*]] = arith.extf %arg1 : f32 to f64
+// CHECK:         %[[START:.*]] = arith.extf %arg1 {{.*}}: f32 to f64
 // CHECK:         %[[LOOP:.*]]:2 = scf.for {{.*}} = %[[START]], {{.*}} -> (f64, f32)
 // CHECK:           arith.addf {{.*}} : f64
 // CHECK:           arith.mulf {{.*}} : f32

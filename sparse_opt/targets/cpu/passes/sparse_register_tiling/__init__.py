@@ -11,7 +11,8 @@ loads and stores the row of `out` for every `p`. It becomes
       out[i, k:k+32] = tile
 
 with narrower tiles for the columns that are left over. The rows of a small block get a tile each.
-Every element sees the same ops in the same order.
+Every element sees the same ops in the same order, but that a sum which sparse-widen-outputs has
+widened takes its f32 terms in short runs.
 
 Where `out` might overlap what the loops read, a test at run time chooses between the two.
 """

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from sparse_opt.dialects import arith, scf
-from sparse_opt.ir import Builder, Op, Value, before
+from sparse_opt.ir import Builder, Op, Value, before, f32
 from sparse_opt.targets import Target
 from sparse_opt.targets.cpu.loops import aliasing, kernels
 from sparse_opt.targets.cpu.loops.lanes import Lanes, row_width
 from sparse_opt.targets.cpu.passes.sparse_register_tiling.nest import Nest
+from sparse_opt.targets.cpu.passes.sparse_register_tiling.runs import Runs
 
 
 def tile(nest: Nest, target: Target) -> None:
@@ -31,6 +32,7 @@ class _Tiler:
         self.b = b
         self.nest = nest
         self.target = target
+        self.runs = Runs.of(nest)
         self.initial = initial
         """What the row holds throughout at first, if that is known."""
 
@@ -84,24 +86,45 @@ class _Tiler:
 
     def _copy(self, lanes: Lanes, op: Op, tiles: list[Value]) -> list[Value]:
         """Builds `op` of the nest with the rows that it updates in `tiles`. Gives them after it."""
-        b, nest = self.b, self.nest
+        nest, runs = self.nest, self.runs
         if op is nest.inner:
             return self._copy_body(lanes, nest.inner, tiles)
         if nest.band and op is nest.band.loop:
             return self._unroll(lanes, nest.band.loop, tiles)
+        if runs and op is runs.loop:
+            return self._copy_in_runs(lanes, runs, tiles)
         if isinstance(op, scf.ForOp):
-            lower, upper, step = map(lanes.scalar, op.operands)
-            with scf.for_(b, lower, upper, step, carry=tiles, attributes=op.attributes) as loop:
-                lanes.values[op.induction_var] = loop.index
-                loop.yield_(*self._copy_body(lanes, op, loop.carried))
-            return [*loop.results]
+            return self._copy_loop(lanes, op, list(map(lanes.scalar, op.operands)), tiles)
         if op is nest.store:
             return [lanes.vector(nest.store.value)]
         if nest.reads_row(op):
             (lanes.values[op.result],) = tiles
-        else:
+        elif runs and op is runs.addition:
+            term = lanes.vector(runs.widening.source)
+            lanes.values[op.result] = arith.addf(self.b, tiles[0], term)
+        elif not (runs and op is runs.widening):
             lanes.build(op)
         return tiles
+
+    def _copy_loop(
+        self, lanes: Lanes, op: scf.ForOp, bounds: list[Value], tiles: list[Value]
+    ) -> list[Value]:
+        lower, upper, step = bounds
+        with scf.for_(self.b, lower, upper, step, carry=tiles, attributes=op.attributes) as loop:
+            lanes.values[op.induction_var] = loop.index
+            loop.yield_(*self._copy_body(lanes, op, loop.carried))
+        return [*loop.results]
+
+    def _copy_in_runs(self, lanes: Lanes, runs: Runs, tiles: list[Value]) -> list[Value]:
+        b, (lower, upper, step) = self.b, map(lanes.scalar, runs.loop.operands)
+        length = arith.index_constant(b, runs.length)
+        empty = [kernels.empty_sum(b, lanes.type_of(f32))] * len(tiles)
+        with scf.for_(b, lower, upper, length, carry=tiles) as run:
+            end = arith.minsi(b, arith.addi(b, run.index, length), upper)
+            sums = self._copy_loop(lanes, runs.loop, [run.index, end, step], empty)
+            pairs = zip(run.carried, sums, strict=True)
+            run.yield_(*(arith.addf(b, tile, arith.extf(b, s, tile.type)) for tile, s in pairs))
+        return [*run.results]
 
     def _unroll(self, lanes: Lanes, band: scf.ForOp, tiles: list[Value]) -> list[Value]:
         updated = []
