@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 
+from sparse_opt.algebra.parallel import Strategy
 from sparse_opt.ir import error, registry
 from sparse_opt.passes import Nested, Pass, Pipeline, Step, option
 from sparse_opt.passes.registry import named_pass
 from sparse_opt.sparsifier.emit.kernel import EmitStrategy
-from sparse_opt.sparsifier.parallel import Strategy
 from sparse_opt.targets import Target, target_option
 
 _PARALLEL = "Which loops become scf.parallel, unless their iterations would race."

@@ -2,17 +2,19 @@
 
 {order = [0, 2, 1], copies = [{operand = 1, encoding = #CSR}], parallel = [0],
  merges = ["auto", "seek", "auto"], assembly = "append", workspace = "hashed"}
+
+With `loops = ["i", "j", "k"]`, the other parts may give the loops by these names.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import Enum
 from typing import TypeVar
 
-from sparse_opt.algebra.schedule import Assembly, Copy, Merge, Pins, Schedule, Workspace
+from sparse_opt.algebra.schedule import Assembly, Copy, Merge, Pins, Workspace
 from sparse_opt.formats import Encoding
-from sparse_opt.ir.attributes import ArrayAttr, DictionaryAttr, IntegerAttr, StringAttr
+from sparse_opt.ir.attributes import UNIT, ArrayAttr, DictionaryAttr, IntegerAttr, StringAttr
 from sparse_opt.ir.diagnostics import Malformed, plural, suggest
 from sparse_opt.ir.spelling import Attribute
 
@@ -22,9 +24,12 @@ AUTO = "auto"
 """Stands for a choice that is left open."""
 
 
-def as_attribute(schedule: Schedule | Pins) -> DictionaryAttr:
-    parts = schedule._asdict().items()
-    return DictionaryAttr.of({key: _spelled(part) for key, part in parts if part is not None})
+def as_attribute(pins: Pins) -> DictionaryAttr:
+    parts = {key: part for key, part in pins._asdict().items() if part not in (None, False)}
+    for key in ("order", "parallel") if pins.loops else ():
+        if key in parts:
+            parts[key] = tuple(map(pins.name, parts[key]))
+    return DictionaryAttr.of({key: _spelled(part) for key, part in parts.items()})
 
 
 def _spelled(part: object) -> Attribute:
@@ -34,6 +39,10 @@ def _spelled(part: object) -> Attribute:
             return DictionaryAttr.of({"operand": IntegerAttr(operand), **format})
         case tuple():
             return ArrayAttr(tuple(map(_spelled, part)))
+        case True:
+            return UNIT
+        case str():
+            return StringAttr(part)
         case int():
             return IntegerAttr(part)
     return StringAttr(part.value if isinstance(part, Enum) else AUTO)
@@ -47,14 +56,22 @@ def as_pins(attribute: Attribute, loop_count: int) -> Pins:
     for key in parts:
         if key not in Pins._fields:
             raise Malformed(f"it has no part '{key}'{_alternatives(key, Pins._fields)}")
-    order, copies, parallel, merges, assembly, workspace = map(parts.get, Pins._fields)
+    order, copies, parallel, merges, assembly, workspace, dense, loops = map(
+        parts.get, Pins._fields
+    )
+    if dense not in (None, UNIT):
+        raise Malformed("'dense_only' takes no value")
+    names = None if loops is None else _names(loops, loop_count)
+    known = names or range(loop_count)
     return Pins(
-        None if order is None else _order(order, loop_count),
+        None if order is None else _order(order, known),
         None if copies is None else tuple(map(_copy, _items("copies", copies))),
-        None if parallel is None else tuple(sorted(_loops("parallel", parallel, loop_count))),
+        None if parallel is None else tuple(sorted(_loops("parallel", parallel, known))),
         None if merges is None else _merges(merges, loop_count),
         None if assembly is None else _choice("assembly", assembly, Assembly),
         None if workspace is None else _choice("workspace", workspace, Workspace),
+        dense is not None,
+        names,
     )
 
 
@@ -68,22 +85,32 @@ def _items(key: str, attribute: Attribute) -> tuple[Attribute, ...]:
     return attribute.items
 
 
-def _loops(key: str, attribute: Attribute, count: int) -> list[int]:
+def _names(attribute: Attribute, count: int) -> tuple[str, ...]:
+    items = _items("loops", attribute)
+    names = tuple(dict.fromkeys(item.value for item in items if isinstance(item, StringAttr)))
+    if not len(items) == len(names) == count:
+        raise Malformed(f"'loops' needs a string of its own for each of {plural(count, 'loop')}")
+    return names
+
+
+def _loops(key: str, attribute: Attribute, known: Sequence[int | str]) -> list[int]:
     loops: list[int] = []
     for item in _items(key, attribute):
-        if not isinstance(item, IntegerAttr) or not 0 <= item.value < count:
-            named = item.value if isinstance(item, IntegerAttr) else item
-            raise Malformed(f"'{key}' names {named}, but the loops are {[*range(count)]}")
-        if item.value in loops:
-            raise Malformed(f"'{key}' names loop {item.value} twice")
-        loops.append(item.value)
+        given = item.value if isinstance(item, IntegerAttr | StringAttr) else str(item)
+        among = range(len(known)) if isinstance(given, int) else known
+        if given not in among:
+            raise Malformed(f"'{key}' names {given!r}, but the loops are {[*known]}")
+        if (loop := [*among].index(given)) in loops:
+            raise Malformed(f"'{key}' names loop {known[loop]} twice")
+        loops.append(loop)
     return loops
 
 
-def _order(attribute: Attribute, count: int) -> tuple[int, ...]:
-    loops = _loops("order", attribute, count)
-    if missing := [loop for loop in range(count) if loop not in loops]:
-        raise Malformed(f"'order' must name every loop, as {[*loops, *missing]} does")
+def _order(attribute: Attribute, known: Sequence[int | str]) -> tuple[int, ...]:
+    loops = _loops("order", attribute, known)
+    if missing := [loop for loop in range(len(known)) if loop not in loops]:
+        whole = [known[loop] for loop in (*loops, *missing)]
+        raise Malformed(f"'order' must name every loop, as {whole} does")
     return tuple(loops)
 
 

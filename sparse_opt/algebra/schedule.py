@@ -69,6 +69,8 @@ class Schedule(NamedTuple):
     assembly: Assembly
     workspace: Workspace | None
     """None if the entries come in order."""
+    dense_only: bool = False
+    """Whether the parallel loops are so only in the cases where they take every coordinate."""
 
 
 class Pins(NamedTuple):
@@ -80,12 +82,12 @@ class Pins(NamedTuple):
     merges: tuple[Merge | None, ...] | None = None
     assembly: Assembly | None = None
     workspace: Workspace | None = None
+    dense_only: bool = False
+    loops: tuple[str, ...] | None = None
+    """Names for the loops, which the attribute and messages then use for their numbers."""
 
-    def over(self, chosen: Schedule) -> Schedule:
-        """`chosen`, but for the parts that are pinned."""
-        merges = zip(self.merges or chosen.merges, chosen.merges, strict=True)
-        pinned = {part: value for part, value in self._asdict().items() if value is not None}
-        return chosen._replace(**pinned)._replace(merges=tuple(a or b for a, b in merges))
+    def name(self, loop: int) -> str:
+        return self.loops[loop] if self.loops else str(loop)
 
 
 UNPINNED = Pins()

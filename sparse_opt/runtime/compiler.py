@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
+from sparse_opt.algebra.parallel import Strategy
 from sparse_opt.dialects import func, memref
 from sparse_opt.formats import encoding_of, storage_fields
 from sparse_opt.formats.long_dimensions import ALL_SHORT
@@ -36,7 +37,6 @@ from sparse_opt.runtime.compiled import Compiled, Options
 from sparse_opt.runtime.index_checks import IndexChecks
 from sparse_opt.runtime.native.program import native_program
 from sparse_opt.runtime.signature import Signature, find_entry, signature_of
-from sparse_opt.sparsifier.parallel import Strategy
 from sparse_opt.syntax.parser import parse_source
 from sparse_opt.transforms.outline_parallel_loops import TASK_ATTRIBUTE
 

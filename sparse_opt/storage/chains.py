@@ -17,7 +17,7 @@ from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.dialects.scf import flow
 from sparse_opt.formats import Levels, is_sparse, levels_of
 from sparse_opt.ir import DYNAMIC, Block, Builder, Op, Value, before
-from sparse_opt.sparsifier.output import is_fresh
+from sparse_opt.sparsifier.origins import is_fresh
 from sparse_opt.storage.order import CHECKS_ORDER
 
 

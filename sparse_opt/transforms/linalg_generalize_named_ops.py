@@ -24,4 +24,5 @@ def generalize(op: linalg.StructuredOp, rewriter: Rewriter) -> Outcome:
     generic = linalg.generic(
         rewriter, op.inputs, op.outputs, maps, iterators, region=op.region.take()
     )
+    linalg.copy_schedule(op, generic)
     return rewriter.replace(op, generic)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from sparse_opt.algebra.access import check_lone_slice
+from sparse_opt.algebra.declined import DeclineError
 from sparse_opt.dialects import affine, arith, memref, sparse_tensor
 from sparse_opt.dialects.sparse_tensor import ForeachOp
 from sparse_opt.dialects.sparse_tensor.types import LVL_TO_DIM
@@ -13,10 +15,9 @@ from sparse_opt.ir import AffineMap, Op, SparseElementsAttr, Value
 from sparse_opt.levels import Place
 from sparse_opt.passes import Pass
 from sparse_opt.rewrite import Outcome, Rewriter, apply_patterns, pattern
-from sparse_opt.sparsifier.access import check_slice
-from sparse_opt.sparsifier.declined import DeclineError
 from sparse_opt.sparsifier.emit.loops import Iteration, LoopSequence, emitted_from
 from sparse_opt.sparsifier.emit.tensors import OpenTensor
+from sparse_opt.sparsifier.origins import uncut
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,8 @@ class _LevelLoops:
         self.b = b
         self.order = _level_order(op)
         try:
-            check_slice(0, op.tensor)
+            if uncut(op.tensor) is None:
+                check_lone_slice(0, levels_of(op.tensor))
         except DeclineError as refusal:
             advice = "keep the tensor.extract_slice in this function"
             raise op.error(f"cannot be lowered: {refusal.declined.detail}; {advice}") from None

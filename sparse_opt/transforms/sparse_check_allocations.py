@@ -12,7 +12,7 @@ from sparse_opt.dialects.shaped.sizes import Mixed, known, mix
 from sparse_opt.formats import is_sparse, levels_of
 from sparse_opt.ir import Builder, MemRefType, Op, Value, before
 from sparse_opt.passes import Pass, option
-from sparse_opt.sparsifier.output import is_fresh
+from sparse_opt.sparsifier.origins import is_fresh
 from sparse_opt.storage import reading
 from sparse_opt.storage.checking import all_of, any_of, element_bytes, require
 

@@ -15,8 +15,12 @@ import math
 from dataclasses import dataclass
 from functools import partial
 
+from sparse_opt.algebra.arrangement import arrange
+from sparse_opt.algebra.declined import Declined
+from sparse_opt.algebra.expression import constant_number
+from sparse_opt.algebra.loop_order import Preference
 from sparse_opt.dialects import arith, linalg, sparse_tensor
-from sparse_opt.formats import encoding_of, is_sparse, levels_of
+from sparse_opt.formats import is_sparse, levels_of
 from sparse_opt.ir import (
     DYNAMIC,
     AffineDim,
@@ -34,16 +38,13 @@ from sparse_opt.ir import (
 )
 from sparse_opt.ir.effects import is_removable
 from sparse_opt.passes import Pass, option
-from sparse_opt.rewrite import NoMatch
-from sparse_opt.sparsifier.expression import constant_number
-from sparse_opt.sparsifier.loop_order import Access, IterationGraph, Strategy
-from sparse_opt.sparsifier.output import is_all_zero, is_fresh
-from sparse_opt.sparsifier.plan import SCHEDULED, is_sparse_kernel
+from sparse_opt.sparsifier.origins import is_all_zero, is_fresh
+from sparse_opt.sparsifier.pins import read_pins
+from sparse_opt.sparsifier.reader import SORTED, is_sparse_kernel, read_nest
 from sparse_opt.targets.cpu.passes.sparse_register_tiling.runs import SHORT_SUM
 from sparse_opt.transforms._sums import WIDER, Sum
 from sparse_opt.transforms.sparse_legalize.bodies import if_stored
 from sparse_opt.transforms.sparse_legalize.parts import empty_like
-from sparse_opt.transforms.sparse_reinterpret_map.loop_nest import LoopNest, over_levels
 
 
 @dataclass(frozen=True)
@@ -75,21 +76,16 @@ def _may_be_long(kernel: linalg.GenericOp, number: int) -> bool:
 
 def _will_be_carried(kernel: linalg.GenericOp) -> bool:
     """Whether the output's loops will be outermost, and come to each element only once."""
-    encodings = [encoding_of(type) for type in kernel.operand_types]
-    levels = [encoding.lvl_types if encoding else None for encoding in encodings]
-    if not any(levels) or len(kernel.results) != 1:
+    if not is_sparse_kernel(kernel) or len(kernel.results) != 1:
         return False
-    if not all(type.unique and type.ordered for types in levels for type in types or ()):
+    nest = read_nest(kernel)
+    types = (t for operand in nest.operands if operand.encoding for t in operand.levels.lvl_types)
+    if not all(type.unique and type.ordered for type in types):
         return False
-    nest = over_levels(LoopNest.of(kernel.indexing_maps, kernel.iterator_types), encodings)
-    if isinstance(nest, NoMatch) or (own := nest.maps[-1].positions) is None:
-        return False
-    if SCHEDULED in kernel.attributes:
-        return sorted(own) == [*range(len(own))]
-    accesses = [Access(map.results, types) for map, types in zip(nest.maps, levels, strict=True)]
-    is_reduction = [kind == linalg.REDUCTION for kind in nest.kinds]
-    order = IterationGraph(accesses, is_reduction, Strategy.DEFAULT).best_order()
-    return order is not None and sorted(own) == sorted(order.loops[: len(own)])
+    is_sorted = SORTED in kernel.attributes
+    found = arrange(nest, read_pins(kernel), Preference.DEFAULT, is_sorted=is_sorted)
+    own = None if isinstance(found, Declined) else found.nest.output.map.positions
+    return own is not None and sorted(own) == [*range(len(own))]
 
 
 def _widen(kernel: linalg.GenericOp, number: int, total: Sum) -> None:

@@ -5,6 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from sparse_opt.algebra.choice import AS_LLVM, Policy, is_about_pins, plan_kernel
+from sparse_opt.algebra.declined import Declined
+from sparse_opt.algebra.parallel import Strategy
+from sparse_opt.algebra.plan import Plan
 from sparse_opt.dialects import func, linalg, scf
 from sparse_opt.dialects.scf import flow_patterns
 from sparse_opt.dialects.scf.loop_patterns import carry_exact_tensor_type, remove_trivial_loop
@@ -14,11 +18,10 @@ from sparse_opt.passes import Pass, option
 from sparse_opt.passes.decisions import announce
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, apply_patterns, pattern
 from sparse_opt.rewrite.constants import gather_constants
-from sparse_opt.sparsifier.declined import Declined
 from sparse_opt.sparsifier.emit.kernel import EmitStrategy, emit_kernel
-from sparse_opt.sparsifier.output import is_fresh
-from sparse_opt.sparsifier.parallel import Strategy
-from sparse_opt.sparsifier.plan import Plan, is_sparse_kernel, plan_kernel
+from sparse_opt.sparsifier.origins import is_fresh
+from sparse_opt.sparsifier.pins import check_pins, illegal_pins, read_pins
+from sparse_opt.sparsifier.reader import KernelReader, is_sparse_kernel, why_unreadable
 
 _FOR_PATTERNS = [
     remove_trivial_loop,
@@ -29,7 +32,9 @@ _FOR_PATTERNS = [
 
 
 class Sparsified(NamedTuple):
+    reader: KernelReader
     plan: Plan
+    strategy: Strategy
     previous: Op | None
     """The new ops are those between this one and the kernel."""
 
@@ -37,14 +42,17 @@ class Sparsified(NamedTuple):
 class NotSparsified(NamedTuple):
     kernel: linalg.StructuredOp
     declined: Declined
+    culprit: Op | None
+    """The op of the body that is at fault, if one is."""
 
 
 @dataclass(frozen=True)
 class Sparsification(Pass, anchor="builtin.module", title="SparsificationPass"):
     """Turn each linalg.generic on sparse tensors into loops over the stored entries.
 
-    The loops of a kernel have to be scheduled by sparse-reinterpret-map first. A kernel that is
-    left as it is gets a warning that says why. An output that is read later is copied first.
+    The loops of a kernel have to be scheduled by sparse-reinterpret-map first. Its `schedule`
+    attribute overrides the options. A kernel that is left as it is gets a warning that says why.
+    An output that is read later is copied first.
     """
 
     parallelization_strategy: Strategy = option(
@@ -59,11 +67,11 @@ class Sparsification(Pass, anchor="builtin.module", title="SparsificationPass"):
 
     def run(self, op: Op) -> None:
         _protect_outputs(op)
-        declined: dict[Op, Declined] = {}
+        declined: dict[Op, NotSparsified] = {}
         apply_patterns(op, [sparsify.bind(self, declined), *_FOR_PATTERNS])
         for kernel in op.walk() if declined else ():
             if kernel in declined:
-                _warn(kernel, declined[kernel])
+                _warn(*declined[kernel])
 
 
 def _protect_outputs(root: Op) -> None:
@@ -89,7 +97,14 @@ def _is_private(output: Value, kernel: Op, has_calls: bool) -> bool:
 
 
 def _will_write(op: Op) -> bool:
-    return not (isinstance(op, linalg.StructuredOp) and isinstance(plan_kernel(op), Declined))
+    return not (
+        isinstance(op, linalg.StructuredOp) and isinstance(_plan(KernelReader(op)), Declined)
+    )
+
+
+def _plan(reader: KernelReader, policy: Policy = AS_LLVM) -> Plan | Declined:
+    op = reader.op
+    return why_unreadable(op) or plan_kernel(reader.kernel, read_pins(op), policy)
 
 
 @pattern(linalg.StructuredOp)
@@ -97,21 +112,28 @@ def sparsify(
     op: linalg.StructuredOp,
     rewriter: Rewriter,
     options: Sparsification,
-    declined: dict[Op, Declined],
+    declined: dict[Op, NotSparsified],
 ) -> Outcome:
     if not is_sparse_kernel(op):
+        check_pins(op)
         return NoMatch("no operand is sparse")
-    plan = plan_kernel(op, options.parallelization_strategy)
+    reader, policy = KernelReader(op), Policy(options.parallelization_strategy)
+    plan = _plan(reader, policy)
     if isinstance(plan, Declined):
-        declined[op] = plan
-        announce(NotSparsified(op, plan))
+        if is_about_pins(plan):
+            raise illegal_pins(op, plan, policy)
+        culprit = None if plan.site is None else reader.sites[plan.site].op
+        declined[op] = NotSparsified(op, plan, culprit)
+        announce(declined[op])
         return NoMatch(str(plan))
-    previous = op.previous
-    result = emit_kernel(rewriter, plan, options.sparse_emit_strategy)
-    announce(Sparsified(plan, previous))
+    previous, strategy = op.previous, options.sparse_emit_strategy
+    if strategy is EmitStrategy.SPARSE_ITERATOR and read_pins(op).parallel:
+        strategy = EmitStrategy.FUNCTIONAL  # Iterate ops have no parallel form.
+    result = emit_kernel(rewriter, reader, plan, strategy)
+    announce(Sparsified(reader, plan, policy.parallelization, previous))
     return rewriter.replace(op, result)
 
 
-def _warn(kernel: Op, declined: Declined) -> None:
-    notes = [note(declined.op.loc, f"'{declined.op.name}' is here")] if declined.op else []
+def _warn(kernel: Op, declined: Declined, culprit: Op | None) -> None:
+    notes = [note(culprit.loc, f"'{culprit.name}' is here")] if culprit else []
     kernel.warn(f"'{kernel.name}' is not sparsified: {declined}", *notes)

@@ -6,12 +6,12 @@ import pytest
 from formulas import Formula
 
 import sparse_opt
+from sparse_opt.algebra import at_zero
+from sparse_opt.algebra.declined import DeclineError
+from sparse_opt.algebra.expression import nodes, spell
+from sparse_opt.algebra.lattice import build_lattice
 from sparse_opt.dialects import scalar_table
-from sparse_opt.sparsifier import at_zero
-from sparse_opt.sparsifier.body import read_body
-from sparse_opt.sparsifier.declined import DeclineError
-from sparse_opt.sparsifier.expression import nodes, spell
-from sparse_opt.sparsifier.lattice import build_lattice
+from sparse_opt.sparsifier.reader import KernelReader
 
 
 def lattice(expression, sparse):
@@ -19,7 +19,7 @@ def lattice(expression, sparse):
     bits = sum(1 << formula.names.index(name) for name in sparse)
     return [
         ("".join(formula.names[n] for n in point.tensors), spell(point.expression, formula.names))
-        for point in build_lattice(read_body(formula.kernel()), bits)
+        for point in build_lattice(KernelReader(formula.kernel()).expression(), bits)
     ]
 
 
@@ -74,7 +74,7 @@ def test_reused_values_stay_shared():
     formula = Formula("x = a + b")
     for n in range(200):
         formula.result = formula.define(f"arith.addf %{n}, %{n} : f64")
-    points = build_lattice(read_body(formula.kernel()), 0b11)
+    points = build_lattice(KernelReader(formula.kernel()).expression(), 0b11)
     assert [len(nodes(point.expression)) for point in points] == [203, 201, 201]
 
 

@@ -7,9 +7,12 @@ import pytest
 from sparse_kernels import kernel, random_kernel
 
 from sparse_opt import SparseOptError, parse, run_pipeline
+from sparse_opt.algebra.arrangement import arrange
+from sparse_opt.algebra.loop_order import IterationGraph, Preference
+from sparse_opt.algebra.schedule import UNPINNED
 from sparse_opt.dialects import linalg, sparse_tensor
 from sparse_opt.formats import levels_of
-from sparse_opt.transforms.sparse_reinterpret_map import iteration_graph, why_not_scheduled
+from sparse_opt.sparsifier.reader import is_sparse_kernel, read_nest
 
 CSR = "a : dense, b : compressed"
 CSC = "b : dense, a : compressed"
@@ -23,6 +26,10 @@ def blocks(size):
 def only_kernel(module):
     (op,) = module.find_all(linalg.GenericOp)
     return op
+
+
+def arranged(op):
+    return arrange(read_nest(op), UNPINNED, Preference.DEFAULT, is_sorted=False)
 
 
 def scheduled(text):
@@ -40,7 +47,7 @@ def scheduled(text):
     ],
 )
 def test_orders_and_the_constraints_behind_them(operands, loops, kept_operands):
-    order = iteration_graph(only_kernel(parse(kernel(*operands)))).best_order()
+    order = IterationGraph(read_nest(only_kernel(parse(kernel(*operands))))).best_order()
     assert "".join("ijkl"[loop] for loop in order.loops) == loops
     assert sorted({constraint.operand for constraint in order.constraints}) == kept_operands
 
@@ -57,7 +64,7 @@ def test_orders_and_the_constraints_behind_them(operands, loops, kept_operands):
 def test_what_cannot_be_scheduled_stays_with_a_reason(operands, reason):
     op = scheduled(kernel(*operands))
     assert "sorted" not in op.attributes
-    assert reason in why_not_scheduled(op)
+    assert reason in arranged(op).detail
 
 
 def test_an_allocation_with_symbols_is_refused():
@@ -94,4 +101,10 @@ def test_rearranged_kernels_touch_the_same_elements():
         text = random_kernel(rng, blocks=True)
         op = scheduled(text)
         assert touched_elements(op) == touched_elements(only_kernel(parse(text))), text
-        assert "sorted" in op.attributes or why_not_scheduled(op), text
+        foreseen = arranged(only_kernel(parse(text)))
+        if "sorted" in op.attributes:
+            assert tuple(operand.map for operand in foreseen.nest.operands) == op.indexing_maps, (
+                text
+            )
+        elif is_sparse_kernel(op):
+            assert foreseen.detail, text

@@ -3,18 +3,21 @@
 import pytest
 from formulas import Formula
 
-from sparse_opt.sparsifier.declined import Reason
-from sparse_opt.sparsifier.output import Mode
-from sparse_opt.sparsifier.parallel import Serial, Strategy
-from sparse_opt.sparsifier.plan import Plan, plan_kernel
+from sparse_opt.algebra.choice import Policy, plan_kernel
+from sparse_opt.algebra.declined import Reason
+from sparse_opt.algebra.output import Mode
+from sparse_opt.algebra.parallel import Serial, Strategy, objection
+from sparse_opt.algebra.plan import Plan
+from sparse_opt.sparsifier.reader import KernelReader
 
 SPMV = "x[i] = x[i] + a[i, j] * b[j]"
 MATMUL = "y[i, k] = y[i, k] + a[i, j] * b[j, k]"
 
 
-def plan(text, levels, strategy=Strategy.NONE, **options):
+def plan(text, levels, strategy=Strategy.NONE, any_body=False):
     formats = dict(entry.split(":") for entry in levels.split())
-    return plan_kernel(Formula(text, **formats).kernel(), strategy, **options)
+    kernel = KernelReader(Formula(text, **formats).kernel()).kernel
+    return plan_kernel(kernel._replace(is_legalized=any_body), policy=Policy(strategy))
 
 
 @pytest.mark.parametrize(
@@ -55,7 +58,7 @@ def test_output(text, levels, mode, cleared, zeros_from):
             "x[i, j] = " + " + ".join(f"{name}[i, j]" for name in "abcdefg"),
             " ".join(f"{name}:cc" for name in "abcdefg"),
             Reason.TOO_LARGE,
-            False,
+            True,
         ),
     ],
 )
@@ -93,7 +96,11 @@ ANY = Strategy.ANY_STORAGE_ANY_LOOP
     ],
 )
 def test_parallel_loops(text, levels, strategy, verdicts):
-    assert [stage.cases[0].serial for stage in plan(text, levels, strategy).stages()] == verdicts
+    found = plan(text, levels, strategy)
+    for stage, verdict in zip(found.stages(), verdicts, strict=True):
+        point = stage.lattice[0]
+        assert (strategy.objection(stage.loop, point) or objection(found, stage, point)) is verdict
+        assert found.is_parallel(stage, stage.cases[0]) == (verdict is None)
 
 
 def test_dense_loops_are_those_that_cannot_skip():
@@ -104,5 +111,5 @@ def test_dense_loops_are_those_that_cannot_skip():
 def test_planning_leaves_the_ir_alone():
     kernel = Formula(MATMUL, a="dc", b="dc", y="dc").kernel()
     before = str(kernel.parent_op)
-    assert isinstance(plan_kernel(kernel, ANY), Plan)
+    assert isinstance(plan_kernel(KernelReader(kernel).kernel, policy=Policy(ANY)), Plan)
     assert str(kernel.parent_op) == before

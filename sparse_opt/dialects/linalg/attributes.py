@@ -36,3 +36,6 @@ LIST_OF_MAPS: tuple[str, Callable[[ArrayAttr], bool]] = (
 )
 
 MEMOIZED_MAPS = "linalg.memoized_indexing_maps"
+
+SCHEDULE = "schedule"
+"""The key of what is pinned about the loops of a sparse kernel."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from sparse_opt import ir
-from sparse_opt.dialects.linalg.attributes import IteratorType
+from sparse_opt.dialects.linalg.attributes import SCHEDULE, IteratorType
 from sparse_opt.dialects.linalg.generic_op import GenericOp
 from sparse_opt.dialects.linalg.named import FillOp, NamedOp
 from sparse_opt.dialects.linalg.primitives import BroadcastOp, TransposeOp
@@ -90,3 +90,9 @@ def transpose(b: Builder, input: Value, output: Value, permutation: Sequence[int
 
 def broadcast(b: Builder, input: Value, output: Value, dimensions: Sequence[int]) -> BroadcastOp:
     return _named(b, BroadcastOp, input, output, {"dimensions": i64_array(dimensions)})
+
+
+def copy_schedule(old: ir.Op, new: ir.Op) -> None:
+    """For an op that takes the place of another, with the same loops."""
+    if SCHEDULE in old.attributes:
+        new.attributes[SCHEDULE] = old.attributes[SCHEDULE]

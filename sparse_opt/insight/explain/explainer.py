@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
+from sparse_opt.algebra.arrangement import arrange
+from sparse_opt.algebra.declined import Declined, Reason
+from sparse_opt.algebra.loop_order import IterationGraph, Preference
 from sparse_opt.dialects import func, linalg, scf
 from sparse_opt.insight.explain import notation, ordering
 from sparse_opt.insight.explain.document import Explanation, Row, Section, clipped, counted
-from sparse_opt.insight.explain.loops import Loops
+from sparse_opt.insight.explain.loops import PlanWords
 from sparse_opt.insight.explain.names import Names, inherited_loops
 from sparse_opt.insight.explain.stories import Kernel, Story
 from sparse_opt.ir import Location, Op, VectorType
@@ -16,11 +19,10 @@ from sparse_opt.ir.locations import LocationAttr
 from sparse_opt.ir.symbols import symbol_name
 from sparse_opt.passes import Instrumentation, Pass
 from sparse_opt.passes.decisions import Addition
-from sparse_opt.sparsifier.declined import Reason
 from sparse_opt.sparsifier.emit.loops import LOOP_TAG, emitted_from
-from sparse_opt.sparsifier.plan import is_sparse_kernel
-from sparse_opt.transforms.sparse_reinterpret_map import iteration_graph, why_not_scheduled
-from sparse_opt.transforms.sparse_reinterpret_map.kernels import Demapped, Scheduled, Transposed
+from sparse_opt.sparsifier.pins import read_pins
+from sparse_opt.sparsifier.reader import is_sparse_kernel, read_nest
+from sparse_opt.transforms.sparse_reinterpret_map.kernels import Demapped, Sorted, Transposed
 from sparse_opt.transforms.sparse_vectorization import Refusal, Verdict
 from sparse_opt.transforms.sparse_vectorization.analysis import Run
 from sparse_opt.transforms.sparsification import NotSparsified, Sparsified
@@ -138,20 +140,15 @@ class Explainer(Instrumentation):
         match decision:
             case Addition():
                 self._added(decision)
-            # A kernel outside any op is a copy, on which a pass only tries something out.
-            case Demapped(op) | Scheduled(op) | Transposed(op) if op.parent_op is None:
-                pass
             case Demapped(op, nest):
                 kernel = self._kernel(op)
                 kernel.loops, splits = ordering.level_loops(nest.original, kernel.loops)
                 kernel.splits += splits
-            case Scheduled(op, graph, order):
-                kernel = self._kernel(op)
+            case Sorted(op, order):
+                kernel, graph = self._kernel(op), IterationGraph(read_nest(op))
                 names = kernel.operands, kernel.loops
-                kernel.order.append(
-                    ordering.order_section(graph, order.loops, *names, kernel.splits)
-                )
-                kernel.loops = [kernel.loops[loop] for loop in order.loops]
+                kernel.order.append(ordering.order_section(graph, order, *names, kernel.splits))
+                kernel.loops = [kernel.loops[loop] for loop in order]
             case Transposed():
                 self._transposed(decision)
             case Sparsified():
@@ -173,52 +170,55 @@ class Explainer(Instrumentation):
             story.additions.append((self._running, text))
 
     def _transposed(self, decision: Transposed) -> None:
-        op, graph, position, type = decision
-        kernel = self._kernel(op)
+        op, position, type = decision
+        kernel, graph = self._kernel(op), IterationGraph(read_nest(op))
         name = kernel.operands[position]
         outcome = f", so {name} is replaced with a transposed copy {name}'"
-        kernel.order.append(
-            ordering.conflict_section(graph, kernel.operands, kernel.loops, outcome)
-        )
+        if not graph.order_for(graph.sparse_operands):
+            kernel.order.append(
+                ordering.conflict_section(graph, kernel.operands, kernel.loops, outcome)
+            )
         kernel.operands[position] += "'"
         levels = notation.storage(type, op.indexing_maps[position], kernel.loops)
         addition = f"transposed copy {name}': {name} does not suit the loop order [{levels}]"
         self._story(op.loc, op).additions.append((self._running, addition))
 
     def _sparsified(self, decision: Sparsified) -> None:
-        plan = decision.plan
-        kernel = self._kernel(plan.kernel)
-        emitted = _loops_between(decision.previous, plan.kernel)
+        reader, plan, strategy, previous = decision
+        kernel, emitted = self._kernel(reader.op), _loops_between(previous, reader.op)
         for loop in emitted:
             depth = sum(outer in emitted for outer in loop.ancestors())
             self._loops[loop] = kernel, kernel.loops[min(depth, len(kernel.loops) - 1)]
         if not kernel.order:
             # Its loops were in their final order already.
-            graph, order = iteration_graph(plan.kernel), range(len(kernel.loops))
+            graph, order = IterationGraph(plan.kernel.nest), range(len(kernel.loops))
             kernel.order = [ordering.order_section(graph, order, kernel.operands, kernel.loops, ())]
-        loops = Loops(plan, kernel.operands, kernel.loops)
+        loops = PlanWords(reader, plan, kernel.operands, kernel.loops)
         has_parallel = any(isinstance(loop, scf.ParallelOp) for loop in emitted)
         kernel.has_loops = plan.root is not None
         kernel.outcome = [loops.lattice_section(), loops.output_section()]
         if kernel.has_loops:
-            kernel.outcome.append(loops.parallel_section(as_planned=has_parallel))
-        story = self._story(plan.kernel.loc, plan.kernel)
+            kernel.outcome.append(loops.parallel_section(strategy, as_planned=has_parallel))
+            kernel.outcome.append(loops.schedule_section())
+        story = self._story(reader.op.loc, reader.op)
         story.additions += [(self._running, addition) for addition in loops.additions()]
 
     def _not_sparsified(self, decision: NotSparsified) -> None:
-        op, declined = decision
+        op, declined, at_fault = decision
         kernel = self._kernel(op)
         why, advice, conflict = declined.reason.value, declined.advice, []
-        is_stuck = declined.reason in _UNSCHEDULED and _SCHEDULE in self._passes
-        if is_stuck and isinstance(op, linalg.GenericOp) and (obstacle := why_not_scheduled(op)):
-            why, advice = obstacle, f"run --{_LEGALIZE} before --{_SCHEDULE}"
-            graph = iteration_graph(op) if declined.reason is Reason.UNSCHEDULED else None
-            if graph and not graph.order_for(graph.sparse_operands):
-                conflict = [ordering.conflict_section(graph, kernel.operands, kernel.loops, "")]
+        if declined.reason in _UNSCHEDULED and _SCHEDULE in self._passes:
+            nest = read_nest(op)
+            stuck = arrange(nest, read_pins(op), Preference.DEFAULT, is_sorted=False)
+            if isinstance(stuck, Declined):
+                why, advice = stuck.detail, f"run --{_LEGALIZE} before --{_SCHEDULE}"
+                graph = IterationGraph(nest)
+                if stuck.reason is Reason.CONFLICT:
+                    conflict = [ordering.conflict_section(graph, kernel.operands, kernel.loops, "")]
         detail = notation.subscript(declined.detail, kernel.loops)
         culprit = [] if declined.tensor is None else [kernel.operands[declined.tensor]]
         culprit += [] if declined.level is None else [f"level {declined.level}"]
-        culprit += filter(None, [detail or (declined.op.name if declined.op else "")])
+        culprit += filter(None, [detail or (at_fault.name if at_fault else "")])
         rows: list[Row] = [("at fault", ", ".join(culprit))] if culprit else []
         kernel.outcome = [*conflict, Section("Not sparsified", why, [*rows, ("to do", advice)])]
 

@@ -6,12 +6,15 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from sparse_opt.algebra.access import Move
+from sparse_opt.algebra.attribute import as_attribute
+from sparse_opt.algebra.lattice import Point, is_total
+from sparse_opt.algebra.parallel import Serial, Strategy, objection
+from sparse_opt.algebra.plan import Case, Plan, Stage
+from sparse_opt.algebra.schedule import Pins
 from sparse_opt.insight.explain.document import Lattice, LatticePoint, Row, Section, listed
 from sparse_opt.insight.explain.notation import assignment
-from sparse_opt.sparsifier.access import Move
-from sparse_opt.sparsifier.lattice import Point, is_total
-from sparse_opt.sparsifier.parallel import Serial
-from sparse_opt.sparsifier.plan import Plan, Stage
+from sparse_opt.sparsifier.reader import KernelReader
 
 _MOST_ROWS = 80
 _MOST_FIGURES = 12
@@ -19,7 +22,8 @@ _LEGEND = "{the operands that store a coordinate} => what happens there"
 _WINDOW_MOVES = {Move.SLIDE: "slides a window over", Move.SCAN: "scans the window on"}
 
 
-class Loops(NamedTuple):
+class PlanWords(NamedTuple):
+    reader: KernelReader
     plan: Plan
     operands: Sequence[str]
     loops: Sequence[str]
@@ -58,7 +62,9 @@ class Loops(NamedTuple):
                 yield from self._figures(case.inner, where + here)
 
     def _point(self, point: Point) -> LatticePoint:
-        text = assignment(point.expression, self.plan.output.tensor, self.operands, self.loops)
+        text = assignment(
+            self.reader, point.expression, self.plan.output.tensor, self.operands, self.loops
+        )
         return LatticePoint(tuple(map(self._label, point.tensors)), text)
 
     def _label(self, tensor: int) -> str:
@@ -75,7 +81,7 @@ class Loops(NamedTuple):
             return f"runs over every coordinate, and keeps pace with the entries of {names}"
         if len(tensors) > 1:
             verb = "intersects" if len(stage.cases) == 1 else "merges"
-            sought = listed([*map(self._label, stage.seekers)]) if stage.seekers else ""
+            sought = listed([*map(self._label, self.plan.seekers(stage))])
             return f"{verb} the entries of {names}{sought and f', and seeks in {sought}'}"
         step = self.plan.accesses[tensors[0]].step_of(stage.loop)
         assert step is not None
@@ -102,12 +108,13 @@ class Loops(NamedTuple):
             for level in access.searched_levels:
                 yield f"search: level {level} of {self._label(access.tensor)} follows no loop"
 
-    def parallel_section(self, *, as_planned: bool) -> Section:
+    def parallel_section(self, strategy: Strategy, *, as_planned: bool) -> Section:
         """Loops that are made of iterator ops are serial whatever the plan says."""
         verdicts: dict[int, dict[Serial | None, dict[str, None]]] = {}
         for stage in self.plan.stages():
             for case in stage.cases:
-                cases = verdicts.setdefault(stage.loop, {}).setdefault(case.serial, {})
+                serial = self._why_serial(strategy, stage, case)
+                cases = verdicts.setdefault(stage.loop, {}).setdefault(serial, {})
                 cases[f"{{{', '.join(map(self._label, case.point.tensors))}}}"] = None
         if all(Serial.NOT_ASKED in found for found in verdicts.values()):
             return Section("Parallel", "not asked for; see the option parallelization-strategy")
@@ -118,6 +125,24 @@ class Loops(NamedTuple):
                 where = f" for {', '.join(shown)}" if len(found) > 1 else ""
                 rows.append((f"loop {self.loops[loop]}{where}", *_verdict(serial, as_planned)))
         return Section("Parallel", "", rows)
+
+    def _why_serial(self, strategy: Strategy, stage: Stage, case: Case) -> Serial | None:
+        plan, point = self.plan, case.point
+        if plan.is_parallel(stage, case):
+            return None
+        if stage.loop in plan.schedule.parallel:
+            return objection(plan, stage, point) or Serial.SPARSE
+        unasked = strategy.objection(stage.loop, point)
+        if unasked and not (plan.schedule.parallel and strategy is Strategy.NONE):
+            return unasked
+        return objection(plan, stage, point) or Serial.PINNED
+
+    def schedule_section(self) -> Section:
+        """What to write on the op to get the same loops."""
+        pins = Pins(*self.plan.schedule, tuple(self.loops))._replace(copies=None)
+        parts = as_attribute(pins).mapping
+        rows = [(key, str(parts[key])) for key in Pins._fields[:-1] if key in parts]
+        return Section("Schedule", "", rows)
 
 
 def _verdict(serial: Serial | None, as_planned: bool) -> Row:

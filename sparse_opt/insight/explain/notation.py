@@ -6,20 +6,19 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from sparse_opt.dialects import linalg
-from sparse_opt.formats import is_sparse, levels_of
-from sparse_opt.insight.explain.document import Row, clipped
-from sparse_opt.ir import DYNAMIC, AffineDim, AffineExpr, AffineMap, Op, TensorType, Type, Value
-from sparse_opt.sparsifier.body import captured, read_body
-from sparse_opt.sparsifier.expression import (
+from sparse_opt.algebra.expression import (
     Apply,
     Element,
     Expr,
-    Invariant,
     LoopIndex,
     is_element,
     spell,
 )
+from sparse_opt.dialects import linalg
+from sparse_opt.formats import is_sparse, levels_of
+from sparse_opt.insight.explain.document import Row, clipped
+from sparse_opt.ir import DYNAMIC, AffineDim, AffineExpr, AffineMap, Op, TensorType, Type, Value
+from sparse_opt.sparsifier.reader import KernelReader, captured
 
 _LONGEST_FORMULA = 400
 _REGIONS = {
@@ -43,29 +42,38 @@ def formula(kernel: linalg.StructuredOp, operands: Sequence[str], loops: Sequenc
     first = len(kernel.inputs)
     if len(kernel.body.arguments) < len(operands):
         return f"{elements[-1]} = map({', '.join(elements[:first])})"
+    reader = KernelReader(kernel)
     return "; ".join(
-        assignment(read_body(kernel, result), first + result, elements, loops)
+        assignment(reader, reader.expression(result), first + result, elements, loops)
         for result in range(len(kernel.outputs))
     )
 
 
-def assignment(value: Expr, output: int, elements: Sequence[str], loops: Sequence[str]) -> str:
+def assignment(
+    reader: KernelReader, value: Expr, output: int, elements: Sequence[str], loops: Sequence[str]
+) -> str:
     sign = "="
     if isinstance(value, Apply) and value.op.name in ("arith.addf", "arith.addi", "complex.add"):
         terms = [term for term in value.operands if not is_element(term, output)]
         if len(terms) == 1 and terms[0] is not None:
             sign, value = "+=", terms[0]
-    text = spell(value, elements, loops, partial(_with_regions, elements, loops))
+    text = spell(value, elements, loops, partial(_with_regions, reader, elements, loops))
     return clipped(f"{elements[output]} {sign} {text}", _LONGEST_FORMULA)
 
 
 def _with_regions(
-    elements: Sequence[str], loops: Sequence[str], node: Apply, texts: list[str]
-) -> str:
+    reader: KernelReader,
+    elements: Sequence[str],
+    loops: Sequence[str],
+    node: Apply,
+    texts: list[str],
+) -> str | None:
     """`unary(a; present: a * a, absent: 1)`."""
-    op = node.op
+    op, _, inputs = reader.sites[node.op.site]
+    if not op.regions:
+        return None
     own = texts[: len(op.operands)]
-    known: dict[Value, Expr] = {v: Element(len(elements) + n) for n, v in enumerate(node.inputs)}
+    known: dict[Value, Expr] = {v: Element(len(elements) + n) for n, v in enumerate(inputs)}
     parts = []
     for label, region in zip(_REGIONS.get(op.name, ()), op.regions, strict=False):
         first = int(label == "right")
@@ -74,27 +82,29 @@ def _with_regions(
         elif len(region.blocks) == 1:
             for number, argument in enumerate(region.entry.arguments, len(elements) + first):
                 known[argument] = Element(number)
-            value = _read_yielded(region.entry.terminator, known)
+            value = _read_yielded(reader, region.entry.terminator, known)
             texts_inside = [*elements, *texts]
-            inside = spell(value, texts_inside, loops, partial(_with_regions, texts_inside, loops))
+            inside = spell(
+                value, texts_inside, loops, partial(_with_regions, reader, texts_inside, loops)
+            )
             parts.append(f"{label}: {inside}")
     words = "; ".join(filter(None, [", ".join(own), ", ".join(parts) or "..."]))
     return clipped(f"{op.name.partition('.')[2]}({words})", _LONGEST_FORMULA)
 
 
-def _read_yielded(terminator: Op, known: dict[Value, Expr]) -> Expr:
+def _read_yielded(reader: KernelReader, terminator: Op, known: dict[Value, Expr]) -> Expr:
     def read(value: Value) -> Expr:
         if value in known:
             return known[value]
         if isinstance(value.op, linalg.IndexOp):
             return LoopIndex(value.op.dim.value)
         is_element = value.op is None and isinstance(value.block.parent_op, linalg.StructuredOp)
-        return Element(value.index) if is_element else Invariant(value)
+        return Element(value.index) if is_element else reader.invariant(value)
 
     for op in terminator.block:
         if not isinstance(op, linalg.IndexOp):
             inputs = [*op.operands, *captured(op)]
-            known.update((v, Apply(v, inputs, [*map(read, inputs)])) for v in op.results)
+            known.update((v, reader.apply(v, inputs, [*map(read, inputs)])) for v in op.results)
     return read(terminator.operands[0])
 
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Container, Sequence
 
+from sparse_opt.algebra.loop_order import Constraint, IterationGraph
 from sparse_opt.insight.explain.document import Edge, Force, Graph, Row, Section
 from sparse_opt.insight.explain.notation import subscript
 from sparse_opt.ir import AffineDim, AffineMap
-from sparse_opt.sparsifier.loop_order import Constraint, IterationGraph
 
 _BECAUSE = {
     Force.NEEDED: "{operand} stores its levels in this order",

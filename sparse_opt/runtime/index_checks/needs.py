@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from sparse_opt.algebra.parallel import Strategy
 from sparse_opt.dialects import func, linalg, tensor
 from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.formats import has_sparse_level, is_sparse, levels_of
 from sparse_opt.ir import Op, SymbolTables, Value, i1
 from sparse_opt.pipelines import Sparsifier
-from sparse_opt.sparsifier.parallel import Strategy
 
 _SUMS = ("arith.addf", "arith.addi", "complex.add")
 _DIFFERENCES = ("arith.subf", "arith.subi", "complex.sub")

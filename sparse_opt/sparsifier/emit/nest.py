@@ -5,6 +5,10 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
+from sparse_opt.algebra.expression import Apply, Element, Expr, nodes
+from sparse_opt.algebra.output import Mode
+from sparse_opt.algebra.parallel import as_accumulation
+from sparse_opt.algebra.plan import Case, Plan, Stage, custom_reduction
 from sparse_opt.dialects import arith, linalg, sparse_tensor
 from sparse_opt.ir import Builder, TensorType, Value, element_type
 from sparse_opt.levels import Place
@@ -12,10 +16,8 @@ from sparse_opt.sparsifier.emit.operands import Operand
 from sparse_opt.sparsifier.emit.outputs import WRITERS
 from sparse_opt.sparsifier.emit.scalars import Scalars
 from sparse_opt.sparsifier.emit.state import Carried, Scope
-from sparse_opt.sparsifier.expression import Apply, Element, Expr, nodes
-from sparse_opt.sparsifier.output import Mode, holds_only
-from sparse_opt.sparsifier.parallel import as_accumulation
-from sparse_opt.sparsifier.plan import Case, Plan, Stage, custom_reduction
+from sparse_opt.sparsifier.origins import holds_only
+from sparse_opt.sparsifier.reader import KernelReader
 
 
 class Nest(ABC):
@@ -23,18 +25,19 @@ class Nest(ABC):
 
     operand_kind: ClassVar[type[Operand]] = Operand
 
-    def __init__(self, b: Builder, plan: Plan) -> None:
+    def __init__(self, b: Builder, reader: KernelReader, plan: Plan) -> None:
         self.b = b
+        self.reader = reader
         self.plan = plan
         self.output = plan.output.tensor
         self.operands = {
-            access.tensor: self.operand_kind(b, access, written=access.tensor == self.output)
-            for access in plan.accesses
-            if isinstance(access.value.type, TensorType)
+            access.tensor: self.operand_kind(b, access, value, written=access.tensor == self.output)
+            for access, value in zip(plan.accesses, reader.op.operands, strict=True)
+            if isinstance(value.type, TensorType)
         }
         written = self.operands[self.output]
         if plan.output.cleared:
-            zero = arith.zero(b, element_type(written.access.value.type))
+            zero = arith.zero(b, element_type(written.value.type))
             linalg.fill(b, zero, written.storage.values)
         self.writer = WRITERS[plan.output.mode](b, plan, written)
 
@@ -92,7 +95,7 @@ class Nest(ABC):
         output = self.plan.output
         comes_once = output.distinct_loops.issuperset(range(stage.loop))
         is_untouched = comes_once and output.mode is Mode.DENSE
-        return is_untouched and holds_only(self.plan.accesses[self.output].value, identity)
+        return is_untouched and holds_only(self.operands[self.output].value, identity)
 
     def _sums_apart(self, stage: Stage) -> bool:
         """Whether a custom sum into stored entries runs from zero, and is added to them later.
@@ -103,8 +106,8 @@ class Nest(ABC):
         if reduction is not stage.expression or self.plan.output.mode is not Mode.IN_PLACE:
             return False
         accumulation = as_accumulation(reduction, self.output)
-        is_sum = accumulation is not None and isinstance(accumulation.combiner, arith.AddFOp)
-        return is_sum and arith.is_zero(reduction.inputs[2])
+        is_sum = accumulation is not None and accumulation.combiner == arith.AddFOp.name
+        return is_sum and arith.is_zero(self.reader.sites[reduction.op.site].inputs[2])
 
     def _finish_reduction(self, stage: Stage, scope: Scope, carried: Carried) -> Carried:
         total = carried.partial
@@ -124,10 +127,10 @@ class Nest(ABC):
             if element.tensor == self.output:
                 return carried.partial or self.writer.read(scope, identity)
             if element.tensor not in self.operands:
-                return self.plan.accesses[element.tensor].value
+                return self.reader.op.operands[element.tensor]
             return scope.hoisted.get(element) or self.operands[element.tensor].load(self.b, scope)
 
-        return Scalars(self.b, self.plan.kernel, scope.indices, read)
+        return Scalars(self.b, self.reader, scope.indices, read)
 
     def _assign(self, expression: Expr, scope: Scope, carried: Carried) -> Carried:
         identity = self._identity(expression, scope) if self.plan.output.inserts else None
@@ -135,7 +138,7 @@ class Nest(ABC):
         if (
             carried.partial is None
             and isinstance(expression, Apply)
-            and isinstance(expression.op, sparse_tensor.SelectOp)
+            and expression.op.name == sparse_tensor.SelectOp.name
         ):
             selected = scalars.compute_selected(expression)
             return self.writer.write_if(scope, carried, *selected) if selected else carried

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from sparse_opt.algebra.access import AccessPath
 from sparse_opt.dialects import arith, memref, scf
-from sparse_opt.formats import levels_of
 from sparse_opt.ir import ArrayAttr, Attribute, Builder, FloatAttr, IntegerAttr, Value
 from sparse_opt.levels.base import successor
-from sparse_opt.sparsifier.access import Access
 from sparse_opt.sparsifier.emit.scalars import subscript_value
 from sparse_opt.sparsifier.emit.state import Scope
 from sparse_opt.sparsifier.emit.tensors import OpenTensor
@@ -19,9 +18,10 @@ from sparse_opt.storage.filling import add
 class Operand:
     """A tensor operand, with the subscripts by which the kernel reads it."""
 
-    def __init__(self, b: Builder, access: Access, *, written: bool) -> None:
+    def __init__(self, b: Builder, access: AccessPath, value: Value, *, written: bool) -> None:
         self.access = access
-        self.storage = OpenTensor(b, access.value, access.tensor, written=written)
+        self.value = value
+        self.storage = OpenTensor(b, value, access.tensor, written=written)
 
     def level_iterators(self, b: Builder) -> list[Iterator]:
         searched = self.access.searched_levels
@@ -39,7 +39,7 @@ class Operand:
     def load(self, b: Builder, scope: Scope) -> Value:
         if not self.storage.has_encoding:
             return memref.load(b, self.storage.values, self.subscripts(b, scope))
-        levels = levels_of(self.access.value)
+        levels = self.access.levels
         # A dense last level stores zeros too, and a search may find nothing.
         last, place = levels.lvl_types[-1], scope.places[self.access.tensor]
         is_entry = last.is_sparse and last.unique and not place.in_padding

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 
+from sparse_opt.algebra.output import Mode
+from sparse_opt.algebra.plan import Plan
 from sparse_opt.dialects import arith, bufferization, memref, scf, sparse_tensor, tensor
 from sparse_opt.formats import is_sparse
 from sparse_opt.ir import Builder, Value, element_type, index
 from sparse_opt.levels.base import successor
 from sparse_opt.sparsifier.emit.operands import Operand
 from sparse_opt.sparsifier.emit.state import Carried, Scope
-from sparse_opt.sparsifier.output import Mode
-from sparse_opt.sparsifier.plan import Plan
 
 
 class Writer(ABC):
@@ -19,7 +19,7 @@ class Writer(ABC):
         self.b = b
         self.plan = plan
         self.operand = operand
-        self.tensor = operand.access.value
+        self.tensor = operand.value
 
     def start(self) -> Carried:
         return Carried()
@@ -75,7 +75,7 @@ class Inserting(Writer):
 
     def write(self, scope: Scope, carried: Carried, value: Value) -> Carried:
         keeps = carried.touched
-        if keeps is None and not any(is_sparse(v.type) for v in self.plan.kernel.inputs):
+        if keeps is None and not any(input.encoding for input in self.plan.kernel.nest.inputs):
             keeps = arith.is_nonzero(self.b, value)
         if keeps is not None:
             return self.write_if(scope, carried, keeps, value)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from sparse_opt.algebra import at_zero
+from sparse_opt.algebra.expression import Apply, Element, Expr, Invariant, LoopIndex, Zero, fold
 from sparse_opt.dialects import arith, linalg, sparse_tensor
 from sparse_opt.ir import (
     AffineBinary,
@@ -17,8 +19,7 @@ from sparse_opt.ir import (
     Value,
     registry,
 )
-from sparse_opt.sparsifier import at_zero
-from sparse_opt.sparsifier.expression import Apply, Element, Expr, Invariant, LoopIndex, Zero, fold
+from sparse_opt.sparsifier.reader import KernelReader, Site
 
 _REBUILT = {**at_zero.ALWAYS_SPARSE, **at_zero.DIVISIONS, **at_zero.SHIFTS}
 WIDENED = "sparse_opt.widened"
@@ -49,7 +50,7 @@ class Scalars(NamedTuple):
     """Computes expressions at one point of the loops. None stands for no value."""
 
     b: Builder
-    kernel: linalg.GenericOp
+    reader: KernelReader
     indices: Sequence[Value]
     read: Callable[[Element], Value]
 
@@ -66,42 +67,47 @@ class Scalars(NamedTuple):
             case Element():
                 return self.read(node)
             case Invariant():
-                return node.value
+                return self.reader.invariants[node.slot]
             case LoopIndex():
                 return self.indices[node.loop]
             case Zero():
                 return arith.zero(self.b, node.type)
         assert isinstance(node, Apply)
         if None in values:
-            behaviour, present = at_zero.at_zero(node.op), [v is not None for v in values]
+            behaviour, present = node.op.at_zero, [v is not None for v in values]
             if behaviour.is_absent(present):
                 return None
             if (passed := behaviour.passed_on(present)) is not None:
                 return values[passed]
             if behaviour.negation:
                 return self._create(behaviour.negation, node, self._zero_filled(node, values, 1))
-        if isinstance(node.op, at_zero.SEMIRING_OPS):
+        if node.op.is_semiring:
             return self._semiring(node, values)
         operands = self._zero_filled(node, values)
         if node.op.name in _REBUILT:
             return self._create(node.op.name, node, operands)
-        copy = self.b.clone(node.op, dict(zip(node.inputs, operands, strict=True)))
-        return copy.results[node.result.index]
+        op, result, inputs = self._site(node)
+        return self.b.clone(op, dict(zip(inputs, operands, strict=True))).results[result]
+
+    def _site(self, node: Apply) -> Site:
+        return self.reader.sites[node.op.site]
 
     def _zero_filled(
         self, node: Apply, values: Sequence[Value | None], first: int = 0
     ) -> list[Value]:
-        pairs = zip(values[first:], node.inputs[first:], strict=True)
-        return [value or arith.zero(self.b, original.type) for value, original in pairs]
+        pairs = zip(values[first:], node.op.input_types[first:], strict=True)
+        return [value or arith.zero(self.b, type) for value, type in pairs]
 
     def _create(self, name: str, node: Apply, operands: Sequence[Value]) -> Value:
         kind = registry.find_op(name)
         assert kind is not None
-        attributes = {key: node.op.attributes.get(key) for key in _MEANINGFUL_ATTRIBUTES}
-        return self.b.value(kind, *operands, type=node.result.type, attributes=attributes)
+        attributes = {
+            key: self._site(node).op.attributes.get(key) for key in _MEANINGFUL_ATTRIBUTES
+        }
+        return self.b.value(kind, *operands, type=node.op.type, attributes=attributes)
 
     def _semiring(self, node: Apply, values: list[Value | None]) -> Value | None:
-        op, first = node.op, values[0]
+        op, first = self._site(node).op, values[0]
         if isinstance(op, sparse_tensor.SelectOp):
             assert first is not None
             keeps = self._selects(node, values)
@@ -116,7 +122,8 @@ class Scalars(NamedTuple):
         return self._inline(node, values, region, arguments)
 
     def _selects(self, node: Apply, values: Sequence[Value | None]) -> Value:
-        keeps = values[0] and self._inline(node, values, node.op.regions[0], [values[0]])
+        test = self._site(node).op.regions[0]
+        keeps = values[0] and self._inline(node, values, test, [values[0]])
         assert keeps is not None
         return keeps
 
@@ -125,8 +132,9 @@ class Scalars(NamedTuple):
     ) -> Value | None:
         if not region.blocks:
             return None
-        own = len(node.op.operands)
-        mapping = dict(zip(node.inputs[own:], self._zero_filled(node, values, own), strict=True))
+        site = self._site(node)
+        own = len(site.op.operands)
+        mapping = dict(zip(site.inputs[own:], self._zero_filled(node, values, own), strict=True))
         mapping.update(zip(region.entry.arguments, arguments, strict=True))
         *ops, terminator = region.entry
         for op in ops:
@@ -143,7 +151,7 @@ class Scalars(NamedTuple):
         """The loop indices and dense elements that an op of a region takes from the body."""
         fetched: dict[Value, Value] = {}
         for value in (value for inner in op.walk() for value in inner.operands):
-            if value in mapping or value in fetched or value.block is not self.kernel.body:
+            if value in mapping or value in fetched or value.block is not self.reader.op.body:
                 continue
             if isinstance(value.op, linalg.IndexOp):
                 fetched[value] = self.indices[value.op.dim.value]

@@ -5,12 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
+from sparse_opt.algebra.access import BEFORE_LOOPS, Move, Step
+from sparse_opt.algebra.expression import Expr
+from sparse_opt.algebra.lattice import is_total
+from sparse_opt.algebra.parallel import as_accumulation
+from sparse_opt.algebra.plan import Case, Plan, Stage
 from sparse_opt.dialects import linalg, memref, tensor
 from sparse_opt.dialects.shaped.sizes import as_value
 from sparse_opt.formats import BATCH
-from sparse_opt.ir import Builder, Value
+from sparse_opt.ir import Builder, Value, registry
 from sparse_opt.levels import Place, make_level
-from sparse_opt.sparsifier.access import BEFORE_LOOPS, Move, Step
 from sparse_opt.sparsifier.emit.loops import (
     Choice,
     Iteration,
@@ -22,22 +26,23 @@ from sparse_opt.sparsifier.emit.nest import Nest
 from sparse_opt.sparsifier.emit.scalars import subscript_value
 from sparse_opt.sparsifier.emit.state import Carried, Scope
 from sparse_opt.sparsifier.emit.steps import LoopSizes, step_iterators
-from sparse_opt.sparsifier.expression import Expr
 from sparse_opt.sparsifier.iterators.base import DenseIterator, Iterator
 from sparse_opt.sparsifier.iterators.seeking import Bucketed, Seeking
 from sparse_opt.sparsifier.iterators.stored import Entries, over_level
-from sparse_opt.sparsifier.lattice import is_total
-from sparse_opt.sparsifier.parallel import as_accumulation
-from sparse_opt.sparsifier.plan import Case, Plan, Stage
+from sparse_opt.sparsifier.reader import KernelReader
 
 
 class ScfNest(Nest):
     def __init__(
-        self, b: Builder, plan: Plan, wrap: Callable[[Iterator], Iterator] = lambda it: it
+        self,
+        b: Builder,
+        reader: KernelReader,
+        plan: Plan,
+        wrap: Callable[[Iterator], Iterator] = lambda it: it,
     ) -> None:
         """`wrap` may put something around each iterator."""
-        mixed_sizes = [tensor.mixed_size(b, *source) for source in plan.kernel.loop_sources()]
-        super().__init__(b, plan)
+        mixed_sizes = [tensor.mixed_size(b, *source) for source in reader.op.loop_sources()]
+        super().__init__(b, reader, plan)
         sizes = LoopSizes(plan.sizes, [as_value(b, size) for size in mixed_sizes])
         # Stands for the loop's own range, where no operand gives it one.
         self._range = len(plan.accesses)
@@ -51,7 +56,8 @@ class ScfNest(Nest):
             if operand.access.steps
         }
         self._tables: list[Value] = []
-        for number, loop in dict.fromkeys((n, s.loop) for s in plan.stages() for n in s.seekers):
+        sought = ((n, stage.loop) for stage in plan.stages() for n in plan.seekers(stage))
+        for number, loop in dict.fromkeys(sought):
             step = plan.accesses[number].step_of(loop)
             assert step is not None
             levels[number][step.level] = self._seeking(levels[number][step.level], step)
@@ -113,14 +119,14 @@ class ScfNest(Nest):
         tag = emitted_from(linalg.GenericOp.name)
         visits_all = is_total(stage.lattice)
         sequence = LoopSequence(
-            self.b, iterators, cursors, tag, visits_all=visits_all, seekers=stage.seekers
+            self.b, iterators, cursors, tag, visits_all=visits_all, seekers=self.plan.seekers(stage)
         )
         if stage.shares_loops:
             body = partial(self._body, stage, stage.cases[0], scope, carried)
             cases = [point.tensors for point in stage.lattice]
             return carried.with_values(sequence.only_loop(carried.values, body, cases))
         for leader, keys in zip(stage.cases, led, strict=True):
-            if leader.serial:
+            if not self.plan.is_parallel(stage, leader):
                 body = partial(self._body, stage, leader, scope, carried)
                 cases = [case.point.tensors for case in stage.covered_by(leader)]
                 values = sequence.loop([*keys], carried.values, body, cases)
@@ -187,6 +193,8 @@ class ScfNest(Nest):
             return [value]
 
         def combine(lhs: Value, rhs: Value) -> Value:
-            return self.b.value(type(accumulation.combiner), lhs, rhs, type=lhs.type)
+            combiner = registry.find_op(accumulation.combiner)
+            assert combiner is not None
+            return self.b.value(combiner, lhs, rhs, type=lhs.type)
 
         return sequence.parallel_loop(keys, [carried.partial], term, [combine])

@@ -4,27 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from sparse_opt.algebra.access import AccessPath, Step
+from sparse_opt.algebra.lattice import is_total
+from sparse_opt.algebra.plan import Plan, Stage
+from sparse_opt.algebra.schedule import Merge
 from sparse_opt.dialects import linalg, sparse_tensor
-from sparse_opt.formats import levels_of
 from sparse_opt.ir import Builder, Value, end_of
 from sparse_opt.levels import Place
-from sparse_opt.sparsifier.access import Access, Step
 from sparse_opt.sparsifier.emit.loops import emitted_from
 from sparse_opt.sparsifier.emit.nest import Nest
 from sparse_opt.sparsifier.emit.operands import Operand
 from sparse_opt.sparsifier.emit.state import Carried, Scope
-from sparse_opt.sparsifier.lattice import is_total
-from sparse_opt.sparsifier.plan import Plan, Stage
 
 
 def fits_spaces(plan: Plan) -> bool:
     """Whether each loop runs over one level, or over sparse levels only, as they are stored."""
+    if any(merge is not Merge.BRANCH for merge in plan.schedule.merges):
+        return False
     if not plan.output.inserts and plan.accesses[plan.output.tensor].has_encoding:
         return False
     if not all(a.is_plain and _has_one_value(a) for a in plan.accesses if a.has_encoding):
         return False
     for stage in plan.stages():
-        if stage.seekers or stage.shares_loops:
+        if stage.shares_loops:
             return False
         steps = _steps(plan, stage)
         is_sparse = all(step.type.is_sparse for step in steps.values())
@@ -33,9 +35,9 @@ def fits_spaces(plan: Plan) -> bool:
     return True
 
 
-def _has_one_value(access: Access) -> bool:
+def _has_one_value(access: AccessPath) -> bool:
     """An iterator gives only the first of a run of equal coordinates."""
-    return levels_of(access.value).lvl_types[-1].unique
+    return access.levels.lvl_types[-1].unique
 
 
 def _steps(plan: Plan, stage: Stage) -> dict[int, Step]:
@@ -50,7 +52,7 @@ class _IteratedOperand(Operand):
     def _load_stored(self, b: Builder, scope: Scope) -> Value:
         iterator = scope.places[self.access.tensor].position
         assert iterator is not None
-        return sparse_tensor.extract_value(b, self.access.value, iterator)
+        return sparse_tensor.extract_value(b, self.value, iterator)
 
 
 class SpaceNest(Nest):
@@ -60,7 +62,7 @@ class SpaceNest(Nest):
         b, steps = self.b, _steps(self.plan, stage)
         spaces = [
             sparse_tensor.extract_iteration_space(
-                b, self.plan.accesses[number].value, scope.places[number].position, step.level
+                b, self.operands[number].value, scope.places[number].position, step.level
             )
             for number, step in steps.items()
         ]

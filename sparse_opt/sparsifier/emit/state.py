@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from sparse_opt.algebra.expression import Expr
 from sparse_opt.dialects import sparse_tensor
 from sparse_opt.ir import Value
 from sparse_opt.levels import Place
-from sparse_opt.sparsifier.expression import Expr
 
 
 class Scope(NamedTuple):

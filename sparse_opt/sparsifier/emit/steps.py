@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from sparse_opt.algebra.access import AccessPath, Move, Step
+from sparse_opt.algebra.subscripts import linear
 from sparse_opt.dialects import arith
-from sparse_opt.formats import levels_of
 from sparse_opt.ir import DYNAMIC, Builder, Value
 from sparse_opt.levels.base import successor
-from sparse_opt.sparsifier.access import Access, Move, Step
 from sparse_opt.sparsifier.iterators.base import Iterator, SparseIterator
 from sparse_opt.sparsifier.iterators.strided import Stride, strided
 from sparse_opt.sparsifier.iterators.windows import (
@@ -19,7 +19,6 @@ from sparse_opt.sparsifier.iterators.windows import (
     SparseScan,
     SparseSlide,
 )
-from sparse_opt.sparsifier.subscripts import linear
 
 
 class LoopSizes(NamedTuple):
@@ -34,7 +33,7 @@ class _Placed(NamedTuple):
 
 
 def step_iterators(
-    b: Builder, access: Access, levels: Sequence[Iterator], sizes: LoopSizes
+    b: Builder, access: AccessPath, levels: Sequence[Iterator], sizes: LoopSizes
 ) -> dict[Step, Iterator]:
     """`levels` has the plain iterator of each level."""
     iterators: dict[Step, Iterator] = {}
@@ -58,7 +57,7 @@ def step_iterators(
 
 def _place_window(
     b: Builder,
-    access: Access,
+    access: AccessPath,
     step: Step,
     level: Iterator,
     above: _Placed | None,
@@ -71,7 +70,7 @@ def _place_window(
     size = successor(b, arith.muli(b, last, arith.index_constant(b, scan.stride)))
     rows = arith.muli(b, above.rows, above.slide.size) if above else arith.index_constant(b, 1)
     # The level may be longer than the subscript reaches. A stride ends the loop by itself.
-    is_exact = DYNAMIC != form.extent(sizes.static) == levels_of(access.value).lvl_shape[step.level]
+    is_exact = DYNAMIC != form.extent(sizes.static) == access.levels.lvl_shape[step.level]
     limit = None if is_exact or step.stride != 1 else sizes.values[step.loop]
     if isinstance(level, SparseIterator):
         return _Placed(SparseSlide(level, size, limit, CursorTable(b, level, rows)), rows)

@@ -7,27 +7,15 @@ from collections.abc import Sequence
 from sparse_opt.dialects import arith, bufferization, memref, scf, sparse_tensor, tensor
 from sparse_opt.dialects.memref.layouts import with_dynamic_layout
 from sparse_opt.dialects.shaped.sizes import as_value
-from sparse_opt.formats import BATCH, encoding_of, is_sparse, levels_of
+from sparse_opt.formats import BATCH, is_sparse, levels_of
 from sparse_opt.ir import DYNAMIC, Builder, MemRefType, TensorType, Value
 from sparse_opt.levels import Level, Place, SparseLevel, level_buffers, make_level
-from sparse_opt.sparsifier.access import uncut
-from sparse_opt.sparsifier.expression import constant_number
 from sparse_opt.sparsifier.iterators.base import Iterator
 from sparse_opt.sparsifier.iterators.padded import Padding, padded
 from sparse_opt.sparsifier.iterators.searched import Searched
 from sparse_opt.sparsifier.iterators.stored import over_level
 from sparse_opt.sparsifier.iterators.strided import Stride, strided
-
-
-def zero_padding(value: Value) -> tensor.PadOp | None:
-    """The op that makes `value` by putting zeros around a sparse tensor with the same levels."""
-    pad, encoding = value.defined_by(tensor.PadOp), encoding_of(value.type)
-    if pad is None or encoding is None or encoding is not encoding_of(pad.source.type):
-        return None
-    if not encoding.is_identity or encoding.is_slice or levels_of(value).batch_rank:
-        return None
-    filler = pad.padding_value
-    return pad if filler is not None and constant_number(filler.constant) == 0 else None
+from sparse_opt.sparsifier.origins import uncut, zero_padding
 
 
 class TensorLevels:

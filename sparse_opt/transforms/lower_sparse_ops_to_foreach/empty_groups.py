@@ -14,7 +14,7 @@ from sparse_opt.dialects.shaped.sizes import as_value, mix
 from sparse_opt.formats import is_sparse, levels_of
 from sparse_opt.ir import Builder, Op, SymbolTables, Value, after
 from sparse_opt.ir.traits import TERMINATOR
-from sparse_opt.sparsifier.output import is_fresh
+from sparse_opt.sparsifier.origins import is_fresh
 from sparse_opt.storage import filling
 
 _BLIND_TO_ENTRIES = (bufferization.DeallocTensorOp, st.LvlOp, tensor.DimOp)

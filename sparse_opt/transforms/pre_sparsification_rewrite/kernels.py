@@ -14,7 +14,7 @@ from sparse_opt.ir import (
 from sparse_opt.ir.dominance import is_available
 from sparse_opt.ir.effects import is_effect_free
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
-from sparse_opt.sparsifier.output import is_fresh
+from sparse_opt.sparsifier.origins import is_fresh
 
 _PRODUCTS = (arith.MulFOp, arith.MulIOp)
 _SUMS = (arith.AddFOp, arith.AddIOp)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from sparse_opt.algebra.schedule import UNPINNED
 from sparse_opt.dialects import linalg, sparse_tensor, tensor
 from sparse_opt.formats import is_sparse
 from sparse_opt.ir import Op, before
 from sparse_opt.passes import Pass, option
+from sparse_opt.sparsifier.pins import check_pins
 from sparse_opt.transforms.sparse_legalize import high_ranks, kernels, tensor_ops
 from sparse_opt.transforms.sparse_legalize.legalizer import Change, Goals, Kind, Legalizer
 
@@ -54,6 +56,9 @@ def legalize(root: Op, goals: Goals | None = None) -> list[Change]:
         if high_ranks.is_deep(op.dest.type) and op.source.type is not op.dest.type:
             b.point, b.loc = before(op), op.loc
             high_ranks.convert_through_list(op, b)
+    for op in root.find_all(linalg.StructuredOp):
+        if b.pins_of(op) != UNPINNED:
+            check_pins(op, b.policy)
     return b.changes
 
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
+from sparse_opt.algebra.expression import constant_number, zero_of
 from sparse_opt.dialects import arith, func, linalg, math, scalar_table, scf
 from sparse_opt.ir import Block, Op, Value
 from sparse_opt.ir.effects import is_removable
 from sparse_opt.ir.symbols import SymbolTables
-from sparse_opt.sparsifier.at_zero import SEMIRING_OPS, at_zero
-from sparse_opt.sparsifier.expression import constant_number, zero_of
+from sparse_opt.sparsifier.reader import SEMIRING_OPS, at_zero
 
 Known: TypeAlias = scalar_table.Number | Value
 """A number, or the value that something is equal to: at worst, itself."""

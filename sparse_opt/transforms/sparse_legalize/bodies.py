@@ -5,25 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 
+from sparse_opt.algebra.expression import is_element
+from sparse_opt.algebra.lattice import build_lattice, is_total
+from sparse_opt.algebra.order_search import plain_encoding
 from sparse_opt.dialects import arith, linalg, scf, sparse_tensor, tensor
 from sparse_opt.formats import has_sparse_level
 from sparse_opt.ir import UNIT, Block, Builder, IntegerType, Region, Value, end_of
-from sparse_opt.sparsifier.at_zero import SEMIRING_OPS
-from sparse_opt.sparsifier.body import read_body
-from sparse_opt.sparsifier.expression import is_element
-from sparse_opt.sparsifier.lattice import build_lattice, is_total
-from sparse_opt.sparsifier.output import is_fresh
-from sparse_opt.sparsifier.plan import LEGALIZED
+from sparse_opt.sparsifier.origins import is_fresh
+from sparse_opt.sparsifier.reader import LEGALIZED, SEMIRING_OPS
 from sparse_opt.transforms.sparse_legalize.at_absence import Absence, has_pure_body, is_zero
 from sparse_opt.transforms.sparse_legalize.folds import apply, find_fold
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind
-from sparse_opt.transforms.sparse_legalize.parts import (
-    Body,
-    Parts,
-    Source,
-    empty_like,
-    plain_encoding,
-)
+from sparse_opt.transforms.sparse_legalize.parts import Body, Parts, Source, empty_like
 
 _FLOAT_PRODUCTS = ("arith.mulf", "complex.mul", "math.fma")
 
@@ -57,7 +50,7 @@ def visits_absent_entries(parts: Parts) -> bool:
     sparse = sum(1 << number for number, input in inputs if has_sparse_level(input.type))
     if not parts.reduction_loops and parts.output.is_sparse:
         sparse |= 1 << output
-    root = read_body(kernel)
+    root = parts.value.expression
     lattice = build_lattice(root, sparse)
     if not root.tensors & sparse or not is_total(lattice):
         return False

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from sparse_opt.algebra.schedule import UNPINNED
 from sparse_opt.dialects import linalg, sparse_tensor
 from sparse_opt.formats import is_sparse, levels_of
 from sparse_opt.ir import Op, Value, after, before
-from sparse_opt.sparsifier.at_zero import SEMIRING_OPS
-from sparse_opt.sparsifier.plan import LEGALIZED, SCHEDULED
+from sparse_opt.sparsifier.pins import unschedulable
+from sparse_opt.sparsifier.reader import LEGALIZED, SEMIRING_OPS, SORTED
 from sparse_opt.transforms.sparse_legalize import outputs
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
 from sparse_opt.transforms.sparse_legalize.presence import without_semiring_ops
@@ -35,7 +36,10 @@ def convert_results(op: Op, b: Legalizer) -> None:
 
 
 def run_kernel_densely(kernel: linalg.GenericOp, b: Legalizer, why: str) -> None:
-    b.record_dense(kernel, Kind.DENSE_COPY, f"runs on dense copies of its operands, since {why}")
+    reason = f"runs on dense copies of its operands, since {why}"
+    if b.pins_of(kernel) != UNPINNED:
+        raise unschedulable(kernel, f"it {reason}")
+    b.record_dense(kernel, Kind.DENSE_COPY, reason)
     if any(isinstance(op, SEMIRING_OPS) for op in kernel.body):
         kernel = without_semiring_ops(kernel, b)
         b.point = before(kernel)
@@ -43,5 +47,5 @@ def run_kernel_densely(kernel: linalg.GenericOp, b: Legalizer, why: str) -> None
     for position in range(len(kernel.inputs), len(kernel.operands)):
         if is_sparse(kernel.operands[position].type):
             outputs.compute_densely(kernel, b, position)
-    for mark in (LEGALIZED, SCHEDULED):
+    for mark in (LEGALIZED, SORTED, linalg.SCHEDULE):
         kernel.attributes.pop(mark, None)

@@ -4,17 +4,13 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from sparse_opt.algebra.at_zero import SUM_OF
 from sparse_opt.dialects import arith, linalg, math, sparse_tensor
 from sparse_opt.ir import Builder, Op, Value, before, registry
-from sparse_opt.sparsifier.at_zero import at_zero
+from sparse_opt.sparsifier.reader import at_zero
 from sparse_opt.transforms.sparse_legalize.parts import Parts, inputs_of
 
-_DIFFERENCE_OF = {
-    "arith.addf": "arith.subf",
-    "arith.addi": "arith.subi",
-    "complex.add": "complex.sub",
-}
-_SUM_OF = {difference: sum_ for sum_, difference in _DIFFERENCE_OF.items()}
+_DIFFERENCE_OF = {sum_: difference for difference, sum_ in SUM_OF.items()}
 
 
 def apply(b: Builder, name: str, left: Value, right: Value) -> Value:
@@ -41,7 +37,7 @@ class Fold(NamedTuple):
     @property
     def merger(self) -> str:
         """The op that combines two partial results."""
-        return _SUM_OF.get(self.step.name, self.step.name)
+        return SUM_OF.get(self.step.name, self.step.name)
 
     @property
     def is_sum(self) -> bool:
@@ -64,7 +60,7 @@ def _steps(kernel: linalg.GenericOp) -> list[Fold] | None:
         op = value.op
         sides = [n for n, operand in enumerate(inputs_of(op)) if operand in varying]
         commutes = at_zero(op).regroups or isinstance(op, sparse_tensor.ReduceOp)
-        if not ((sides == [0] and op.name in _SUM_OF) or (sides in ([0], [1]) and commutes)):
+        if not ((sides == [0] and op.name in SUM_OF) or (sides in ([0], [1]) and commutes)):
             return None
         steps.append(Fold(op, op.operands[1 - sides[0]]))
         value = op.operands[sides[0]]
@@ -74,18 +70,6 @@ def _steps(kernel: linalg.GenericOp) -> list[Fold] | None:
 def find_fold(kernel: linalg.GenericOp) -> Fold | None:
     steps = _steps(kernel)
     return steps[0] if steps and len(steps) == 1 else None
-
-
-def depends_on_order(parts: Parts) -> bool:
-    """Whether the result changes if the reduction loops are nested in another order."""
-    if len(parts.reduction_loops) < 2 or _steps(parts.kernel):
-        return False
-    users = [*parts.accumulator.users]
-    guard = parts.kernel.yielded[0].defined_by(sparse_tensor.UnaryOp)
-    if guard is None or len(users) != 1 or not guard.present_region.blocks:
-        return True
-    last = guard.present_region.entry.terminator.operands[0].op
-    return not (last is users[0] and parts.accumulator.has_one_use and at_zero(last).regroups)
 
 
 def isolate_output(parts: Parts) -> bool:

@@ -9,23 +9,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from sparse_opt.algebra import choice
 from sparse_opt.dialects import arith, memref, scf, sparse_tensor
 from sparse_opt.formats import Encoding, coo_levels, is_sparse, levels_of
 from sparse_opt.ir import Builder, Type, Value, index
 from sparse_opt.storage import filling
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
 
-_MOST_LEVELS = 6
-
 
 def is_deep(type: Type) -> bool:
-    """Whether it has too many arrays to carry."""
-    if not is_sparse(type):
-        return False
-    levels = levels_of(type)
-    is_listable = levels.is_permutation and levels.is_all_ordered and not levels.batch_rank
-    own_arrays = [t.is_sparse and (t.soa or not t.is_singleton) for t in levels.lvl_types]
-    return is_listable and sum(own_arrays) > _MOST_LEVELS
+    return is_sparse(type) and choice.is_deep(levels_of(type))
 
 
 def list_for(type: Type) -> Type:

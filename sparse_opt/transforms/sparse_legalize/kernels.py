@@ -5,11 +5,17 @@ The kernels that a step builds or changes come back here, until nothing is in th
 
 from __future__ import annotations
 
+from sparse_opt.algebra import merging
+from sparse_opt.algebra.choice import Outcome, drawback, follow_storage
+from sparse_opt.algebra.declined import Declined, DeclineError, Reason
+from sparse_opt.algebra.kernel import check_stays_sparse
+from sparse_opt.algebra.order_search import may_pair_all_rows
+from sparse_opt.algebra.output import Mode
+from sparse_opt.algebra.plan import Plan
+from sparse_opt.algebra.schedule import Merge, Pins, Workspace
 from sparse_opt.dialects import linalg
-from sparse_opt.sparsifier.body import check_body, check_stays_sparse, read_body
-from sparse_opt.sparsifier.declined import Declined, DeclineError, Reason
-from sparse_opt.sparsifier.output import Mode
-from sparse_opt.sparsifier.plan import LEGALIZED, is_sparse_kernel
+from sparse_opt.sparsifier.pins import read_pins
+from sparse_opt.sparsifier.reader import LEGALIZED, is_sparse_kernel
 from sparse_opt.transforms.sparse_legalize import (
     bodies,
     dense,
@@ -27,12 +33,9 @@ from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
 from sparse_opt.transforms.sparse_legalize.parts import Parts, empty_like
 from sparse_opt.transforms.sparse_legalize.presence import without_semiring_ops
 from sparse_opt.transforms.sparse_legalize.tensor_ops import refuse_symbols
-from sparse_opt.transforms.sparse_legalize.trial import Forecast, forecast
 
 _MOST_GUARDED = 8
 """Sparse inputs times loops."""
-_OUT_OF_ORDER = Declined(Reason.LOOP_ORDER, "its reduction depends on the order of the loops")
-_COSTLY_COPY = Declined(Reason.LOOP_ORDER, "a transposed copy needs other levels")
 _REPEATS_IN_PLACE = Declined(Reason.OUTPUT_NOT_EMPTY, "it may store a coordinate twice")
 
 
@@ -43,6 +46,8 @@ def legalize_kernel(op: linalg.StructuredOp, b: Legalizer) -> None:
     if not isinstance(op, linalg.GenericOp):
         _generalize(op, b)
         return
+    if len(op.results) == 1 and read_pins(op).copies:
+        orders.make_pinned_copies(op, b)
     outputs.start_from_identity(Parts(op, b))
     if is_sparse_kernel(op):
         _legalize_generic(op, b)
@@ -61,7 +66,7 @@ def _legalize_generic(op: linalg.GenericOp, b: Legalizer) -> None:
     if b.goals.follow_entries and _shorten_dense_sum(parts):
         return
     outlook = _outlook(parts)
-    if isinstance(outlook, Forecast):
+    if isinstance(outlook, Outcome):
         _refine(parts, outlook)
         return
     try:
@@ -78,45 +83,59 @@ def _shorten_dense_sum(parts: Parts) -> bool:
     if LEGALIZED in kernel.attributes or kernel in parts.b.arranged or not parts.reduction_loops:
         return False
     try:
-        is_dense = _has_ordinary_body(kernel) and bodies.visits_absent_entries(parts)
+        is_dense = _has_ordinary_body(parts) and bodies.visits_absent_entries(parts)
     except DeclineError:  # Too large a lattice, which is split first.
         return False
     return is_dense and reductions.count_absent_entries(parts)
 
 
-def _outlook(parts: Parts) -> Forecast | Declined:
-    """Sparsification takes some kernels for which its loops would be wrong."""
-    found = forecast(parts.kernel, parts.b.fears_long_dimensions)
+def _outlook(parts: Parts) -> Outcome | Declined:
+    """What the later passes make of the kernel. Only the pins on its order call for rewrites."""
+    found = follow_storage(parts.value, Pins(*read_pins(parts.kernel)[:2]))
     if isinstance(found, Declined):
         return found
-    if parts.kernel not in parts.b.arranged and folds.depends_on_order(parts):
-        return _OUT_OF_ORDER
-    if found.mode is Mode.IN_PLACE and repeats.changes_repeats_in_place(parts):
+    if parts.kernel not in parts.b.arranged and parts.value.fixed_loops:
+        return Declined(Reason.ORDER_MATTERS)
+    if found.plan.output.mode is Mode.IN_PLACE and repeats.changes_repeats_in_place(parts):
         return _REPEATS_IN_PLACE
-    if found.makes_costly_copy and parts.b.goals.follow_entries:
-        return _COSTLY_COPY
-    return found
+    return drawback(found, parts.b.policy) or found
 
 
-def _refine(parts: Parts, found: Forecast) -> None:
+def _refine(parts: Parts, found: Outcome) -> None:
     """For a kernel that compiles, but perhaps not for repeats, or at the cost of its entries."""
-    kernel, b = parts.kernel, parts.b
-    if b.goals.reorder_products and kernel not in b.arranged and orders.may_pair_all_rows(parts):
+    kernel, b, pins = parts.kernel, parts.b, read_pins(parts.kernel)
+    is_open = pins.order is None and pins.copies is None
+    if b.goals.reorder_products and is_open and may_pair_all_rows(parts.value.nest):
         orders.arrange(parts)
-    elif not (b.goals.follow_entries or kernel in b.arranged):
-        repeats.sum_repeats(parts, sought=())
-    elif not repeats.sum_repeats(parts, found.sought):
-        _follow_entries(parts, found)
+        return
+    is_eager = b.goals.follow_entries or kernel in b.arranged
+    sought = _sought(found, pins, is_eager=is_eager)
+    if not repeats.sum_repeats(parts, sought) and is_eager:
+        _follow_entries(parts, found.plan, seeks=bool(sought))
 
 
-def _follow_entries(parts: Parts, found: Forecast) -> None:
-    kernel, b = parts.kernel, parts.b
-    if found.mode in (Mode.INSERT, Mode.EXPAND) and high_ranks.is_deep(kernel.result.type):
+def _sought(found: Outcome, pins: Pins, *, is_eager: bool) -> set[int]:
+    """The positions of the inputs in which merges will seek."""
+    sought: set[int] = set()
+    for stage in found.plan.stages():
+        pin = pins.merges[found.arrangement.nest.original_of(stage.loop)] if pins.merges else None
+        if pin is Merge.SEEK or (is_eager and pin is None):
+            seekers = merging.seekers if pin else merging.eager_seekers
+            sought.update(seekers(found.plan.accesses, stage.lattice, stage.loop))
+    return sought
+
+
+def _follow_entries(parts: Parts, plan: Plan, *, seeks: bool) -> None:
+    kernel, b, count = parts.kernel, parts.b, len(plan.sizes)
+    shares = (
+        merging.can_share_loops(plan.accesses, s.lattice, s.loop, count) for s in plan.stages()
+    )
+    if plan.output.inserts and high_ranks.is_deep(kernel.result.type):
         listed = empty_like(b, kernel.outputs[0], high_ranks.list_for(kernel.result.type))
         outputs.compute_into(kernel, b, len(kernel.inputs), listed)
-    elif (found.sought or found.could_share_loops) and LEGALIZED not in kernel.attributes:
+    elif LEGALIZED not in kernel.attributes and (seeks or any(shares)):
         bodies.accept(parts)
-    elif found.mode is Mode.EXPAND:
+    elif plan.output.mode is Mode.EXPAND and read_pins(kernel).workspace is not Workspace.HASHED:
         renumbering.shorten_workspace(parts)
 
 
@@ -124,7 +143,9 @@ def _generalize(op: linalg.StructuredOp, b: Legalizer) -> None:
     maps, kinds, region = op.indexing_maps, op.iterator_types, op.region.take()
     for output in op.outputs[len(region.entry.arguments) - len(op.inputs) :]:
         region.entry.add_argument(linalg.scalar_type(output), op.loc)
-    b.replace(op, linalg.generic(b, op.inputs, op.outputs, maps, kinds, region=region))
+    generic = linalg.generic(b, op.inputs, op.outputs, maps, kinds, region=region)
+    linalg.copy_schedule(op, generic)
+    b.replace(op, generic)
 
 
 def _rewrite(parts: Parts, declined: Declined) -> None:
@@ -132,12 +153,13 @@ def _rewrite(parts: Parts, declined: Declined) -> None:
     kernel, b = parts.kernel, parts.b
     if _drop_unused_ops(kernel, b):
         return
-    check_body(kernel, read_body(kernel))
+    if fault := parts.value.fault:
+        raise DeclineError(fault.reason)
     if folds.isolate_output(parts):
         return
     if declined.reason is Reason.TOO_LARGE or kernel in b.arranged:
         raise DeclineError(declined.reason)
-    if LEGALIZED not in kernel.attributes and not _has_ordinary_body(kernel):
+    if LEGALIZED not in kernel.attributes and not _has_ordinary_body(parts):
         _legalize_body(parts)
     elif not parts.output.is_sparse or outputs.is_fillable(parts.output):
         orders.arrange(parts)
@@ -164,9 +186,9 @@ def _drop_unused_ops(kernel: linalg.GenericOp, b: Legalizer) -> bool:
     return dropped
 
 
-def _has_ordinary_body(kernel: linalg.GenericOp) -> bool:
+def _has_ordinary_body(parts: Parts) -> bool:
     try:
-        check_stays_sparse(kernel, read_body(kernel))
+        check_stays_sparse(parts.value)
     except DeclineError:
         return False
     return True

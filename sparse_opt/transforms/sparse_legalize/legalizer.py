@@ -7,12 +7,15 @@ from collections.abc import Iterable
 from enum import Enum
 from typing import NamedTuple
 
+from sparse_opt.algebra.choice import Policy
+from sparse_opt.algebra.schedule import Pins
 from sparse_opt.dialects import bufferization, linalg, sparse_tensor
 from sparse_opt.formats.long_dimensions import ALL_SHORT
 from sparse_opt.ir import Location, Op, Type, Value, after, start_of
 from sparse_opt.ir.symbols import SymbolTables
 from sparse_opt.passes.decisions import announce_addition
 from sparse_opt.rewrite import REWRITTEN, Outcome, Rewriter
+from sparse_opt.sparsifier.pins import read_pins
 
 
 class Kind(Enum):
@@ -54,13 +57,14 @@ class Legalizer(Rewriter):
     def __init__(self, root: Op, goals: Goals) -> None:
         super().__init__(start_of(root.regions[0].entry), root.loc)
         self.goals = goals
-        self.fears_long_dimensions = goals.follow_entries and ALL_SHORT not in root.attributes
+        fears_long = goals.follow_entries and ALL_SHORT not in root.attributes
+        self.policy = Policy(optimize=goals.follow_entries, fears_long_dimensions=fears_long)
         self.inserts_in_place = any(op.has_inserts for op in root.find_all(sparse_tensor.LoadOp))
         self.pending: deque[Op] = deque()
         self.changes: list[Change] = []
         self.symbols = SymbolTables()
-        self.arranged: set[Op] = set()
-        """The kernels whose operands already suit their loops."""
+        self.arranged: dict[Op, Pins] = {}
+        """The kernels whose operands already suit their loops, and the pins that they had."""
         self._remarked: set[Location] = set()
 
     def _touched(self, op: Op) -> None:
@@ -71,6 +75,10 @@ class Legalizer(Rewriter):
         """The users are not looked at again: their turn is yet to come."""
         old.replace_uses(new, users)
         return REWRITTEN
+
+    def pins_of(self, kernel: linalg.StructuredOp) -> Pins:
+        """Those that were asked for, without the order that this pass may have chosen."""
+        return self.arranged.get(kernel) or read_pins(kernel)
 
     def record(self, kind: Kind, reason: str, type: Type | None = None) -> None:
         self.changes.append(Change(kind, reason, self.loc, type))

@@ -4,23 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from sparse_opt.algebra.order_search import plain_encoding
+from sparse_opt.algebra.subscripts import linear
 from sparse_opt.dialects import arith, linalg, sparse_tensor, tensor
 from sparse_opt.formats import has_sparse_level, is_sparse, levels_of
 from sparse_opt.ir import UNIT, Op, Region, Value, after
-from sparse_opt.sparsifier.at_zero import at_zero
-from sparse_opt.sparsifier.output import is_fresh
-from sparse_opt.sparsifier.plan import LEGALIZED, loop_sizes
-from sparse_opt.sparsifier.subscripts import linear
+from sparse_opt.sparsifier.origins import is_fresh
+from sparse_opt.sparsifier.reader import LEGALIZED, at_zero
 from sparse_opt.transforms.sparse_legalize.folds import Fold, apply, find_fold
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
 from sparse_opt.transforms.sparse_legalize.lists import EntryList
-from sparse_opt.transforms.sparse_legalize.parts import (
-    Body,
-    Parts,
-    Source,
-    empty_like,
-    plain_encoding,
-)
+from sparse_opt.transforms.sparse_legalize.parts import Body, Parts, Source, empty_like
 from sparse_opt.transforms.sparse_legalize.subscripts import value_at
 
 
@@ -160,7 +154,7 @@ def _merged(b: Legalizer, fold: Fold, old: Value, new: Value) -> Value:
 
 def _is_injective(parts: Parts) -> bool:
     """Whether the output's subscripts tell the indices of all loops in them."""
-    sizes = loop_sizes(parts.kernel)
+    sizes = parts.value.nest.sizes
     forms = [form for form in map(linear, parts.output.map.results) if form]
     told = {term.loop for form in forms if form.gaps(sizes) is not None for term in form.terms}
     return bool(told) and told == set(parts.output.loops)

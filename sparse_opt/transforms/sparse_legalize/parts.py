@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
+from sparse_opt.algebra.kernel import Kernel
+from sparse_opt.algebra.loop_nest import KernelOperand
+from sparse_opt.algebra.order_search import plain_encoding
+from sparse_opt.algebra.schedule import Pins
 from sparse_opt.dialects import arith, linalg, tensor
 from sparse_opt.dialects.shaped.sizes import Mixed, dynamic_part, static_part
 from sparse_opt.formats import (
-    COMPRESSED,
-    DENSE,
     Encoding,
-    LevelType,
-    dim_part,
     has_sparse_level,
-    levels_of,
 )
-from sparse_opt.formats.long_dimensions import SHORT_DIMENSION
 from sparse_opt.ir import (
     DYNAMIC,
     UNIT,
@@ -37,8 +36,14 @@ from sparse_opt.ir import (
     index,
     start_of,
 )
-from sparse_opt.sparsifier.body import captured
-from sparse_opt.sparsifier.plan import LEGALIZED, loop_sizes
+from sparse_opt.sparsifier.pins import write_pins
+from sparse_opt.sparsifier.reader import (
+    LEGALIZED,
+    KernelReader,
+    captured,
+    is_sparse_kernel,
+    read_nest,
+)
 from sparse_opt.transforms.sparse_legalize.legalizer import Legalizer
 
 _STORED_AS: dict[Type, Type] = {i1: IntegerType(8), index: i64}
@@ -57,36 +62,13 @@ class Source(NamedTuple):
 
     @property
     def loops(self) -> list[int]:
-        """Those that it depends on, in the order of its levels."""
-        subscripts = self.map
-        if self.is_sparse and levels_of(self.tensor).encoding.lvl_to_dim:
-            subscripts = levels_of(self.tensor).dim_to_lvl.compose(self.map)
-        return list(dict.fromkeys(loop for e in subscripts.results for loop in e.dims))
-
-    def _level_types(self, loop: int) -> list[LevelType]:
-        """Of the levels that grow with the loop's size."""
-        levels = levels_of(self.tensor)
-        held = zip(map(dim_part, levels.dim_to_lvl.results), levels.lvl_types, strict=True)
-        return [
-            type
-            for part, type in held
-            if part and part.kind != "mod" and loop in self.map.results[part.dim].dims
-        ]
+        return KernelOperand(self.tensor.type, self.map).loops
 
     def lists(self, loop: int) -> bool:
-        """Whether it stores only some of the loop's coordinates."""
-        return self.is_sparse and any(type.is_sparse for type in self._level_types(loop))
+        return KernelOperand(self.tensor.type, self.map).lists(loop)
 
     def spans(self, loop: int) -> bool:
-        """Whether it has a place for each of the loop's coordinates."""
-        return loop in self.loops and not self.lists(loop)
-
-
-def is_affordable(kernel: linalg.StructuredOp, loop: int, ignoring: int | None = None) -> bool:
-    """Whether an array as long as the loop is short, or no longer than one that an operand has."""
-    others = (source for n, source in enumerate(sources_of(kernel)) if n != ignoring)
-    size = loop_sizes(kernel)[loop]
-    return (size != DYNAMIC and size <= SHORT_DIMENSION) or any(s.spans(loop) for s in others)
+        return KernelOperand(self.tensor.type, self.map).spans(loop)
 
 
 def sources_of(kernel: linalg.StructuredOp) -> list[Source]:
@@ -95,13 +77,7 @@ def sources_of(kernel: linalg.StructuredOp) -> list[Source]:
 
 def inputs_of(op: Op) -> list[Value]:
     """Its operands, and what its regions take from its block."""
-    return [*op.operands, *captured(op)] if op.regions else [*op.operands]
-
-
-def plain_encoding(dims: Sequence[int], *, dense_first: bool) -> Encoding:
-    """Compressed levels for these dimensions, in this order."""
-    types = [DENSE if dense_first and len(dims) > 1 else COMPRESSED, *[COMPRESSED] * len(dims[1:])]
-    return Encoding.of(types, AffineMap.projection(len(dims), dims))
+    return [*op.operands, *captured(op)]
 
 
 def empty_like(b: Builder, model: Value, type: Type | None = None) -> Value:
@@ -119,14 +95,19 @@ class Parts:
         self.output = sources_of(kernel)[-1]
         self.accumulator: Value = kernel.body.arguments[-1]
 
+    @cached_property
+    def value(self) -> Kernel:
+        """The kernel as the algebra sees it, for one with one result."""
+        return KernelReader(self.kernel).kernel
+
     def sizes(self, loops: Iterable[int]) -> list[Mixed]:
         """Those that are not static are asked for where the builder is."""
-        known, holders = loop_sizes(self.kernel), self.kernel.loop_sources()
+        known, holders = read_nest(self.kernel).sizes, self.kernel.loop_sources()
         return [tensor.dim(self.b, *holders[n]) if known[n] == DYNAMIC else known[n] for n in loops]
 
     def can_afford(self, loop: int) -> bool:
         """An array as long as the loop."""
-        return not self.b.fears_long_dimensions or is_affordable(self.kernel, loop)
+        return not self.b.policy.fears_long_dimensions or read_nest(self.kernel).is_affordable(loop)
 
     @property
     def reduction_loops(self) -> list[int]:
@@ -203,7 +184,10 @@ class Parts:
         *,
         legalized: bool = False,
     ) -> Value:
-        """A kernel over `loops`, by default all, which yields what `compute` builds."""
+        """A kernel over `loops`, by default all, which yields what `compute` builds.
+
+        One over all loops takes the old one's place, and so its pins. Others take its order.
+        """
         b, kept = self.b, sorted(range(self.kernel.loop_count) if loops is None else loops)
         body = Body(self, kept, linalg.scalar_type(output.tensor))
         with b.at(end_of(body.block)):
@@ -230,6 +214,11 @@ class Parts:
             region=Region(body.block),
             attributes={LEGALIZED: UNIT} if legalized else {},
         )
+        pins = b.pins_of(self.kernel)
+        if loops is None:
+            write_pins(built, pins)
+        elif pins.order and is_sparse_kernel(built):
+            write_pins(built, Pins(tuple(kept.index(loop) for loop in pins.order if loop in kept)))
         b.free(*(ruler.tensor for ruler in rulers))
         return built.result
 

@@ -12,7 +12,7 @@ from functools import partial, reduce
 from sparse_opt.dialects import arith, linalg, scf, sparse_tensor, tensor
 from sparse_opt.formats import has_sparse_level, levels_of
 from sparse_opt.ir import Builder, Op, Region, TensorType, Value, end_of, i1
-from sparse_opt.sparsifier.at_zero import SEMIRING_OPS, at_zero
+from sparse_opt.sparsifier.reader import SEMIRING_OPS, at_zero
 from sparse_opt.storage import filling
 from sparse_opt.transforms.sparse_legalize.legalizer import Legalizer
 

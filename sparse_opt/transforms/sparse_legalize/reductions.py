@@ -11,13 +11,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial, reduce
 
+from sparse_opt.algebra.expression import constant_number
 from sparse_opt.dialects import arith, linalg, scf, sparse_tensor, tensor
 from sparse_opt.dialects.shaped.sizes import as_value
 from sparse_opt.formats import is_sparse, levels_of
 from sparse_opt.ir import Builder, ComplexType, FloatType, Type, Value, bit_width, f64, i64
-from sparse_opt.sparsifier.at_zero import at_zero
-from sparse_opt.sparsifier.expression import constant_number
-from sparse_opt.sparsifier.output import is_fresh
+from sparse_opt.sparsifier.origins import is_fresh
+from sparse_opt.sparsifier.reader import at_zero
 from sparse_opt.transforms.sparse_legalize import outputs, splitting
 from sparse_opt.transforms.sparse_legalize.at_absence import Absence, has_pure_body, is_zero
 from sparse_opt.transforms.sparse_legalize.bodies import if_stored, leave_out, uses_semirings

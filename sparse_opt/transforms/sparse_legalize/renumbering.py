@@ -15,6 +15,8 @@ from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import TypeVar
 
+from sparse_opt.algebra.expression import has_semiring_ops, is_element
+from sparse_opt.algebra.lattice import build_lattice, is_total
 from sparse_opt.dialects import arith, linalg, memref, scf, sparse_tensor, tensor
 from sparse_opt.dialects.shaped.sizes import as_value
 from sparse_opt.formats import SINGLETON, dim_part, levels_of
@@ -22,10 +24,7 @@ from sparse_opt.formats.long_dimensions import PLACES_PER_ENTRY, SHORT_DIMENSION
 from sparse_opt.ir import DYNAMIC, AffineDim, AffineMap, Builder, TensorType, Value, after, index
 from sparse_opt.levels import Place, SparseLevel, make_level
 from sparse_opt.levels.base import successor
-from sparse_opt.sparsifier.body import read_body
-from sparse_opt.sparsifier.expression import has_semiring_ops, is_element
 from sparse_opt.sparsifier.iterators.searched import bisect
-from sparse_opt.sparsifier.lattice import build_lattice, is_total
 from sparse_opt.storage import arrays, filling
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
 from sparse_opt.transforms.sparse_legalize.parts import (
@@ -145,7 +144,7 @@ def shorten(parts: Parts, loop: int) -> bool:
 
 def _can_renumber(parts: Parts, loop: int, holders: dict[int, Source]) -> bool:
     """Whether the body ignores the coordinates, and does nothing where no input has them."""
-    kernel, root = parts.kernel, read_body(parts.kernel)
+    kernel, root = parts.kernel, parts.value.expression
     if any(op.dim.value == loop for op in kernel.find_all(linalg.IndexOp)):
         return False
     for source in (*holders.values(), parts.output):

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from sparse_opt.dialects import linalg
 from sparse_opt.formats import COMPRESSED, levels_of
 from sparse_opt.ir import Op, Type, Value, i1
-from sparse_opt.sparsifier.output import is_fresh
+from sparse_opt.sparsifier.origins import is_fresh
 from sparse_opt.storage import staging
 from sparse_opt.transforms.sparse_legalize.folds import find_fold
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial, reduce
 
+from sparse_opt.algebra.expression import constant_number
 from sparse_opt.dialects import arith, linalg, scf, tensor
 from sparse_opt.dialects.shaped.sizes import Mixed, as_value, known
 from sparse_opt.dialects.shaped.slices import BoxOp, kept_dims
 from sparse_opt.formats import encoding_of, is_sparse, levels_of
 from sparse_opt.ir import Builder, Op, TensorType, Value
 from sparse_opt.levels.base import successor
-from sparse_opt.sparsifier.emit.tensors import zero_padding
-from sparse_opt.sparsifier.expression import constant_number
+from sparse_opt.sparsifier.origins import zero_padding
 from sparse_opt.storage import filling, staging
 from sparse_opt.transforms.sparse_legalize import dense
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from functools import partial
 
+from sparse_opt.algebra.at_zero import DIVISIONS
 from sparse_opt.ir import Value
 from sparse_opt.ir.elements import NUMERIC_TYPES
-from sparse_opt.sparsifier.at_zero import DIVISIONS
-from sparse_opt.sparsifier.output import is_fresh
+from sparse_opt.sparsifier.origins import is_fresh
 from sparse_opt.transforms.sparse_legalize.at_absence import Absence, has_pure_body, is_zero
 from sparse_opt.transforms.sparse_legalize.bodies import uses_semirings
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from sparse_opt.algebra.subscripts import linear
 from sparse_opt.dialects import arith, scf, tensor
 from sparse_opt.dialects.shaped.sizes import Mixed, as_value, static_part
 from sparse_opt.formats import Encoding, levels_of
@@ -15,7 +16,6 @@ from sparse_opt.ir import AffineBinary, AffineConstant, AffineExpr, Builder, Ten
 from sparse_opt.levels.base import successor
 from sparse_opt.rewrite import Rewriter
 from sparse_opt.sparsifier.emit.scalars import subscript_value
-from sparse_opt.sparsifier.subscripts import linear
 from sparse_opt.transforms.sparse_legalize.lists import EntryList, only_if
 from sparse_opt.transforms.sparse_legalize.parts import Source
 from sparse_opt.transforms.sparse_legalize.search import Range

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from sparse_opt.algebra.arrangement import next_step, renumbered
+from sparse_opt.algebra.declined import Declined
+from sparse_opt.algebra.loop_nest import LoopNest
+from sparse_opt.algebra.loop_order import Preference
+from sparse_opt.algebra.schedule import Copy
 from sparse_opt.dialects import arith, bufferization, linalg, sparse_tensor
-from sparse_opt.formats import COMPRESSED, encoding_of, is_sparse, levels_of
+from sparse_opt.formats import levels_of
 from sparse_opt.ir import (
     TRUE,
     AffineBinary,
     AffineConstant,
     AffineDim,
     AffineExpr,
-    AffineMap,
     Builder,
     IntegerAttr,
     TensorType,
@@ -22,21 +26,11 @@ from sparse_opt.ir import (
 )
 from sparse_opt.passes.decisions import announce
 from sparse_opt.rewrite import REWRITTEN, NoMatch, Outcome, Rewriter, pattern
-from sparse_opt.sparsifier.loop_order import Access, IterationGraph, LoopOrder, Strategy
+from sparse_opt.sparsifier.pins import check_pins, read_pins, write_pins
+from sparse_opt.sparsifier.reader import SORTED, is_sparse_kernel, read_nest
 from sparse_opt.transforms.sparse_reinterpret_map.demapping import demap_results, has_map
-from sparse_opt.transforms.sparse_reinterpret_map.loop_nest import LoopNest, over_levels
-
-SORTED = "sorted"
 
 _NOT_A_KERNEL = NoMatch("it is not a sparse kernel with one result")
-_CONFLICT = NoMatch(
-    "its sparse operands need conflicting loop orders, and transposing one input does not settle "
-    "that; convert them to one order of levels"
-)
-_SCATTERED_OUTPUT = NoMatch(
-    "its inputs need a reduction loop outside the loops of the sparse output, which can only be "
-    "filled in order; transpose an input, or use a dense output"
-)
 
 
 class Demapped(NamedTuple):
@@ -46,131 +40,89 @@ class Demapped(NamedTuple):
     nest: LoopNest
 
 
-class Scheduled(NamedTuple):
+class Sorted(NamedTuple):
     """The kernel is about to get this order of loops."""
 
     kernel: linalg.GenericOp
-    graph: IterationGraph
-    order: LoopOrder
+    order: tuple[int, ...]
 
 
 class Transposed(NamedTuple):
-    """An input is about to be replaced with a copy of this type, since the graph has a cycle."""
+    """An input is about to be replaced with a copy of this type, which suits the loops."""
 
     kernel: linalg.GenericOp
-    graph: IterationGraph
     position: int
     type: TensorType
 
 
 def _is_kernel(op: linalg.GenericOp) -> bool:
-    return len(op.outputs) == len(op.results) == 1 and any(map(is_sparse, op.operand_types))
-
-
-def _nest_over_levels(op: linalg.GenericOp) -> LoopNest | NoMatch:
-    nest = LoopNest.of(op.indexing_maps, op.iterator_types)
-    return over_levels(nest, [encoding_of(type) for type in op.operand_types])
-
-
-def iteration_graph(op: linalg.GenericOp, strategy: Strategy = Strategy.DEFAULT) -> IterationGraph:
-    """The graph of a kernel whose operands have no maps left."""
-    accesses = [
-        Access(subscripts.results, levels_of(type).lvl_types if is_sparse(type) else None)
-        for subscripts, type in zip(op.indexing_maps, op.operand_types, strict=True)
-    ]
-    is_reduction = [kind == linalg.REDUCTION for kind in op.iterator_types]
-    return IterationGraph(accesses, is_reduction, strategy)
-
-
-def why_not_scheduled(op: linalg.GenericOp) -> str | None:
-    """What keeps this pass from scheduling a kernel, and what to do; None if nothing does."""
-    if not _is_kernel(op):
-        return _NOT_A_KERNEL.reason
-    if has_map(op):
-        nest = _nest_over_levels(op)
-        return nest.reason if isinstance(nest, NoMatch) else None
-    graph = iteration_graph(op)
-    if graph.best_order():
-        return None
-    if graph.order_for(graph.sparse_operands):
-        return _SCATTERED_OUTPUT.reason
-    return None if _find_transposition(op, graph) else _CONFLICT.reason
+    return len(op.outputs) == len(op.results) == 1 and is_sparse_kernel(op)
 
 
 @pattern(linalg.GenericOp)
-def demap_kernel(op: linalg.GenericOp, rewriter: Rewriter) -> Outcome:
+def demap_kernel(op: linalg.GenericOp, rewriter: Rewriter, preference: Preference) -> Outcome:
     if not _is_kernel(op):
         return _NOT_A_KERNEL
-    if not has_map(op):
-        return NoMatch("its operands have no maps")
-    nest = _nest_over_levels(op)
-    if isinstance(nest, NoMatch):
-        return nest
+    if not has_map(op) or (pins := read_pins(op)).copies:
+        return NoMatch("its operands have no maps, or are to be copied first")
+    check_pins(op)
+    nest = read_nest(op).over_levels()
+    if isinstance(nest, Declined):
+        return NoMatch(nest.detail)
     announce(Demapped(op, nest))
     op.set_operands([sparse_tensor.demap(rewriter, operand) for operand in op.operands])
-    set_loops(op, nest, rewriter)
+    _set_loops(op, nest, rewriter)
+    write_pins(op, renumbered(pins, nest, preference))
     return demap_results(op, rewriter)
 
 
 @pattern(linalg.GenericOp)
-def schedule_kernel(op: linalg.GenericOp, rewriter: Rewriter, strategy: Strategy) -> Outcome:
-    if SORTED in op.attributes or not _is_kernel(op) or has_map(op):
+def sort_kernel(op: linalg.GenericOp, rewriter: Rewriter, preference: Preference) -> Outcome:
+    if not _is_kernel(op):
+        return _NOT_A_KERNEL
+    pins = read_pins(op)
+    is_sorted = SORTED in op.attributes and pins.order in (None, tuple(range(op.loop_count)))
+    if not pins.copies and (is_sorted or has_map(op)):
         return NoMatch("it is not a kernel on levels that waits for an order")
-    graph = iteration_graph(op, strategy)
-    if order := graph.best_order():
-        announce(Scheduled(op, graph, order))
-        op.attributes[SORTED] = TRUE
-        if order.loops != tuple(range(op.loop_count)):
-            nest = LoopNest.of(op.indexing_maps, op.iterator_types)
-            set_loops(op, nest.reordered(order.loops), rewriter)
+    check_pins(op)
+    if pins.copies:
+        copy, *later = pins.copies
+        if copy.operand not in range(len(op.inputs)):
+            return NoMatch("only sparse-legalize copies an output")
+        write_pins(op, pins._replace(copies=tuple(later)))
+        return _copy_input(op, copy, rewriter)
+    nest = read_nest(op)
+    step = next_step(nest, pins, preference)
+    if isinstance(step, Declined):
+        return NoMatch(step.detail)
+    if isinstance(step, Copy):
+        return _copy_input(op, step, rewriter)
+    announce(Sorted(op, step.loops))
+    op.attributes[SORTED] = TRUE
+    if (reordered := nest.reordered(step.loops)) is not nest:
+        _set_loops(op, reordered, rewriter)
+        write_pins(op, renumbered(pins, reordered))
+    return rewriter.modified(op)
+
+
+def _copy_input(op: linalg.GenericOp, copy: Copy, rewriter: Rewriter) -> Outcome:
+    source = op.operands[copy.operand]
+    type = levels_of(source).with_encoding(copy.encoding)
+    if type is source.type:
         return rewriter.modified(op)
-    if graph.order_for(graph.sparse_operands):
-        return _SCATTERED_OUTPUT
-    transposition = _find_transposition(op, graph)
-    if transposition is None:
-        return _CONFLICT
-    position, type = transposition
-    announce(Transposed(op, graph, position, type))
-    copy = sparse_tensor.convert(rewriter, op.operands[position], type)
-    op.set_operand(position, copy)
+    announce(Transposed(op, copy.operand, type))
+    converted = sparse_tensor.convert(rewriter, source, type)
+    op.set_operand(copy.operand, converted)
     rewriter.modified(op)
     rewriter.point = after(op)
-    bufferization.dealloc_tensor(rewriter, copy)
+    bufferization.dealloc_tensor(rewriter, converted)
     return REWRITTEN
 
 
-def _find_transposition(
-    op: linalg.GenericOp, graph: IterationGraph
-) -> tuple[int, TensorType] | None:
-    """An input without which the other operands agree, and its type in their order."""
-    for position, tensor in enumerate(op.inputs):
-        loops = op.indexing_maps[position].positions
-        if loops is None or not is_sparse(tensor.type):
-            continue
-        others = [n for n in graph.sparse_operands if n == graph.output or op.operands[n] != tensor]
-        order = graph.order_for(others)
-        if order is None:
-            continue
-        depths = [order.loops.index(loop) for loop in loops]
-        dim_to_lvl = AffineMap.projection(
-            len(loops), sorted(range(len(loops)), key=depths.__getitem__)
-        )
-        if not dim_to_lvl.is_identity:
-            return position, _transposed_type(tensor, dim_to_lvl)
-    return None
-
-
-def _transposed_type(tensor: Value, dim_to_lvl: AffineMap) -> TensorType:
-    levels = levels_of(tensor)
-    # That a group has at most n entries holds along one dimension only.
-    lvl_types = tuple(COMPRESSED if t.is_structured else t for t in levels.lvl_types)
-    encoding = levels.encoding.with_map(dim_to_lvl).replace(lvl_types=lvl_types)
-    return levels.with_encoding(encoding.widened_for(levels.dim_shape))
-
-
-def set_loops(op: linalg.GenericOp, nest: LoopNest, rewriter: Rewriter) -> None:
+def _set_loops(op: linalg.GenericOp, nest: LoopNest, rewriter: Rewriter) -> None:
     """Gives the kernel other loops, under which each linalg.index keeps its value."""
-    op.indexing_maps, op.iterator_types = nest.maps, nest.kinds
+    op.indexing_maps = [operand.map for operand in nest.operands]
+    op.iterator_types = [linalg.REDUCTION if it else linalg.PARALLEL for it in nest.is_reduction]
     for query in [child for child in op.body if isinstance(child, linalg.IndexOp)]:
         meaning = nest.original.results[query.dim.value]
         if isinstance(meaning, AffineDim):

@@ -10,7 +10,7 @@
 
 // CHECK-LABEL: func @gram
 // CHECK:       %[[TRANSPOSED:.*]] = sparse_tensor.convert %arg0
-// CHECK:       linalg.generic {{.*}}["parallel", "reduction", "parallel"]} ins(%[[TRANSPOSED]], %arg0
+// CHECK:       linalg.generic {{.*}} ins(%[[TRANSPOSED]], %arg0 {{.*}}schedule = {order = [0, 2, 1]}
 // CHECK:       bufferization.dealloc_tensor %[[TRANSPOSED]]
 func.func @gram(%a: !matrix) -> !matrix {
   %empty = tensor.empty() : !matrix

@@ -7,11 +7,11 @@ from enum import Enum
 from itertools import pairwise
 from typing import NamedTuple
 
-from sparse_opt.dialects import tensor as tensor_ops
-from sparse_opt.formats import BATCH, LevelType, encoding_of, is_sparse, levels_of
-from sparse_opt.ir import AffineDim, AffineExpr, Value
-from sparse_opt.sparsifier.declined import DeclineError, Reason
-from sparse_opt.sparsifier.subscripts import LinearSubscript, linear
+from sparse_opt.algebra.declined import DeclineError, Reason
+from sparse_opt.algebra.loop_nest import KernelOperand
+from sparse_opt.algebra.subscripts import LinearSubscript, linear
+from sparse_opt.formats import BATCH, Levels, LevelType
+from sparse_opt.ir.affine_expr import AffineDim, AffineExpr
 
 BEFORE_LOOPS = -1
 
@@ -37,17 +37,24 @@ class Step(NamedTuple):
     """The loop's index `i` stands for the coordinate `stride * i + offset`."""
 
 
-class Access(NamedTuple):
+class AccessPath(NamedTuple):
     tensor: int
     """The number of the operand."""
-    value: Value
-    subscripts: tuple[AffineExpr, ...]
+    operand: KernelOperand
     steps: tuple[Step, ...]
     """In the order that they are taken."""
 
     @property
+    def subscripts(self) -> tuple[AffineExpr, ...]:
+        return self.operand.map.results
+
+    @property
+    def levels(self) -> Levels:
+        return self.operand.levels
+
+    @property
     def has_encoding(self) -> bool:
-        return is_sparse(self.value.type)
+        return self.operand.encoding is not None
 
     @property
     def depth(self) -> int:
@@ -61,8 +68,7 @@ class Access(NamedTuple):
     @property
     def is_plain(self) -> bool:
         """Whether each level has a loop that runs over it just as it is stored."""
-        levels = levels_of(self.value)
-        if levels.encoding.is_slice or levels.batch_rank or self.value.defined_by(tensor_ops.PadOp):
+        if self.levels.encoding.is_slice or self.levels.batch_rank or self.operand.is_padded:
             return False
         return all((s.move, s.stride, s.offset) == (Move.VISIT, 1, 0) for s in self.steps)
 
@@ -71,16 +77,14 @@ class Access(NamedTuple):
         return next((s for s in self.steps if s.loop == loop and s.move is not Move.LOCATE), None)
 
 
-def plan_access(
-    tensor: int, value: Value, subscripts: Sequence[AffineExpr], *, may_search: bool = False
-) -> Access:
+def plan_access(tensor: int, operand: KernelOperand, *, may_search: bool = False) -> AccessPath:
     """With `may_search`, a sparse level takes any subscript, but at the price of a search."""
     steps = (
-        _stored_steps(tensor, levels_of(value).lvl_types, subscripts, may_search)
-        if is_sparse(value.type)
-        else _array_steps(subscripts)
+        _stored_steps(tensor, operand.levels.lvl_types, operand.map.results, may_search)
+        if operand.encoding
+        else _array_steps(operand.map.results)
     )
-    return Access(tensor, value, tuple(subscripts), tuple(sorted(steps, key=lambda s: s.loop)))
+    return AccessPath(tensor, operand, tuple(sorted(steps, key=lambda s: s.loop)))
 
 
 def _array_steps(subscripts: Sequence[AffineExpr]) -> list[Step]:
@@ -147,31 +151,21 @@ def _window_steps(
     ]
 
 
-def uncut(value: Value) -> Value | None:
-    """The tensor whose storage a slice shares, if it can be seen; any other tensor itself."""
-    while (encoding := encoding_of(value.type)) and encoding.is_slice:
-        cut = value.defined_by(tensor_ops.ExtractSliceOp)
-        if cut is None:
-            return None
-        value = cut.source
-    return value
-
-
-def check_slice(tensor: int, value: Value) -> None:
+def check_lone_slice(tensor: int, levels: Levels) -> None:
     """The rows of a dense level are as far apart as in the tensor that was cut."""
-    types = levels_of(value).lvl_types
-    if uncut(value) is None:
-        for level, (above, type) in enumerate(pairwise(types), start=1):
-            if type.is_dense and not above.is_batch:
-                detail = "a slice does not know how long its dense rows were"
-                raise DeclineError(Reason.STORAGE, detail, tensor=tensor, level=level)
-
-
-def check_storage(access: Access) -> None:
-    """Declines the levels in which a coordinate cannot be found in one pass."""
-    levels = levels_of(access.value)
-    check_slice(access.tensor, access.value)
     for level, (above, type) in enumerate(pairwise(levels.lvl_types), start=1):
+        if type.is_dense and not above.is_batch:
+            detail = "a slice does not know how long its dense rows were"
+            raise DeclineError(Reason.STORAGE, detail, tensor=tensor, level=level)
+
+
+def check_storage(access: AccessPath) -> None:
+    """Declines the levels in which a coordinate cannot be found in one pass."""
+    if not access.has_encoding:
+        return
+    if access.operand.is_lone_slice:
+        check_lone_slice(access.tensor, access.levels)
+    for level, (above, type) in enumerate(pairwise(access.levels.lvl_types), start=1):
         if not above.unique and not type.is_singleton:
             detail = "only a singleton level can follow a nonunique one"
             raise DeclineError(Reason.STORAGE, detail, tensor=access.tensor, level=level)

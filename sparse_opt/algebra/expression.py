@@ -3,15 +3,45 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-from sparse_opt.dialects import arith, scalar_table
-from sparse_opt.ir import ArrayAttr, Attribute, FloatAttr, IntegerAttr, Op, Type, Value
-from sparse_opt.sparsifier.at_zero import SEMIRING_OPS, at_zero
+from sparse_opt.algebra.at_zero import AtZero
+from sparse_opt.ir.attributes import ArrayAttr, FloatAttr, IntegerAttr
+from sparse_opt.ir.spelling import Attribute, Type
+from sparse_opt.ir.types import ComplexType, FloatType, IndexType, IntegerType
 
 T = TypeVar("T")
+Number: TypeAlias = int | float | complex
 
-_RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+_ZEROS: dict[type, Number] = {IntegerType: 0, IndexType: 0, FloatType: 0.0, ComplexType: 0j}
+
+
+class ScalarOp(NamedTuple):
+    """All that matters here about one result of an op of the body."""
+
+    name: str
+    site: int
+    """Where its reader can find the op again."""
+    type: Type
+    input_types: tuple[Type, ...]
+    """Of its operands, and then of the values that its regions take from the body."""
+    at_zero: AtZero
+    compute: Callable[[Sequence[Any]], Number | None] | None = None
+    """Its value for known inputs."""
+    constant: Number | None = None
+    is_quiet: bool = True
+    """Whether it has no side effects."""
+
+    is_semiring: bool = False
+    """Whether it can tell a stored zero from an absent entry. The rest is about such ops."""
+    may_give_nothing: bool = False
+    """Even with all its operands present."""
+    asks_presence_only: bool = False
+    """Whether it ignores the value of its first operand."""
+    combiner: str = ""
+    """For a reduction that may be regrouped, the one op that it applies."""
+    accumulated_input: int | None = None
+    """The input to which it only adds a term, in a way that may be regrouped."""
 
 
 class Expr:
@@ -39,8 +69,10 @@ class Element(Expr):
 class Invariant(Expr):
     """A value from outside the kernel."""
 
-    def __init__(self, value: Value) -> None:
-        self.value = value
+    def __init__(self, slot: int, constant: Number | None) -> None:
+        self.slot = slot
+        """Where its reader can find the value again."""
+        self.constant = constant
 
 
 class LoopIndex(Expr):
@@ -56,18 +88,8 @@ class Zero(Expr):
 
 
 class Apply(Expr):
-    """The op that defines `result`, on `operands` in the place of its `inputs`.
-
-    The inputs are the op's operands, followed by the values that its regions take from the body.
-    """
-
-    def __init__(
-        self, result: Value, inputs: Sequence[Value], operands: Sequence[Expr | None]
-    ) -> None:
-        assert result.op is not None
-        self.result = result
-        self.op: Op = result.op
-        self.inputs = inputs
+    def __init__(self, op: ScalarOp, operands: Sequence[Expr | None]) -> None:
+        self.op = op
         self.operands = tuple(operands)
         for operand in operands:
             if operand is not None:
@@ -76,12 +98,12 @@ class Apply(Expr):
     def on(self, operands: Sequence[Expr | None]) -> Expr | None:
         """The op on other operands, simplified where some are absent; None if it is absent."""
         if None in operands:
-            behaviour, present = at_zero(self.op), [operand is not None for operand in operands]
+            behaviour, present = self.op.at_zero, [operand is not None for operand in operands]
             if behaviour.is_absent(present):
                 return None
             if (passed := behaviour.passed_on(present)) is not None:
                 return operands[passed]
-        return Apply(self.result, self.inputs, operands)
+        return Apply(self.op, operands)
 
 
 def is_element(expr: Expr | None, tensor: int) -> bool:
@@ -124,60 +146,66 @@ def applications(root: Expr) -> list[Apply]:
 
 def has_semiring_ops(root: Expr) -> bool:
     """Whether the expression can tell a stored zero from an absent entry."""
-    return any(isinstance(node.op, SEMIRING_OPS) for node in applications(root))
+    return any(node.op.is_semiring for node in applications(root))
 
 
-def constant_number(constant: Attribute | None) -> scalar_table.Number | None:
+def constant_number(constant: Attribute | None) -> Number | None:
     """The number that a scalar constant is."""
     if isinstance(constant, ArrayAttr):
         return complex(*(part.value for part in constant if isinstance(part, FloatAttr)))
     return constant.value if isinstance(constant, IntegerAttr | FloatAttr) else None
 
 
-def evaluate(root: Expr) -> scalar_table.Number | None:
+def evaluate(root: Expr) -> Number | None:
     """The value of an expression, if it is the same for all inputs and known."""
     return fold(root, _evaluate_node)
 
 
-def _evaluate_node(
-    node: Expr, numbers: list[scalar_table.Number | None]
-) -> scalar_table.Number | None:
+def _evaluate_node(node: Expr, numbers: list[Number | None]) -> Number | None:
     if isinstance(node, Invariant):
-        return constant_number(node.value.constant)
+        return node.constant
     if not isinstance(node, Apply):
         return 0 if isinstance(node, Zero) else None
-    if node.result.constant is not None:
-        return constant_number(node.result.constant)
+    if node.op.constant is not None:
+        return node.op.constant
     known = [
-        number if operand else zero_of(value.type)
-        for number, operand, value in zip(numbers, node.operands, node.inputs, strict=True)
+        number if operand else zero_of(type)
+        for number, operand, type in zip(numbers, node.operands, node.op.input_types, strict=True)
     ]
-    if isinstance(node.op, arith.SelectOp) and known[0] is not None:
+    if node.op.name == "arith.select" and known[0] is not None:
         return known[1 if known[0] else 2]
-    if None in known or node.op.name not in scalar_table.TABLE:
-        return None
-    try:
-        number = scalar_table.evaluator(node.op)(*known)
-    except scalar_table.Undefined:
-        return None
-    result: scalar_table.Number = number[node.result.index] if isinstance(number, tuple) else number
-    return result
+    return node.op.compute(known) if node.op.compute and None not in known else None
 
 
-def zero_of(type: Type) -> scalar_table.Number | None:
-    return constant_number(arith.number_attr(0, type))
+def zero_of(type: Type) -> Number | None:
+    return next((zero for kind, zero in _ZEROS.items() if isinstance(type, kind)), None)
+
+
+def is_relu(node: Apply) -> bool:
+    """`a > 0 ? a : 0`, or the like with another comparison."""
+    if node.op.name != "arith.select":
+        return False
+    test, kept, otherwise = node.operands
+    if not (isinstance(test, Apply) and test.op.name in ("arith.cmpi", "arith.cmpf")):
+        return False
+    zeros = (otherwise, test.operands[1])
+    return (
+        isinstance(kept, Element)
+        and is_element(test.operands[0], kept.tensor)
+        and all(zero and not zero.operands and evaluate(zero) == 0 for zero in zeros)
+    )
 
 
 def spell(
     root: Expr,
     elements: Sequence[str],
     loops: Sequence[str] = (),
-    with_regions: Callable[[Apply, list[str]], str] | None = None,
+    with_regions: Callable[[Apply, list[str]], str | None] | None = None,
 ) -> str:
     """Index notation, given the text of each operand's element and the names of the loops.
 
     An op whose result is used more than once gets a name: `t0 * t0 where t0 = a + b`.
-    `with_regions` spells an op that has regions, given the text of its operands.
+    `with_regions` spells an op if it has regions, given the text of its operands.
     """
     uses: dict[Expr | None, int] = {}
     for node in nodes(root):
@@ -186,10 +214,10 @@ def spell(
     definitions: list[str] = []
 
     def combine(node: Expr, texts: list[str | None]) -> str:
-        if not isinstance(node, Apply) or node.result.constant is not None:
+        if not isinstance(node, Apply) or node.op.constant is not None:
             return _spell_leaf(node, elements, loops)
-        spell_op = with_regions if with_regions and node.op.regions else _spell_application
-        text = spell_op(node, [text or "0" for text in texts])
+        words = [text or "0" for text in texts]
+        text = (with_regions(node, words) if with_regions else None) or _spell_op(node.op, words)
         if uses.get(node, 0) < 2:
             return text
         definitions.append(f"t{len(definitions)} = {_bare(text)}")
@@ -212,11 +240,7 @@ def _spell_leaf(node: Expr, elements: Sequence[str], loops: Sequence[str]) -> st
     return "scalar" if number is None else f"{number:g}".strip("()")
 
 
-def _spell_application(node: Apply, texts: list[str]) -> str:
-    symbol = at_zero(node.op).symbol
-    if isinstance(node.op, arith.CmpIOp | arith.CmpFOp):
-        predicate = node.op.predicate
-        symbol = _RELATIONS.get(predicate[-2:], predicate)
-    if symbol:
+def _spell_op(op: ScalarOp, texts: list[str]) -> str:
+    if symbol := op.at_zero.symbol:
         return f"({texts[0]} {symbol} {texts[1]})"
-    return f"{node.op.name.partition('.')[2]}({', '.join(map(_bare, texts))})"
+    return f"{op.name.partition('.')[2]}({', '.join(map(_bare, texts))})"

@@ -11,29 +11,18 @@ from enum import Enum
 from itertools import pairwise, product
 from typing import NamedTuple
 
+from sparse_opt.algebra.loop_nest import KernelOperand, LoopNest
 from sparse_opt.formats import LevelType
-from sparse_opt.ir import AffineDim, AffineExpr
+from sparse_opt.ir.affine_expr import AffineDim, AffineExpr
 
 _SPARSEST = 3
 
 
-class Strategy(Enum):
+class Preference(Enum):
     """Which loop to take next when the constraints allow several."""
 
     DEFAULT = "default"
     DENSE_OUTER = "dense-outer"
-
-
-class Access(NamedTuple):
-    """How a kernel subscripts the levels of one operand."""
-
-    subscripts: tuple[AffineExpr, ...]
-    lvl_types: tuple[LevelType, ...] | None = None
-    """None for an operand without an encoding."""
-
-    @property
-    def is_sparse(self) -> bool:
-        return self.lvl_types is not None
 
 
 class Constraint(NamedTuple):
@@ -54,20 +43,21 @@ class LoopOrder(NamedTuple):
 class IterationGraph:
     def __init__(
         self,
-        accesses: Sequence[Access],
-        is_reduction: Sequence[bool],
-        strategy: Strategy = Strategy.DEFAULT,
+        nest: LoopNest,
+        preference: Preference = Preference.DEFAULT,
+        chain: Sequence[int] = (),
     ) -> None:
-        """`accesses` has the inputs and then the one output; `is_reduction` has each loop."""
-        self.accesses = tuple(accesses)
-        self.is_reduction = tuple(is_reduction)
-        self.strategy = strategy
-        self.output = len(accesses) - 1
-        self.sparse_operands = [n for n, access in enumerate(accesses) if access.is_sparse]
+        """For a nest over levels. The loops of `chain` enclose each other in any order found."""
+        self.operands = nest.operands
+        self.is_reduction = nest.is_reduction
+        self.preference = preference
+        self.chain = chain
+        self.output = len(nest.inputs)
+        self.sparse_operands = [n for n, operand in enumerate(nest.operands) if operand.encoding]
         self.constraints = tuple(
-            Constraint(outer, inner, operand)
-            for operand, access in enumerate(accesses)
-            for outer, inner in dict.fromkeys(self._nestings(access))
+            Constraint(outer, inner, number)
+            for number, operand in enumerate(nest.operands)
+            for outer, inner in dict.fromkeys(self._nestings(operand))
             if outer != inner
         )
 
@@ -84,7 +74,7 @@ class IterationGraph:
         """An order that keeps the constraints of these operands; None if they form a cycle."""
         kept = tuple(c for c in self.constraints if c.operand in operands)
         waiting: dict[int, set[int]] = {loop: set() for loop in range(len(self.is_reduction))}
-        for outer, inner, _ in kept:
+        for outer, inner, *_ in (*kept, *pairwise(self.chain)):
             waiting[inner].add(outer)
         loops: list[int] = []
         ready: list[int] = []
@@ -100,29 +90,30 @@ class IterationGraph:
 
     def can_fill_output(self, order: LoopOrder) -> bool:
         """A sparse output is filled in order; only its last level may sit inside a reduction."""
-        output = self.accesses[self.output]
-        outer_levels = len(output.subscripts) - 1 if output.is_sparse else 0
+        output = self.operands[self.output]
+        outer_levels = len(output.map.results) - 1 if output.encoding else 0
         return not any(self.is_reduction[loop] for loop in order.loops[: max(outer_levels, 0)])
 
     def _choose(self, ready: Sequence[int]) -> int:
         # Reductions go as far in as they can, which is what a sparse output needs.
         candidates = [loop for loop in ready if not self.is_reduction[loop]] or ready
-        if self.strategy is Strategy.DEFAULT:
+        if self.preference is Preference.DEFAULT:
             return candidates[-1]
         return min(candidates, key=lambda loop: (self._sparsity(loop), loop))
 
     def _sparsity(self, loop: int) -> int:
         """That of the densest level which the loop runs over."""
         found = [_SPARSEST]
-        for subscripts, lvl_types in self.accesses:
-            if AffineDim(loop) in subscripts:
-                level = subscripts.index(AffineDim(loop))
-                found.append(_sparsity(lvl_types[level]) if lvl_types else 0)
+        for operand in self.operands:
+            if AffineDim(loop) in operand.map.results:
+                level = operand.map.results.index(AffineDim(loop))
+                found.append(_sparsity(operand.levels.lvl_types[level]))
         return min(found)
 
-    def _nestings(self, access: Access) -> Iterator[tuple[int, int]]:
+    def _nestings(self, operand: KernelOperand) -> Iterator[tuple[int, int]]:
         """The pairs of an outer and an inner loop that each two levels in a row ask for."""
-        subscripts = [s for s in access.subscripts if s.dims or not access.is_sparse]
+        is_stored = operand.encoding is not None
+        subscripts = [s for s in operand.map.results if s.dims or not is_stored]
         pivot = None
         for above, below in pairwise(subscripts):
             if isinstance(above, AffineDim) or isinstance(below, AffineDim):
@@ -130,8 +121,8 @@ class IterationGraph:
                 continue
             # mlir-opt keeps the last pivot where a subscript has no reduction. That orders loops
             # wrongly for a sparse operand, but is only a matter of taste for a dense one.
-            upper = self._pivot(above, None if access.is_sparse else pivot)
-            lower = pivot = self._pivot(below, None if access.is_sparse else upper)
+            upper = self._pivot(above, None if is_stored else pivot)
+            lower = pivot = self._pivot(below, None if is_stored else upper)
             if upper is not None and lower is not None:
                 yield from _window_nestings(above.dims, upper, below.dims, lower)
 

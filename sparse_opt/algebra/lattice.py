@@ -13,9 +13,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
-from sparse_opt.sparsifier.at_zero import ALWAYS_SPARSE, at_zero
-from sparse_opt.sparsifier.declined import DeclineError, Reason
-from sparse_opt.sparsifier.expression import Apply, Expr, evaluate, nodes
+from sparse_opt.algebra.at_zero import ALWAYS_SPARSE
+from sparse_opt.algebra.declined import DeclineError, Reason
+from sparse_opt.algebra.expression import Apply, Expr, evaluate, nodes
 
 MOST_POINTS = 256
 
@@ -58,7 +58,7 @@ def is_total(lattice: Lattice) -> bool:
 
 
 def _combine(node: Apply, operands: Sequence[Lattice]) -> Lattice:
-    absorbing = at_zero(node.op).absorbing
+    absorbing = node.op.at_zero.absorbing
     choices: _Choices = {0: ()}
     for position, lattice in enumerate(operands):
         optional = position not in absorbing and not is_total(lattice)

@@ -1,11 +1,9 @@
-"""Why a kernel is left as it is."""
+"""Why a kernel is left as it is, or cannot take a schedule."""
 
 from __future__ import annotations
 
 from enum import Enum
 from typing import NamedTuple
-
-from sparse_opt.ir import Op
 
 
 class Reason(Enum):
@@ -28,6 +26,14 @@ class Reason(Enum):
     OUTPUT_NOT_EMPTY = "it adds entries to a sparse output that may have some already"
     OUTPUT_ORDER = "its loops do not produce the sparse output in the order it is stored"
     TOO_LARGE = "there are too many combinations of stored and absent operands"
+    BLOCKS = "its loops cannot run over the blocks of all operands"
+    CONFLICT = "its sparse operands need conflicting loop orders"
+    ORDER_MATTERS = "its result depends on the order of its reduction loops"
+    COPY = "an operand cannot be copied so"
+    PARALLEL = "a loop cannot be parallel"
+    MERGE = "a loop cannot merge so"
+    ASSEMBLY = "its result cannot be assembled so"
+    WORKSPACE = "it cannot use that workspace"
 
 
 _FIRST_PASSES = {
@@ -44,21 +50,26 @@ class Declined(NamedTuple):
     tensor: int | None = None
     """The number of the operand at fault, if one is."""
     level: int | None = None
-    op: Op | None = None
-    """The op of the body that is at fault, if one is."""
+    site: int | None = None
+    """That of the op of the body that is at fault, if one is."""
+    loop: int | None = None
 
     @property
     def advice(self) -> str:
         return _FIRST_PASSES.get(self.reason, "run --sparse-legalize first")
 
-    def __str__(self) -> str:
+    @property
+    def why(self) -> str:
         place = [
             f"{name} {number}"
             for name, number in (("operand", self.tensor), ("level", self.level))
             if number is not None
         ]
         details = ", ".join([*place, *filter(None, [self.detail])])
-        return f"{self.reason.value}{f' ({details})' if details else ''}; {self.advice}"
+        return f"{self.reason.value}{f' ({details})' if details else ''}"
+
+    def __str__(self) -> str:
+        return f"{self.why}; {self.advice}"
 
 
 class DeclineError(Exception):
@@ -71,7 +82,7 @@ class DeclineError(Exception):
         *,
         tensor: int | None = None,
         level: int | None = None,
-        op: Op | None = None,
+        site: int | None = None,
     ) -> None:
-        self.declined = Declined(reason, detail, tensor, level, op)
+        self.declined = Declined(reason, detail, tensor, level, site)
         super().__init__(str(self.declined))

@@ -1,18 +1,14 @@
-"""Decides how a kernel becomes loops, or why it cannot. Nothing here changes the IR."""
+"""The loops that a kernel becomes under a schedule, or why it cannot."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sparse_opt.algebra.schedule import Assembly, Merge, Schedule, Workspace
-from sparse_opt.dialects import linalg, sparse_tensor
-from sparse_opt.formats import encoding_of, is_sparse, levels_of
-from sparse_opt.ir import DYNAMIC, AffineDim, Op, TensorType
-from sparse_opt.sparsifier import body, merging
-from sparse_opt.sparsifier.access import Access, Move, check_storage, plan_access
-from sparse_opt.sparsifier.declined import Declined, DeclineError, Reason
-from sparse_opt.sparsifier.expression import (
+from sparse_opt.algebra import at_zero, merging, parallel
+from sparse_opt.algebra.access import AccessPath, Move, check_storage, plan_access
+from sparse_opt.algebra.declined import DeclineError, Reason
+from sparse_opt.algebra.expression import (
     Apply,
     Expr,
     Zero,
@@ -20,29 +16,21 @@ from sparse_opt.sparsifier.expression import (
     has_semiring_ops,
     is_element,
 )
-from sparse_opt.sparsifier.lattice import Lattice, Point, build_lattice, is_total
-from sparse_opt.sparsifier.output import Output, plan_output
-from sparse_opt.sparsifier.parallel import ParallelRules, Serial, Strategy
-from sparse_opt.sparsifier.pins import read_pins
-
-SCHEDULED = "sorted"
-"""The attribute by which sparse-reinterpret-map says that the loops are in their final order."""
-LEGALIZED = "legalized"
-"""A kernel with this unit attribute may visit absent entries, and search levels for them. Its
-merges may seek, and share their inner loops."""
+from sparse_opt.algebra.kernel import Kernel, check_stays_sparse
+from sparse_opt.algebra.lattice import Lattice, Point, build_lattice, is_total
+from sparse_opt.algebra.output import Output, plan_output
+from sparse_opt.algebra.schedule import Assembly, Merge, Schedule, Workspace
 
 MOST_CASES = 8192
 """How many copies of the body the loops of one kernel may hold."""
 
 
 class Case(NamedTuple):
-    """A point of a lattice, with what is known about the loop that it leads."""
+    """A point of a lattice, which leads a loop."""
 
     point: Point
     inner: Stage | None
     """What runs where the point applies; None in the innermost loop."""
-    serial: Serial | None
-    """Why the loop is not parallel; None if it is."""
 
 
 class Stage(NamedTuple):
@@ -54,8 +42,8 @@ class Stage(NamedTuple):
     cases: tuple[Case, ...]
     starts_reduction: bool
     """Whether the output's element is carried through these loops and stored after them."""
-    seekers: tuple[int, ...] = ()
-    """The operands that jump ahead to the coordinates of the others."""
+    is_reducing: bool
+    """Whether it is carried through them, from here or from further out."""
     shares_loops: bool = False
     """Whether there is one loop, which runs what is inside the first case for all of them."""
 
@@ -72,9 +60,9 @@ class Stage(NamedTuple):
 
 
 class Plan(NamedTuple):
-    kernel: linalg.GenericOp
-    expression: Expr
-    accesses: tuple[Access, ...]
+    kernel: Kernel
+    """Over levels, with its loops in their final order."""
+    accesses: tuple[AccessPath, ...]
     """One for each operand, scalars included."""
     sizes: tuple[int, ...]
     """Of the loops; `DYNAMIC` where no operand tells."""
@@ -82,6 +70,22 @@ class Plan(NamedTuple):
     root: Stage | None
     """None for a kernel without loops."""
     schedule: Schedule
+
+    @property
+    def expression(self) -> Expr:
+        return self.kernel.expression
+
+    def seekers(self, stage: Stage) -> tuple[int, ...]:
+        """The operands that jump ahead to the coordinates of the others."""
+        if self.schedule.merges[stage.loop] is not Merge.SEEK:
+            return ()
+        return merging.seekers(self.accesses, stage.lattice, stage.loop)
+
+    def is_parallel(self, stage: Stage, case: Case) -> bool:
+        schedule = self.schedule
+        if stage.loop not in schedule.parallel or (schedule.dense_only and case.point.stored):
+            return False
+        return not parallel.objection(self, stage, case.point)
 
     def stages(self) -> Iterator[Stage]:
         """Each stage once, outer ones first."""
@@ -98,91 +102,41 @@ class Plan(NamedTuple):
         return sorted({loop for loop, points in lattices if points[0].stored and is_total(points)})
 
 
-def is_sparse_kernel(op: Op) -> bool:
-    return isinstance(op, linalg.StructuredOp) and any(map(is_sparse, op.operand_types))
-
-
-def plan_kernel(
-    kernel: linalg.StructuredOp, strategy: Strategy = Strategy.NONE, *, any_body: bool = False
-) -> Plan | Declined:
-    """For a kernel with a sparse operand. `any_body` treats it as if it were marked `LEGALIZED`."""
-    try:
-        return _plan(_checked(kernel), strategy, any_body or LEGALIZED in kernel.attributes)
-    except DeclineError as refusal:
-        return refusal.declined
-
-
-def _checked(kernel: linalg.StructuredOp) -> linalg.GenericOp:
-    if not isinstance(kernel, linalg.GenericOp):
-        raise DeclineError(Reason.MAP if isinstance(kernel, linalg.MapOp) else Reason.NAMED_OP)
-    if not kernel.is_on_tensors:
-        raise DeclineError(Reason.BUFFERS)
-    if len(kernel.outputs) != 1:
-        raise DeclineError(Reason.SEVERAL_RESULTS)
-    if SCHEDULED not in kernel.attributes:
-        raise DeclineError(Reason.UNSCHEDULED)
-    for number, type in enumerate(kernel.operand_types):
-        if (encoding := encoding_of(type)) and not encoding.is_identity:
-            raise DeclineError(Reason.MAPPED_OPERAND, tensor=number)
-    return kernel
-
-
-def _plan(kernel: linalg.GenericOp, strategy: Strategy, any_body: bool) -> Plan:
-    expression = body.read_body(kernel)
-    body.check_body(kernel, expression)
-    if not any_body:
-        body.check_stays_sparse(kernel, expression)
-    expression = body.as_tree(expression)
-    sizes = loop_sizes(kernel)
-    output = plan_output(kernel, expression, sizes, any_body=any_body)
+def plain_plan(kernel: Kernel) -> Plan:
+    """For a kernel over levels: its loops as they stand, serial, and merged and assembled as
+    mlir-opt does. Raises `DeclineError`."""
+    if kernel.fault:
+        raise DeclineError(*kernel.fault[:2], site=kernel.fault.site)
+    if not kernel.is_legalized:
+        check_stays_sparse(kernel)
+    expression, sizes = kernel.expression, kernel.nest.sizes
+    output = plan_output(kernel, sizes)
     # A search cannot tell a semiring op whether it found an entry.
-    may_search = any_body and not has_semiring_ops(expression)
+    may_search = kernel.is_legalized and not has_semiring_ops(expression)
     accesses = []
-    for number, (value, map) in enumerate(zip(kernel.operands, kernel.indexing_maps, strict=True)):
+    for number, operand in enumerate(kernel.nest.operands):
         is_output = number == output.tensor
         if not output.inserts if is_output else expression.reads(number):
-            searches = may_search and not is_output
-            accesses.append(plan_access(number, value, map.results, may_search=searches))
+            accesses.append(plan_access(number, operand, may_search=may_search and not is_output))
             check_storage(accesses[-1])
         else:
-            accesses.append(Access(number, value, map.results, ()))
-    loops = tuple(range(len(sizes)))
+            accesses.append(AccessPath(number, operand, ()))
+    loops = tuple(kernel.nest.loops)
     assembly = Assembly.INSERT if output.inserts else Assembly.STORE
     workspace = None if output.workspace_loop is None else Workspace.DENSE
     schedule = Schedule(loops, (), (), (Merge.BRANCH,) * len(loops), assembly, workspace)
-    plan = Plan(kernel, expression, tuple(accesses), sizes, output, None, schedule)
-    rules = ParallelRules(strategy, accesses, output, len(sizes))
-    root, _ = _Stager(plan, rules, LEGALIZED in kernel.attributes).stage(
-        expression, 0, reducing=False
-    )
-    plan = plan._replace(root=root)
-    parallel = {s.loop for s in plan.stages() if not all(case.serial for case in s.cases)}
-    seeking = {stage.loop for stage in plan.stages() if stage.seekers}
-    merges = tuple(Merge.SEEK if loop in seeking else Merge.BRANCH for loop in loops)
-    schedule = schedule._replace(parallel=tuple(sorted(parallel)), merges=merges)
-    return plan._replace(schedule=read_pins(kernel).over(schedule))
-
-
-def loop_sizes(kernel: linalg.StructuredOp) -> tuple[int, ...]:
-    sizes = [DYNAMIC] * kernel.loop_count
-    for operand, map in zip(kernel.operands, kernel.indexing_maps, strict=True):
-        if isinstance(operand.type, TensorType):
-            for subscript, size in zip(map.results, operand.type.shape, strict=True):
-                if isinstance(subscript, AffineDim) and size != DYNAMIC:
-                    sizes[subscript.position] = size
-    return tuple(sizes)
+    plan = Plan(kernel, tuple(accesses), sizes, output, None, schedule)
+    return plan._replace(root=_Stager(plan).stage(expression, 0, reducing=False)[0])
 
 
 def custom_reduction(expression: Expr, output: int) -> Apply | None:
     """The sparse_tensor.reduce that takes the output's element, if one does."""
-    reductions = (n for n in applications(expression) if isinstance(n.op, sparse_tensor.ReduceOp))
+    reductions = (node for node in applications(expression) if node.op.name == at_zero.REDUCE)
     return next((node for node in reductions if node.reads(output)), None)
 
 
 class _Stager(NamedTuple):
     plan: Plan
-    rules: ParallelRules
-    is_legalized: bool
 
     def stage(self, expression: Expr, loop: int, *, reducing: bool) -> tuple[Stage | None, int]:
         """The stage, and how many copies of the body it holds."""
@@ -195,22 +149,19 @@ class _Stager(NamedTuple):
         lattice = self._lattice(expression, loop)
         self._check_order(lattice, loop)
         accesses, count = self.plan.accesses, len(self.plan.sizes)
-        seekers = merging.seekers(accesses, lattice, loop) if self.is_legalized else ()
-        if self.is_legalized and merging.can_share_loops(accesses, lattice, loop, count):
+        is_legalized = self.plan.kernel.is_legalized
+        if is_legalized and merging.can_share_loops(accesses, lattice, loop, count):
             inner, copies = self.stage(lattice[0].expression, loop + 1, reducing=reducing)
-            serial = self.rules.objection(loop, lattice[0], alone=False, reducing=reducing)
-            alike = tuple(Case(point, inner, serial) for point in lattice)
-            return Stage(loop, expression, alike, starts_reduction, seekers, True), copies
+            alike = tuple(Case(point, inner) for point in lattice)
+            return Stage(loop, expression, alike, starts_reduction, reducing, True), copies
         cases, copies = [], 0
         for point in lattice:
             inner, inner_copies = self.stage(point.expression, loop + 1, reducing=reducing)
             copies += inner_copies * sum(leader.covers(point) for leader in lattice)
             if copies > MOST_CASES:
                 raise DeclineError(Reason.TOO_LARGE, f"more than {MOST_CASES} cases")
-            alone = sum(map(point.covers, lattice)) == 1
-            serial = self.rules.objection(loop, point, alone=alone, reducing=reducing)
-            cases.append(Case(point, inner, serial))
-        return Stage(loop, expression, tuple(cases), starts_reduction, seekers), copies
+            cases.append(Case(point, inner))
+        return Stage(loop, expression, tuple(cases), starts_reduction, reducing), copies
 
     def _lattice(self, expression: Expr, loop: int) -> Lattice:
         output = self.plan.output
@@ -218,7 +169,7 @@ class _Stager(NamedTuple):
         sparse = sum(1 << tensor for tensor, step in steps if step and step.type.is_sparse)
         points = build_lattice(expression, sparse)
         if output.zeros_from is not None and loop >= output.zeros_from and not is_total(points):
-            points += (Point(0, Zero(self.plan.kernel.yielded[0].type)),)
+            points += (Point(0, Zero(self.plan.kernel.nest.output.levels.element)),)
         # Where the output stays as it is, there is nothing to do.
         return points[0], *(p for p in points[1:] if not is_element(p.expression, output.tensor))
 
@@ -243,6 +194,6 @@ class _Stager(NamedTuple):
         in_workspace = output.workspace_loop is not None and loop >= output.workspace_loop
         if not output.inserts or loop >= written.depth or in_workspace:
             return True
-        type = levels_of(written.value).lvl_types[loop]
+        type = written.levels.lvl_types[loop]
         reduces = len(self.plan.sizes) > len(written.subscripts)
         return not type.ordered and not (repeats and (type.unique or reduces))

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sparse_opt.ir import DYNAMIC, AffineBinary, AffineConstant, AffineDim, AffineExpr
+from sparse_opt.ir.affine_expr import AffineBinary, AffineConstant, AffineDim, AffineExpr
+from sparse_opt.ir.types import DYNAMIC
 
 
 class Term(NamedTuple):

@@ -9,9 +9,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sparse_opt.dialects import sparse_tensor
-from sparse_opt.ir import Op
-
 
 class AtZero(NamedTuple):
     absorbing: tuple[int, ...] = ()
@@ -50,8 +47,8 @@ class AtZero(NamedTuple):
 
 
 _BOTH = (0, 1)
-_UNKNOWN = AtZero()
-_KEEPS_ZERO = AtZero(absorbing=(0,))
+UNKNOWN = AtZero()
+KEEPS_ZERO = AtZero(absorbing=(0,))
 _PRODUCT = AtZero(absorbing=_BOTH, symbol="*", regroups=True)
 _SUM = AtZero(neutral=_BOTH, needs_one_of=_BOTH, symbol="+", regroups=True)
 _DIFFERENCE = AtZero(neutral=(1,), needs_one_of=_BOTH, symbol="-")
@@ -65,14 +62,14 @@ def _rows(row: AtZero, **dialects: str) -> dict[str, AtZero]:
 
 ALWAYS_SPARSE = {
     **_rows(
-        _KEEPS_ZERO,
+        KEEPS_ZERO,
         arith="negf truncf extf fptosi fptoui sitofp uitofp extsi extui index_cast trunci bitcast",
         math="absf absi ceil floor sqrt expm1 log1p sin tanh",
         complex="abs sqrt expm1 log1p sin tanh neg im re",
     ),
     **_rows(_PRODUCT, arith="mulf muli", complex="mul"),
     **_rows(_SUM, arith="addf addi", complex="add"),
-    **_rows(_UNKNOWN, arith="cmpi cmpf"),
+    **_rows(UNKNOWN, arith="cmpi cmpf"),
     "arith.andi": _PRODUCT._replace(symbol="&"),
     "arith.ori": _SUM._replace(symbol="|"),
     "arith.xori": _SUM._replace(symbol="^"),
@@ -99,7 +96,7 @@ TABLE = {
     **ALWAYS_SPARSE,
     **DIVISIONS,
     **SHIFTS,
-    **_rows(_KEEPS_ZERO, arith="ceildivsi ceildivui floordivsi remsi remui", math="copysign"),
+    **_rows(KEEPS_ZERO, arith="ceildivsi ceildivui floordivsi remsi remui", math="copysign"),
     **_rows(AtZero(absorbing=_BOTH, regroups=True), arith="minui"),
     **_rows(_SUM._replace(symbol=""), arith="maxui"),
     **_rows(
@@ -110,29 +107,7 @@ TABLE = {
     "math.fma": AtZero(adds_to_product=True),
 }
 
-SEMIRING_OPS = (
-    sparse_tensor.UnaryOp,
-    sparse_tensor.BinaryOp,
-    sparse_tensor.ReduceOp,
-    sparse_tensor.SelectOp,
-)
+SUM_OF = {"arith.subf": "arith.addf", "arith.subi": "arith.addi", "complex.sub": "complex.add"}
+"""For each difference, the op that combines two of its partial results."""
 
-
-def at_zero(op: Op) -> AtZero:
-    """The op's row. A semiring op spells its own, by which of its regions it leaves empty."""
-    match op:
-        case sparse_tensor.UnaryOp():
-            return _UNKNOWN if op.absent_region.blocks else _KEEPS_ZERO
-        case sparse_tensor.SelectOp():
-            return _KEEPS_ZERO
-        case sparse_tensor.ReduceOp():
-            return AtZero(absorbing=_BOTH)
-        case sparse_tensor.BinaryOp():
-            identities = (op.right_identity, op.left_identity)
-            regions = (op.right_region, op.left_region)
-            return AtZero(
-                absorbing=tuple(n for n in _BOTH if not identities[n] and not regions[n].blocks),
-                neutral=tuple(n for n in _BOTH if identities[n]),
-                needs_one_of=_BOTH,
-            )
-    return TABLE.get(op.name, _UNKNOWN)
+REDUCE = "sparse_tensor.reduce"

@@ -1,0 +1,123 @@
+"""Which loops may run in parallel."""
+
+from __future__ import annotations
+
+from enum import Enum
+from typing import TYPE_CHECKING, NamedTuple
+
+from sparse_opt.algebra.access import Move
+from sparse_opt.algebra.expression import Apply, Expr, applications, fold, is_element
+from sparse_opt.algebra.lattice import Point
+
+if TYPE_CHECKING:
+    from sparse_opt.algebra.plan import Plan, Stage
+
+
+class Strategy(Enum):
+    NONE = "none"
+    DENSE_OUTER_LOOP = "dense-outer-loop"
+    ANY_STORAGE_OUTER_LOOP = "any-storage-outer-loop"
+    DENSE_ANY_LOOP = "dense-any-loop"
+    ANY_STORAGE_ANY_LOOP = "any-storage-any-loop"
+
+    @property
+    def takes_inner(self) -> bool:
+        return self in (Strategy.DENSE_ANY_LOOP, Strategy.ANY_STORAGE_ANY_LOOP)
+
+    @property
+    def takes_sparse(self) -> bool:
+        return self in (Strategy.ANY_STORAGE_OUTER_LOOP, Strategy.ANY_STORAGE_ANY_LOOP)
+
+    def objection(self, loop: int, point: Point) -> Serial | None:
+        if self is Strategy.NONE:
+            return Serial.NOT_ASKED
+        if loop and not self.takes_inner:
+            return Serial.INNER
+        return Serial.SPARSE if point.stored and not self.takes_sparse else None
+
+
+class Serial(Enum):
+    """Why a loop is not parallel."""
+
+    NOT_ASKED = "the parallelization strategy is none"
+    INNER = "the strategy takes only the outermost loop"
+    SPARSE = "the strategy takes only dense loops"
+    PINNED = "the schedule does not list it"
+    SEARCHES = "each iteration starts where the one before stopped"
+    INSERTS = "entries are inserted into the sparse output in order"
+    WINDOWS = "its iterations share the cursors of a sliding window"
+    RACES = "several iterations write the same element of the output"
+    REDUCTION = "its partial results cannot be combined in any order"
+    SIDE_EFFECTS = "the body has side effects"
+
+
+class Accumulation(NamedTuple):
+    """`output = combiner(output, term)`."""
+
+    combiner: str
+    """The name of an op."""
+    term: Expr
+
+
+def as_accumulation(expression: Expr, output: int) -> Accumulation | None:
+    """The expression as a reduction that may be regrouped, if it is one."""
+    if not isinstance(expression, Apply) or not (
+        expression.op.at_zero.regroups or expression.op.combiner
+    ):
+        return None
+    first, second = expression.operands[:2]
+    term = second if is_element(first, output) else first if is_element(second, output) else None
+    if term is None or _depends_on(term, output):
+        return None
+    if any(node.op.may_give_nothing for node in applications(term)):
+        return None
+    return Accumulation(expression.op.combiner or expression.op.name, term)
+
+
+def _depends_on(root: Expr, tensor: int) -> bool:
+    """Whether the value of an element matters, and not only that it is stored."""
+
+    def depends(node: Expr, operands: list[bool | None]) -> bool:
+        if isinstance(node, Apply) and node.op.asks_presence_only:
+            return any(operands[1:])
+        return is_element(node, tensor) or any(operands)
+
+    return bool(fold(root, depends))
+
+
+def objection(plan: Plan, stage: Stage, point: Point) -> Serial | None:
+    """Why the loop that `point` leads has to be serial, if it has."""
+    loop, output = stage.loop, plan.output
+    if output.inserts:
+        return Serial.INSERTS
+    is_alone = not stage.shares_loops and sum(map(point.covers, stage.lattice)) == 1
+    if not is_alone or not _is_counted(plan, loop, point):
+        return Serial.SEARCHES
+    if _slides_windows(plan, loop, point.expression):
+        return Serial.WINDOWS
+    if not all(node.op.is_quiet for node in applications(point.expression)):
+        return Serial.SIDE_EFFECTS
+    if not stage.is_reducing:
+        return None if loop in output.distinct_loops else Serial.RACES
+    regroups = as_accumulation(point.expression, output.tensor) is not None
+    return None if regroups and loop == len(plan.sizes) - 1 else Serial.REDUCTION
+
+
+def _is_counted(plan: Plan, loop: int, point: Point) -> bool:
+    """Whether the iterations are a range of coordinates or of positions."""
+    if len(point.tensors) != 1:
+        return not point.stored
+    access = plan.accesses[point.tensors[0]]
+    step = access.step_of(loop)
+    assert step is not None
+    is_plain = step.move is Move.VISIT and (step.stride, step.offset) == (1, 0)
+    return is_plain and step.type.unique and not access.levels.encoding.is_slice
+
+
+def _slides_windows(plan: Plan, loop: int, expression: Expr) -> bool:
+    return any(
+        step.move is Move.SLIDE and step.type.is_sparse and step.loop >= loop
+        for access in plan.accesses
+        if expression.reads(access.tensor)
+        for step in access.steps
+    )
