@@ -13,8 +13,8 @@ from sparse_opt.cli.command import CommandLine
 from sparse_opt.cli.files import STANDARD_STREAM
 from sparse_opt.cli.outputs import check_output, is_same_file, write_outputs
 from sparse_opt.cli.run_flags import Settings
-from sparse_opt.formats.runner.spelling import spell_number
 from sparse_opt.ir import ShapedType, Type, element_type
+from sparse_opt.library.spelling import spell_number
 from sparse_opt.runtime import files
 from sparse_opt.runtime.data.elements import Array
 from sparse_opt.runtime.data.packing import Entries

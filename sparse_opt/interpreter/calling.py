@@ -11,7 +11,6 @@ import numpy as np
 
 from sparse_opt.dialects import func
 from sparse_opt.formats import is_sparse
-from sparse_opt.formats.runner.writer import FileWriter, save_as_frostt
 from sparse_opt.interpreter.elements import cast_array, caster
 from sparse_opt.interpreter.entries import Entries
 from sparse_opt.interpreter.faults import Fault
@@ -28,6 +27,7 @@ from sparse_opt.interpreter.tensors import (
 from sparse_opt.ir import MemRefType, Op, SymbolTables, Type, VectorType, element_type, error, i1
 from sparse_opt.ir.diagnostics import plural, suggest
 from sparse_opt.ir.elements import NUMERIC_TYPES
+from sparse_opt.library.writer import FileWriter, save_as_frostt
 from sparse_opt.limits import allow_deep_nesting
 
 

@@ -15,12 +15,12 @@ from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from sparse_opt.dialects.scalar_table import TABLE, Function, Undefined
-from sparse_opt.formats.runner.writer import FileWriter, save_as_frostt
 from sparse_opt.interpreter.entries import Entries
 from sparse_opt.interpreter.faults import Fault, OverLimit, Unsupported
 from sparse_opt.interpreter.memory import Memory, View
 from sparse_opt.ir import DYNAMIC, Block, Op, Region, ShapedType, SymbolTables, Type, Value
 from sparse_opt.ir.traits import TERMINATOR
+from sparse_opt.library.writer import FileWriter, save_as_frostt
 
 __all__ = ["Body", "FileReader", "Frame", "Function", "Machine", "Values", "can_run", "runs"]
 

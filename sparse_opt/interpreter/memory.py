@@ -14,7 +14,7 @@ from sparse_opt.interpreter.elements import Array, Shape, dtype_of, number_of
 from sparse_opt.interpreter.faults import Fault, OverLimit
 from sparse_opt.ir import Op, Type, note
 
-Access = Literal["reads", "writes", "updates"]
+Touch = Literal["reads", "writes", "updates"]
 """An update is atomic."""
 Origin = Literal["heap", "stack", "global", "constant"]
 
@@ -31,13 +31,13 @@ class ParallelLoop:
     def __init__(self, op: Op) -> None:
         self.op = op
         self.iteration: Shape = ()
-        self._first: dict[Access, dict[tuple[Buffer, int], Shape]] = {
+        self._first: dict[Touch, dict[tuple[Buffer, int], Shape]] = {
             "reads": {},
             "writes": {},
             "updates": {},
         }
 
-    def record(self, access: Access, buffer: Buffer, address: int) -> None:
+    def record(self, access: Touch, buffer: Buffer, address: int) -> None:
         place, now = (buffer, address), self.iteration
         for earlier, touched in self._first.items():
             if (earlier != access or access == "writes") and touched.get(place, now) != now:
@@ -69,7 +69,7 @@ class Buffer:
         if self.freed_by is not None:
             raise Fault("uses memory after it was freed", note(self.freed_by.loc, "freed here"))
 
-    def touch(self, access: Access, addresses: Iterable[int]) -> None:
+    def touch(self, access: Touch, addresses: Iterable[int]) -> None:
         """Every access comes here, unless it plainly cannot fault."""
         self.check_alive()
         if access != "reads" and self.origin == "constant":
@@ -133,13 +133,13 @@ class View:
             address += subscript * stride
         return address
 
-    def load(self, *subscripts: int, access: Access = "reads") -> Any:
+    def load(self, *subscripts: int, access: Touch = "reads") -> Any:
         buffer, address = self.buffer, self.address(subscripts)
         if buffer.freed_by or buffer.loops:
             buffer.touch(access, (address,))
         return buffer.data.item(address)
 
-    def store(self, value: Any, *subscripts: int, access: Access = "writes") -> None:
+    def store(self, value: Any, *subscripts: int, access: Touch = "writes") -> None:
         address = self.address(subscripts)
         self.buffer.touch(access, (address,))
         self.buffer.data[address] = value
@@ -159,9 +159,12 @@ class View:
         self.buffer.touch("reads", self._addresses())
         return self._array()
 
-    def write(self, elements: Any) -> None:
+    def writable(self) -> Array:
         self.buffer.touch("writes", self._addresses())
-        self._array()[...] = elements
+        return self._array()
+
+    def write(self, elements: Any) -> None:
+        self.writable()[...] = elements
 
     def box(self, offsets: Shape, sizes: Shape, steps: Shape) -> View:
         check_box(self.shape, offsets, sizes, steps)

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from sparse_opt.formats import FieldKind, storage_fields
-from sparse_opt.formats.runner.spelling import spell_number
 from sparse_opt.interpreter.elements import Array
 from sparse_opt.interpreter.faults import Unsupported
 from sparse_opt.interpreter.tensors import SparseTensor
 from sparse_opt.ir import ComplexType, FloatType, IntegerType, Type, index
+from sparse_opt.library.spelling import spell_number
 
 PUNCTUATION = {"no_punctuation": "", "newline": "\n", "comma": ", ", "open": "( ", "close": " )"}
 

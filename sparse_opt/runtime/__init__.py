@@ -3,7 +3,6 @@
 signature, sizes   what a function takes and gives, as plain values
 data/              operands and results as NumPy and SciPy values; needs no JIT
 files/             .mtx, .tns, .npy and .npz
-library/           the functions that programs call, as far as Python supplies them
 native/            the JIT, and the support code in LLVM IR: memory, threads, faults
 compiler, cache    from text to an object file, once
 kernel, einsum     what users call

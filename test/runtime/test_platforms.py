@@ -11,7 +11,7 @@ from sparse_opt import SparseOptError
 
 llvm = pytest.importorskip("llvmlite.binding")
 
-from sparse_opt.runtime.library.c_memory import libc  # noqa: E402
+from sparse_opt.runtime.native.c_memory import libc  # noqa: E402
 from sparse_opt.runtime.native.support import support_text  # noqa: E402
 
 ANSWER = "func.func @main() -> i8 { %0 = arith.constant 42 : i8 \n return %0 : i8 }"

@@ -11,7 +11,7 @@ from sparse_opt.interpreter.calling import from_value, to_value
 from sparse_opt.interpreter.elements import Shape
 from sparse_opt.interpreter.faults import Unsupported
 from sparse_opt.interpreter.levels import Storage
-from sparse_opt.interpreter.library.storage import Handle
+from sparse_opt.interpreter.library.handles import Handle
 from sparse_opt.interpreter.memory import Memory, View
 from sparse_opt.interpreter.tensors import SparseTensor
 from sparse_opt.ir import DYNAMIC, FunctionType, ShapedType, Type, element_type

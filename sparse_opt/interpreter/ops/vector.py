@@ -15,7 +15,7 @@ from sparse_opt.interpreter.combining import combiner, scalar_function
 from sparse_opt.interpreter.elements import Array, Shape, array_of, dtype_of, number_of
 from sparse_opt.interpreter.faults import Unsupported
 from sparse_opt.interpreter.machine import Frame, Function, runs
-from sparse_opt.interpreter.memory import Access, View, check_subscripts
+from sparse_opt.interpreter.memory import Touch, View, check_subscripts
 from sparse_opt.interpreter.printing import PUNCTUATION, array_text, speller
 from sparse_opt.interpreter.tensors import elements_of
 from sparse_opt.ir import AffineMap, Value, VectorType, bit_width, element_type
@@ -188,10 +188,10 @@ class _AsOneVector(View):
         super().__init__(whole.buffer, ())
         self._whole = whole
 
-    def load(self, *subscripts: int, access: Access = "reads") -> Array:
+    def load(self, *subscripts: int, access: Touch = "reads") -> Array:
         return self._whole.read().copy()
 
-    def store(self, value: Any, *subscripts: int, access: Access = "writes") -> None:
+    def store(self, value: Any, *subscripts: int, access: Touch = "writes") -> None:
         self._whole.write(value)
 
 

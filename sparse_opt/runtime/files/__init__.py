@@ -10,9 +10,9 @@ from types import ModuleType
 
 import numpy as np
 
-from sparse_opt.formats.runner.writer import Listing, save
 from sparse_opt.ir import UNKNOWN, Diagnostic, error
 from sparse_opt.ir.diagnostics import report
+from sparse_opt.library.writer import Listing, save
 from sparse_opt.runtime.data.elements import Array, DType, fit_values
 from sparse_opt.runtime.data.packing import Entries
 from sparse_opt.runtime.errors import UnfitError, require_packages

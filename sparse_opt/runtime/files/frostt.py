@@ -13,6 +13,7 @@ from itertools import islice
 
 import numpy as np
 
+from sparse_opt.library.writer import frostt_text
 from sparse_opt.runtime.data.elements import Array
 from sparse_opt.runtime.data.packing import Entries
 from sparse_opt.runtime.errors import UnfitError
@@ -82,10 +83,7 @@ def encode(tensor: Array | Entries) -> bytes:
     if not isinstance(tensor, Entries):
         tensor = Entries.of_dense(np.atleast_1d(tensor))
     shape, coordinates, values = tensor
-    values = in_full_precision(values)
-    parts = [values.real, values.imag] if values.dtype.kind == "c" else [values]
-    indices = [column.astype(np.int64) + 1 for column in coordinates]
-    columns = [column.tolist() for column in (*indices, *parts)]
-    rows = [(len(shape), len(values)), shape, *zip(*columns, strict=True)]
-    lines = ["# extended FROSTT format", *(" ".join(map(str, row)) for row in rows), ""]
-    return "\n".join(lines).encode()
+    numbers = in_full_precision(values).tolist()
+    spelled = [f"{n.real} {n.imag}" if isinstance(n, complex) else str(n) for n in numbers]
+    points = zip(*(column.tolist() for column in coordinates), strict=True)
+    return frostt_text(shape, points, spelled).encode()

@@ -18,8 +18,8 @@ from sparse_opt.runtime.data import packing
 from sparse_opt.runtime.data.elements import Array, DType, address_of, dtype_of
 from sparse_opt.runtime.data.operands import Adoptable, Operand
 from sparse_opt.runtime.data.tensor import SparseTensor
-from sparse_opt.runtime.library.c_memory import array_at, libc
 from sparse_opt.runtime.native import jit
+from sparse_opt.runtime.native.c_memory import array_at, libc
 from sparse_opt.runtime.native.protocol import ENTRY, HOST, NUMBER_WORDS, Status, descriptor_words
 from sparse_opt.runtime.native.support import address_of_function, block_releaser, support_addresses
 

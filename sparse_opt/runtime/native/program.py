@@ -20,10 +20,10 @@ from sparse_opt.passes import PassManager
 from sparse_opt.pipelines import Sparsifier
 from sparse_opt.runtime.checks import FAIL
 from sparse_opt.runtime.compiled import Options
-from sparse_opt.runtime.library import host_function
 from sparse_opt.runtime.native import jit
 from sparse_opt.runtime.native.detours import take_detours
 from sparse_opt.runtime.native.glue import Glue
+from sparse_opt.runtime.native.library_calls import host_function
 from sparse_opt.runtime.native.platforms import missing_floats
 from sparse_opt.runtime.native.protocol import ENTRY, SHIELD, UNSHIELD
 from sparse_opt.runtime.native.stack import StackChecks

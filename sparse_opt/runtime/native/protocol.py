@@ -6,7 +6,7 @@ from enum import IntEnum
 
 ENTRY = "sparse_opt.entry"
 HOST = "sparse_opt.host"
-"""`host(name, words, count)` calls the function of that name in `runtime.library`."""
+"""`host(name, words, count)` calls the function of that name in `sparse_opt.library`."""
 
 SHIELD, UNSHIELD = "sparse_opt.shield", "sparse_opt.unshield"
 """No interrupt stops a thread between these: see interrupts.ll."""

@@ -14,7 +14,6 @@ from typing import Any
 
 from sparse_opt.forks import delaying_forks
 from sparse_opt.runtime import cache as code_cache
-from sparse_opt.runtime.library import host_function
 from sparse_opt.runtime.native import backend, jit
 from sparse_opt.runtime.native.platforms import system
 
@@ -45,8 +44,10 @@ def _compile(text: str) -> bytes:
 
 
 def _dispatch(name: str, address: int, count: int) -> None:
-    """How native code calls the functions in `runtime.library`."""
+    """How native code calls the functions in `sparse_opt.library`."""
     with delaying_forks():
+        from sparse_opt.runtime.native.library_calls import host_function  # noqa: PLC0415 - rare
+
         function = host_function(name)
     assert function is not None
     words = (ctypes.c_int64 * (count + 1)).from_address(address)

@@ -189,14 +189,14 @@ def _disassemble(op: st.DisassembleOp, frame: Frame) -> Function:
 
 @runs(st.NewOp)
 def _new(op: st.NewOp, frame: Frame) -> Function:
-    from sparse_opt.interpreter.library.files import read_tensor  # noqa: PLC0415 - rarely needed
+    from sparse_opt.interpreter.files import read_tensor  # noqa: PLC0415 - rarely needed
 
     return lambda path: read_tensor(frame.machine, path, op.result.type)
 
 
 @runs(st.OutOp)
 def _out(op: st.OutOp, frame: Frame) -> Function:
-    from sparse_opt.interpreter.library.files import write_tensor  # noqa: PLC0415 - rarely needed
+    from sparse_opt.interpreter.files import write_tensor  # noqa: PLC0415 - rarely needed
 
     def out(tensor: SparseTensor, path: Any) -> None:
         write_tensor(frame.machine, path, tensor.entries())

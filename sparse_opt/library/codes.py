@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from enum import IntEnum
+from typing import Any
+
+from numpy.typing import NDArray
 
 from sparse_opt.formats.level_type import LEVEL_TYPES, LevelType
-from sparse_opt.ir import AffineDim, AffineExpr, AffineMap
 
 _FIELD = (1 << 20) - 1
 WIDTH_CODES = (0, 64, 32, 16, 8)
@@ -34,10 +36,10 @@ def decode_level_type(code: int) -> LevelType:
     return kind(not code & 1, not code & 2, kind.is_branchless, sizes)
 
 
-def decode_map(dim_rank: int, codes: Sequence[int]) -> AffineMap:
+def to_levels(codes: Sequence[int], dims: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
     """Each level's code has its dimension, its block size at bit 20, and its kind at bit 60."""
-    results: list[AffineExpr] = []
+    columns = []
     for code in codes:
-        dim, block, kind = AffineDim(code & _FIELD), code >> 20 & _FIELD, code >> 60
-        results.append(dim if not kind else dim // block if kind == 1 else dim % block)
-    return AffineMap(dim_rank, 0, tuple(results))
+        dim, block, kind = dims[code & _FIELD].astype("i8"), code >> 20 & _FIELD, code >> 60
+        columns.append(dim if not kind else dim // block if kind == 1 else dim % block)
+    return columns

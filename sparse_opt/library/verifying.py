@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sparse_opt.formats.runner.spelling import spell_number
+from sparse_opt.library.spelling import spell_number
 
 _MOST_DIFFERENCES_SHOWN = 10
 _TOLERANCES = {4: 1e-6, 8: 1e-12}

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from sparse_opt.formats.runner.spelling import spell_number
 from sparse_opt.ir import error
+from sparse_opt.library.spelling import spell_number
 from sparse_opt.replacing import write_file
 
 
@@ -28,16 +28,28 @@ class Listing:
         self.values.append(value)
 
     def text(self) -> str:
-        """In the extended FROSTT format, as LLVM spells it; but a file gets all digits."""
+        """As LLVM spells it; but a file gets all digits."""
         spell = _spell_exactly if self.path else _spell_in_short
-        lines = ["# extended FROSTT format", f"{len(self.shape)} {len(self.values)}"]
-        lines.append(" ".join(map(str, self.shape)))
-        for point, value in zip(self.points, self.values, strict=True):
-            lines.append("".join(f"{coordinate + 1} " for coordinate in point) + spell(value))
-        return "\n".join(lines) + "\n"
+        return frostt_text(self.shape, self.points, list(map(spell, self.values)))
+
+    def deliver(self, write: Callable[[str], object], save: FileWriter) -> None:
+        if self.path:
+            save(self)
+        else:
+            write(self.text())
 
 
 FileWriter: TypeAlias = Callable[[Listing], None]
+
+
+def frostt_text(
+    shape: Sequence[int], points: Iterable[Sequence[int]], values: Sequence[str]
+) -> str:
+    """The extended FROSTT format. `points` count from 0, and `values` are spelled already."""
+    lines = ["# extended FROSTT format", f"{len(shape)} {len(values)}", " ".join(map(str, shape))]
+    for point, value in zip(points, values, strict=True):
+        lines.append("".join([f"{coordinate + 1} " for coordinate in point]) + value)
+    return "\n".join(lines) + "\n"
 
 
 def _spell_in_short(value: Any) -> str:

@@ -5,31 +5,16 @@ from __future__ import annotations
 import ctypes
 import itertools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparse_opt.ir import ComplexType, IntegerType, Type, bf16, error, f16, f32, f64
-from sparse_opt.runtime.data.elements import Array, DType, dtype_of
-
-Held = TypeVar("Held")
+from sparse_opt.ir import error
+from sparse_opt.runtime.data.elements import Array, DType
 
 libc = ctypes.CDLL(None)
 # Apple's arm64 passes the variadic arguments on the stack, so ctypes must know where they start.
 libc.printf.argtypes = [ctypes.c_char_p]
-
-_ELEMENTS: dict[str, Type] = {
-    **{type.name.upper(): type for type in (f64, f32, f16, bf16)},
-    **{f"I{width}": IntegerType(width) for width in (64, 32, 16, 8)},
-    "C64": ComplexType(f64),
-    "C32": ComplexType(f32),
-    "Ind": IntegerType(64, "u"),
-}
-
-
-def dtype_named(suffix: str) -> DType:
-    """The element type that ends the name of a function."""
-    return dtype_of(_ELEMENTS[suffix])
 
 
 def write_stdout(text: str) -> None:
@@ -115,23 +100,26 @@ def describe(descriptor: int, vector: Array) -> None:
 
 
 _held: dict[int, object] = {}
-_handles = itertools.count(8, 8)
+_handles: dict[int, int] = {}
+"""By the identity of what is held."""
+_numbers = itertools.count(8, 8)
 
 
 def hold(value: object) -> int:
     """A number that native code keeps as an opaque pointer, until it calls `release`."""
-    handle = next(_handles)
+    handle = _handles.setdefault(id(value), next(_numbers))
     _held[handle] = value
     return handle
 
 
-def held(handle: int, kind: type[Held]) -> Held:
-    value = _held.get(handle)
-    if not isinstance(value, kind):
+def held(handle: int, kind: str) -> Any:
+    """`kind` is the name of its class."""
+    if kind not in [base.__name__ for base in type(_held.get(handle)).__mro__]:
         raise error("the program faulted: it uses a tensor, file or generator that it has freed")
-    return value
+    return _held[handle]
 
 
 def release(handle: int) -> None:
-    if _held.pop(handle, None) is None:
+    if handle not in _held:
         raise error("the program faulted: it frees a tensor, file or generator twice")
+    del _handles[id(_held.pop(handle))]

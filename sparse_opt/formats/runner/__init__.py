@@ -1,1 +1,0 @@
-"""What LLVM's runtime libraries print, draw and decode. The JIT and the interpreter share it."""
