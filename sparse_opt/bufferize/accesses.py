@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from sparse_opt.dialects import linalg, tensor, vector
 
 
-class Access(NamedTuple):
+class OperandEffect(NamedTuple):
     reads: bool = False
     writes: bool = False
     aliases: Sequence[Value] = ()
@@ -30,77 +30,79 @@ class Access(NamedTuple):
     """The later ops that do the reading and writing, through a buffer that this one gives."""
 
 
-IGNORE = Access()
-READ = Access(reads=True)
+IGNORE = OperandEffect()
+READ = OperandEffect(reads=True)
 
-Model = Callable[[Any, int], Access]
+Model = Callable[[Any, int], OperandEffect]
 """Gives the access of an op to the operand at a position."""
 
 
-def _ignore(op: Op, position: int) -> Access:
+def _ignore(op: Op, position: int) -> OperandEffect:
     return IGNORE
 
 
-def _read(op: Op, position: int) -> Access:
+def _read(op: Op, position: int) -> OperandEffect:
     return READ
 
 
-def _retype(op: Op, position: int) -> Access:
-    return Access(aliases=op.results, exact=True)
+def _retype(op: Op, position: int) -> OperandEffect:
+    return OperandEffect(aliases=op.results, exact=True)
 
 
-def _view(op: Op, position: int) -> Access:
-    return Access(aliases=op.results)
+def _view(op: Op, position: int) -> OperandEffect:
+    return OperandEffect(aliases=op.results)
 
 
-def _updated(results: Sequence[Value], *, reads: bool = True) -> Access:
-    return Access(reads=reads, writes=True, aliases=results, exact=True)
+def _updated(results: Sequence[Value], *, reads: bool = True) -> OperandEffect:
+    return OperandEffect(reads=reads, writes=True, aliases=results, exact=True)
 
 
-def _update(op: Op, position: int) -> Access:
+def _update(op: Op, position: int) -> OperandEffect:
     return _updated(op.results)
 
 
-def unknown(op: Op, position: int) -> Access:
+def unknown(op: Op, position: int) -> OperandEffect:
     """It may pass the buffer on. If it cannot, mlir-opt takes it to write there."""
     arguments = [a for region in op.regions for block in region.blocks for a in block.arguments]
     passed = [value for value in (*op.results, *arguments) if is_tensor(value.type)]
     aliases = () if ELEMENTWISE in op.traits else passed
-    return Access(reads=True, writes=not passed, aliases=aliases, opaque=True)
+    return OperandEffect(reads=True, writes=not passed, aliases=aliases, opaque=True)
 
 
-def _insert_slice(op: tensor.InsertSliceOp, position: int) -> Access:
+def _insert_slice(op: tensor.InsertSliceOp, position: int) -> OperandEffect:
     if position == 0:
         return READ
     return _updated(op.results, reads=not op.box.covers(op.dest.typed(ShapedType).shape))
 
 
-def _reshape(op: Op, position: int) -> Access:
+def _reshape(op: Op, position: int) -> OperandEffect:
     """Sparse storage is always built anew, and so may a buffer that is not contiguous."""
     if position or encoding_of(op.operands[0].type) or encoding_of(op.result.type):
         return READ
-    return Access(reads=op.name != "tensor.expand_shape", aliases=op.results, exact=True)
+    return OperandEffect(reads=op.name != "tensor.expand_shape", aliases=op.results, exact=True)
 
 
-def _pad(op: Op, position: int) -> Access:
+def _pad(op: Op, position: int) -> OperandEffect:
     """Sparsification reads a padded sparse tensor from the storage of the source."""
-    return Access(reads=True, aliases=op.results) if encoding_of(op.operands[0].type) else READ
+    return (
+        OperandEffect(reads=True, aliases=op.results) if encoding_of(op.operands[0].type) else READ
+    )
 
 
-def _free(op: Op, position: int) -> Access:
+def _free(op: Op, position: int) -> OperandEffect:
     """To free a buffer is to write it: it must not be a constant, or needed later."""
-    return Access(writes=True, opaque=True)
+    return OperandEffect(writes=True, opaque=True)
 
 
-def _to_buffer(op: Op, position: int) -> Access:
-    return Access(reads=True, writes="read_only" not in op.attributes)
+def _to_buffer(op: Op, position: int) -> OperandEffect:
+    return OperandEffect(reads=True, writes="read_only" not in op.attributes)
 
 
-def _materialize(op: Op, position: int) -> Access:
+def _materialize(op: Op, position: int) -> OperandEffect:
     return _updated(op.results, reads=False)._replace(pinned=True) if position else READ
 
 
-def _transfer_write(op: vector.TransferWriteOp, position: int) -> Access:
+def _transfer_write(op: vector.TransferWriteOp, position: int) -> OperandEffect:
     overwrites = (
         op.mask is None
         and op.permutation_map.is_identity
@@ -110,49 +112,49 @@ def _transfer_write(op: vector.TransferWriteOp, position: int) -> Access:
     return _updated(op.results, reads=not overwrites)
 
 
-def _structured(op: linalg.StructuredOp, position: int) -> Access:
+def _structured(op: linalg.StructuredOp, position: int) -> OperandEffect:
     output, reads = position - len(op.inputs), op.reads_operand(position)
     if output < 0:
-        return Access(reads=reads)
+        return OperandEffect(reads=reads)
     # Elements that the loops skip keep their values.
     return _updated([op.results[output]], reads=reads or not op.covers_operand(position))
 
 
-def _convert(op: Op, position: int) -> Access:
+def _convert(op: Op, position: int) -> OperandEffect:
     """Between equal encodings it is lowered to nothing."""
     if encoding_of(op.operands[0].type) is encoding_of(op.result.type):
-        return Access(reads=True, aliases=op.results)
+        return OperandEffect(reads=True, aliases=op.results)
     return READ
 
 
-def _assemble(op: Op, position: int) -> Access:
-    return Access(reads=True, aliases=op.results)
+def _assemble(op: Op, position: int) -> OperandEffect:
+    return OperandEffect(reads=True, aliases=op.results)
 
 
-def _disassemble(op: Op, position: int) -> Access:
+def _disassemble(op: Op, position: int) -> OperandEffect:
     return _updated([op.results[position - 1]], reads=False) if position else READ
 
 
-def _loop(op: Op, position: int) -> Access:
+def _loop(op: Op, position: int) -> OperandEffect:
     """The body is free to overwrite what it carries, and never yields another's buffer."""
     carried = position - first_carried(op)
     if carried < 0:
         return READ
     type = op.operands[position].type
     results = [result for result in op.results[carried : carried + 1] if result.type is type]
-    return Access(reads=True, writes=True, aliases=results)
+    return OperandEffect(reads=True, writes=True, aliases=results)
 
 
-def _yield(op: Op, position: int) -> Access:
+def _yield(op: Op, position: int) -> OperandEffect:
     parent = op.parent_op
     passes_on = parent is not None and parent.name in RUN_ONCE
-    return Access(
+    return OperandEffect(
         reads=True, aliases=receivers(Use(op, position)) if passes_on else (), pinned=True
     )
 
 
-def _branch(op: Op, position: int) -> Access:
-    return Access(reads=True, aliases=receivers(Use(op, position)))
+def _branch(op: Op, position: int) -> OperandEffect:
+    return OperandEffect(reads=True, aliases=receivers(Use(op, position)))
 
 
 _MODELS: dict[str, Model] = {

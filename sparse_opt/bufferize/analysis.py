@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import reduce
 from itertools import combinations
 
-from sparse_opt.bufferize.accesses import Access
+from sparse_opt.bufferize.accesses import OperandEffect
 from sparse_opt.bufferize.alias_sets import AliasSet, Write
 from sparse_opt.bufferize.contents import Contents, tensor_uses
 from sparse_opt.bufferize.flow import (
@@ -210,7 +210,7 @@ class Analysis:
         return Summary(parameters, read_only, shared)
 
 
-def _turn(access: Access) -> int:
+def _turn(access: OperandEffect) -> int:
     """What cannot be copied goes first: the aliases while nothing can clash, then the writes."""
     if not access.writes and (access.pinned or access.opaque):
         return 0

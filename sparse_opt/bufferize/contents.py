@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from sparse_opt.bufferize.accesses import Access, Model, is_blank, works_in_step
+from sparse_opt.bufferize.accesses import Model, OperandEffect, is_blank, works_in_step
 from sparse_opt.bufferize.alias_sets import Write
 from sparse_opt.bufferize.flow import Use, is_loop, ops_in_order, receivers
 from sparse_opt.bufferize.options import is_tensor
@@ -25,7 +25,7 @@ class Contents:
     def __init__(self, scope: Op, model_of: Callable[[Op], Model]) -> None:
         self.timeline = Timeline(scope)
         self.ops = ops_in_order(scope)
-        self.accesses: dict[Use, Access] = {}
+        self.accesses: dict[Use, OperandEffect] = {}
         """For each tensor operand, from last to first."""
         self.sources: dict[Value, list[Use]] = {}
         """The operands whose buffer a value may share."""
@@ -42,7 +42,7 @@ class Contents:
                 if is_tensor(result.type):
                     self._trace(result)
 
-    def _describe(self, use: Use, access: Access) -> None:
+    def _describe(self, use: Use, access: OperandEffect) -> None:
         if _surely_runs(use.op):
             access = access._replace(reads=receivers(use)[0] in self.needed)
         self.accesses[use] = access
@@ -95,7 +95,7 @@ class Contents:
             if matters:
                 yield self.timeline.read(use, start, self._end_of_reading(use.op, access))
 
-    def _end_of_reading(self, op: Op, access: Access) -> int:
+    def _end_of_reading(self, op: Op, access: OperandEffect) -> int:
         if access.through:
             return self.timeline.last_use(op.result, access.through)
         only_hands_over = is_loop(op) and access.aliases and not access.writes

@@ -9,11 +9,12 @@ from sparse_opt.bufferize.accesses import is_blank, model_of
 from sparse_opt.bufferize.buffer_types import BufferTypes, buffer_type, common_type
 from sparse_opt.bufferize.contents import tensor_uses
 from sparse_opt.bufferize.emitter import Constants, Emitter
-from sparse_opt.bufferize.flow import CallGraph, Use, ops_in_order, receivers, returns
+from sparse_opt.bufferize.flow import Use, ops_in_order, receivers, returns
 from sparse_opt.bufferize.options import Layout, Options, is_tensor
 from sparse_opt.bufferize.rewrites import rewrite_of
 from sparse_opt.bufferize.summaries import argument_attribute
 from sparse_opt.dialects import bufferization, func, memref
+from sparse_opt.dialects.func.call_graph import CallGraph
 from sparse_opt.formats.encoding import encoding_of
 from sparse_opt.ir import (
     ArrayAttr,

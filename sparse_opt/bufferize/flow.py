@@ -1,12 +1,12 @@
-"""How control flow passes values on, and the order in which functions and ops are looked at."""
+"""How control flow passes values on, and the order in which ops are looked at."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sparse_opt.dialects import func
-from sparse_opt.ir import Block, Op, Region, SymbolTables, Value
+from sparse_opt.ir import Block, Op, Region, Value
 from sparse_opt.ir.dominance import reverse_post_order
 
 BRANCHES = ("scf.if", "scf.index_switch", "affine.if")
@@ -113,41 +113,3 @@ def ops_in_order(root: Op, *, post_order: bool = False) -> list[Op]:
 def returns(function: Op) -> list[Op]:
     lasts = (block.last for block in function.regions[0].blocks)
     return [last for last in lasts if isinstance(last, func.ReturnOp)]
-
-
-class CallGraph:
-    def __init__(self, root: Op) -> None:
-        self._symbols = SymbolTables()
-        self.recursive: set[Op] = set()
-        """The functions that some function ahead of them in `scopes` calls, or they themselves."""
-        self.scopes: list[Op] = []
-        """All functions, callees first where possible, and then `root` for what is in none."""
-        finished: dict[Op, bool] = {}
-        for function in root.find_all(func.FuncOp):
-            if function not in finished:
-                self._visit(function, finished)
-        if root not in finished:
-            self.scopes.append(root)
-
-    def callee(self, call: Op) -> func.FuncOp | None:
-        assert isinstance(call, func.CallOp)
-        found = self._symbols.lookup(call, call.callee)
-        return found if isinstance(found, func.FuncOp) else None
-
-    def _callees(self, function: Op) -> Iterator[Op]:
-        return filter(None, map(self.callee, function.find_all(func.CallOp)))
-
-    def _visit(self, start: Op, finished: dict[Op, bool]) -> None:
-        finished[start] = False
-        stack = [(start, self._callees(start))]
-        while stack:
-            function, callees = stack[-1]
-            callee = next(callees, None)
-            if callee is None:
-                finished[function] = True
-                self.scopes.append(stack.pop()[0])
-            elif callee not in finished:
-                finished[callee] = False
-                stack.append((callee, self._callees(callee)))
-            elif not finished[callee]:
-                self.recursive.add(callee)

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from sparse_opt.bufferize.accesses import (
     READ,
-    Access,
     Model,
+    OperandEffect,
     gives_writable_buffers,
     is_structured,
     model_of,
     unknown,
 )
-from sparse_opt.bufferize.flow import CallGraph, Use, receivers
+from sparse_opt.bufferize.flow import Use, receivers
 from sparse_opt.bufferize.options import Options, Writers
 from sparse_opt.bufferize.sharing import Sharing
 from sparse_opt.bufferize.summaries import Summary, argument_attribute, assumed_summary
 from sparse_opt.dialects import bufferization, func, memref
+from sparse_opt.dialects.func.call_graph import CallGraph
 from sparse_opt.formats import is_sparse
 from sparse_opt.ir import FALSE, Op, Value
 
@@ -41,7 +42,7 @@ class Program:
             return self._through_buffer
         return self.summary(op).access if isinstance(op, func.CallOp) else model_of(op) or unknown
 
-    def _through_buffer(self, op: bufferization.ToBufferOp, position: int) -> Access:
+    def _through_buffer(self, op: bufferization.ToBufferOp, position: int) -> OperandEffect:
         """As in the loops of a kernel, which end with a `to_tensor` of the buffer they wrote."""
         uses = list(self._sharing.uses(op.buffer))
         function = op.enclosing(func.FuncOp)
@@ -52,7 +53,7 @@ class Program:
             if isinstance(user, bufferization.ToTensorOp)
             and user.enclosing(func.FuncOp) is function
         ]
-        return Access(
+        return OperandEffect(
             reads=True,
             writes=any(map(self._sharing.changes, uses)),
             aliases=[bridge.tensor for bridge in bridges],
@@ -60,10 +61,10 @@ class Program:
             through=users,
         )
 
-    def _as_value(self, op: Op, position: int) -> Access:
+    def _as_value(self, op: Op, position: int) -> OperandEffect:
         """Only the chosen ops write, and the calls that lead to them. Control flow passes on."""
         if passed := receivers(Use(op, position)):
-            return Access(reads=True, aliases=passed, opaque=True)
+            return OperandEffect(reads=True, aliases=passed, opaque=True)
         access = self._in_place(op)(op, position)
         if not access.writes:
             return access._replace(opaque=True)
@@ -73,12 +74,12 @@ class Program:
         writers = self.options.writers
         if is_structured(op):
             is_writer = writers is Writers.KERNELS and any(map(is_sparse, op.operand_types))
-            return access if is_writer else Access(access.reads)
+            return access if is_writer else OperandEffect(access.reads)
         if access.through and writers is Writers.LOOPS:
             return access
         if access.through or is_sparse(op.operands[position].type):
             return access._replace(writes=False, opaque=True)
-        return Access(access.reads)
+        return OperandEffect(access.reads)
 
     def is_writable(self, value: Value) -> bool:
         owner = value.op or value.block.parent_op

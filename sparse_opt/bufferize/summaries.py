@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sparse_opt.bufferize.accesses import Access
+from sparse_opt.bufferize.accesses import OperandEffect
 from sparse_opt.bufferize.options import is_tensor
 from sparse_opt.dialects import func
 from sparse_opt.ir import Attribute, DictionaryAttr, Op, StringAttr
@@ -25,9 +25,9 @@ class Summary(NamedTuple):
     shared_results: Sequence[tuple[int, int]] = ()
     """Pairs that may be one buffer."""
 
-    def access(self, call: Op, position: int) -> Access:
+    def access(self, call: Op, position: int) -> OperandEffect:
         reads, writes, results, exact = self.parameters[position]
-        return Access(reads, writes, [call.results[n] for n in results], exact)
+        return OperandEffect(reads, writes, [call.results[n] for n in results], exact)
 
 
 def argument_attribute(function: func.FuncOp, position: int, key: str) -> Attribute | None:

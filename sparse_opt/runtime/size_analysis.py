@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 
 from sparse_opt.dialects import func, linalg, scf
+from sparse_opt.dialects.shaped.sizes import SHAPED_LIKE
 from sparse_opt.ir import (
     DYNAMIC,
     AffineDim,
@@ -17,20 +18,6 @@ from sparse_opt.ir import (
 )
 from sparse_opt.runtime.sizes import Reach, SizeRules, Unknown
 
-# The operand whose shape the op's result has.
-_SHAPE_KEEPERS = {
-    "bufferization.clone": 0,
-    "bufferization.to_buffer": 0,
-    "bufferization.to_tensor": 0,
-    "memref.cast": 0,
-    "sparse_tensor.convert": 0,
-    "sparse_tensor.load": 0,
-    "sparse_tensor.reorder_coo": 0,
-    "tensor.bitcast": 0,
-    "tensor.cast": 0,
-    "tensor.insert": 1,
-    "tensor.insert_slice": 1,
-}
 _COPIES = ("memref.copy", "bufferization.materialize_in_destination")
 _ELEMENTWISE_DIALECTS = ("arith", "math", "complex")
 _ALLOCATIONS = ("tensor.empty", "bufferization.alloc_tensor", "memref.alloc", "memref.alloca")
@@ -116,12 +103,12 @@ class _Visit:
                 self._simple(op)
 
     def _simple(self, op: Op) -> None:
-        if op.name in _SHAPE_KEEPERS:
-            self.equate(self.dims(op.operands[_SHAPE_KEEPERS[op.name]]), self.dims(op.result))
-        elif op.name in _COPIES or op.dialect in _ELEMENTWISE_DIALECTS:
+        if op.name in _COPIES or op.dialect in _ELEMENTWISE_DIALECTS:
             shapes = [dims for dims in map(self.dims, (*op.operands, *op.results)) if dims]
             for shape in shapes[1:]:
                 self.equate(shapes[0], shape)
+        elif op.name in SHAPED_LIKE and op.results:
+            self.equate(self.dims(op.operands[SHAPED_LIKE[op.name]]), self.dims(op.result))
         elif op.name in ("tensor.dim", "memref.dim"):
             if (axis := op.operands[1].constant_int) is not None:
                 self.equate(self.dims(op.operands[0])[axis:], self.number(op.result))

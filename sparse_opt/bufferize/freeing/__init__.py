@@ -6,12 +6,12 @@ whether there is anything to own, since a loop or a branch may also pass on anot
 
 from __future__ import annotations
 
-from sparse_opt.bufferize.flow import CallGraph
 from sparse_opt.bufferize.freeing.allocations import Allocations
 from sparse_opt.bufferize.freeing.branches import localize_buffers
 from sparse_opt.bufferize.freeing.callees import Callees
 from sparse_opt.bufferize.freeing.owners import Owners
 from sparse_opt.dialects import func
+from sparse_opt.dialects.func.call_graph import CallGraph
 from sparse_opt.ir import Op
 from sparse_opt.storage.runtime_calls import RuntimeCalls
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sparse_opt.bufferize.flow import CallGraph
 from sparse_opt.bufferize.sharing import is_buffer
 from sparse_opt.dialects import func, llvm
+from sparse_opt.dialects.func.call_graph import CallGraph
 from sparse_opt.ir import Op, Value
 from sparse_opt.storage.abi import Action
 

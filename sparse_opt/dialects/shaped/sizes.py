@@ -25,6 +25,26 @@ Mixed: TypeAlias = int | Value
 
 I64_ARRAY = ("an array<i64>", lambda array: array.element is i64)
 
+SHAPED_LIKE = {
+    "bufferization.clone": 0,
+    "bufferization.materialize_in_destination": 1,
+    "bufferization.to_buffer": 0,
+    "bufferization.to_tensor": 0,
+    "memref.assume_alignment": 0,
+    "memref.cast": 0,
+    "memref.memory_space_cast": 0,
+    "sparse_tensor.compress": 4,
+    "sparse_tensor.convert": 0,
+    "sparse_tensor.load": 0,
+    "sparse_tensor.reorder_coo": 0,
+    "tensor.bitcast": 0,
+    "tensor.cast": 0,
+    "tensor.insert": 1,
+    "tensor.insert_slice": 1,
+    "vector.transfer_write": 1,
+}
+"""For some ops, the operand whose shape the result has."""
+
 
 def static_part(entries: Iterable[Mixed]) -> tuple[int, ...]:
     """The numbers, with `DYNAMIC` for each value."""

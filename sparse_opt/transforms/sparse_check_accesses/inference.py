@@ -12,7 +12,7 @@ from sparse_opt.dialects import affine, arith, bufferization, linalg, memref, sc
 from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.dialects.shaped.queries import SizeQueryOp
 from sparse_opt.dialects.shaped.reshapes import CollapsingOp, ExpandingOp
-from sparse_opt.dialects.shaped.sizes import mix, queried_dim
+from sparse_opt.dialects.shaped.sizes import SHAPED_LIKE, mix, queried_dim
 from sparse_opt.dialects.shaped.slices import kept_dims
 from sparse_opt.formats import levels_of
 from sparse_opt.ir import Op, Region, ShapedType, Value, index
@@ -33,25 +33,6 @@ from sparse_opt.transforms.sparse_check_accesses.polynomials import (
 )
 
 _MOST_TERMS, _MOST_DEGREE = 8, 3
-_SHAPED_LIKE = {
-    "bufferization.clone": 0,
-    "bufferization.materialize_in_destination": 1,
-    "bufferization.to_buffer": 0,
-    "bufferization.to_tensor": 0,
-    "memref.assume_alignment": 0,
-    "memref.cast": 0,
-    "memref.memory_space_cast": 0,
-    "sparse_tensor.compress": 4,
-    "sparse_tensor.convert": 0,
-    "sparse_tensor.load": 0,
-    "sparse_tensor.reorder_coo": 0,
-    "tensor.bitcast": 0,
-    "tensor.cast": 0,
-    "tensor.insert": 1,
-    "tensor.insert_slice": 1,
-    "vector.transfer_write": 1,
-}
-"""The operand whose shape the result has."""
 ALLOCATIONS = (
     bufferization.AllocTensorOp,
     memref.AllocOp,
@@ -81,8 +62,8 @@ def level_sizes(facts: Facts, value: Value) -> Shape | None:
 
 def given_sizes(facts: Facts, op: Op) -> Shape | None:
     """The shape that the operands of `op` give its result, whatever the result's type says."""
-    if op.name in _SHAPED_LIKE:
-        return facts.shape(op.operands[_SHAPED_LIKE[op.name]]) or None
+    if op.name in SHAPED_LIKE:
+        return facts.shape(op.operands[SHAPED_LIKE[op.name]]) or None
     if isinstance(op, bufferization.AllocTensorOp) and op.copy:
         return facts.shape(op.copy)
     if isinstance(op, ALLOCATIONS):
