@@ -12,8 +12,10 @@ from sparse_opt.cli.dumps import printable
 from sparse_opt.cli.files import STANDARD_STREAM
 from sparse_opt.cli.opt_flags import Settings
 from sparse_opt.cli.outputs import check_output, is_same_file, is_standard_output
-from sparse_opt.insight.explain import Explainer, as_text
-from sparse_opt.insight.report import Allowance, History, Part, page
+from sparse_opt.insight.explain.explainer import Explainer
+from sparse_opt.insight.explain.text import as_text
+from sparse_opt.insight.report.history import Allowance, History
+from sparse_opt.insight.report.layout import Part, page
 from sparse_opt.ir import Op, SparseOptError
 from sparse_opt.ir.locations import Source
 from sparse_opt.passes import Instrumentation

@@ -32,7 +32,7 @@ def show(message: object) -> None:
 
 
 def _llvm_ir(module: Op, watchers: Sequence[Instrumentation]) -> str:
-    from sparse_opt.lowering import to_llvm_ir  # noqa: PLC0415 - only --emit=llvm needs it
+    from sparse_opt.lowering.llvm_ir import to_llvm_ir  # noqa: PLC0415 - only --emit=llvm needs it
 
     if any(op.dialect != "llvm" for op in module.walk()[1:]):
         PassManager(watchers).run(module, [find_pass("sparsifier")()])
@@ -165,7 +165,7 @@ class Driver:
         )
         watchers: list[Instrumentation] = [dumps, timing] if settings.mlir_timing else [dumps]
         if settings.verify_semantics:
-            from sparse_opt.insight.semantics import SemanticsChecker  # noqa: PLC0415 - NumPy
+            from sparse_opt.insight.semantics.checker import SemanticsChecker  # noqa: PLC0415 - NumPy
 
             watchers.insert(0, SemanticsChecker())
         return watchers

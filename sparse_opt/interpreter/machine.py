@@ -14,7 +14,7 @@ from functools import cache
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-from sparse_opt.dialects.scalar_table import TABLE, Function, Undefined
+from sparse_opt.dialects.scalar_table import TABLE, Undefined
 from sparse_opt.interpreter.entries import Entries
 from sparse_opt.interpreter.faults import Fault, OverLimit, Unsupported
 from sparse_opt.interpreter.memory import Memory, View
@@ -22,8 +22,7 @@ from sparse_opt.ir import DYNAMIC, Block, Op, Region, ShapedType, SymbolTables, 
 from sparse_opt.ir.traits import TERMINATOR
 from sparse_opt.library.writer import FileWriter, save_as_frostt
 
-__all__ = ["Body", "FileReader", "Frame", "Function", "Machine", "Values", "can_run", "runs"]
-
+Function: TypeAlias = Callable[..., Any]
 Values: TypeAlias = Sequence[Any]
 Body: TypeAlias = Callable[[Values], Values]
 """Runs a region: from its arguments to the operands of the terminator that leaves it."""

@@ -9,10 +9,3 @@ pointers to descriptors. The code calls
   `printOpen`, `printClose`, `printComma` and `printNewline`, for vector.print;
 - `memrefCopy`, for copying unranked memrefs.
 """
-
-from sparse_opt.lowering.driver import lower_to_llvm
-from sparse_opt.lowering.llvm_ir import to_llvm_ir
-from sparse_opt.lowering.program import LoweringOptions
-from sparse_opt.lowering.types import llvm_type
-
-__all__ = ["LoweringOptions", "llvm_type", "lower_to_llvm", "to_llvm_ir"]

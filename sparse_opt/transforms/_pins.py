@@ -41,7 +41,8 @@ def restoring_copies(root: Op) -> Iterator[None]:
     if any(op.erased for op in makers):
         pins = Pins()
         if wanted := {op for op in writers if not op.erased and pins.changes_an_operand(op)}:
-            from sparse_opt.bufferize import AFTER_KERNELS, insert_copies  # noqa: PLC0415
+            from sparse_opt.bufferize.copies import insert_copies  # noqa: PLC0415
+            from sparse_opt.bufferize.options import AFTER_KERNELS  # noqa: PLC0415
 
             insert_copies(root, AFTER_KERNELS, wanted.__contains__)
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from sparse_opt.bufferize import AROUND_SPARSIFICATION, bufferize, insert_copies
+from sparse_opt.bufferize.conversion import bufferize
+from sparse_opt.bufferize.copies import insert_copies
+from sparse_opt.bufferize.options import AROUND_SPARSIFICATION
 from sparse_opt.ir import Op
 from sparse_opt.passes import Pass
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from sparse_opt.ir import Op
-from sparse_opt.lowering import LoweringOptions, lower_to_llvm
+from sparse_opt.lowering.driver import lower_to_llvm
+from sparse_opt.lowering.program import LoweringOptions
 from sparse_opt.passes import Pass, option
 
 

@@ -4,14 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from sparse_opt.bufferize import (
-    Layout,
-    Options,
-    Order,
-    annotate_decisions,
-    bufferize,
-    insert_copies,
-)
+from sparse_opt.bufferize.conversion import bufferize
+from sparse_opt.bufferize.copies import annotate_decisions, insert_copies
+from sparse_opt.bufferize.options import Layout, Options, Order
 from sparse_opt.ir import Op, error
 from sparse_opt.passes import Pass, option
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from sparse_opt.bufferize import AROUND_SPARSIFICATION, insert_copies
+from sparse_opt.bufferize.copies import insert_copies
+from sparse_opt.bufferize.options import AROUND_SPARSIFICATION
 from sparse_opt.ir import Op
 from sparse_opt.passes import Pass
 

@@ -80,7 +80,8 @@ def _protect_outputs(root: Op) -> None:
     has_calls = any(isinstance(op, func.CallOp) for op in ops)
     if all(_is_private(op.operands[-1], op, has_calls) for op in ops if is_sparse_kernel(op)):
         return
-    from sparse_opt.bufferize import BEFORE_KERNELS, insert_copies  # noqa: PLC0415 - start-up
+    from sparse_opt.bufferize.copies import insert_copies  # noqa: PLC0415 - start-up
+    from sparse_opt.bufferize.options import BEFORE_KERNELS  # noqa: PLC0415 - start-up
 
     gather_constants(root)  # The patterns would, and so make equal outputs one.
     insert_copies(root, BEFORE_KERNELS, _will_write)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from sparse_opt.bufferize import Options, insert_copies
+from sparse_opt.bufferize.copies import insert_copies
+from sparse_opt.bufferize.options import Options
 from sparse_opt.ir import Op
 from sparse_opt.passes import Pass, option
 

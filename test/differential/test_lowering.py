@@ -18,7 +18,7 @@ from test_scalar_table import COMPLEX, Case, cases, program
 
 import sparse_opt
 from sparse_opt.dialects.arith.attributes import ROUNDING_MODES
-from sparse_opt.lowering import to_llvm_ir
+from sparse_opt.lowering.llvm_ir import to_llvm_ir
 
 pytestmark = needs_llvm
 

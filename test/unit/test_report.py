@@ -7,9 +7,10 @@ import pytest
 from support import EXAMPLES, SPLIT, sparse_opt
 
 from sparse_opt.insight.explain.document import Lattice, LatticePoint
-from sparse_opt.insight.report import Allowance, changes
+from sparse_opt.insight.report import changes
 from sparse_opt.insight.report.changes import Mark, abridged, compare
 from sparse_opt.insight.report.figures import figure
+from sparse_opt.insight.report.history import Allowance
 
 TO_LOOPS = ["--linalg-generalize-named-ops", "--sparse-reinterpret-map", "--sparsification"]
 SPMV = (EXAMPLES / "spmv.mlir").read_text()

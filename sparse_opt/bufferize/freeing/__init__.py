@@ -33,6 +33,3 @@ def free_buffers(root: Op) -> None:
     for function, allocations in found.items():
         if allocations.made:
             Owners(allocations, runtime).visit_regions(function)
-
-
-__all__ = ["free_buffers"]

@@ -11,8 +11,6 @@ from sparse_opt.lowering.llvm_ir.body import Body, call_attributes
 from sparse_opt.lowering.llvm_ir.constants import constant_text, initializer_text, symbol, type_text
 from sparse_opt.lowering.llvm_ir.parameters import parameter_attributes
 
-__all__ = ["to_llvm_ir"]
-
 _MODULE_SETTINGS = {"llvm.data_layout": "datalayout", "llvm.target_triple": "triple"}
 _METADATA = "!0 = !{}\n!1 = !{i32 1}"
 _SHORT_LOOP = '!2 = distinct !{!2, !{!"llvm.loop.unroll.runtime.disable"}}'

@@ -15,8 +15,8 @@ from collections.abc import Iterator, Sequence
 from sparse_opt.dialects import llvm
 from sparse_opt.dialects.llvm import ops
 from sparse_opt.ir import MemRefType, Type
-from sparse_opt.lowering import llvm_type
 from sparse_opt.lowering.llvm_ir.constants import symbol, type_text
+from sparse_opt.lowering.types import llvm_type
 from sparse_opt.runtime.native.protocol import ENTRY, HOST, NUMBER_WORDS, SHIELD, descriptor_words
 
 _DECLARATIONS = f"""

@@ -11,11 +11,11 @@ from sparse_opt.dialects.llvm import ops
 from sparse_opt.dialects.llvm.attributes import NO_TAIL_CALL
 from sparse_opt.ir import Diagnostic, FloatType, Location, Op, after, before, element_type
 from sparse_opt.ir.symbols import symbol_name
-from sparse_opt.lowering import LoweringOptions, to_llvm_ir
 from sparse_opt.lowering.code import Code
 from sparse_opt.lowering.library_names import is_math_function
+from sparse_opt.lowering.llvm_ir import to_llvm_ir
 from sparse_opt.lowering.own_names import is_defined, rename_symbols
-from sparse_opt.lowering.program import Program
+from sparse_opt.lowering.program import LoweringOptions, Program
 from sparse_opt.passes import PassManager
 from sparse_opt.pipelines import Sparsifier
 from sparse_opt.runtime.checks import FAIL
