@@ -67,6 +67,8 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
     def steps(self) -> Iterator[Step]:
         yield named_pass("sparse-keep-promises", enable_runtime_library=self.enable_runtime_library)
         yield named_pass("pre-sparsification-rewrite")
+        if self.optimize:
+            yield on_functions(named_pass("sparse-copies-to-conversions"))
         yield named_pass(
             "sparse-legalize",
             reorder_products=self.optimize,

@@ -20,6 +20,7 @@ CSC = "(i, j) -> (j : dense, i : compressed)"
 DCSR = "(i, j) -> (i : compressed, j : compressed)"
 COO = "(i, j) -> (i : compressed(nonunique), j : singleton(soa))"
 PAIRS = "(i, j) -> (i : compressed(nonunique), j : singleton)"
+REPEATS = "(i, j) -> (i : compressed(nonunique), j : singleton(nonunique, soa))"
 HEAP = "(i, j) -> (i : compressed(nonunique, nonordered), j : singleton(nonordered, soa))"
 BSR = (
     "(i, j) -> (i floordiv 2 : dense, j floordiv 2 : compressed, i mod 2 : dense, j mod 2 : dense)"
@@ -196,6 +197,25 @@ def test_merges_change_between_branches_and_selects():
 def test_a_list_with_duplicates_becomes_csr():
     text = conversion(tensor(2, "f64", HEAP), tensor(2, "f64", CSR))
     assert_unchanged(text, conversion_calls(0, 2, np.float64, HEAP))
+
+
+@pytest.mark.parametrize("result", [CSR, DCSR, COO, BSR])
+@pytest.mark.parametrize("by_way_of", [HEAP, REPEATS])
+def test_threads_sum_the_repeats_of_a_long_list(by_way_of, result):
+    heap, between, wanted = (tensor(2, "f64", map) for map in (HEAP, by_way_of, result))
+    text = f"""func.func @f(%a: {heap}) -> {wanted} {{
+      %b = sparse_tensor.convert %a : {heap} to {between}
+      %r = sparse_tensor.convert %b : {between} to {wanted}
+      return %r : {wanted}
+    }}"""
+    convert = sparse_opt.compile(text, threads=3)
+    values, points = entries(np.random.default_rng(0), (900, 700), 100_000, np.float64)
+    listed = scipy.sparse.coo_array((abs(values) + 1, points), shape=(902, 700))
+    summed = listed.tocsr()
+    for matrix in listed, summed.tocoo(), summed.tocsc().tocoo():
+        got = convert(matrix).tocoo()
+        np.testing.assert_array_equal(got.toarray(), summed.toarray())
+        assert np.count_nonzero(got.data) == summed.nnz
 
 
 def test_a_reduction_without_terms_stores_nothing():

@@ -10,7 +10,7 @@ from sparse_opt.targets import Target
 
 
 def on_tensors(target: Target) -> Iterator[Step]:
-    yield Nested("func.func", (named_pass("sparse-counting-sort"),))
+    yield Nested("func.func", (named_pass("sparse-counting-sort", target=target),))
 
 
 def on_buffers(target: Target) -> Iterator[Step]:

@@ -8,13 +8,13 @@
 #CSF = #sparse_tensor.encoding<{ map = (i, j, k) -> (i : compressed, j : compressed, k : compressed) }>
 #KIJ = #sparse_tensor.encoding<{ map = (i, j, k) -> (k : compressed, i : compressed, j : compressed) }>
 
-// One loop counts and one moves; the columns' counters need no test.
+// One round, whose arrays become the result; the columns' counters need no test.
 // CHECK-LABEL: func.func @transpose
 // CHECK-NOT:     scf.if
-// CHECK:         sparse_tensor.foreach
-// CHECK:         sparse_tensor.foreach
+// CHECK:         linalg.fill
+// CHECK-NOT:     linalg.fill
 // CHECK:           memref.prefetch %{{.*}}, write, locality<3>, data : memref<?xindex>
-// CHECK-NOT:     sparse_tensor.foreach
+// CHECK-NOT:     memref.load %{{.*}} : memref<?xf32>
 // CHECK:         sparse_tensor.adopt
 // CHECK-NOT:     sparse_tensor.convert
 func.func @transpose(%a: tensor<?x?xf64, #CSR>) -> tensor<?x?xf32, #CSC> {
@@ -27,8 +27,7 @@ func.func @transpose(%a: tensor<?x?xf64, #CSR>) -> tensor<?x?xf32, #CSC> {
 // CHECK:         scf.if %[[SHORT]]
 // CHECK:           arith.addf
 // CHECK:           sparse_tensor.adopt
-// CHECK:         } else {
-// CHECK-NEXT:      sparse_tensor.convert
+// CHECK:         sparse_tensor.convert
 func.func @duplicates(%a: tensor<?x?xf64, #List>) -> tensor<?x?xf64, #CSR> {
   %r = sparse_tensor.convert %a : tensor<?x?xf64, #List> to tensor<?x?xf64, #CSR>
   return %r : tensor<?x?xf64, #CSR>
@@ -38,14 +37,15 @@ func.func @duplicates(%a: tensor<?x?xf64, #List>) -> tensor<?x?xf64, #CSR> {
 // CHECK-LABEL: func.func @rotation
 // CHECK:         linalg.fill
 // CHECK-NOT:     linalg.fill
-// CHECK:         tensor.insert
+// CHECK:         sparse_tensor.adopt
 func.func @rotation(%a: tensor<3x4x5xi32, #CSF>) -> tensor<3x4x5xi32, #KIJ> {
   %r = sparse_tensor.convert %a : tensor<3x4x5xi32, #CSF> to tensor<3x4x5xi32, #KIJ>
   return %r : tensor<3x4x5xi32, #KIJ>
 }
 
 // CHECK-LABEL: func.func @in_order
-// CHECK-NEXT:    sparse_tensor.convert
+// CHECK-NOT:     linalg.fill
+// CHECK:         sparse_tensor.adopt
 func.func @in_order(%a: tensor<6x8xf64, #CSR>) -> tensor<6x8xf64, #DCSR> {
   %r = sparse_tensor.convert %a : tensor<6x8xf64, #CSR> to tensor<6x8xf64, #DCSR>
   return %r : tensor<6x8xf64, #DCSR>

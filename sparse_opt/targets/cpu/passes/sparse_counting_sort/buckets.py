@@ -1,193 +1,146 @@
 """Entries in buckets, by their coordinate in one level: what a round of a counting sort makes.
 
-ends          2 2 5      bucket 0 has two entries, bucket 1 none, bucket 2 three
-coordinates   an array for each other level
+positions     0 2 2 5      bucket 0 has two entries, bucket 1 none, bucket 2 three
+coordinates   an array for each level that is kept
 values
+
+Each task has a counter for each bucket. Those of the last task come first, after a zero, so that
+they are the positions once all entries have been moved.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from sparse_opt.dialects import arith, math, memref, scf
-from sparse_opt.dialects import sparse_tensor as st
-from sparse_opt.formats import Levels, levels_of
-from sparse_opt.ir import Builder, Value, element_type, index
-from sparse_opt.storage import arrays, filling
+from sparse_opt.dialects import arith, memref, scf
+from sparse_opt.formats import COMPRESSED, DENSE, SINGLETON, Levels
+from sparse_opt.ir import Type, Value, element_type, index
+from sparse_opt.levels import Place, Span, make_level
+from sparse_opt.storage import arrays
 from sparse_opt.storage.arrays import plus
-from sparse_opt.storage.filling import Entries, EntryBody
-
-_GROUP_BITS = 7
-"""A processor keeps up with about 2 ** 7 groups that are appended to at once."""
-_AHEAD = 16
-
-
-def increment(b: Builder, counters: Value, key: Value) -> Value:
-    """Gives what the counter was."""
-    count = memref.load(b, counters, [key])
-    memref.store(b, plus(b, count, 1), counters, [key])
-    return arrays.zero_extend(b, count, index)
-
-
-def _store_entry(
-    b: Builder,
-    lists: Sequence[Value],
-    values: Value,
-    place: Value,
-    at: Sequence[Value],
-    value: Value,
-    ahead: int = 0,
-) -> None:
-    # Stores wait for their cache lines one after another; prefetches overlap.
-    for array in (*lists, values):
-        memref.prefetch(b, array, [plus(b, place, ahead)], write=True)
-    for array, coordinate in zip(lists, at, strict=True):
-        arrays.store_index(b, coordinate, array, place)
-    memref.store(b, value, values, [place])
+from sparse_opt.targets.cpu.passes.sparse_counting_sort.stored import Carried, Stored
+from sparse_opt.targets.cpu.passes.sparse_counting_sort.tasks import Tasks
 
 
 class Buckets:
-    """Room for `total` entries of a `target`, whose levels have `sizes`. Methods build with `b`.
+    """`size` of them, by the coordinates of a `level` of the `result`, less `shift` low bits.
 
-    `ends` must hold where each bucket starts, and holds where it ends once they are filled.
+    They have `room` for so many entries, and keep the coordinates of some levels in these types.
     """
 
     def __init__(
         self,
-        b: Builder,
-        target: Levels,
-        sizes: Sequence[Value],
+        tasks: Tasks,
+        result: Levels,
         level: int,
-        ends: Value,
-        total: Value,
+        size: Value,
+        *,
+        kept: dict[int, Type],
+        counter: Type,
+        room: Value,
+        shift: Value | None = None,
     ) -> None:
-        self.b, self.target, self.sizes, self.level, self.ends = b, target, sizes, level, ends
-        room = plus(b, total, 1)
-        self._wide_enough = levels_of(target.coo_type(ordered=True)).crd_type
-        element = target.crd_type if self.are_rows else self._wide_enough
-        self.coordinates = [arrays.new_array(b, element, room) for _ in sizes[1:]]
-        self.values = arrays.new_array(b, target.element, room)
+        b = self.b = tasks.b
+        self.tasks, self.result, self.level, self.size = tasks, result, level, size
+        self.shift = shift
+        self.counters = arrays.new_array(b, counter, plus(b, arith.muli(b, tasks.count, size), 1))
+        self.lists = {n: arrays.new_array(b, type, room) for n, type in kept.items()}
+        self.values = arrays.new_array(b, result.element, room)
 
     @property
-    def are_rows(self) -> bool:
-        """Whether these are the arrays of the target, which has a dense and a compressed level."""
-        first, *rest = self.target.lvl_types
-        return self.level == 0 and first.is_dense and len(rest) == 1 and rest[0].is_compressed
-
-    def fill(self, entries: Entries) -> None:
-        b = self.b
-
-        def move(at: Sequence[Value], value: Value, _: Sequence[Value]) -> Sequence[Value]:
-            others = list(at)
-            place = increment(b, self.ends, others.pop(self.level))
-            _store_entry(b, self.coordinates, self.values, place, others, value)
-            return ()
-
-        entries((), move)
-
-    def fill_in_two_steps(self, entries: Entries, total: Value) -> None:
-        """For entries in no order: first into a few groups of buckets, to stay in the cache."""
-        b, zero, size = self.b, arith.zero(self.b, index), self.sizes[self.level]
-        bits = arith.subi(b, arith.index_constant(b, 64), math.ctlz(b, size))
-        limit = arith.index_constant(b, _GROUP_BITS)
-        shift = arith.subi(b, arith.maxui(b, bits, limit), limit)
-        groups = plus(b, arith.shrui(b, size, shift), 1)
-        starts = arrays.new_array(b, element_type(self.ends.type), groups)
-        with scf.for_(b, zero, groups) as group:
-            start = memref.load(b, self.ends, [arith.shli(b, group.index, shift)])
-            memref.store(b, start, starts, [group.index])
-        lists = [arrays.new_array(b, self._wide_enough, total) for _ in self.sizes]
-        values = arrays.new_array(b, self.target.element, total)
-
-        def move(at: Sequence[Value], value: Value, _: Sequence[Value]) -> Sequence[Value]:
-            place = increment(b, starts, arith.shrui(b, at[self.level], shift))
-            _store_entry(b, lists, values, place, at, value, ahead=_AHEAD)
-            return ()
-
-        def grouped(_: Sequence[Value], body: EntryBody) -> Sequence[Value]:
-            with scf.for_(b, zero, total) as entry:
-                at = [arrays.load_index(b, array, [entry.index]) for array in lists]
-                body(at, memref.load(b, values, [entry.index]), ())
-            return ()
-
-        entries((), move)
-        self.fill(grouped)
-        for array in (starts, *lists, values):
-            memref.dealloc(b, array)
-
-    def entries(self, carry: Sequence[Value], body: EntryBody) -> Sequence[Value]:
-        b, zero = self.b, arith.zero(self.b, index)
-        with scf.for_(b, zero, self.sizes[self.level], carry=[zero, *carry]) as bucket:
-            start, *carried = bucket.carried
-            end = arrays.load_index(b, self.ends, [bucket.index])
-            with scf.for_(b, start, end, carry=carried) as entry:
-                at = [arrays.load_index(b, array, [entry.index]) for array in self.coordinates]
-                at.insert(self.level, bucket.index)
-                entry.yield_(*body(at, memref.load(b, self.values, [entry.index]), entry.carried))
-            bucket.yield_(end, *entry.results)
-        return bucket.results[1:]
+    def arrays(self) -> list[Value]:
+        return [*self.lists.values(), self.values]
 
     def free(self) -> None:
-        for array in (*self.coordinates, self.values):
+        for array in (self.counters, *self.arrays):
             memref.dealloc(self.b, array)
 
-    def into_tensor(self, total: Value, *, sums: bool) -> Value:
-        """For entries that are in order. With `sums`, equal coordinates become one entry."""
-        if self.are_rows:
-            parts = [self._positions(sums=sums), *self.coordinates, self.values]
-            return st.adopt(self.b, parts, self.sizes, self.target.type)
-        b, demapped = self.b, self.target.demapped_type
-        fresh = filling.allocate_zeros(b, demapped, self.sizes, total)
-        if sums:
-            filled = filling.insert_summed(b, self.entries, demapped, fresh)
-        else:
-            (filled,) = self.entries([fresh], lambda at, x, to: [filling.insert(b, x, to[0], at)])
-        finished = st.remap(b, filling.finish_insertions(b, filled), self.target.type)
-        self.free()
-        return finished
+    def stored(self) -> Stored:
+        first, *others = self.lists.values()
+        levels = [
+            make_level(DENSE, self.size),
+            make_level(COMPRESSED.replace(unique=False), self.size, [self.counters, first]),
+            *(make_level(SINGLETON.replace(unique=False), self.size, [a]) for a in others),
+        ]
+        numbers = {level: number for number, level in enumerate(self.lists, 1)}
+        holders = [numbers.get(level, 0) for level in range(self.result.lvl_rank)]
+        return Stored(
+            self.b, levels, self.values, self.result, lambda at: [at[n] for n in holders], holders
+        )
 
-    def _positions(self, *, sums: bool) -> Value:
-        b, zero = self.b, arith.zero(self.b, index)
-        positions = arrays.new_array(b, self.target.pos_type, plus(b, self.sizes[0], 1))
-        arrays.store_index(b, zero, positions, zero)
-        with scf.for_(b, zero, self.sizes[0], carry=[zero, zero]) as row:
-            start, kept = row.carried
-            end = arrays.load_index(b, self.ends, [row.index])
-            kept = self._sum_row(start, end, kept) if sums else end
-            arrays.store_index(b, kept, positions, plus(b, row.index, 1))
-            row.yield_(end, kept)
-        return positions
+    def fill(self, source: Stored, ahead: Callable[[Type], int] = lambda _: 0) -> None:
+        """It prefetches the place of each entry, or one that is `ahead` of it."""
+        b, tasks = self.b, self.tasks
 
-    def _sum_row(self, start: Value, end: Value, kept: Value) -> Value:
-        """Gives the new end of a row. Until the first duplicate, no entry needs to move."""
-        b, (columns,) = self.b, self.coordinates
-        has_moved = arith.cmpi(b, "ne", start, kept)
-        with scf.for_(b, plus(b, start, 1), end, carry=[has_moved]) as loop:
-            pair = (memref.load(b, columns, [at]) for at in (plus(b, loop.index, -1), loop.index))
-            loop.yield_(arith.ori(b, loop.carried[0], arith.cmpi(b, "eq", *pair)))
-        branch = scf.if_(b, loop.results[0], [index])
-        with branch.then():
-            branch.yield_(self._sum_runs(start, end, kept))
-        with branch.otherwise():
-            branch.yield_(end)
-        return branch.results[0]
+        def count(at: Sequence[Value], _: Place, carried: Carried) -> Carried:
+            self._increment(first, at)
+            return carried
 
-    def _sum_runs(self, start: Value, end: Value, kept: Value) -> Value:
-        """Moves a row's entries to after the `kept` ones, each run as its sum."""
-        b, (columns,) = self.b, self.coordinates
-        before_row = [kept, arith.index_constant(b, -1), arith.zero(b, self.target.element)]
-        with scf.for_(b, start, end, carry=before_row) as loop:
-            kept, previous, total = loop.carried
-            column = arrays.load_index(b, columns, [loop.index])
-            value = memref.load(b, self.values, [loop.index])
-            run = scf.if_(b, arith.cmpi(b, "ne", column, previous), [index, value.type])
-            with run.then():
-                run.yield_(plus(b, kept, 1), value)
-            with run.otherwise():
-                run.yield_(kept, filling.add(b, total, value))
-            kept, total = run.results
-            place = plus(b, kept, -1)
-            arrays.store_index(b, column, columns, place)
-            memref.store(b, total, self.values, [place])
-            loop.yield_(kept, column, total)
-        return loop.results[0]
+        def move(at: Sequence[Value], place: Place, carried: Carried) -> Carried:
+            slot = self._increment(first, at)
+            # Stores wait for their cache lines one after another; prefetches overlap.
+            for array in self.arrays:
+                later = plus(b, slot, ahead(element_type(array.type)))
+                memref.prefetch(b, array, [later], write=True)
+            for level, array in self.lists.items():
+                arrays.store_index(b, at[level], array, slot)
+            memref.store(b, source.value(place), self.values, [slot])
+            return carried
+
+        arrays.store_index(b, tasks.zero, self.counters, tasks.zero)
+        with tasks.split(source) as span_of:
+            with tasks.each() as task:
+                first = self._first_counter(task)
+                arrays.fill_with_zeros(
+                    b, memref.subview(b, self.counters, [first], [self.size], [1])
+                )
+                source.entries(span_of(task), (), count, only=self.level)
+            self._counts_to_starts()
+            with tasks.each() as task:
+                first = self._first_counter(task)
+                source.entries(span_of(task), (), move)
+
+    def _first_counter(self, task: Value) -> Value:
+        b = self.b
+        later_tasks = arith.subi(b, self.tasks.count, plus(b, task, 1))
+        return plus(b, arith.muli(b, later_tasks, self.size), 1)
+
+    def _increment(self, first: Value, at: Sequence[Value]) -> Value:
+        """Gives what the counter of an entry's bucket was."""
+        b, key = self.b, at[self.level]
+        place = [arith.addi(b, first, arith.shrui(b, key, self.shift) if self.shift else key)]
+        count = memref.load(b, self.counters, place)
+        memref.store(b, plus(b, count, 1), self.counters, place)
+        return arrays.zero_extend(b, count, index)
+
+    def _counts_to_starts(self) -> None:
+        """Each task does so for a share of the buckets, once it knows how many entries precede."""
+        b, tasks = self.b, self.tasks
+
+        def total(task: Value) -> Sequence[Value]:
+            share = tasks.share(task, self.size)
+            with scf.for_(b, tasks.zero, tasks.count, carry=[tasks.zero]) as owner:
+                first = self._first_counter(owner.index)
+                with scf.for_(b, *share, carry=owner.carried) as bucket:
+                    count = arrays.load_index(
+                        b, self.counters, [arith.addi(b, first, bucket.index)]
+                    )
+                    bucket.yield_(arith.addi(b, bucket.carried[0], count))
+                owner.yield_(*bucket.results)
+            return owner.results
+
+        if tasks.is_single:
+            self._scan(Span(tasks.zero, self.size), tasks.zero)
+            return
+        with tasks.sums(total) as sums, tasks.each() as task:
+            self._scan(tasks.share(task, self.size), *sums.before(task))
+
+    def _scan(self, buckets: Span, start: Value) -> None:
+        b, tasks = self.b, self.tasks
+        with scf.for_(b, *buckets, carry=[start]) as bucket:
+            with scf.for_(b, tasks.zero, tasks.count, carry=bucket.carried) as owner:
+                place = arith.addi(b, self._first_counter(owner.index), bucket.index)
+                count = arrays.load_index(b, self.counters, [place])
+                arrays.store_index(b, owner.carried[0], self.counters, place)
+                owner.yield_(arith.addi(b, owner.carried[0], count))
+            bucket.yield_(*owner.results)

@@ -1,122 +1,120 @@
-"""Counts the entries of a tensor, and takes them through the rounds of a counting sort."""
+"""Takes the entries of a tensor through the rounds of a counting sort."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sparse_opt.dialects import arith, memref, scf
-from sparse_opt.dialects import sparse_tensor as st
+from sparse_opt.dialects import arith, math, memref, scf
 from sparse_opt.formats import Levels, levels_of
-from sparse_opt.ir import Builder, Type, Value, i32, index
-from sparse_opt.storage import arrays, filling, staging
+from sparse_opt.ir import DYNAMIC, Type, Value, i8, i32, index
+from sparse_opt.levels import Place, Span
 from sparse_opt.storage.arrays import plus
-from sparse_opt.storage.filling import EntryBody
-from sparse_opt.targets.cpu.passes.sparse_counting_sort.buckets import Buckets, increment
+from sparse_opt.targets import Target
+from sparse_opt.targets.cpu.passes.sparse_counting_sort.assembler import Assembler
+from sparse_opt.targets.cpu.passes.sparse_counting_sort.buckets import Buckets
+from sparse_opt.targets.cpu.passes.sparse_counting_sort.stored import Carried, Stored
 
-
-def _unsorted_rank(source: Levels, target: Levels) -> int:
-    """How many levels to sort by, so that the order of the source settles the others."""
-    if not (source.is_all_ordered and source.is_permutation and target.is_permutation):
-        return target.lvl_rank
-    old, new = ([side.dim_of(n) for n in range(side.lvl_rank)] for side in (source, target))
-    return next(n for n in range(1, len(new) + 1) if [d for d in old if d in new[n:]] == new[n:])
+_GROUP_BITS = 7
+"""A processor keeps up with about 2 ** 7 groups that are appended to at once."""
+_STRETCH = 1024
 
 
 class Sorter:
-    """Builds, with `b`, the conversion of `source` to a `target` whose levels have `sizes`."""
+    """Sorts at most so many `entries` of a `source` for an assembler."""
 
-    def __init__(self, b: Builder, source: Value, target: Levels, sizes: Sequence[Value]) -> None:
-        self.b, self.source, self.target, self.sizes = b, source, target, sizes
-        levels = levels_of(source)
-        self.unsorted_rank = _unsorted_rank(levels, target)
-        self._sums = staging.may_repeat(source) and target.lvl_types[-1].unique
+    def __init__(
+        self, assembler: Assembler, source: Levels, entries: Value, target: Target
+    ) -> None:
+        self.assembler, self.source, self.target = assembler, source, target
+        self.b, self.tasks, self.result = assembler.b, assembler.tasks, assembler.result
+        self._room = plus(self.b, entries, 1)
         # Narrow counters fit the cache better, and the source's positions prove that they do.
-        is_narrow = 0 < levels.encoding.pos_width <= i32.width and not any(
-            lvl_type.is_dense or lvl_type.is_loose_compressed for lvl_type in levels.lvl_types[1:]
-        )
+        is_counted = all(type.is_sparse and type.is_packed for type in source.lvl_types[1:])
+        is_narrow = is_counted and 0 < source.encoding.pos_width <= i32.width
         self._counter: Type = i32 if is_narrow else index
 
-    def convert(self) -> Value:
-        b, sizes = self.b, self.sizes[: self.unsorted_rank]
-        starts = [arrays.zeros(b, self._counter, plus(b, size, 1)) for size in sizes]
-        needs_inner_rounds = self._count(starts)
-        total, *_ = [arrays.counts_to_starts(b, *pair) for pair in zip(starts, sizes, strict=True)]
-        result = Buckets(b, self.target, self.sizes, 0, starts[0], total)
-        if needs_inner_rounds:
-            branch = scf.if_(b, needs_inner_rounds, with_else=True)
+    def convert(self, entries: Stored, rank: int) -> Value:
+        """Sorts by the first `rank` levels."""
+        b, assembler = self.b, self.assembler
+        adopted = dict.fromkeys(assembler.listed, self.result.crd_type)
+        last = self._buckets(0, adopted if assembler.can_adopt else None)
+        if rank > 1 and self.source.is_coo(unique=False) and not self.source.is_all_ordered:
+            branch = scf.if_(b, self._is_shuffled(entries, rank), with_else=True)
             with branch.then():
-                self._run_rounds(starts, total, result)
+                self._run_rounds(entries, rank, last, self._in_groups(entries, rank - 1))
             with branch.otherwise():
-                result.fill(self._source_entries)
+                last.fill(entries)
         else:
-            self._run_rounds(starts, total, result)
-        finished = result.into_tensor(total, sums=self._sums)
-        for array in starts:
-            memref.dealloc(b, array)
-        return finished
+            self._run_rounds(entries, rank, last)
+        tensor = assembler.consume(last.stored(), last.arrays)
+        memref.dealloc(b, last.counters)
+        return tensor
 
-    def _run_rounds(self, starts: Sequence[Value], total: Value, result: Buckets) -> None:
-        previous = None
-        for level in reversed(range(len(starts))):
-            buckets = (
-                Buckets(self.b, self.target, self.sizes, level, starts[level], total)
-                if level
-                else result
-            )
-            if previous is None and level:
-                buckets.fill_in_two_steps(self._source_entries, total)
-            else:
-                buckets.fill(previous.entries if previous else self._source_entries)
+    def _buckets(
+        self, level: int, kept: dict[int, Type] | None = None, shift: Value | None = None
+    ) -> Buckets:
+        b, size = self.b, self.assembler.sizes[level]
+        others = (n for n in range(self.result.lvl_rank) if n != level or shift)
+        return Buckets(
+            self.tasks,
+            self.result,
+            level,
+            plus(b, arith.shrui(b, size, shift), 1) if shift else size,
+            kept=kept or {n: self._coordinate_type(n) for n in others},
+            counter=self._counter,
+            room=self._room,
+            shift=shift,
+        )
+
+    def _coordinate_type(self, level: int) -> Type:
+        size = self.result.lvl_shape[level]
+        if size != DYNAMIC and size <= 1 << i8.width:
+            return i8
+        return levels_of(self.result.coo_type(ordered=True)).crd_type
+
+    def _run_rounds(
+        self, entries: Stored, rank: int, last: Buckets, previous: Buckets | None = None
+    ) -> None:
+        for level in reversed(range(rank)):
+            buckets = self._buckets(level) if level else last
+            buckets.fill(previous.stored() if previous else entries)
             if previous:
                 previous.free()
             previous = buckets
 
-    def _source_entries(self, carry: Sequence[Value], body: EntryBody) -> Sequence[Value]:
-        b, levels = self.b, levels_of(self.source)
+    def _in_groups(self, entries: Stored, level: int) -> Buckets:
+        """Entries in no order go to a few groups of buckets first, to stay in the cache."""
+        b, limit = self.b, arith.index_constant(self.b, _GROUP_BITS)
+        bits = arith.subi(b, arith.index_constant(b, 64), math.ctlz(b, self.assembler.sizes[level]))
+        groups = self._buckets(level, shift=arith.subi(b, arith.maxui(b, bits, limit), limit))
+        groups.fill(entries, ahead=self.target.per_line)
+        return groups
 
-        def by_levels(
-            dims: Sequence[Value], value: Value, carried: Sequence[Value]
-        ) -> Sequence[Value]:
-            at = st.crd_translate(b, dims, st.DIM_TO_LVL, self.target.encoding)
-            return body(at, filling.cast_element(b, value, self.target.element), carried)
+    def _is_shuffled(self, entries: Stored, rank: int) -> Value:
+        """A list is often in order after all: by `rank` levels, or by those but for the first.
 
-        if not (levels.lvl_types[0].is_compressed and levels.is_coo(unique=False)):
-            return filling.for_each_entry(b, self.source, carry, by_levels)
-        # A foreach would look for runs of equal coordinates.
-        stored = st.demap(b, self.source)
-        lists = [st.coordinates(b, stored, level) for level in range(levels.lvl_rank)]
-        values, positions = st.values(b, stored), st.positions(b, stored, 0)
-        lo, hi = (arrays.load_index(b, positions, [arith.index_constant(b, n)]) for n in (0, 1))
-        with scf.for_(b, lo, hi, carry=carry) as loop:
-            at = [arrays.load_index(b, array, [loop.index]) for array in lists]
-            dims = st.crd_translate(b, at, st.LVL_TO_DIM, levels.encoding)
-            loop.yield_(*by_levels(dims, memref.load(b, values, [loop.index]), loop.carried))
-        return loop.results
-
-    def _count(self, counters: Sequence[Value]) -> Value | None:
-        """Counts the entries at each coordinate.
-
-        An unordered source is often in order all the same, by all levels or by all but the first.
-        For such a source, gives whether it is in neither, so that the first level will not do.
+        Then the last round will do. Each task looks until it has seen that it is in neither order.
         """
-        b = self.b
-        watches = len(counters) > 1 and not levels_of(self.source).is_all_ordered
+        b, zero = self.b, self.tasks.zero
 
-        def count(at: Sequence[Value], _: Value, carried: Sequence[Value]) -> Sequence[Value]:
-            for array, key in zip(counters, at, strict=False):
-                increment(b, array, key)
-            if not watches:
-                return ()
+        def compare(at: Sequence[Value], _: Place, carried: Carried) -> Carried:
             whole, inner, *previous = carried
             falls = [arith.bool_constant(b, False)]
-            for new, old in zip(at[::-1], previous[::-1], strict=True):
+            for new, old in zip(at[rank - 1 :: -1], previous[::-1], strict=True):
                 ties = arith.andi(b, arith.cmpi(b, "eq", new, old), falls[-1])
                 falls.append(arith.ori(b, arith.cmpi(b, "ult", new, old), ties))
-            return [arith.ori(b, whole, falls[-1]), arith.ori(b, inner, falls[-2]), *at]
+            return [arith.ori(b, whole, falls[-1]), arith.ori(b, inner, falls[-2]), *at[:rank]]
 
-        if not watches:
-            self._source_entries((), count)
-            return None
-        no, origin = arith.bool_constant(b, False), [arith.zero(b, index)] * len(self.sizes)
-        whole, inner, *_ = self._source_entries([no, no, *origin], count)
-        return arith.andi(b, whole, inner)
+        def look(task: Value) -> Sequence[Value]:
+            no, stride = arith.bool_constant(b, False), arith.index_constant(b, _STRETCH)
+            span = span_of(task)
+            with scf.for_(b, span.first, span.end, stride, carry=[no, no]) as loop:
+                # A stretch ends with the first entry of the next.
+                length = arith.select(b, arith.andi(b, *loop.carried), zero, plus(b, stride, 1))
+                end = arith.minui(b, arith.addi(b, loop.index, length), entries.whole().end)
+                carry = [*loop.carried, *[zero] * rank]
+                loop.yield_(*entries.entries(Span(loop.index, end), carry, compare)[:2])
+            return [arith.index_castui(b, has_fallen, index) for has_fallen in loop.results]
+
+        with self.tasks.split(entries) as span_of, self.tasks.sums(look) as falls:
+            return arith.andi(b, *(arith.is_nonzero(b, count) for count in falls.totals))

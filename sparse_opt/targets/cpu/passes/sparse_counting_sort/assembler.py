@@ -1,0 +1,190 @@
+"""Builds a tensor from entries that are in order: each task counts its own, then appends them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial, reduce
+from typing import NamedTuple
+
+from sparse_opt.dialects import arith, memref, scf
+from sparse_opt.formats import Levels, storage_fields
+from sparse_opt.formats.tiers import tiers_of
+from sparse_opt.ir import Builder, Value, index
+from sparse_opt.levels import Place, Span
+from sparse_opt.storage import filling
+from sparse_opt.storage.appending import Appender, Counter
+from sparse_opt.storage.arrays import plus
+from sparse_opt.targets.cpu.passes.sparse_counting_sort.stored import Carried, Stored
+from sparse_opt.targets.cpu.passes.sparse_counting_sort.tasks import Sums, Tasks
+
+
+class _Census(NamedTuple):
+    source: Stored
+    span_of: Callable[[Value], Span]
+    counts: Sums
+    """Of the entries in each tier."""
+
+
+class Assembler:
+    """For a `result` whose levels have `sizes`. With `sums`, equal coordinates become one entry."""
+
+    def __init__(self, tasks: Tasks, result: Levels, sizes: Sequence[Value], *, sums: bool) -> None:
+        self.b, self.tasks, self.result, self.sizes, self.sums = tasks.b, tasks, result, sizes, sums
+        self.listed = tiers_of(result.lvl_types)[-1].listed
+        """The levels of the last tier."""
+
+    @property
+    def can_adopt(self) -> bool:
+        """Whether buckets by the first level, with the `listed` ones, are the result's arrays."""
+        is_apart = all(field.stride == 1 for field in storage_fields(self.result.encoding))
+        return is_apart and self.listed.start <= 1 and self.listed.stop == self.result.lvl_rank
+
+    def copy(self, source: Stored) -> Value:
+        with self._count(source) as census:
+            return self._fill(census)
+
+    def consume(self, source: Stored, arrays: Sequence[Value]) -> Value:
+        """Takes over the `arrays` of the source's coordinates and values, or else frees them."""
+        b = self.b
+
+        def copy() -> Value:
+            tensor = self._fill(census)
+            for array in arrays:
+                memref.dealloc(b, array)
+            return tensor
+
+        with self._count(source) as census:
+            if not self.can_adopt:
+                return copy()
+            if not self.sums:
+                return self._fill(census, arrays)
+            entries = source.below(source.whole().end, len(source.levels))
+            is_unique = arith.cmpi(b, "eq", census.counts.totals[-1], entries)
+            branch = scf.if_(b, is_unique, [self.result.type])
+            with branch.then():
+                branch.yield_(self._fill(census, arrays))
+            with branch.otherwise():
+                branch.yield_(copy())
+            return branch.results[0]
+
+    @contextmanager
+    def _count(self, source: Stored) -> Iterator[_Census]:
+        def count(task: Value) -> Sequence[Value]:
+            counter = Counter(self.b, self.result, self.sizes)
+            _Writer(source, counter, sums=self.sums).write(span_of(task))
+            return counter.counts
+
+        with self.tasks.split(source) as span_of, self.tasks.sums(count) as counts:
+            yield _Census(source, span_of, counts)
+
+    def _fill(self, census: _Census, adopted: Sequence[Value] = ()) -> Value:
+        b, (source, span_of, counts) = self.b, census
+        room = [*counts.totals[:-1], self.tasks.zero] if adopted else counts.totals
+        output = Appender(b, self.result, self.sizes, room)
+        for number, array in enumerate(adopted, -len(adopted)):
+            memref.dealloc(b, output.arrays[number])
+            output.arrays[number] = array
+        with self.tasks.each() as task:
+            span = span_of(task)
+            is_first = arith.cmpi(b, "eq", task, self.tasks.zero)
+            first, end = map(source.first_coordinate, span)
+            part = output.part(arith.select(b, is_first, task, first), counts.before(task))
+            writer = _Writer(source, part, sums=self.sums and not adopted, stores=not adopted)
+            writer.write(span)
+            part.end_part(end)
+        output.join(counts.totals)
+        return output.finish(may_be_roomy=False)
+
+
+class _Writer:
+    """Takes entries to an `output`. Unless it `stores`, the last tier has them already."""
+
+    def __init__(self, source: Stored, output: Counter, *, sums: bool, stores: bool = True) -> None:
+        self.b, self.source, self.output, self.sums = output.b, source, output, sums
+        self.appender = output if stores and isinstance(output, Appender) else None
+        listed = output.tiers[-1].listed
+        self.depth = listed.stop if output.block else listed.start
+        """How many levels tell one segment or block from the next."""
+        self.rank = len(source.levels)
+        self.only_counts = not (self.appender or sums) and source.packed_rank == self.rank
+
+    def write(self, span: Span) -> None:
+        source, output = self.source, self.output
+        are_rows = all(level.type.unique for level in source.levels[: self.depth])
+        if output.block or not are_rows or source.holders[: self.depth] != [*range(self.depth)]:
+            self._entries((), span)
+        elif self.depth:
+            output.state = source.walk((), span, self.depth, output.state, self._row)
+        else:
+            self._segment((), span)
+
+    def _row(self, outer: Sequence[Value], place: Place, carried: Carried) -> Carried:
+        output = self.output
+        output.state = carried
+        start = output.count
+        self._segment(outer, place)
+        output.hang_any(outer, start)
+        return output.state
+
+    def _segment(self, outer: Sequence[Value], where: Span | Place) -> None:
+        b, output = self.b, self.output
+        if not self.only_counts:
+            self._entries(outer, where, is_one_segment=True)
+            return
+        if isinstance(where, Place):
+            parent = where.position_or_zero(b)
+            where = Span(parent, arith.addi(b, parent, arith.one(b, index)))
+        first, end = (self.source.below(bound, self.rank, max(len(outer), 1)) for bound in where)
+        output.count = arith.addi(b, output.count, arith.subi(b, end, first))
+
+    def _entries(
+        self, outer: Sequence[Value], where: Span | Place, *, is_one_segment: bool = False
+    ) -> None:
+        """The loops carry the latest entry: its value, and the coordinates that may change."""
+        b, output = self.b, self.output
+
+        def visit(own: Sequence[Value], place: Place, carried: Carried) -> Carried:
+            total, *latest = carried[: 1 + len(watched)]
+            output.state = carried[1 + len(watched) :]
+            at, value = self.source.translate(own), self.source.value(place)
+            changes = [
+                arith.cmpi(b, "ne", at[n], old) for n, old in zip(watched, latest, strict=True)
+            ]
+            if self.depth and not is_one_segment:
+                output.when(_any(b, changes[: self.depth]), partial(self._move_on, at))
+            if not output.block:
+                if self.sums:  # A repeated entry takes the place of the one before.
+                    is_new = _any(b, changes)
+                    value = arith.select(b, is_new, value, filling.add(b, total, value))
+                    output.count = arith.select(b, is_new, output.count, plus(b, output.count, -1))
+                output.add(at)
+            self._store(at, value)
+            return [value if self.sums else total, *(at[n] for n in watched), *output.state]
+
+        end = output.levels.lvl_rank if self.sums and not output.block else self.depth
+        watched = range(self.depth if is_one_segment else 0, end)
+        nothing = arith.zero(b, output.levels.element if self.sums else index)
+        carry = [nothing, *[arith.index_constant(b, -1)] * len(watched), *output.state]
+        output.state = self.source.walk(outer, where, self.rank, carry, visit)[1 + len(watched) :]
+
+    def _move_on(self, at: Sequence[Value]) -> None:
+        self.output.hang(at, self.output.count)
+        if self.output.block:
+            self.output.add(at)
+            if self.appender:
+                self.appender.clear_block()
+
+    def _store(self, at: Sequence[Value], value: Value) -> None:
+        b, appender = self.b, self.appender
+        if appender is None:
+            return
+        place = [appender.place_of(at)]
+        if self.sums and appender.block:  # The first term keeps the sign of its zero.
+            old = memref.load(b, appender.values, place)
+            value = arith.select(b, arith.is_nonzero(b, old), filling.add(b, old, value), value)
+        memref.store(b, value, appender.values, place)
+
+
+def _any(b: Builder, tests: Sequence[Value]) -> Value:
+    return reduce(partial(arith.ori, b), tests)

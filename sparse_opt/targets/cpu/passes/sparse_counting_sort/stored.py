@@ -1,0 +1,115 @@
+"""Loops over the entries of a tensor, or of a list that is on its way to become one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from itertools import takewhile
+from typing import NamedTuple
+
+from sparse_opt.dialects import arith, memref, scf
+from sparse_opt.dialects import sparse_tensor as st
+from sparse_opt.formats import Levels, levels_of
+from sparse_opt.ir import Builder, Value, index
+from sparse_opt.levels import FullLevel, Level, Place, Span, SparseLevel, level_buffers, make_level
+from sparse_opt.storage import filling
+
+Carried = Sequence[Value]
+Visit = Callable[[Sequence[Value], Place, Carried], Carried]
+"""From the coordinates so far, their place and what is carried, builds what to carry on."""
+
+
+class Stored(NamedTuple):
+    """A task takes a span of positions in the first level, with all that is under them."""
+
+    b: Builder
+    levels: Sequence[Level]
+    values: Value
+    result: Levels
+    translate: Callable[[Sequence[Value]], Sequence[Value]]
+    """From coordinates in `levels` to those in the levels of the `result`."""
+    holders: Sequence[int]
+    """For each level of the result, the first of `levels` that its coordinate depends on."""
+
+    @staticmethod
+    def of(b: Builder, tensor: Value, result: Levels) -> Stored:
+        source, stored = levels_of(tensor), st.demap(b, tensor)
+        levels = [
+            make_level(type, st.lvl(b, stored, n), level_buffers(b, stored, n, type))
+            for n, type in enumerate(source.lvl_types)
+        ]
+
+        def translate(at: Sequence[Value]) -> Sequence[Value]:
+            if source.dim_to_lvl is result.dim_to_lvl:
+                return at
+            dims = st.crd_translate(b, at, st.LVL_TO_DIM, source.encoding)
+            return st.crd_translate(b, dims, st.DIM_TO_LVL, result.encoding)
+
+        holders = [source.lvl_of(result.dim_of(n)) for n in range(result.lvl_rank)]
+        return Stored(b, levels, st.values(b, stored), result, translate, holders)
+
+    @property
+    def packed_rank(self) -> int:
+        return 1 + len(list(takewhile(lambda level: level.type.is_packed, self.levels[1:])))
+
+    def whole(self) -> Span:
+        first = self.levels[0]
+        if isinstance(first, SparseLevel):
+            return Span(*first.entries(self.b, Place()))
+        return Span(arith.zero(self.b, index), first.size)
+
+    def below(self, position: Value, rank: int, start: int = 1) -> Value:
+        """Where a position of level `start - 1` begins in level `rank - 1`."""
+        for level in self.levels[start:rank]:
+            position = level.offset(self.b, position)
+        return position
+
+    def first_coordinate(self, position: Value) -> Value:
+        """At a position of the first level. At its end, that is its size."""
+        b, first = self.b, self.levels[0]
+        if not isinstance(first, SparseLevel):
+            return position
+        inside = scf.if_(b, arith.cmpi(b, "ult", position, self.whole().end), [index])
+        with inside.then():
+            inside.yield_(first.coordinate(b, Place(), position))
+        with inside.otherwise():
+            inside.yield_(first.size)
+        return inside.results[0]
+
+    def value(self, place: Place) -> Value:
+        loaded = memref.load(self.b, self.values, [place.position_or_zero(self.b)])
+        return filling.cast_element(self.b, loaded, self.result.element)
+
+    def walk(
+        self, outer: Sequence[Value], where: Span | Place, rank: int, carry: Carried, visit: Visit
+    ) -> Carried:
+        """Loops down to `rank` levels, over a span of the one after `outer` or under its parent."""
+        b, parent = self.b, where if isinstance(where, Place) else Place()
+        if len(outer) == rank:
+            return visit(outer, parent, carry)
+        level = self.levels[len(outer)]
+        if isinstance(level, SparseLevel):
+            span = where if isinstance(where, Span) else level.entries(b, parent)
+            with scf.for_(b, *span, carry=carry) as loop:
+                at, place = level.coordinate(b, parent, loop.index), Place(loop.index)
+                loop.yield_(*self.walk([*outer, at], place, rank, loop.carried, visit))
+            return loop.results
+        assert isinstance(level, FullLevel)
+        span = where if isinstance(where, Span) else (arith.zero(b, index), level.size)
+        start = level.row_start(b, parent)
+        with scf.for_(b, *span, carry=carry) as loop:
+            place = level.locate(b, parent, start, loop.index)
+            loop.yield_(*self.walk([*outer, loop.index], place, rank, loop.carried, visit))
+        return loop.results
+
+    def entries(self, span: Span, carry: Carried, visit: Visit, only: int | None = None) -> Carried:
+        """With the result's coordinates. For `only` one of them, it spares the loops above."""
+        skipped = 0 if only is None else self.holders[only]
+        if skipped >= self.packed_rank or not self.levels[skipped].type.is_sparse:
+            skipped = 0
+        return self.walk(
+            [arith.zero(self.b, index)] * skipped,
+            Span(*(self.below(bound, skipped + 1) for bound in span)),
+            len(self.levels),
+            carry,
+            lambda at, place, carried: visit(self.translate(at), place, carried),
+        )

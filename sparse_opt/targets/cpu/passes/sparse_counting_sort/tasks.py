@@ -1,0 +1,109 @@
+"""Shares each step of a conversion between threads. For one thread, there is no loop over tasks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from sparse_opt.dialects import arith, memref, scf
+from sparse_opt.ir import UNIT, Builder, Value, before, index
+from sparse_opt.levels import Span
+from sparse_opt.storage import arrays
+from sparse_opt.storage.arrays import plus
+from sparse_opt.targets.cpu.passes.sparse_counting_sort.stored import Stored
+
+CHUNKS = "sparse_opt.chunks"
+
+
+class Sums(NamedTuple):
+    totals: Sequence[Value]
+    before: Callable[[Value], Sequence[Value]]
+    """Builds the sums over the tasks before one."""
+
+
+class Tasks:
+    """As many as the `entries` pay for, where each task has a counter for each of `sizes`."""
+
+    def __init__(
+        self, b: Builder, threads: int, entries: Value, grain: int, sizes: Sequence[Value]
+    ) -> None:
+        self.b, self.is_single = b, threads == 1
+        self.zero, self.count = arith.index_constants(b, [0, 1])
+        if not self.is_single:
+            cost = arith.index_constant(b, grain)
+            for size in sizes:
+                cost = arith.maxui(b, cost, arith.shrui(b, size, self.count))
+            affordable = arith.maxui(b, arith.divui(b, entries, cost), self.count)
+            self.count = arith.minui(b, affordable, arith.index_constant(b, threads))
+
+    @contextmanager
+    def each(self) -> Iterator[Value]:
+        if self.is_single:
+            yield self.zero
+        else:
+            with scf.parallel(self.b, self.zero, self.count, attributes={CHUNKS: UNIT}) as loop:
+                yield loop.index
+
+    def share(self, task: Value, size: Value) -> Span:
+        """An equal part of the numbers below `size`."""
+        b = self.b
+        ends = (arith.muli(b, size, number) for number in (task, plus(b, task, 1)))
+        return Span(*(arith.divui(b, end, self.count) for end in ends))
+
+    @contextmanager
+    def sums(self, count: Callable[[Value], Sequence[Value]]) -> Iterator[Sums]:
+        """Adds up the numbers that `count` builds for each task."""
+        b = self.b
+        with self.each() as task:
+            numbers = count(task)
+            if not self.is_single:
+                assert task.block.parent_op is not None
+                with b.at(before(task.block.parent_op)):
+                    tallies = [arrays.new_array(b, index, self.count) for _ in numbers]
+                for number, tally in zip(numbers, tallies, strict=True):
+                    memref.store(b, number, tally, [task])
+        if self.is_single:
+            yield Sums(numbers, lambda _: [self.zero] * len(numbers))
+            return
+        totals = [arrays.counts_to_starts(b, tally, self.count) for tally in tallies]
+        yield Sums(totals, lambda task: [memref.load(b, tally, [task]) for tally in tallies])
+        for tally in tallies:
+            memref.dealloc(b, tally)
+
+    @contextmanager
+    def split(self, stored: Stored) -> Iterator[Callable[[Value], Span]]:
+        """Gives the span of each task: about as many entries, and whole runs of a coordinate."""
+        b, whole, first = self.b, stored.whole(), stored.levels[0].type
+        if self.is_single:
+            yield lambda _: whole
+            return
+
+        def weight(position: Value) -> Value:
+            return stored.below(position, stored.packed_rank)
+
+        bounds = arrays.new_array(b, index, plus(b, self.count, 1))
+        memref.store(b, whole.first, bounds, [self.zero])
+        memref.store(b, whole.end, bounds, [self.count])
+        with scf.for_(b, arith.one(b, index), self.count) as task:
+            bound = _bisect(b, whole, weight, self.share(task.index, weight(whole.end)).first)
+            if first.ordered and not first.unique:
+                bound = _bisect(b, whole, stored.first_coordinate, stored.first_coordinate(bound))
+            memref.store(b, bound, bounds, [task.index])
+        yield lambda task: Span(*(memref.load(b, bounds, [plus(b, task, n)]) for n in (0, 1)))
+        memref.dealloc(b, bounds)
+
+
+def _bisect(b: Builder, span: Span, key: Callable[[Value], Value], least: Value) -> Value:
+    """The first position whose key reaches `least`, or else the end."""
+    search = scf.while_(b, span)
+    with search.before() as (low, high):
+        search.condition(arith.cmpi(b, "ult", low, high), [low, high])
+    with search.after() as (low, high):
+        middle = arith.shrui(b, arith.addi(b, low, high), arith.one(b, index))
+        is_short = arith.cmpi(b, "ult", key(middle), least)
+        search.yield_(
+            arith.select(b, is_short, plus(b, middle, 1), low),
+            arith.select(b, is_short, high, middle),
+        )
+    return search.results[0]
