@@ -166,7 +166,7 @@ def check_storage(access: AccessPath) -> None:
     if access.operand.is_lone_slice:
         check_lone_slice(access.tensor, access.levels)
     for level, (above, type) in enumerate(pairwise(access.levels.lvl_types), start=1):
-        if not above.unique and not type.is_singleton:
+        if not above.unique and not type.is_branchless:
             detail = "only a singleton level can follow a nonunique one"
             raise DeclineError(Reason.STORAGE, detail, tensor=access.tensor, level=level)
     for step in access.steps:

@@ -94,7 +94,7 @@ def _transposed(operand: KernelOperand, order: Sequence[int]) -> Encoding | None
     if dims == sorted(dims):
         return None
     # That a group has at most n entries holds along one dimension only.
-    lvl_types = tuple(COMPRESSED if type.is_structured else type for type in levels.lvl_types)
+    lvl_types = tuple(COMPRESSED if type.is_padded else type for type in levels.lvl_types)
     encoding = levels.encoding.with_map(AffineMap.projection(len(dims), dims))
     return encoding.replace(lvl_types=lvl_types).widened_for(levels.dim_shape)
 

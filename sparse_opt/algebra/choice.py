@@ -107,7 +107,7 @@ def drawback(outcome: Outcome, policy: Policy) -> Declined | None:
     (nest, copies), plan = outcome
     if any(access.searched_levels for access in plan.accesses):
         return Declined(Reason.SUBSCRIPT, "a search at every point costs more than a copy")
-    if plan.output.inserts and any(type.is_structured for type in nest.output.levels.lvl_types):
+    if plan.output.inserts and any(type.is_padded for type in nest.output.levels.lvl_types):
         return Declined(Reason.OUTPUT_ORDER, "n:m groups have to be filled up")
     # A transposed copy keeps the types of its levels, so a dense one gets another dimension.
     for number, _ in copies if policy.optimize else ():
@@ -121,7 +121,7 @@ def drawback(outcome: Outcome, policy: Policy) -> Declined | None:
 def is_deep(levels: Levels) -> bool:
     """Whether a tensor has too many arrays to carry them through the loops that fill it."""
     is_listable = levels.is_permutation and levels.is_all_ordered and not levels.batch_rank
-    own_arrays = [t.is_sparse and (t.soa or not t.is_singleton) for t in levels.lvl_types]
+    own_arrays = [t.is_sparse and (t.soa or not t.is_branchless) for t in levels.lvl_types]
     return is_listable and sum(own_arrays) > _MOST_LEVELS
 
 

@@ -34,7 +34,7 @@ def _copy_fault(nest: LoopNest, copy: Copy) -> str | None:
     if encoding.is_slice or not encoding.is_permutation or encoding.explicit_val:
         return "a copy cannot be a slice, or have blocks or an explicit value"
     last, old = encoding.lvl_types[-1], operand.levels.lvl_types[-1]
-    if last.is_structured or (old.is_sparse and not last.is_sparse):
+    if last.is_padded or (old.is_sparse and not last.is_sparse):
         return "its last level would store absent entries"
     return None
 

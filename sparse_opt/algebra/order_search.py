@@ -40,7 +40,7 @@ def _storage_fault(operand: KernelOperand) -> str | None:
         return "it is a slice"
     if not levels.is_all_ordered:
         return "its coordinates are not in order"
-    if any(not above.unique and not t.is_singleton for above, t in pairwise(levels.lvl_types)):
+    if any(not above.unique and not t.is_branchless for above, t in pairwise(levels.lvl_types)):
         return "its coordinates repeat"
     return None
 
@@ -104,7 +104,7 @@ class OrderSearch:
     def _fault(self, number: int, order: Order) -> str | None:
         operand, loops = self.nest.operands[number], self._loops[number]
         types, is_output = operand.levels.lvl_types, number == len(self.nest.inputs)
-        if is_output and any(type.is_structured or type.is_batch for type in types):
+        if is_output and any(type.is_padded or type.is_batch for type in types):
             return "its levels cannot be filled entry by entry"
         if fault := _storage_fault(operand):
             return fault

@@ -35,7 +35,7 @@ class EntryList:
         """With `in_order` the entries will come as the result stores them, and need no sort."""
         self.b = b
         self.target = target = levels_of(type)
-        self.is_direct = in_order and not target.lvl_types[-1].is_structured
+        self.is_direct = in_order and not target.lvl_types[-1].is_padded
         held_as = target.type if self.is_direct else staging.list_type(target)
         self.entries = filling.allocate_zeros(b, held_as, [as_value(b, size) for size in sizes])
         self.repeats = False
