@@ -106,6 +106,9 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
 
     def _to_loops(self) -> Iterator[Step]:
         yield named_pass("sparse-reinterpret-map")
+        if self.optimize:
+            strategy = self.parallelization_strategy
+            yield named_pass("sparse-schedule", parallelization_strategy=strategy, optimize=True)
         yield named_pass(
             "sparsification",
             parallelization_strategy=self.parallelization_strategy,

@@ -73,6 +73,10 @@ func.func @main({", ".join(parameters)}) -> {types[-1]} {{
 }}"""
 
 
+def with_schedule(text, schedule):
+    return text.replace("iterator_types", f"schedule = {schedule}, iterator_types")
+
+
 def to_loops(text, *, optimize=True, options=""):
     module, said = sparse_opt.parse(text), []
     with reporting_to(said.append):

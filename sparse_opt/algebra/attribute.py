@@ -3,7 +3,8 @@
 {order = [0, 2, 1], copies = [{operand = 1, encoding = #CSR}], parallel = [0],
  merges = ["auto", "seek", "auto"], assembly = "append", workspace = "hashed"}
 
-With `loops = ["i", "j", "k"]`, the other parts may give the loops by these names.
+With `loops = ["i", "j", "k"]`, the other parts may give the loops by these names, and
+`merges` may be `{j = "seek"}`.
 """
 
 from __future__ import annotations
@@ -67,7 +68,7 @@ def as_pins(attribute: Attribute, loop_count: int) -> Pins:
         None if order is None else _order(order, known),
         None if copies is None else tuple(map(_copy, _items("copies", copies))),
         None if parallel is None else tuple(sorted(_loops("parallel", parallel, known))),
-        None if merges is None else _merges(merges, loop_count),
+        None if merges is None else _merges(merges, known),
         None if assembly is None else _choice("assembly", assembly, Assembly),
         None if workspace is None else _choice("workspace", workspace, Workspace),
         dense is not None,
@@ -114,11 +115,15 @@ def _order(attribute: Attribute, known: Sequence[int | str]) -> tuple[int, ...]:
     return tuple(loops)
 
 
-def _merges(attribute: Attribute, count: int) -> tuple[Merge | None, ...]:
-    items = _items("merges", attribute)
-    if len(items) != count:
-        loops = plural(count, "loop")
-        raise Malformed(f"'merges' needs a word for each of the {loops}, which may be \"{AUTO}\"")
+def _merges(attribute: Attribute, known: Sequence[int | str]) -> tuple[Merge | None, ...]:
+    if isinstance(attribute, DictionaryAttr):
+        keys = (IntegerAttr(int(k)) if k.isdecimal() else StringAttr(k) for k in attribute.mapping)
+        loops = _loops("merges", ArrayAttr(tuple(keys)), known)
+        given = dict(zip(loops, attribute.mapping.values(), strict=True))
+        items = tuple(given.get(loop, StringAttr(AUTO)) for loop in range(len(known)))
+    elif len(items := _items("merges", attribute)) != len(known):
+        each = plural(len(known), "loop")
+        raise Malformed(f"'merges' needs a word for each of {each}, which may be \"{AUTO}\"")
     return tuple(_choice("merge", item, Merge) for item in items)
 
 

@@ -81,7 +81,8 @@ def _calls_for_search(
     if kernel.is_sorted or pins.copies is not None:
         return False
     pairs_rows = policy.optimize and pins.order is None and may_pair_all_rows(kernel.nest)
-    return pairs_rows or drawback(found, policy) is not None
+    is_unwritable = legality.copies_obstacle(kernel.nest, found.arrangement.copies)
+    return bool(pairs_rows or is_unwritable or drawback(found, policy))
 
 
 def follow_storage(kernel: Kernel, pins: Pins, policy: Policy = AS_LLVM) -> Outcome | Declined:

@@ -31,8 +31,11 @@ def _copy_fault(nest: LoopNest, copy: Copy) -> str | None:
         encoding.verify_as_encoding(operand.levels.dim_shape, operand.levels.element)
     except Malformed as fault:
         return fault.message
-    if encoding.is_slice or not encoding.is_permutation or encoding.explicit_val:
-        return "a copy cannot be a slice, or have blocks or an explicit value"
+    own = operand.encoding
+    if not (encoding.is_permutation or {*encoding.dim_to_lvl.results} == {*own.dim_to_lvl.results}):
+        return "other blocks would store absent entries"
+    if encoding.is_slice or encoding.explicit_val not in (None, own.explicit_val):
+        return "a copy cannot be a slice, or have other values"
     last, old = encoding.lvl_types[-1], operand.levels.lvl_types[-1]
     if last.is_padded or (old.is_sparse and not last.is_sparse):
         return "its last level would store absent entries"

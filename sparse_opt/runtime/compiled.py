@@ -29,6 +29,8 @@ class Options(NamedTuple):
     """Whether the end of a call frees what the program has not."""
     long_dimensions: bool = False
     """Whether the sparse arguments may have dimensions that are too long for a workspace."""
+    schedule: str = ""
+    """What to pin on the kernels, as JSON."""
 
 
 class Generated(Hashable, Protocol):

@@ -36,6 +36,7 @@ from sparse_opt.runtime.checks import insert_checks
 from sparse_opt.runtime.compiled import Compiled, Options
 from sparse_opt.runtime.index_checks import IndexChecks
 from sparse_opt.runtime.native.program import native_program
+from sparse_opt.runtime.schedules import pin_schedules
 from sparse_opt.runtime.signature import Signature, find_entry, signature_of
 from sparse_opt.syntax.parser import parse_source
 from sparse_opt.transforms.outline_parallel_loops import TASK_ATTRIBUTE
@@ -73,6 +74,8 @@ def _compile(source: Source, options: Options) -> Compiled:
     verify(module)
     signature = signature_of(find_entry(module, options.entry))
     _keep_only(module, signature.name)
+    if options.schedule:
+        pin_schedules(module, options.schedule)
     if not options.long_dimensions and any(encoding_of(p.type) for p in signature.parameters):
         module.attributes[ALL_SHORT] = UNIT
     index_checks = IndexChecks(signature, pipeline)

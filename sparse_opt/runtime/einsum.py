@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
@@ -18,7 +19,7 @@ from sparse_opt.runtime.data.elements import DType, dtype_of, element_of
 from sparse_opt.runtime.data.scipy_arrays import format_of
 from sparse_opt.runtime.data.tensor import SparseTensor, as_array, is_scipy
 from sparse_opt.runtime.errors import UnfitError, operand_error
-from sparse_opt.runtime.kernel import Kernel, Recipe, follow
+from sparse_opt.runtime.kernel import Kernel, Pinned, Recipe, as_json, follow
 
 _PLANS_IN_MEMORY = 256
 _SCIPY = (scipy.sparse.sparray, scipy.sparse.spmatrix)
@@ -40,15 +41,17 @@ def einsum(
     out: Any = None,
     threads: int | None = None,
     options: str = "",
+    schedule: Pinned | None = None,
     cache: bool = True,
 ) -> Any:
     """What `numpy.einsum` gives, for operands that may be sparse.
 
-    The result is dense unless `format` names another, such as `"csr"`. `out`, `threads`, `options`
-    and `cache` are as for `compile` and its kernels.
+    The result is dense unless `format` names another, such as `"csr"`. The other keywords are as
+    for `compile` and its kernels. `schedule` may name loops by their letters: `{"order": "ikj"}`.
     """
     plan = _remembered_plan if cache else _plan
-    kernel, finish = plan(subscripts, _describe(operands), format, threads, options, cache)
+    described, pinned = _describe(operands), as_json(schedule)
+    kernel, finish = plan(subscripts, described, format, threads, options, cache, pinned)
     result = kernel(*operands, out=out)
     return finish(result) if finish and out is None else result
 
@@ -85,9 +88,12 @@ def _plan(
     threads: int | None,
     options: str,
     cache: bool,
+    schedule: str,
 ) -> _Plan:
     call = _read(subscripts, operands, format)
-    kernel = follow(Recipe(call, "<string>", None, threads, options, cache))
+    if schedule and isinstance(parts := json.loads(schedule), dict):
+        schedule = as_json({"loops": call.subscripts.loops, **parts}) if parts else ""
+    kernel = follow(Recipe(call, "<string>", None, threads, options, cache, schedule))
     dtype = dtype_of(call.result.element)
     is_ready = dtype.kind != "u" and call.subscripts.output
     return _Plan(kernel, None if is_ready else partial(_viewed, dtype))

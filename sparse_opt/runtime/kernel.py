@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import operator
 import os
 import re
@@ -29,6 +30,9 @@ from sparse_opt.targets.cpu.host import available_threads
 
 _KERNELS_IN_MEMORY = 256
 
+Pinned = dict[str, Any]
+"""The parts of a schedule, as its attribute has them."""
+
 
 class Function(Protocol):
     """What carries out a kernel's calls."""
@@ -49,6 +53,7 @@ class Recipe(NamedTuple):
     threads: int | None
     options: str
     cache: bool
+    schedule: str = ""
 
 
 class Kernel:
@@ -173,12 +178,15 @@ def compile(
     *,
     threads: int | None = None,
     options: str = "",
+    schedule: Pinned | Sequence[Pinned | None] | None = None,
     cache: bool = True,
 ) -> Kernel:
     """Compiles a function of `source`, which is MLIR text at any stage, a `Path` or a module.
 
     `entry` is by default @main, or else the only public function. `threads` is by default the
     number of cores available. `options` are those of --sparsifier, such as `"vl=8"`.
+    `schedule` pins parts of the schedule of the one sparse kernel, as `{"order": [0, 2, 1]}` does;
+    a list has an item for each.
     """
     name = "<string>"
     if isinstance(source, os.PathLike):
@@ -189,7 +197,16 @@ def compile(
         raise operand_error(f"compile takes a string for MLIR text; pass Path({source!r})")
     elif not isinstance(source, str | bytes):
         raise TypeError(f"compile takes MLIR text, a Path or a module, not {type(source).__name__}")
-    return follow(Recipe(source, name, entry, threads, options, cache))
+    return follow(Recipe(source, name, entry, threads, options, cache, as_json(schedule)))
+
+
+def as_json(schedule: object) -> str:
+    """In this form a schedule is part of the keys of the caches."""
+    try:
+        return "" if schedule is None else json.dumps(schedule, default=operator.index)
+    except (TypeError, ValueError):
+        message = f"a schedule is made of dictionaries, lists, strings and integers: {schedule!r}"
+        raise operand_error(message) from None
 
 
 def thread_count(threads: int | None) -> int:
@@ -208,7 +225,8 @@ def _load(recipe: Recipe, threads: int) -> Kernel:
     from sparse_opt.runtime.native.function import NativeFunction  # noqa: PLC0415 - llvmlite
 
     def function(long_dimensions: bool = False) -> Function:
-        options = Options(recipe.entry, threads, recipe.options, long_dimensions=long_dimensions)
+        options = Options(recipe.entry, threads, recipe.options, schedule=recipe.schedule)
+        options = options._replace(long_dimensions=long_dimensions)
         program = recipe.program
         source = source_of(program, recipe.name) if isinstance(program, str | bytes) else program
         return NativeFunction(compile_source(source, options, use_disk=recipe.cache), threads)

@@ -51,9 +51,8 @@ class SparseSchedule(Pass, anchor="builtin.module"):
 def _complete(op: linalg.StructuredOp, policy: Policy) -> bool:
     if why_unreadable(op):
         return False
-    if any(
-        encoding and not encoding.is_permutation for encoding in map(encoding_of, op.operand_types)
-    ):
+    encodings = filter(None, map(encoding_of, op.operand_types))
+    if not all(encoding.is_permutation for encoding in encodings):
         if isinstance(choose(KernelReader(op).kernel, read_pins(op), policy), Declined):
             return False
         demap_kernel.rewrite(op, Rewriter.before(op), policy.preference)

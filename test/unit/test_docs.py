@@ -20,9 +20,11 @@ PAGES_WITH_PROGRAMS = [
     "README.md",
     "docs/python-api.md",
     "docs/python.md",
+    "docs/schedules.md",
     "docs/writing-a-dialect.md",
     "docs/writing-a-pass.md",
 ]
+PAGES_WITH_OUTPUT = ["stages", "explanations", "schedules"]
 
 
 def blocks(page, language):
@@ -96,7 +98,7 @@ def test_shown_error_is_the_real_one():
 
 @pytest.mark.parametrize(
     "session",
-    [s for page in ("stages", "explanations") for s in blocks(ROOT / f"docs/{page}.md", "console")],
+    [s for page in PAGES_WITH_OUTPUT for s in blocks(ROOT / f"docs/{page}.md", "console")],
     ids=lambda session: session.partition("\n")[0].split()[-1],
 )
 def test_shown_output_is_the_real_one(session):
@@ -109,8 +111,10 @@ def test_shown_output_is_the_real_one(session):
     assert re.fullmatch(rf"{pattern}\n*", real), real
 
 
-def test_stages_start_from_the_example():
-    assert blocks(ROOT / "docs/stages.md", "mlir") == [(ROOT / "examples/spmv.mlir").read_text()]
+@pytest.mark.parametrize(("page", "example"), [("stages", "spmv"), ("schedules", "scheduled")])
+def test_pages_start_from_their_examples(page, example):
+    shown = blocks(ROOT / f"docs/{page}.md", "mlir")
+    assert shown == [(ROOT / f"examples/{example}.mlir").read_text()]
 
 
 @pytest.mark.parametrize(

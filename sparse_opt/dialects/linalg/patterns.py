@@ -103,6 +103,8 @@ def _converted(rewriter: Rewriter, value: Value, type: Type) -> Value:
 def erase_identity(op: StructuredOp, rewriter: Rewriter) -> Outcome:
     """An op that only copies whole operands."""
     body = op.body
+    if op.has_schedule:
+        return NoMatch("its schedule asks for loops")
     if body.first is not body.last or any(value.block is not body for value in op.yielded):
         return NoMatch("the body computes something")
     if len(set(op.indexing_maps)) != 1 or not op.indexing_maps[0].is_permutation:
@@ -127,7 +129,7 @@ def erase_self_copy(op: CopyOp, rewriter: Rewriter) -> Outcome:
 @pattern(TransposeOp)
 def merge_transposes(op: TransposeOp, rewriter: Rewriter) -> Outcome:
     first = op.input.defined_by(TransposeOp)
-    if first is None:
+    if first is None or op.has_schedule or first.has_schedule:
         return NoMatch("the input is not transposed")
     permutation = [first.permutation.values[n] for n in op.permutation.values]
     return rewriter.replace(op, builders.transpose(rewriter, first.input, op.init, permutation))
@@ -137,7 +139,7 @@ def merge_transposes(op: TransposeOp, rewriter: Rewriter) -> Outcome:
 def transpose_before_broadcast(op: TransposeOp, rewriter: Rewriter) -> Outcome:
     """There is less to move before the broadcast."""
     first = op.input.defined_by(BroadcastOp)
-    if first is None or not op.input.has_one_use:
+    if first is None or not op.input.has_one_use or op.has_schedule or first.has_schedule:
         return NoMatch("the input is not a broadcast for this op alone")
     order, added = op.permutation.values, first.dimensions.values
     kept = [n for n in order if n not in added]
@@ -154,7 +156,7 @@ def transpose_before_broadcast(op: TransposeOp, rewriter: Rewriter) -> Outcome:
 @pattern(BroadcastOp)
 def merge_broadcasts(op: BroadcastOp, rewriter: Rewriter) -> Outcome:
     first = op.input.defined_by(BroadcastOp)
-    if first is None:
+    if first is None or op.has_schedule or first.has_schedule:
         return NoMatch("the input is not a broadcast")
     kept = [n for n in range(op.loop_count) if n not in op.dimensions.values]
     dimensions = sorted([*op.dimensions.values, *(kept[n] for n in first.dimensions.values)])

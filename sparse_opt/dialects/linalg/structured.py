@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sparse_opt.dialects.linalg.attributes import REDUCTION
+from sparse_opt.dialects.linalg.attributes import REDUCTION, SCHEDULE
 from sparse_opt.ir import (
     DYNAMIC,
     IN_PLACE,
@@ -90,6 +90,11 @@ class StructuredOp(Op, traits=[RECURSIVE_EFFECTS]):
     @property
     def has_reduction(self) -> bool:
         return REDUCTION in self.iterator_types
+
+    @property
+    def has_schedule(self) -> bool:
+        """If so, rewrites leave it its loops and operands, which the schedule is about."""
+        return SCHEDULE in self.attributes
 
     @property
     def is_on_tensors(self) -> bool:

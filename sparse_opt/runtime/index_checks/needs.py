@@ -11,6 +11,7 @@ from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.formats import has_sparse_level, is_sparse, levels_of
 from sparse_opt.ir import Op, SymbolTables, Value, i1
 from sparse_opt.pipelines import Sparsifier
+from sparse_opt.sparsifier.pins import read_pins
 
 _SUMS = ("arith.addf", "arith.addi", "complex.add")
 _DIFFERENCES = ("arith.subf", "arith.subi", "complex.sub")
@@ -130,4 +131,6 @@ def _only_iterates(kernel: linalg.GenericOp, position: int, pipeline: Sparsifier
     # Threads and vector lanes count on distinct coordinates for distinct elements of the output.
     last, strategy = own[-1], pipeline.parallelization_strategy
     has_threads = strategy.takes_inner if last else strategy is not Strategy.NONE
+    if (parallel := read_pins(kernel).parallel) is not None:
+        has_threads = last in parallel
     return kinds[last] == linalg.REDUCTION or not (has_threads or pipeline.vl)

@@ -38,7 +38,10 @@ _OTHER_PATTERNS = [
 
 @dataclass(frozen=True)
 class LinalgFuseElementwiseOps(Pass, title="LinalgElementwiseOpFusionPass"):
-    """Compute an elementwise linalg.generic inside the one kernel that reads it."""
+    """Compute an elementwise linalg.generic inside the one kernel that reads it.
+
+    A kernel with a `schedule` keeps its loops and its operands.
+    """
 
     def run(self, op: Op) -> None:
         fuse = producers.fuse_producer.bind(producers.PlainBodies())

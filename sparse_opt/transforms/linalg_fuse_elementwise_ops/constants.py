@@ -17,7 +17,8 @@ from sparse_opt.transforms.linalg_fuse_elementwise_ops.rules import (
 
 def _values_are_all(op: linalg.GenericOp, input: Value) -> bool:
     """Whether the kernel learns nothing from `input` but the values of its elements."""
-    return op.is_on_tensors and not (is_sparse(input.type) and sees_stored_entries(op))
+    sees_more = is_sparse(input.type) and sees_stored_entries(op)
+    return op.is_on_tensors and not (sees_more or op.has_schedule)
 
 
 @pattern(linalg.GenericOp)

@@ -62,7 +62,7 @@ def _substitutes(op: linalg.GenericOp) -> dict[int, int | None]:
 @pattern(linalg.GenericOp)
 def drop_needless_operands(op: linalg.GenericOp, rewriter: Rewriter) -> Outcome:
     needless = _substitutes(op)
-    if not needless:
+    if not needless or op.has_schedule:
         return NoMatch("no operand is dead or repeated")
     return replace_without(op, needless, rewriter, op.attributes)
 

@@ -24,7 +24,7 @@ PlainBodies = set[Block]
 
 @pattern(linalg.GenericOp)
 def fuse_producer(op: linalg.GenericOp, rewriter: Rewriter, plain: PlainBodies) -> Outcome:
-    for position, input in enumerate(op.inputs):
+    for position, input in enumerate(() if op.has_schedule else op.inputs):
         producer = input.defined_by(linalg.GenericOp)
         if producer is not None and _is_movable(producer, input, plain):
             fusion = _Fusion(producer, op, position)
@@ -38,6 +38,7 @@ def _is_movable(producer: linalg.GenericOp, result: Value, plain: PlainBodies) -
     """Whether each element of `result` can be computed alone, where its one use needs it."""
     return (
         result.has_one_use
+        and not producer.has_schedule
         and not any(other.users for other in producer.results if other is not result)
         and not producer.has_reduction
         and producer.indexing_maps[len(producer.inputs) + result.index].is_permutation

@@ -49,7 +49,7 @@ def _can_split(op: linalg.StructuredOp, position: int, groups: Sequence[Sequence
     maps = op.indexing_maps
     if not groups or not op.is_on_tensors or not all(map.is_projected_permutation for map in maps):
         return False
-    if isinstance(op, linalg.TransposeOp) or sees_stored_entries(op):
+    if isinstance(op, linalg.TransposeOp) or sees_stored_entries(op) or op.has_schedule:
         return False
     pairs = zip(maps[position].results, groups, strict=True)
     split = {loop for loop, group in pairs if len(group) > 1}

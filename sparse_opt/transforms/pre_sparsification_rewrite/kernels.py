@@ -28,7 +28,8 @@ def _zeros_in(value: Value) -> Value | None:
 
 
 def _has_fresh_output(op: linalg.GenericOp) -> bool:
-    return len(op.results) == 1 and is_fresh(op.outputs[0])
+    """A kernel with a schedule has to stay as it is, so it does not count."""
+    return len(op.results) == 1 and is_fresh(op.outputs[0]) and not op.has_schedule
 
 
 def _writes_everything(op: linalg.GenericOp) -> bool:
@@ -110,6 +111,8 @@ def sample_before_summing(op: linalg.GenericOp, rewriter: Rewriter) -> Outcome:
     producer = sums.defined_by(linalg.GenericOp)
     if producer is None or len(producer.results) != 1 or not sums.has_one_use:
         return NoMatch("the other factor is not computed for this kernel alone")
+    if producer.has_schedule:
+        return NoMatch("the other factor has a schedule")
     zeros, summand = _zeros_in(producer.outputs[0]), _summand(producer)
     if zeros is None or summand is None or not _writes_everything(producer):
         return NoMatch("the other factor is not a sum of products that starts from zero")
