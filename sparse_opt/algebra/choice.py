@@ -31,7 +31,7 @@ class Policy(NamedTuple):
 AS_LLVM = Policy()
 
 
-class Outcome(NamedTuple):
+class ScheduledKernel(NamedTuple):
     """What comes of a kernel. The plan's loops are those of the arrangement."""
 
     arrangement: Arrangement
@@ -72,7 +72,7 @@ def choose(kernel: Kernel, pins: Pins = UNPINNED, policy: Policy = AS_LLVM) -> S
 
 
 def _calls_for_search(
-    kernel: Kernel, pins: Pins, policy: Policy, found: Outcome | Declined
+    kernel: Kernel, pins: Pins, policy: Policy, found: ScheduledKernel | Declined
 ) -> bool:
     if isinstance(found, Declined):
         return found.reason not in _PINNED_PARTS and (
@@ -85,7 +85,9 @@ def _calls_for_search(
     return bool(pairs_rows or is_unwritable or drawback(found, policy))
 
 
-def follow_storage(kernel: Kernel, pins: Pins, policy: Policy = AS_LLVM) -> Outcome | Declined:
+def follow_storage(
+    kernel: Kernel, pins: Pins, policy: Policy = AS_LLVM
+) -> ScheduledKernel | Declined:
     """What sparse-reinterpret-map and sparsification make of a kernel, if that is right."""
     if declined := legality.copies_obstacle(kernel.nest, pins.copies or ()):
         return declined
@@ -99,11 +101,11 @@ def follow_storage(kernel: Kernel, pins: Pins, policy: Policy = AS_LLVM) -> Outc
     pins = renumbered(pins._replace(order=None, copies=None), nest)
     plan = plan_kernel(kernel._replace(nest=nest, is_sorted=True), pins, policy)
     if isinstance(plan, Plan):
-        return Outcome(arranged, plan)
+        return ScheduledKernel(arranged, plan)
     return plan if plan.loop is None else plan._replace(loop=nest.original_of(plan.loop))
 
 
-def drawback(outcome: Outcome, policy: Policy) -> Declined | None:
+def drawback(outcome: ScheduledKernel, policy: Policy) -> Declined | None:
     """Why other copies would serve better, although loops can be built."""
     (nest, copies), plan = outcome
     if any(access.searched_levels for access in plan.accesses):

@@ -44,7 +44,7 @@ from sparse_opt.sparsifier.reader import SORTED, is_sparse_kernel, read_nest
 from sparse_opt.targets.cpu.passes.sparse_register_tiling.runs import SHORT_SUM
 from sparse_opt.transforms._sums import WIDER, Sum
 from sparse_opt.transforms.sparse_legalize.bodies import if_stored
-from sparse_opt.transforms.sparse_legalize.parts import empty_like
+from sparse_opt.transforms.sparse_legalize.rebuilding import empty_like
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from sparse_opt.dialects import func, linalg, scf
 from sparse_opt.insight.explain import notation, ordering
 from sparse_opt.insight.explain.document import Explanation, Row, Section, clipped, counted
 from sparse_opt.insight.explain.loops import PlanWords
-from sparse_opt.insight.explain.names import Names, inherited_loops
-from sparse_opt.insight.explain.stories import Kernel, Story
+from sparse_opt.insight.explain.names import NameGiver, default_loops
+from sparse_opt.insight.explain.records import KernelRecord, OpRecord
 from sparse_opt.ir import Location, Op, VectorType
 from sparse_opt.ir.locations import LocationAttr
 from sparse_opt.ir.symbols import symbol_name
@@ -43,11 +43,11 @@ class Explainer(Instrumentation):
     """Pass `hear` to `passes.decisions.listening` for as long as the passes run."""
 
     def __init__(self) -> None:
-        self._names = Names()
+        self._names = NameGiver()
         self._op_names: dict[tuple[str, LocationAttr], str] = {}
-        self._stories: dict[tuple[str, LocationAttr], Story] = {}
-        self._kernels: dict[Op, Kernel] = {}
-        self._loops: dict[Op, tuple[Kernel, str]] = {}
+        self._records: dict[tuple[str, LocationAttr], OpRecord] = {}
+        self._kernels: dict[Op, KernelRecord] = {}
+        self._loops: dict[Op, tuple[KernelRecord, str]] = {}
         """Each emitted loop with its kernel and its name."""
         self._passes: dict[str, None] = {}
         self._running = ""
@@ -56,14 +56,14 @@ class Explainer(Instrumentation):
     def explanation(self, *, failed: bool) -> Explanation:
         ran = self._passes
         entries = [
-            story.entry(sparsified=_SPARSIFY in ran and not failed, vectorized=_VECTORIZE in ran)
-            for story in sorted(self._stories.values(), key=lambda story: story.line)
+            record.entry(sparsified=_SPARSIFY in ran and not failed, vectorized=_VECTORIZE in ran)
+            for record in sorted(self._records.values(), key=lambda record: record.line)
         ]
         return Explanation(entries, [] if failed else list(self._notes()))
 
     def _notes(self) -> Iterator[str]:
-        has_kernels = any(story.written or story.kernels for story in self._stories.values())
-        if not self._stories:
+        has_kernels = any(record.written or record.kernels for record in self._records.values())
+        if not self._records:
             dense = counted(self._dense_kernels or 0, "linalg op")
             aside = f" (it has {dense} on dense tensors only)" if self._dense_kernels else ""
             yield f"the input has no linalg op with a sparse operand{aside}"
@@ -83,8 +83,8 @@ class Explainer(Instrumentation):
             if op.results or op.operands:
                 self._op_names.setdefault(_key(op.loc, op), op.name)
             if isinstance(op, linalg.StructuredOp) and is_sparse_kernel(op):
-                kernel = Kernel(op, self._names.of_operands(op), self._names.of_loops(op))
-                self._story(op.loc, op).written.append(kernel)
+                kernel = KernelRecord(op, self._names.of_operands(op), self._names.of_loops(op))
+                self._record(op.loc, op).written.append(kernel)
             elif isinstance(op, linalg.StructuredOp):
                 self._dense_kernels += 1
 
@@ -111,28 +111,30 @@ class Explainer(Instrumentation):
             remaining[_key(op.loc, op)] -= 1
             self._kernel(op, is_last=not remaining[_key(op.loc, op)])
 
-    def _kernel(self, op: linalg.StructuredOp, *, is_last: bool = True) -> Kernel:
+    def _kernel(self, op: linalg.StructuredOp, *, is_last: bool = True) -> KernelRecord:
         if op not in self._kernels:
-            story = self._story(op.loc, op)
-            if story.rewrites and story.written:
+            record = self._record(op.loc, op)
+            if record.rewrites and record.written:
                 operands = self._names.of_operands(op, is_derived=True, is_last=is_last)
-                loops = inherited_loops(op, story.written[0].maps, story.written[0].loops)
+                loops = record.written[0].loops
+                if len(loops) != op.loop_count:
+                    loops = default_loops(op.loop_count)
             else:
                 operands, loops = self._names.of_operands(op), self._names.of_loops(op)
-            self._kernels[op] = Kernel(op, operands, loops)
-            story.kernels.append(self._kernels[op])
+            self._kernels[op] = KernelRecord(op, operands, loops)
+            record.kernels.append(self._kernels[op])
         return self._kernels[op]
 
-    def _story(self, loc: Location, near: Op) -> Story:
+    def _record(self, loc: Location, near: Op) -> OpRecord:
         key = _key(loc, near)
-        if key not in self._stories:
+        if key not in self._records:
             at = loc.file_location()
             place = f"{at.file}:{at.line}:{at.column}" if at else "<unknown place>"
             function = f" in @{clipped(key[0], 100)}" if key[0] else ""
-            self._stories[key] = Story(
+            self._records[key] = OpRecord(
                 place, at.line if at else 0, self._op_names.get(key, "an op") + function
             )
-        return self._stories[key]
+        return self._records[key]
 
     # Decisions
 
@@ -161,13 +163,13 @@ class Explainer(Instrumentation):
     def _added(self, addition: Addition) -> None:
         what, why, loc, block, type = addition
         assert block.parent_op is not None
-        story = self._story(loc, block.parent_op)
+        record = self._record(loc, block.parent_op)
         text = f"{what} {why}" if why.startswith("of ") else f"{what}: {why}"
         text += f" [{notation.described(type)}]" if type else ""
         if self._running == _LEGALIZE:
-            story.rewrites.append((text,))
+            record.rewrites.append((text,))
         else:
-            story.additions.append((self._running, text))
+            record.additions.append((self._running, text))
 
     def _transposed(self, decision: Transposed) -> None:
         op, position, type = decision
@@ -181,7 +183,7 @@ class Explainer(Instrumentation):
         kernel.operands[position] += "'"
         levels = notation.storage(type, op.indexing_maps[position], kernel.loops)
         addition = f"transposed copy {name}': {name} does not suit the loop order [{levels}]"
-        self._story(op.loc, op).additions.append((self._running, addition))
+        self._record(op.loc, op).additions.append((self._running, addition))
 
     def _sparsified(self, decision: Sparsified) -> None:
         reader, plan, strategy, previous = decision
@@ -200,8 +202,8 @@ class Explainer(Instrumentation):
         if kernel.has_loops:
             kernel.outcome.append(loops.parallel_section(strategy, as_planned=has_parallel))
             kernel.outcome.append(loops.schedule_section())
-        story = self._story(reader.op.loc, reader.op)
-        story.additions += [(self._running, addition) for addition in loops.additions()]
+        record = self._record(reader.op.loc, reader.op)
+        record.additions += [(self._running, addition) for addition in loops.additions()]
 
     def _not_sparsified(self, decision: NotSparsified) -> None:
         op, declined, at_fault = decision
@@ -228,11 +230,11 @@ class Explainer(Instrumentation):
             kernel.vector[loop] = f"loop {name}", verdict, why
             return
         # The input held this loop already, or a pass has built it anew.
-        story = self._story(loop.loc, loop)
-        if len(story.kernels) == 1 and story.kernels[0].loops:
-            story.kernels[0].vector[loop] = f"loop {story.kernels[0].loops[-1]}", verdict, why
+        record = self._record(loop.loc, loop)
+        if len(record.kernels) == 1 and record.kernels[0].loops:
+            record.kernels[0].vector[loop] = f"loop {record.kernels[0].loops[-1]}", verdict, why
         else:
-            story.vector[loop] = "innermost loop", verdict, why
+            record.vector[loop] = "innermost loop", verdict, why
 
 
 def _key(loc: Location, near: Op) -> tuple[str, LocationAttr]:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator
 from itertools import count, islice
 
 from sparse_opt.dialects import bufferization, linalg, scf, sparse_tensor, tensor
-from sparse_opt.ir import AffineDim, AffineMap, Location, Op, TensorType, Value
+from sparse_opt.ir import Location, Op, TensorType, Value
 from sparse_opt.ir.locations import SourcePosition
 
 _NAME = r"%(?!arg\d)([A-Za-z]\w{0,23})"
@@ -63,7 +63,7 @@ def _letters(letters: str) -> Iterator[str]:
     yield from (f"{letters[0]}{number}" for number in count(1))
 
 
-class Names:
+class NameGiver:
     def __init__(self) -> None:
         self._tensors: dict[Value, str] = {}
         self._temporaries = count(1)
@@ -145,17 +145,3 @@ class Names:
 
 def default_loops(number: int) -> list[str]:
     return list(islice(_letters(_LOOP_LETTERS), number))
-
-
-def inherited_loops(
-    kernel: linalg.StructuredOp, old_maps: Sequence[AffineMap], old_loops: Sequence[str]
-) -> list[str]:
-    """The old names, if the kernel is the old one with its loops in some order."""
-    pairs = {
-        new.position: old_loops[old.position]
-        for new_map, old_map in zip(kernel.indexing_maps, old_maps, strict=False)
-        for new, old in zip(new_map.results, old_map.results, strict=False)
-        if isinstance(new, AffineDim) and isinstance(old, AffineDim)
-    }
-    names = [pairs.get(loop, "") for loop in range(kernel.loop_count)]
-    return names if sorted(names) == sorted(old_loops) else default_loops(kernel.loop_count)

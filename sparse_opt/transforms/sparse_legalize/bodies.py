@@ -16,7 +16,12 @@ from sparse_opt.sparsifier.reader import LEGALIZED, SEMIRING_OPS
 from sparse_opt.transforms.sparse_legalize.at_absence import Absence, has_pure_body, is_zero
 from sparse_opt.transforms.sparse_legalize.folds import apply, find_fold
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind
-from sparse_opt.transforms.sparse_legalize.parts import Body, Parts, Source, empty_like
+from sparse_opt.transforms.sparse_legalize.rebuilding import (
+    BodyBuilder,
+    IndexedTensor,
+    Rebuilder,
+    empty_like,
+)
 
 _FLOAT_PRODUCTS = ("arith.mulf", "complex.mul", "math.fma")
 
@@ -43,77 +48,83 @@ def uses_semirings(kernel: linalg.StructuredOp) -> bool:
     return any(isinstance(op, SEMIRING_OPS) for op in kernel.body)
 
 
-def visits_absent_entries(parts: Parts) -> bool:
+def visits_absent_entries(rebuilder: Rebuilder) -> bool:
     """Whether sparsification would find work to do where no sparse input stores anything."""
-    kernel = parts.kernel
+    kernel = rebuilder.kernel
     output, inputs = len(kernel.inputs), enumerate(kernel.inputs)
     sparse = sum(1 << number for number, input in inputs if has_sparse_level(input.type))
-    if not parts.reduction_loops and parts.output.is_sparse:
+    if not rebuilder.reduction_loops and rebuilder.output.is_sparse:
         sparse |= 1 << output
-    root = parts.value.expression
+    root = rebuilder.value.expression
     lattice = build_lattice(root, sparse)
     if not root.tensors & sparse or not is_total(lattice):
         return False
     return not is_element(lattice[-1].expression, output)
 
 
-def accept(parts: Parts) -> None:
-    parts.kernel.attributes[LEGALIZED] = UNIT
-    parts.b.modified(parts.kernel)
+def accept(rebuilder: Rebuilder) -> None:
+    rebuilder.kernel.attributes[LEGALIZED] = UNIT
+    rebuilder.b.modified(rebuilder.kernel)
 
 
-def _guarded_part(parts: Parts) -> tuple[Value, Callable[[Body, Value], Value]]:
+def _guarded_part(rebuilder: Rebuilder) -> tuple[Value, Callable[[BodyBuilder, Value], Value]]:
     """What may be left out, and how to get the kernel's result from it."""
-    fold = find_fold(parts.kernel)
+    fold = find_fold(rebuilder.kernel)
     if fold and fold.ignores_zeros and not fold.is_custom:
-        return fold.term, lambda body, term: apply(parts.b, fold.step.name, body.accumulator, term)
-    return parts.kernel.yielded[0], lambda _, value: value
+        return fold.term, lambda body, term: apply(
+            rebuilder.b, fold.step.name, body.accumulator, term
+        )
+    return rebuilder.kernel.yielded[0], lambda _, value: value
 
 
-def _can_guard(parts: Parts) -> bool:
-    return not uses_semirings(parts.kernel) and has_pure_body(parts.kernel, parts.b.symbols)
+def _can_guard(rebuilder: Rebuilder) -> bool:
+    return not uses_semirings(rebuilder.kernel) and has_pure_body(
+        rebuilder.kernel, rebuilder.b.symbols
+    )
 
 
-def _idle_at(parts: Parts, value: Value, absent: Sequence[Value]) -> bool:
+def _idle_at(rebuilder: Rebuilder, value: Value, absent: Sequence[Value]) -> bool:
     """Whether leaving `value` out is exact where these elements are absent."""
-    known = Absence(parts.kernel, absent, parts.b.symbols)[value]
-    if parts.accumulator in parts.elements(value):
-        return known is parts.accumulator
-    overwrites = parts.reduction_loops and value is parts.kernel.yielded[0]
+    known = Absence(rebuilder.kernel, absent, rebuilder.b.symbols)[value]
+    if rebuilder.accumulator in rebuilder.elements(value):
+        return known is rebuilder.accumulator
+    overwrites = rebuilder.reduction_loops and value is rebuilder.kernel.yielded[0]
     return is_zero(known) and not overwrites
 
 
-def _products_of_absent(parts: Parts, root: Value, stored: Sequence[Value]) -> list[Value]:
+def _products_of_absent(rebuilder: Rebuilder, root: Value, stored: Sequence[Value]) -> list[Value]:
     """The float products in `root` that may have an absent factor while these are stored."""
     return [
         value
-        for value in parts.needs(root)
+        for value in rebuilder.needs(root)
         if value.op
         and value.op.name in _FLOAT_PRODUCTS
-        and any(element not in stored for element in parts.sparse_inputs(value))
+        and any(element not in stored for element in rebuilder.sparse_inputs(value))
     ]
 
 
-def leave_out(body: Body, root: Value, absent: Sequence[Value]) -> None:
+def leave_out(body: BodyBuilder, root: Value, absent: Sequence[Value]) -> None:
     """Makes `body[root]` what it is where these elements are absent."""
-    parts = body.parts
-    known = Absence(parts.kernel, absent, parts.b.symbols)
-    for value in parts.needs(root):
-        if is_zero(known[value]) and any(element in absent for element in parts.elements(value)):
-            body.values[value] = arith.zero(parts.b, value.type)
+    rebuilder = body.rebuilder
+    known = Absence(rebuilder.kernel, absent, rebuilder.b.symbols)
+    for value in rebuilder.needs(root):
+        if is_zero(known[value]) and any(
+            element in absent for element in rebuilder.elements(value)
+        ):
+            body.values[value] = arith.zero(rebuilder.b, value.type)
 
 
 def _build_guarded(
-    parts: Parts, needed: Sequence[Value], *, every: bool, also: Source | None = None
+    rebuilder: Rebuilder, needed: Sequence[Value], *, every: bool, also: IndexedTensor | None = None
 ) -> Value:
     """The kernel, run only where every one of these elements is stored, or else any one. The
     element of `also` counts as one of them."""
-    b, (value, finish) = parts.b, _guarded_part(parts)
+    b, (value, finish) = rebuilder.b, _guarded_part(rebuilder)
 
-    def compute(body: Body) -> Value:
+    def compute(body: BodyBuilder) -> Value:
         body.accumulating()
         is_each_stored = every or (len(needed) == 1 and not also)
-        for product in _products_of_absent(parts, value, needed if is_each_stored else ()):
+        for product in _products_of_absent(rebuilder, value, needed if is_each_stored else ()):
             body[product]  # Behind the guard an absent factor would be an ordinary zero.
         tested = [body[element] for element in needed] + ([body.read(also)] if also else [])
         if len(tested) > 1:
@@ -121,99 +132,114 @@ def _build_guarded(
             tested = [reduce(partial(arith.andi if every else arith.ori, b), marks)]
         return finish(body, if_stored(b, tested[0], lambda: body[value]))
 
-    return parts.build(_own_output(parts), compute, legalized=True)
+    return rebuilder.build(_own_output(rebuilder), compute, legalized=True)
 
 
-def _own_output(parts: Parts) -> Source:
+def _own_output(rebuilder: Rebuilder) -> IndexedTensor:
     """The output, or a new one like it if it is empty."""
-    old = parts.output.tensor
-    return parts.output._replace(tensor=empty_like(parts.b, old)) if is_fresh(old) else parts.output
+    old = rebuilder.output.tensor
+    return (
+        rebuilder.output._replace(tensor=empty_like(rebuilder.b, old))
+        if is_fresh(old)
+        else rebuilder.output
+    )
 
 
-def skip_absent_entries(parts: Parts) -> bool:
+def skip_absent_entries(rebuilder: Rebuilder) -> bool:
     """For a body that does nothing at zero, although not each of its ops shows that."""
-    value, _ = _guarded_part(parts)
-    needed = parts.sparse_inputs(value)
-    if not (needed and _can_guard(parts) and _idle_at(parts, value, needed)):
+    value, _ = _guarded_part(rebuilder)
+    needed = rebuilder.sparse_inputs(value)
+    if not (needed and _can_guard(rebuilder) and _idle_at(rebuilder, value, needed)):
         return False
-    factors = [element for element in needed if _idle_at(parts, value, [element])]
+    factors = [element for element in needed if _idle_at(rebuilder, value, [element])]
     for element in [] if factors else [*needed]:
-        if _idle_at(parts, value, others := [other for other in needed if other is not element]):
+        if _idle_at(
+            rebuilder, value, others := [other for other in needed if other is not element]
+        ):
             needed = others
-    parts.b.record(Kind.GUARD, "the body as a whole does nothing where its inputs are absent")
-    parts.b.replace(parts.kernel, _build_guarded(parts, factors or needed, every=bool(factors)))
+    rebuilder.b.record(Kind.GUARD, "the body as a whole does nothing where its inputs are absent")
+    rebuilder.b.replace(
+        rebuilder.kernel, _build_guarded(rebuilder, factors or needed, every=bool(factors))
+    )
     return True
 
 
-def skip_if_zero_at_run_time(parts: Parts) -> bool:
+def skip_if_zero_at_run_time(rebuilder: Rebuilder) -> bool:
     """`A(i, j) / d(i)` is zero where `A` is absent, but in the rows where `d` holds a zero or a
     NaN. Listing those takes a loop over `d` alone."""
-    b, (value, _) = parts.b, _guarded_part(parts)
-    sparse = parts.sparse_inputs(value)
-    if not (sparse and _can_guard(parts)) or parts.accumulator in parts.elements(value):
+    b, (value, _) = rebuilder.b, _guarded_part(rebuilder)
+    sparse = rebuilder.sparse_inputs(value)
+    if not (sparse and _can_guard(rebuilder)) or rebuilder.accumulator in rebuilder.elements(value):
         return False
-    if not isinstance(Absence(parts.kernel, sparse, b.symbols)[value], Value):
-        most = max(len(parts.sources[element].loops) for element in sparse)
-        sparse = [element for element in sparse if len(parts.sources[element].loops) == most]
-    known, loops = Absence(parts.kernel, sparse, b.symbols)[value], parts.loops_of(value, sparse)
-    overwrites = parts.reduction_loops and value is parts.kernel.yielded[0]
-    if not isinstance(known, Value) or overwrites or len(loops) >= parts.kernel.loop_count:
+    if not isinstance(Absence(rebuilder.kernel, sparse, b.symbols)[value], Value):
+        most = max(len(rebuilder.sources[element].loops) for element in sparse)
+        sparse = [element for element in sparse if len(rebuilder.sources[element].loops) == most]
+    known, loops = (
+        Absence(rebuilder.kernel, sparse, b.symbols)[value],
+        rebuilder.loops_of(value, sparse),
+    )
+    overwrites = rebuilder.reduction_loops and value is rebuilder.kernel.yielded[0]
+    if not isinstance(known, Value) or overwrites or len(loops) >= rebuilder.kernel.loop_count:
         return False
-    if not all(op.is_speculatable() for op in [*parts.kernel.body][:-1] if op.operands):
+    if not all(op.is_speculatable() for op in [*rebuilder.kernel.body][:-1] if op.operands):
         return False
     reason = "visits the absent entries too if, at run time, its other inputs make them nonzero"
-    b.record_dense(parts.kernel, Kind.DENSE_LOOP, reason)
-    exceptions = _where_nonzero(parts, value, sparse, sorted(loops))
+    b.record_dense(rebuilder.kernel, Kind.DENSE_LOOP, reason)
+    exceptions = _where_nonzero(rebuilder, value, sparse, sorted(loops))
     found = sparse_tensor.number_of_entries if loops else tensor.extract
-    branch = scf.if_(b, arith.is_nonzero(b, found(b, exceptions.tensor)), parts.kernel.result_types)
+    branch = scf.if_(
+        b, arith.is_nonzero(b, found(b, exceptions.tensor)), rebuilder.kernel.result_types
+    )
     with branch.then():
         if loops:
-            branch.yield_(_build_guarded(parts, sparse, every=False, also=exceptions))
+            branch.yield_(_build_guarded(rebuilder, sparse, every=False, also=exceptions))
         else:
-            branch.yield_(_build_dense(parts))
+            branch.yield_(_build_dense(rebuilder))
     with branch.otherwise():
-        branch.yield_(_build_guarded(parts, sparse, every=False))
+        branch.yield_(_build_guarded(rebuilder, sparse, every=False))
     b.free(exceptions.tensor)
-    b.replace(parts.kernel, branch.results)
+    b.replace(rebuilder.kernel, branch.results)
     return True
 
 
 def _where_nonzero(
-    parts: Parts, value: Value, absent: Sequence[Value], loops: Sequence[int]
-) -> Source:
+    rebuilder: Rebuilder, value: Value, absent: Sequence[Value], loops: Sequence[int]
+) -> IndexedTensor:
     """A tensor over `loops` with a one where `value` is not zero although these are absent."""
-    b, flag = parts.b, IntegerType(8)
+    b, flag = rebuilder.b, IntegerType(8)
 
-    def compute(body: Body) -> Value:
+    def compute(body: BodyBuilder) -> Value:
         leave_out(body, value, absent)
         marked = arith.cast(b, arith.is_nonzero(b, body[value]), flag)
         return _without_zeros(b, marked) if loops else marked
 
-    empty = parts.over(
+    empty = rebuilder.over(
         loops, flag, plain_encoding(range(len(loops)), dense_first=False) if loops else None
     )
     # Folding those zeros away may leave a body that plain sparsification declines.
-    return empty._replace(tensor=parts.build(empty, compute, loops, legalized=True))
+    return empty._replace(tensor=rebuilder.build(empty, compute, loops, legalized=True))
 
 
-def _build_dense(parts: Parts) -> Value:
+def _build_dense(rebuilder: Rebuilder) -> Value:
     """The kernel as it is, but that a sparse output stores no zeros."""
-    b, root = parts.b, parts.kernel.yielded[0]
-    filters = parts.output.is_sparse and not (parts.reduction_loops or uses_semirings(parts.kernel))
+    b, root = rebuilder.b, rebuilder.kernel.yielded[0]
+    filters = rebuilder.output.is_sparse and not (
+        rebuilder.reduction_loops or uses_semirings(rebuilder.kernel)
+    )
 
-    def compute(body: Body) -> Value:
+    def compute(body: BodyBuilder) -> Value:
         value = body.accumulating()[root]
         return _without_zeros(b, value) if filters else value
 
-    return parts.build(_own_output(parts), compute, legalized=True)
+    return rebuilder.build(_own_output(rebuilder), compute, legalized=True)
 
 
-def visit_absent_entries(parts: Parts) -> None:
-    kernel, b = parts.kernel, parts.b
-    outcome = "they count in its reduction" if parts.reduction_loops else "its result is dense"
+def visit_absent_entries(rebuilder: Rebuilder) -> None:
+    kernel, b = rebuilder.kernel, rebuilder.b
+    outcome = "they count in its reduction" if rebuilder.reduction_loops else "its result is dense"
     reason = f"visits the absent entries too: its body may not give zero for them, so {outcome}"
     b.record_dense(kernel, Kind.DENSE_LOOP, reason)
     if has_pure_body(kernel, b.symbols):
-        b.replace(kernel, _build_dense(parts))
+        b.replace(kernel, _build_dense(rebuilder))
     else:
-        accept(parts)
+        accept(rebuilder)

@@ -8,7 +8,7 @@ from sparse_opt.algebra.at_zero import SUM_OF
 from sparse_opt.dialects import arith, linalg, math, sparse_tensor
 from sparse_opt.ir import Builder, Op, Value, before, registry
 from sparse_opt.sparsifier.reader import at_zero
-from sparse_opt.transforms.sparse_legalize.parts import Parts, inputs_of
+from sparse_opt.transforms.sparse_legalize.rebuilding import Rebuilder, inputs_of
 
 _DIFFERENCE_OF = {sum_: difference for difference, sum_ in SUM_OF.items()}
 
@@ -72,15 +72,15 @@ def find_fold(kernel: linalg.GenericOp) -> Fold | None:
     return steps[0] if steps and len(steps) == 1 else None
 
 
-def isolate_output(parts: Parts) -> bool:
+def isolate_output(rebuilder: Rebuilder) -> bool:
     """Turns `(out + a) - b` into `out + (a - b)`, and `fma(a, b, out)` into `out + a * b`."""
-    kernel, b = parts.kernel, parts.b
-    if not parts.reduction_loops:
+    kernel, b = rebuilder.kernel, rebuilder.b
+    if not rebuilder.reduction_loops:
         return False
     root = kernel.yielded[0]
-    if isinstance(root.op, math.FmaOp) and root.op.operands[2] is parts.accumulator:
+    if isinstance(root.op, math.FmaOp) and root.op.operands[2] is rebuilder.accumulator:
         with b.at(before(root.op)):
-            total = arith.addf(b, parts.accumulator, arith.mulf(b, *root.op.operands[:2]))
+            total = arith.addf(b, rebuilder.accumulator, arith.mulf(b, *root.op.operands[:2]))
     else:
         steps = _steps(kernel) or []
         if len(steps) < 2 or steps[0].is_custom:
@@ -93,6 +93,6 @@ def isolate_output(parts: Parts) -> bool:
                 term = apply(
                     b, fold.merger if agrees else _DIFFERENCE_OF[fold.merger], term, fold.term
                 )
-            total = apply(b, first.step.name, parts.accumulator, term)
-    b.replace(kernel, parts.build(parts.output, lambda body: body.accumulating()[total]))
+            total = apply(b, first.step.name, rebuilder.accumulator, term)
+    b.replace(kernel, rebuilder.build(rebuilder.output, lambda body: body.accumulating()[total]))
     return True

@@ -6,7 +6,7 @@ The kernels that a step builds or changes come back here, until nothing is in th
 from __future__ import annotations
 
 from sparse_opt.algebra import merging
-from sparse_opt.algebra.choice import Outcome, drawback, follow_storage
+from sparse_opt.algebra.choice import ScheduledKernel, drawback, follow_storage
 from sparse_opt.algebra.declined import Declined, DeclineError, Reason
 from sparse_opt.algebra.kernel import check_stays_sparse
 from sparse_opt.algebra.order_search import may_pair_all_rows
@@ -30,8 +30,8 @@ from sparse_opt.transforms.sparse_legalize import (
 )
 from sparse_opt.transforms.sparse_legalize.at_absence import is_pure
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
-from sparse_opt.transforms.sparse_legalize.parts import Parts, empty_like
 from sparse_opt.transforms.sparse_legalize.presence import without_semiring_ops
+from sparse_opt.transforms.sparse_legalize.rebuilding import Rebuilder, empty_like
 from sparse_opt.transforms.sparse_legalize.tensor_ops import refuse_symbols
 
 _MOST_GUARDED = 8
@@ -48,7 +48,7 @@ def legalize_kernel(op: linalg.StructuredOp, b: Legalizer) -> None:
         return
     if len(op.results) == 1 and read_pins(op).copies:
         orders.make_pinned_copies(op, b)
-    outputs.start_from_identity(Parts(op, b))
+    outputs.start_from_identity(Rebuilder(op, b))
     if is_sparse_kernel(op):
         _legalize_generic(op, b)
     else:
@@ -56,65 +56,69 @@ def legalize_kernel(op: linalg.StructuredOp, b: Legalizer) -> None:
 
 
 def _legalize_generic(op: linalg.GenericOp, b: Legalizer) -> None:
-    parts = Parts(op, b)
+    rebuilder = Rebuilder(op, b)
     if len(op.results) != 1:
-        if not (op.results and splitting.split_results(parts)):
+        if not (op.results and splitting.split_results(rebuilder)):
             dense.run_kernel_densely(op, b, "its results cannot be computed one by one")
         return
-    if reductions.undo_zero_filling(parts):
+    if reductions.undo_zero_filling(rebuilder):
         return
-    if b.goals.follow_entries and _shorten_dense_sum(parts):
+    if b.goals.follow_entries and _shorten_dense_sum(rebuilder):
         return
-    outlook = _outlook(parts)
-    if isinstance(outlook, Outcome):
-        _refine(parts, outlook)
+    outlook = _outlook(rebuilder)
+    if isinstance(outlook, ScheduledKernel):
+        _refine(rebuilder, outlook)
         return
     try:
-        _rewrite(parts, outlook)
+        _rewrite(rebuilder, outlook)
     except DeclineError as refusal:
         too_large = refusal.declined.reason is Reason.TOO_LARGE
-        if not (too_large and splitting.split_expression(parts)):
+        if not (too_large and splitting.split_expression(rebuilder)):
             dense.run_kernel_densely(op, b, refusal.declined.reason.value)
 
 
-def _shorten_dense_sum(parts: Parts) -> bool:
+def _shorten_dense_sum(rebuilder: Rebuilder) -> bool:
     """Rewrites a sum such as that of `(a - mean)²`, which compiles into dense loops as it is."""
-    kernel = parts.kernel
-    if LEGALIZED in kernel.attributes or kernel in parts.b.arranged or not parts.reduction_loops:
+    kernel = rebuilder.kernel
+    if (
+        LEGALIZED in kernel.attributes
+        or kernel in rebuilder.b.arranged
+        or not rebuilder.reduction_loops
+    ):
         return False
     try:
-        is_dense = _has_ordinary_body(parts) and bodies.visits_absent_entries(parts)
+        is_dense = _has_ordinary_body(rebuilder) and bodies.visits_absent_entries(rebuilder)
     except DeclineError:  # Too large a lattice, which is split first.
         return False
-    return is_dense and reductions.count_absent_entries(parts)
+    return is_dense and reductions.count_absent_entries(rebuilder)
 
 
-def _outlook(parts: Parts) -> Outcome | Declined:
+def _outlook(rebuilder: Rebuilder) -> ScheduledKernel | Declined:
     """What the later passes make of the kernel. Only the pins on its order call for rewrites."""
-    found = follow_storage(parts.value, Pins(*read_pins(parts.kernel)[:2]))
+    found = follow_storage(rebuilder.value, Pins(*read_pins(rebuilder.kernel)[:2]))
     if isinstance(found, Declined):
         return found
-    if parts.kernel not in parts.b.arranged and parts.value.fixed_loops:
+    if rebuilder.kernel not in rebuilder.b.arranged and rebuilder.value.fixed_loops:
         return Declined(Reason.ORDER_MATTERS)
-    if found.plan.output.mode is Mode.IN_PLACE and repeats.changes_repeats_in_place(parts):
+    if found.plan.output.mode is Mode.IN_PLACE and repeats.changes_repeats_in_place(rebuilder):
         return _REPEATS_IN_PLACE
-    return drawback(found, parts.b.policy) or found
+    return drawback(found, rebuilder.b.policy) or found
 
 
-def _refine(parts: Parts, found: Outcome) -> None:
+def _refine(rebuilder: Rebuilder, found: ScheduledKernel) -> None:
     """For a kernel that compiles, but perhaps not for repeats, or at the cost of its entries."""
-    kernel, b, pins = parts.kernel, parts.b, read_pins(parts.kernel)
+    kernel, b, pins = rebuilder.kernel, rebuilder.b, read_pins(rebuilder.kernel)
     is_open = pins.order is None and pins.copies is None
-    if b.goals.reorder_products and is_open and may_pair_all_rows(parts.value.nest):
-        orders.arrange(parts)
+    if b.goals.reorder_products and is_open and may_pair_all_rows(rebuilder.value.nest):
+        orders.arrange(rebuilder)
         return
     is_eager = b.goals.follow_entries or kernel in b.arranged
     sought = _sought(found, pins, is_eager=is_eager)
-    if not repeats.sum_repeats(parts, sought) and is_eager:
-        _follow_entries(parts, found.plan, seeks=bool(sought))
+    if not repeats.sum_repeats(rebuilder, sought) and is_eager:
+        _follow_entries(rebuilder, found.plan, seeks=bool(sought))
 
 
-def _sought(found: Outcome, pins: Pins, *, is_eager: bool) -> set[int]:
+def _sought(found: ScheduledKernel, pins: Pins, *, is_eager: bool) -> set[int]:
     """The positions of the inputs in which merges will seek."""
     sought: set[int] = set()
     for stage in found.plan.stages():
@@ -125,8 +129,8 @@ def _sought(found: Outcome, pins: Pins, *, is_eager: bool) -> set[int]:
     return sought
 
 
-def _follow_entries(parts: Parts, plan: Plan, *, seeks: bool) -> None:
-    kernel, b, count = parts.kernel, parts.b, len(plan.sizes)
+def _follow_entries(rebuilder: Rebuilder, plan: Plan, *, seeks: bool) -> None:
+    kernel, b, count = rebuilder.kernel, rebuilder.b, len(plan.sizes)
     shares = (
         merging.can_share_loops(plan.accesses, s.lattice, s.loop, count) for s in plan.stages()
     )
@@ -134,9 +138,9 @@ def _follow_entries(parts: Parts, plan: Plan, *, seeks: bool) -> None:
         listed = empty_like(b, kernel.outputs[0], high_ranks.list_for(kernel.result.type))
         outputs.compute_into(kernel, b, len(kernel.inputs), listed)
     elif LEGALIZED not in kernel.attributes and (seeks or any(shares)):
-        bodies.accept(parts)
+        bodies.accept(rebuilder)
     elif plan.output.mode is Mode.EXPAND and read_pins(kernel).workspace is not Workspace.HASHED:
-        renumbering.shorten_workspace(parts)
+        renumbering.shorten_workspace(rebuilder)
 
 
 def _generalize(op: linalg.StructuredOp, b: Legalizer) -> None:
@@ -148,22 +152,22 @@ def _generalize(op: linalg.StructuredOp, b: Legalizer) -> None:
     b.replace(op, generic)
 
 
-def _rewrite(parts: Parts, declined: Declined) -> None:
+def _rewrite(rebuilder: Rebuilder, declined: Declined) -> None:
     """Raises `DeclineError` if only splitting or dense copies can help."""
-    kernel, b = parts.kernel, parts.b
+    kernel, b = rebuilder.kernel, rebuilder.b
     if _drop_unused_ops(kernel, b):
         return
-    if fault := parts.value.fault:
+    if fault := rebuilder.value.fault:
         raise DeclineError(fault.reason)
-    if folds.isolate_output(parts):
+    if folds.isolate_output(rebuilder):
         return
     if declined.reason is Reason.TOO_LARGE or kernel in b.arranged:
         raise DeclineError(declined.reason)
-    if LEGALIZED not in kernel.attributes and not _has_ordinary_body(parts):
-        _legalize_body(parts)
-    elif not parts.output.is_sparse or outputs.is_fillable(parts.output):
-        orders.arrange(parts)
-    elif not (outputs.make_fillable(parts) or outputs.read_pattern_as_input(parts)):
+    if LEGALIZED not in kernel.attributes and not _has_ordinary_body(rebuilder):
+        _legalize_body(rebuilder)
+    elif not rebuilder.output.is_sparse or outputs.is_fillable(rebuilder.output):
+        orders.arrange(rebuilder)
+    elif not (outputs.make_fillable(rebuilder) or outputs.read_pattern_as_input(rebuilder)):
         _update_dense_copy(kernel, b)
 
 
@@ -186,23 +190,29 @@ def _drop_unused_ops(kernel: linalg.GenericOp, b: Legalizer) -> bool:
     return dropped
 
 
-def _has_ordinary_body(parts: Parts) -> bool:
+def _has_ordinary_body(rebuilder: Rebuilder) -> bool:
     try:
-        check_stays_sparse(parts.value)
+        check_stays_sparse(rebuilder.value)
     except DeclineError:
         return False
     return True
 
 
-def _legalize_body(parts: Parts) -> None:
-    if parts.output.is_sparse and parts.output.map.is_permutation and outputs.make_fillable(parts):
+def _legalize_body(rebuilder: Rebuilder) -> None:
+    if (
+        rebuilder.output.is_sparse
+        and rebuilder.output.map.is_permutation
+        and outputs.make_fillable(rebuilder)
+    ):
         return
-    if not bodies.visits_absent_entries(parts):
-        bodies.accept(parts)
+    if not bodies.visits_absent_entries(rebuilder):
+        bodies.accept(rebuilder)
         return
     # A guard hides the ops behind it, so what may need splitting is split first.
-    sparse = parts.sparse_inputs(parts.kernel.yielded[0])
-    if len(sparse) * parts.kernel.loop_count > _MOST_GUARDED and splitting.split_expression(parts):
+    sparse = rebuilder.sparse_inputs(rebuilder.kernel.yielded[0])
+    if len(sparse) * rebuilder.kernel.loop_count > _MOST_GUARDED and splitting.split_expression(
+        rebuilder
+    ):
         return
     cheap_ways = (
         bodies.skip_absent_entries,
@@ -210,5 +220,5 @@ def _legalize_body(parts: Parts) -> None:
         bodies.skip_if_zero_at_run_time,
         splitting.split_quotient,
     )
-    if not any(way(parts) for way in cheap_ways):
-        bodies.visit_absent_entries(parts)
+    if not any(way(rebuilder) for way in cheap_ways):
+        bodies.visit_absent_entries(rebuilder)

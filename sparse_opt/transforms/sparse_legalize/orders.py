@@ -18,7 +18,12 @@ from sparse_opt.sparsifier.reader import SORTED, read_nest
 from sparse_opt.transforms.sparse_legalize import folds, outputs, reductions, renumbering
 from sparse_opt.transforms.sparse_legalize.at_absence import has_pure_body
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
-from sparse_opt.transforms.sparse_legalize.parts import Parts, Source, empty_like, sources_of
+from sparse_opt.transforms.sparse_legalize.rebuilding import (
+    IndexedTensor,
+    Rebuilder,
+    empty_like,
+    sources_of,
+)
 from sparse_opt.transforms.sparse_legalize.search import element_at
 from sparse_opt.transforms.sparse_legalize.subscripts import gather, value_at
 
@@ -32,22 +37,22 @@ def make_pinned_copies(kernel: linalg.GenericOp, b: Legalizer) -> None:
         write_pins(kernel, pins._replace(copies=()))
 
 
-def arrange(parts: Parts) -> None:
+def arrange(rebuilder: Rebuilder) -> None:
     """For a kernel whose output is dense, or else empty and subscripted by distinct loops."""
-    kernel, b, pins = parts.kernel, parts.b, read_pins(parts.kernel)
-    search = OrderSearch(parts.value, fears_long_dimensions=b.policy.fears_long_dimensions)
+    kernel, b, pins = rebuilder.kernel, rebuilder.b, read_pins(rebuilder.kernel)
+    search = OrderSearch(rebuilder.value, fears_long_dimensions=b.policy.fears_long_dimensions)
     order = search.cheapest() if pins.order is None else pins.order
     if declined := search.obstacle(order):
         raise illegal_pins(kernel, declined, b.policy)
-    if pins.order is None and _reduce_after_sorting(parts, search, order):
+    if pins.order is None and _reduce_after_sorting(rebuilder, search, order):
         return
     faults = search.faults(order)
     for number in faults if pins.copies is not None else ():
         raise illegal_pins(kernel, Declined(Reason.LOOP_ORDER, faults[number], number), b.policy)
-    dense = [n for n in search.looked_up(order) if renumbering.shorten(Parts(kernel, b), n)]
+    dense = [n for n in search.looked_up(order) if renumbering.shorten(Rebuilder(kernel, b), n)]
     copies = {number: search.copy(number, order, dense) for number in faults}
-    sizes = Parts(kernel, b).sizes(range(len(order))) if None in copies.values() else []
-    made: dict[Source, Source] = {}
+    sizes = Rebuilder(kernel, b).sizes(range(len(order))) if None in copies.values() else []
+    made: dict[IndexedTensor, IndexedTensor] = {}
     for number, source in enumerate(sources_of(kernel)):
         if number not in faults:
             continue
@@ -63,7 +68,7 @@ def arrange(parts: Parts) -> None:
         kernel.set_operand(number, made[source].tensor)
         maps = kernel.indexing_maps
         kernel.indexing_maps = [*maps[:number], made[source].map, *maps[number + 1 :]]
-    repeating = parts.reduction_loops
+    repeating = rebuilder.reduction_loops
     kernel.iterator_types = [
         linalg.REDUCTION if loop in repeating else linalg.PARALLEL for loop in range(len(order))
     ]
@@ -73,19 +78,19 @@ def arrange(parts: Parts) -> None:
     b.modified(kernel)
 
 
-def _reduce_after_sorting(parts: Parts, search: OrderSearch, order: Order) -> bool:
+def _reduce_after_sorting(rebuilder: Rebuilder, search: OrderSearch, order: Order) -> bool:
     """Where filling the output in order would pair all rows of two inputs, as for the sum of
     A(k, i) * B(k, j) * C(k, l), the terms are computed first and then sorted."""
-    fold = folds.find_fold(parts.kernel)
-    if not (fold and fold.ignores_zeros and has_pure_body(parts.kernel, parts.b.symbols)):
+    fold = folds.find_fold(rebuilder.kernel)
+    if not (fold and fold.ignores_zeros and has_pure_body(rebuilder.kernel, rebuilder.b.symbols)):
         return False
-    if len(parts.sparse_inputs(fold.term)) < 2 or not parts.reduction_loops:
+    if len(rebuilder.sparse_inputs(fold.term)) < 2 or not rebuilder.reduction_loops:
         return False
-    best, loops = min(search.candidates(), key=search.cost), parts.loops_of(fold.term)
+    best, loops = min(search.candidates(), key=search.cost), rebuilder.loops_of(fold.term)
     if search.fresh_starts(best) >= search.fresh_starts(order):
         return False
     reason = "the terms are sorted into the order of the output before they are reduced"
-    reductions.split_terms(parts, fold, [loop for loop in best if loop in loops], reason)
+    reductions.split_terms(rebuilder, fold, [loop for loop in best if loop in loops], reason)
     return True
 
 
@@ -106,14 +111,14 @@ def _convert(kernel: linalg.GenericOp, b: Legalizer, copy: Copy, why: str) -> No
 
 
 def _gathered(
-    b: Legalizer, source: Source, order: Order, sizes: Sequence[Mixed], dense: Sequence[int]
-) -> Source:
+    b: Legalizer, source: IndexedTensor, order: Order, sizes: Sequence[Mixed], dense: Sequence[int]
+) -> IndexedTensor:
     """A copy with a dimension for each loop of an input's subscripts."""
     if not order:
         at = [value_at(b, subscript, {}) for subscript in source.map.results]
-        return Source(element_at(b, source.tensor, at), AffineMap.identity(0))
+        return IndexedTensor(element_at(b, source.tensor, at), AffineMap.identity(0))
     loops = [loop for loop in order if loop in source.loops] or [order[0]]
     encoding = plain_encoding(range(len(loops)), dense_first=loops[0] in dense)
-    return Source(
+    return IndexedTensor(
         gather(b, source, loops, sizes, encoding), AffineMap.projection(len(order), loops)
     )

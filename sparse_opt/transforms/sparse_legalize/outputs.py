@@ -14,7 +14,12 @@ from sparse_opt.sparsifier.reader import LEGALIZED, at_zero
 from sparse_opt.transforms.sparse_legalize.folds import Fold, apply, find_fold
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
 from sparse_opt.transforms.sparse_legalize.lists import EntryList
-from sparse_opt.transforms.sparse_legalize.parts import Body, Parts, Source, empty_like
+from sparse_opt.transforms.sparse_legalize.rebuilding import (
+    BodyBuilder,
+    IndexedTensor,
+    Rebuilder,
+    empty_like,
+)
 from sparse_opt.transforms.sparse_legalize.subscripts import value_at
 
 
@@ -40,14 +45,14 @@ def compute_densely(kernel: linalg.GenericOp, b: Legalizer, position: int) -> No
     compute_into(kernel, b, position, dense)
 
 
-def start_from_identity(parts: Parts) -> None:
+def start_from_identity(rebuilder: Rebuilder) -> None:
     """A new dense output holds nothing to keep, so it is filled with the reduction's identity."""
-    kernel, b = parts.kernel, parts.b
+    kernel, b = rebuilder.kernel, rebuilder.b
     for position, root in enumerate(kernel.yielded, len(kernel.inputs)):
         step, old = root.defined_by(sparse_tensor.ReduceOp), kernel.operands[position]
         if not (step and is_fresh(old) and kernel.body.arguments[position] in step.operands):
             continue
-        if has_sparse_level(old.type) or (identity := parts.hoisted(step.identity)) is None:
+        if has_sparse_level(old.type) or (identity := rebuilder.hoisted(step.identity)) is None:
             continue
         start = linalg.fill(b, identity, empty_like(b, old, levels_of(old).with_encoding(None)))
         if is_sparse(old.type):
@@ -56,21 +61,27 @@ def start_from_identity(parts: Parts) -> None:
             kernel.set_operand(position, start)
 
 
-def read_pattern_as_input(parts: Parts) -> bool:
+def read_pattern_as_input(rebuilder: Rebuilder) -> bool:
     """For `S += spy(S) * t`. Which entries `S` has never changes, so an input can tell that."""
-    step = parts.kernel.yielded[0].op
-    guards = [user for user in parts.accumulator.users if user is not step]
-    if step is None or len(guards) != 1 or not _only_asks_presence(guards[0], parts.accumulator):
+    step = rebuilder.kernel.yielded[0].op
+    guards = [user for user in rebuilder.accumulator.users if user is not step]
+    if (
+        step is None
+        or len(guards) != 1
+        or not _only_asks_presence(guards[0], rebuilder.accumulator)
+    ):
         return False
-    if set(step.operands[:2]) != {parts.accumulator, guards[0].result}:
+    if set(step.operands[:2]) != {rebuilder.accumulator, guards[0].result}:
         return False
 
-    def compute(body: Body) -> Value:
+    def compute(body: BodyBuilder) -> Value:
         body[guards[0].result]  # Before the output's element stands for the new one's.
         return body.accumulating()[step.result]
 
-    legalized = LEGALIZED in parts.kernel.attributes
-    parts.b.replace(parts.kernel, parts.build(parts.output, compute, legalized=legalized))
+    legalized = LEGALIZED in rebuilder.kernel.attributes
+    rebuilder.b.replace(
+        rebuilder.kernel, rebuilder.build(rebuilder.output, compute, legalized=legalized)
+    )
     return True
 
 
@@ -84,54 +95,58 @@ def _only_asks_presence(op: Op, element: Value) -> bool:
     return needs_all and not op.regions[0].entry.arguments[op.operands.index(element)].users
 
 
-def make_fillable(parts: Parts) -> bool:
+def make_fillable(rebuilder: Rebuilder) -> bool:
     """False if the output needs no change, or none helps."""
-    output = parts.output
+    output = rebuilder.output
     if not output.is_sparse or is_fillable(output):
         return False
-    fold = find_fold(parts.kernel)
+    fold = find_fold(rebuilder.kernel)
     if output.map.is_permutation:
-        result = _into_empty(parts)
+        result = _into_empty(rebuilder)
     elif fold and fold.ignores_zeros and output.map.is_projected_permutation:
-        result = _merge_with_old(parts, fold)
-    elif (fold and fold.is_sum) or (is_fresh(output.tensor) and _is_injective(parts)):
-        result = _scatter(parts)
+        result = _merge_with_old(rebuilder, fold)
+    elif (fold and fold.is_sum) or (is_fresh(output.tensor) and _is_injective(rebuilder)):
+        result = _scatter(rebuilder)
     else:
         return False
-    parts.b.replace(parts.kernel, result)
+    rebuilder.b.replace(rebuilder.kernel, result)
     return True
 
 
-def is_fillable(output: Source) -> bool:
+def is_fillable(output: IndexedTensor) -> bool:
     return is_fresh(output.tensor) and output.map.is_projected_permutation
 
 
-def _into_empty(parts: Parts) -> Value:
+def _into_empty(rebuilder: Rebuilder) -> Value:
     """Each element is written once, so the old ones can be read as an input."""
-    kernel = parts.kernel
-    parts.b.record(
+    kernel = rebuilder.kernel
+    rebuilder.b.record(
         Kind.COPY, "entries cannot be inserted among those of the output", kernel.result.type
     )
-    empty = parts.output._replace(tensor=empty_like(parts.b, parts.output.tensor))
+    empty = rebuilder.output._replace(tensor=empty_like(rebuilder.b, rebuilder.output.tensor))
     root, legalized = kernel.yielded[0], LEGALIZED in kernel.attributes
-    return parts.build(empty, lambda body: body[root], legalized=legalized)
+    return rebuilder.build(empty, lambda body: body[root], legalized=legalized)
 
 
-def _partial_result(parts: Parts) -> Source:
+def _partial_result(rebuilder: Rebuilder) -> IndexedTensor:
     """What the kernel gives from zeros, with a dimension for each loop of the output."""
-    kernel, loops, old = parts.kernel, parts.output.loops or [0], levels_of(parts.output.tensor)
-    encoding = plain_encoding(range(len(loops)), dense_first=parts.output.spans(loops[0]))
-    empty, root = parts.over(loops, old.element, encoding), kernel.yielded[0]
+    kernel, loops, old = (
+        rebuilder.kernel,
+        rebuilder.output.loops or [0],
+        levels_of(rebuilder.output.tensor),
+    )
+    encoding = plain_encoding(range(len(loops)), dense_first=rebuilder.output.spans(loops[0]))
+    empty, root = rebuilder.over(loops, old.element, encoding), kernel.yielded[0]
     legalized = LEGALIZED in kernel.attributes
-    filled = parts.build(empty, lambda body: body.accumulating()[root], legalized=legalized)
+    filled = rebuilder.build(empty, lambda body: body.accumulating()[root], legalized=legalized)
     return empty._replace(tensor=filled)
 
 
-def _merge_with_old(parts: Parts, fold: Fold) -> Value:
-    b, old, new = parts.b, parts.output, _partial_result(parts)
+def _merge_with_old(rebuilder: Rebuilder, fold: Fold) -> Value:
+    b, old, new = rebuilder.b, rebuilder.output, _partial_result(rebuilder)
     b.record(Kind.WORKSPACE, "the reduction is merged into the output afterwards", new.tensor.type)
     empty = old._replace(tensor=empty_like(b, old.tensor))
-    merged = parts.build(
+    merged = rebuilder.build(
         empty, lambda body: _merged(b, fold, body.read(old), body.read(new)), old.loops
     )
     b.free(new.tensor)
@@ -152,17 +167,17 @@ def _merged(b: Legalizer, fold: Fold, old: Value, new: Value) -> Value:
     return merge.result
 
 
-def _is_injective(parts: Parts) -> bool:
+def _is_injective(rebuilder: Rebuilder) -> bool:
     """Whether the output's subscripts tell the indices of all loops in them."""
-    sizes = parts.value.nest.sizes
-    forms = [form for form in map(linear, parts.output.map.results) if form]
+    sizes = rebuilder.value.nest.sizes
+    forms = [form for form in map(linear, rebuilder.output.map.results) if form]
     told = {term.loop for form in forms if form.gaps(sizes) is not None for term in form.terms}
-    return bool(told) and told == set(parts.output.loops)
+    return bool(told) and told == set(rebuilder.output.loops)
 
 
-def _scatter(parts: Parts) -> Value:
+def _scatter(rebuilder: Rebuilder) -> Value:
     """Moves the entries of the partial result to their subscripts, and sums those that meet."""
-    b, old, new = parts.b, parts.output, _partial_result(parts)
+    b, old, new = rebuilder.b, rebuilder.output, _partial_result(rebuilder)
     b.record(Kind.WORKSPACE, "the output's subscripts are not plain loops", new.tensor.type)
 
     def move(at: Sequence[Value]) -> list[Value]:

@@ -23,7 +23,7 @@ from sparse_opt.transforms.sparse_legalize.at_absence import Absence, has_pure_b
 from sparse_opt.transforms.sparse_legalize.bodies import if_stored, leave_out, uses_semirings
 from sparse_opt.transforms.sparse_legalize.folds import Fold, apply, find_fold
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind
-from sparse_opt.transforms.sparse_legalize.parts import Body, Parts, Source
+from sparse_opt.transforms.sparse_legalize.rebuilding import BodyBuilder, IndexedTensor, Rebuilder
 
 _IDEMPOTENT = {
     f"arith.{name}"
@@ -42,25 +42,29 @@ _IDEMPOTENT = {
 }
 
 
-def count_absent_entries(parts: Parts) -> bool:
-    kernel, b, fold = parts.kernel, parts.b, find_fold(parts.kernel)
-    if not (fold and parts.reduction_loops and parts.output.map.is_projected_permutation):
+def count_absent_entries(rebuilder: Rebuilder) -> bool:
+    kernel, b, fold = rebuilder.kernel, rebuilder.b, find_fold(rebuilder.kernel)
+    if not (fold and rebuilder.reduction_loops and rebuilder.output.map.is_projected_permutation):
         return False
-    sparse = parts.sparse_inputs(fold.term)
+    sparse = rebuilder.sparse_inputs(fold.term)
     if not sparse or uses_semirings(kernel) or not has_pure_body(kernel, b.symbols):
         return False
     gives_zero = is_zero(Absence(kernel, sparse, b.symbols)[fold.term])
     settles = fold.step.name in _IDEMPOTENT or (gives_zero and at_zero(fold.step).absorbing)
     if not (settles or fold.is_sum):
         return False
-    if not _varies_with_one(parts, fold, sparse):
-        return _store_terms(parts, fold) if gives_zero else _store_argument(parts, fold, sparse)
-    if parts.output.is_sparse and gives_zero and is_fresh(parts.output.tensor):
+    if not _varies_with_one(rebuilder, fold, sparse):
+        return (
+            _store_terms(rebuilder, fold)
+            if gives_zero
+            else _store_argument(rebuilder, fold, sparse)
+        )
+    if rebuilder.output.is_sparse and gives_zero and is_fresh(rebuilder.output.tensor):
         b.record(Kind.GUARD, "the reduction starts from zero, so more zeros change nothing")
-        b.replace(kernel, _reduce_stored(parts, fold, sparse[0]))
-    elif not is_sparse(parts.output.tensor.type):
-        b.replace(kernel, _reduce_and_count(parts, fold, sparse[0]))
-    elif levels_of(parts.output.tensor).dim_rank == 1:
+        b.replace(kernel, _reduce_stored(rebuilder, fold, sparse[0]))
+    elif not is_sparse(rebuilder.output.tensor.type):
+        b.replace(kernel, _reduce_and_count(rebuilder, fold, sparse[0]))
+    elif levels_of(rebuilder.output.tensor).dim_rank == 1:
         b.record(Kind.WORKSPACE, "every element of the result counts absent entries")
         outputs.compute_densely(kernel, b, len(kernel.inputs))
     else:
@@ -68,69 +72,74 @@ def count_absent_entries(parts: Parts) -> bool:
     return True
 
 
-def _varies_with_one(parts: Parts, fold: Fold, sparse: list[Value]) -> bool:
+def _varies_with_one(rebuilder: Rebuilder, fold: Fold, sparse: list[Value]) -> bool:
     """Whether in the reduction loops the term changes through one sparse input alone."""
-    reduced = set(parts.reduction_loops)
+    reduced = set(rebuilder.reduction_loops)
     return (
         len(sparse) == 1
-        and reduced <= set(parts.sources[sparse[0]].loops)
-        and not reduced & set(parts.loops_of(fold.term, sparse))
+        and reduced <= set(rebuilder.sources[sparse[0]].loops)
+        and not reduced & set(rebuilder.loops_of(fold.term, sparse))
     )
 
 
-def _store_terms(parts: Parts, fold: Fold) -> bool:
-    loops = parts.loops_of(fold.term)
-    if not set(parts.reduction_loops) <= set(loops):
+def _store_terms(rebuilder: Rebuilder, fold: Fold) -> bool:
+    loops = rebuilder.loops_of(fold.term)
+    if not set(rebuilder.reduction_loops) <= set(loops):
         return False
-    split_terms(parts, fold, loops, "the terms are stored, so that the absent ones can be counted")
+    split_terms(
+        rebuilder, fold, loops, "the terms are stored, so that the absent ones can be counted"
+    )
     return True
 
 
-def _store_argument(parts: Parts, fold: Fold, sparse: list[Value]) -> bool:
+def _store_argument(rebuilder: Rebuilder, fold: Fold, sparse: list[Value]) -> bool:
     """For a term such as `exp(a - b)`, which varies only through a part that stays sparse."""
-    absence, reduced = Absence(parts.kernel, sparse, parts.b.symbols), set(parts.reduction_loops)
-    for value in reversed(parts.needs(fold.term)):
-        if not (is_zero(absence[value]) and splitting.is_sparse_part(parts, value)):
+    absence, reduced = (
+        Absence(rebuilder.kernel, sparse, rebuilder.b.symbols),
+        set(rebuilder.reduction_loops),
+    )
+    for value in reversed(rebuilder.needs(fold.term)):
+        if not (is_zero(absence[value]) and splitting.is_sparse_part(rebuilder, value)):
             continue
-        is_only_way = not {*sparse} & {*parts.needs(fold.term, [value])}
-        others = parts.loops_of(fold.term, [value])
-        if is_only_way and reduced <= {*parts.loops_of(value)} and reduced.isdisjoint(others):
-            splitting.split_at(parts, value, "the absent entries of one tensor can be counted")
+        is_only_way = not {*sparse} & {*rebuilder.needs(fold.term, [value])}
+        others = rebuilder.loops_of(fold.term, [value])
+        if is_only_way and reduced <= {*rebuilder.loops_of(value)} and reduced.isdisjoint(others):
+            splitting.split_at(rebuilder, value, "the absent entries of one tensor can be counted")
             return True
     return False
 
 
-def split_terms(parts: Parts, fold: Fold, loops: list[int], reason: str) -> None:
+def split_terms(rebuilder: Rebuilder, fold: Fold, loops: list[int], reason: str) -> None:
     """One kernel computes the terms of a reduction, and another reduces them."""
-    terms = parts.store(fold.term, loops)
-    parts.b.record(Kind.WORKSPACE, reason, terms.type)
-    result = parts.build(parts.output, lambda body: body.accumulating()[fold.step.result])
-    parts.b.free(terms)
-    parts.b.replace(parts.kernel, result)
+    terms = rebuilder.store(fold.term, loops)
+    rebuilder.b.record(Kind.WORKSPACE, reason, terms.type)
+    result = rebuilder.build(rebuilder.output, lambda body: body.accumulating()[fold.step.result])
+    rebuilder.b.free(terms)
+    rebuilder.b.replace(rebuilder.kernel, result)
 
 
-def _reduce_stored(parts: Parts, fold: Fold, element: Value) -> Value:
-    def compute(body: Body) -> Value:
+def _reduce_stored(rebuilder: Rebuilder, fold: Fold, element: Value) -> Value:
+    def compute(body: BodyBuilder) -> Value:
         stored = body.accumulating()[element]
         if fold.ignores_zeros:
-            term = if_stored(parts.b, stored, lambda: body[fold.term])
-            return apply(parts.b, fold.step.name, body.accumulator, term)
-        return if_stored(parts.b, stored, lambda: body[fold.step.result])
+            term = if_stored(rebuilder.b, stored, lambda: body[fold.term])
+            return apply(rebuilder.b, fold.step.name, body.accumulator, term)
+        return if_stored(rebuilder.b, stored, lambda: body[fold.step.result])
 
-    return parts.build(parts.output, compute, legalized=True)
+    return rebuilder.build(rebuilder.output, compute, legalized=True)
 
 
-def _count_stored(parts: Parts, element: Value) -> Source:
+def _count_stored(rebuilder: Rebuilder, element: Value) -> IndexedTensor:
     """For each element of the output, as far as the input tells them apart."""
-    b, loops = parts.b, parts.sources[element].loops
+    b, loops = rebuilder.b, rebuilder.sources[element].loops
 
-    def compute(body: Body) -> Value:
+    def compute(body: BodyBuilder) -> Value:
         one = if_stored(b, body[element], lambda: arith.one(b, i64))
         return arith.addi(b, body.accumulator, one)
 
-    counts = parts.over([n for n in loops if n not in parts.reduction_loops], i64, None)
+    counts = rebuilder.over([n for n in loops if n not in rebuilder.reduction_loops], i64, None)
     cleared = counts._replace(tensor=linalg.fill(b, arith.zero(b, i64), counts.tensor))
-    return counts._replace(tensor=parts.build(cleared, compute, loops))
+    return counts._replace(tensor=rebuilder.build(cleared, compute, loops))
 
 
 def _count_absent(b: Builder, sizes: Sequence[Value], stored: Value, type: Type) -> Value:
@@ -149,14 +158,14 @@ def _widened(type: Type) -> Type:
     return f64 if isinstance(type, FloatType) and bit_width(type) < 64 else type
 
 
-def _reduce_and_count(parts: Parts, fold: Fold, element: Value) -> Value:
-    b = parts.b
-    sizes = [as_value(b, size) for size in parts.sizes(parts.reduction_loops)]
-    counts = _count_stored(parts, element)
+def _reduce_and_count(rebuilder: Rebuilder, fold: Fold, element: Value) -> Value:
+    b = rebuilder.b
+    sizes = [as_value(b, size) for size in rebuilder.sizes(rebuilder.reduction_loops)]
+    counts = _count_stored(rebuilder, element)
     b.record(Kind.WORKSPACE, "absent entries count in the reduction", counts.tensor.type)
-    partial_result = parts.output._replace(tensor=_reduce_stored(parts, fold, element))
+    partial_result = rebuilder.output._replace(tensor=_reduce_stored(rebuilder, fold, element))
 
-    def add_absent(body: Body) -> Value:
+    def add_absent(body: BodyBuilder) -> Value:
         leave_out(body, fold.term, [element])
         missing = partial(_count_absent, b, sizes, body.read(counts))
         branch = scf.if_(b, arith.is_nonzero(b, missing(f64)), [fold.term.type])
@@ -172,24 +181,26 @@ def _reduce_and_count(parts: Parts, fold: Fold, element: Value) -> Value:
             branch.yield_(body.accumulator)
         return branch.results[0]
 
-    result = parts.build(partial_result, add_absent, parts.output.loops)
+    result = rebuilder.build(partial_result, add_absent, rebuilder.output.loops)
     b.free(counts.tensor)
     return result
 
 
-def undo_zero_filling(parts: Parts) -> bool:
+def undo_zero_filling(rebuilder: Rebuilder) -> bool:
     """pre-sparsification-rewrite makes a maximum or a product loop over all absent entries. For
     a matrix that compiles but may never end, so the plain reduction is brought back."""
-    kernel, b, fold = parts.kernel, parts.b, find_fold(parts.kernel)
+    kernel, b, fold = rebuilder.kernel, rebuilder.b, find_fold(rebuilder.kernel)
     filler = fold.term.defined_by(sparse_tensor.UnaryOp) if fold else None
     if not (fold and filler and len(kernel.inputs) == 1 and _fills_in_zeros(filler)):
         return False
-    step = _plain_step(fold, parts)
+    step = _plain_step(fold, rebuilder)
     if step is None or filler.x is not kernel.body.arguments[0]:
         return False
-    if len(parts.sources[filler.x].loops) < 2 or not parts.reduction_loops:
+    if len(rebuilder.sources[filler.x].loops) < 2 or not rebuilder.reduction_loops:
         return False
-    plain = parts.build(parts.output, lambda body: apply(b, step, body.accumulator, body[filler.x]))
+    plain = rebuilder.build(
+        rebuilder.output, lambda body: apply(b, step, body.accumulator, body[filler.x])
+    )
     b.replace(kernel, plain)
     return True
 
@@ -201,7 +212,7 @@ def _fills_in_zeros(op: sparse_tensor.UnaryOp) -> bool:
     return present is op.present_region.entry.arguments[0] and constant_number(absent.constant) == 0
 
 
-def _plain_step(fold: Fold, parts: Parts) -> str | None:
+def _plain_step(fold: Fold, rebuilder: Rebuilder) -> str | None:
     """The name of the op that combines two elements."""
     step = fold.step
     if fold.is_custom:
@@ -210,7 +221,7 @@ def _plain_step(fold: Fold, parts: Parts) -> str | None:
         if inner is None or {*inner.operands} != {*block.arguments}:
             return None
         start = step.operands[2].defined_by(tensor.ExtractOp)
-        if start is None or start.tensor is not parts.output.tensor or start.indices:
+        if start is None or start.tensor is not rebuilder.output.tensor or start.indices:
             return None
         step = inner
     row = at_zero(step)

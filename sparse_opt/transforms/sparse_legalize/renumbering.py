@@ -27,9 +27,9 @@ from sparse_opt.levels.base import successor
 from sparse_opt.sparsifier.iterators.searched import bisect
 from sparse_opt.storage import arrays, filling
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
-from sparse_opt.transforms.sparse_legalize.parts import (
-    Parts,
-    Source,
+from sparse_opt.transforms.sparse_legalize.rebuilding import (
+    IndexedTensor,
+    Rebuilder,
     sources_of,
 )
 
@@ -39,7 +39,7 @@ T = TypeVar("T")
 class _Axis:
     """The dimension of an operand that a loop runs over."""
 
-    def __init__(self, source: Source, loop: int) -> None:
+    def __init__(self, source: IndexedTensor, loop: int) -> None:
         self.tensor = source.tensor
         self.dim = source.map.results.index(AffineDim(loop))
         levels = levels_of(source.tensor)
@@ -122,46 +122,46 @@ class _Table:
         return arith.addi(b, start, arith.remui(b, coordinate, self.block))
 
 
-def shorten_workspace(parts: Parts) -> None:
+def shorten_workspace(rebuilder: Rebuilder) -> None:
     """For a kernel that fills the last level of its output through a workspace."""
-    last = dim_part(levels_of(parts.output.tensor).dim_to_lvl.results[-1])
+    last = dim_part(levels_of(rebuilder.output.tensor).dim_to_lvl.results[-1])
     if last and last.kind != "mod":
-        shorten(parts, parts.output.map.results[last.dim].dims[0])
+        shorten(rebuilder, rebuilder.output.map.results[last.dim].dims[0])
 
 
-def shorten(parts: Parts, loop: int) -> bool:
+def shorten(rebuilder: Rebuilder, loop: int) -> bool:
     """Tries to make an array as long as the loop affordable, and tells whether it is."""
-    if parts.can_afford(loop):
+    if rebuilder.can_afford(loop):
         return True
-    holders = {n: s for n, s in enumerate(sources_of(parts.kernel)[:-1]) if loop in s.loops}
-    if not (holders and _can_renumber(parts, loop, holders)):
+    holders = {n: s for n, s in enumerate(sources_of(rebuilder.kernel)[:-1]) if loop in s.loops}
+    if not (holders and _can_renumber(rebuilder, loop, holders)):
         return False
     reason = "of a dimension, if at run time it is far longer than the entries are many"
-    parts.b.record(Kind.RENUMBERING, reason)
-    _renumber(parts, loop, holders)
+    rebuilder.b.record(Kind.RENUMBERING, reason)
+    _renumber(rebuilder, loop, holders)
     return True
 
 
-def _can_renumber(parts: Parts, loop: int, holders: dict[int, Source]) -> bool:
+def _can_renumber(rebuilder: Rebuilder, loop: int, holders: dict[int, IndexedTensor]) -> bool:
     """Whether the body ignores the coordinates, and does nothing where no input has them."""
-    kernel, root = parts.kernel, parts.value.expression
+    kernel, root = rebuilder.kernel, rebuilder.value.expression
     if any(op.dim.value == loop for op in kernel.find_all(linalg.IndexOp)):
         return False
-    for source in (*holders.values(), parts.output):
+    for source in (*holders.values(), rebuilder.output):
         levels = levels_of(source.tensor)
         if not source.map.is_projected_permutation or levels.encoding.is_slice or levels.batch_rank:
             return False
     lattice = build_lattice(root, sum(1 << position for position in holders))
     if is_total(lattice):
         return is_element(lattice[-1].expression, len(kernel.inputs))
-    return loop in parts.output.loops or has_semiring_ops(root)
+    return loop in rebuilder.output.loops or has_semiring_ops(root)
 
 
-def _renumber(parts: Parts, loop: int, holders: dict[int, Source]) -> None:
-    kernel, b = parts.kernel, parts.b
+def _renumber(rebuilder: Rebuilder, loop: int, holders: dict[int, IndexedTensor]) -> None:
+    kernel, b = rebuilder.kernel, rebuilder.b
     axes = {source: _Axis(source, loop) for source in holders.values()}
-    outputs = [_Axis(parts.output, loop)] if loop in parts.output.loops else []
-    old_size = as_value(b, *parts.sizes([loop]))
+    outputs = [_Axis(rebuilder.output, loop)] if loop in rebuilder.output.loops else []
+    old_size = as_value(b, *rebuilder.sizes([loop]))
     counts = [sparse_tensor.number_of_entries(b, source.tensor) for source in axes]
     entries = reduce(partial(arith.addi, b), counts)
     longest = arrays.plus(b, arrays.times(b, entries, PLACES_PER_ENTRY), SHORT_DIMENSION)

@@ -11,7 +11,7 @@ from sparse_opt.sparsifier.origins import is_fresh
 from sparse_opt.storage import staging
 from sparse_opt.transforms.sparse_legalize.folds import find_fold
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind
-from sparse_opt.transforms.sparse_legalize.parts import Parts, inputs_of
+from sparse_opt.transforms.sparse_legalize.rebuilding import Rebuilder, inputs_of
 
 _SCALINGS = (
     *("arith.mulf", "arith.muli", "arith.negf", "arith.extf"),
@@ -35,10 +35,10 @@ def _is_scaling(op: Op) -> bool:
     return op.name in _SCALINGS if op.result.type is not i1 else op.name == "arith.andi"
 
 
-def _is_linear(parts: Parts, root: Value, element: Value) -> bool:
+def _is_linear(rebuilder: Rebuilder, root: Value, element: Value) -> bool:
     """Whether `root` for a sum of elements is the sum of `root` for each."""
     varying = {element}
-    for value in parts.needs(root):
+    for value in rebuilder.needs(root):
         op = value.op
         if op is None or not (count := sum(operand in varying for operand in inputs_of(op))):
             continue
@@ -48,24 +48,24 @@ def _is_linear(parts: Parts, root: Value, element: Value) -> bool:
     return root in varying
 
 
-def changes_repeats_in_place(parts: Parts) -> bool:
+def changes_repeats_in_place(rebuilder: Rebuilder) -> bool:
     """For a kernel that updates its output in place: whether that goes wrong on repeats."""
-    scales = not parts.reduction_loops and _is_linear(
-        parts, parts.kernel.yielded[0], parts.accumulator
+    scales = not rebuilder.reduction_loops and _is_linear(
+        rebuilder, rebuilder.kernel.yielded[0], rebuilder.accumulator
     )
-    return _may_repeat(parts.output.tensor) and not scales
+    return _may_repeat(rebuilder.output.tensor) and not scales
 
 
-def _can_come_one_by_one(parts: Parts, element: Value) -> bool:
+def _can_come_one_by_one(rebuilder: Rebuilder, element: Value) -> bool:
     """Whether each entry just adds a term of its own to the output, as in a product."""
-    fold, source = find_fold(parts.kernel), parts.sources[element]
-    if not (fold and _is_sum(fold.step) and _is_linear(parts, fold.term, element)):
+    fold, source = find_fold(rebuilder.kernel), rebuilder.sources[element]
+    if not (fold and _is_sum(fold.step) and _is_linear(rebuilder, fold.term, element)):
         return False
     if not (source.map.is_projected_permutation and levels_of(source.tensor).is_permutation):
         return False
     loop = source.loops[-1]
-    others = [other for other in parts.sources if other is not element]
-    return not any(parts.sources[other].lists(loop) for other in others)
+    others = [other for other in rebuilder.sources if other is not element]
+    return not any(rebuilder.sources[other].lists(loop) for other in others)
 
 
 def _with_unique_levels(tensor: Value) -> Type:
@@ -75,16 +75,16 @@ def _with_unique_levels(tensor: Value) -> Type:
     return levels.with_encoding(encoding)
 
 
-def sum_repeats(parts: Parts, sought: Collection[int]) -> bool:
+def sum_repeats(rebuilder: Rebuilder, sought: Collection[int]) -> bool:
     """Gives the kernel copies with unique levels where it needs them, as it does to seek in the
     inputs at the positions `sought`."""
-    kernel, b = parts.kernel, parts.b
+    kernel, b = rebuilder.kernel, rebuilder.b
     copies: dict[Value, Value] = {}
-    for element in parts.sparse_inputs(kernel.yielded[0]):
-        old = parts.sources[element].tensor
+    for element in rebuilder.sparse_inputs(kernel.yielded[0]):
+        old = rebuilder.sources[element].tensor
         if element.index in sought and not all(t.unique for t in levels_of(old).lvl_types):
             reason = "only unique coordinates can be looked up"
-        elif _may_repeat(old) and not _can_come_one_by_one(parts, element):
+        elif _may_repeat(old) and not _can_come_one_by_one(rebuilder, element):
             reason = "the body needs the sum of repeated entries"
         else:
             continue

@@ -17,14 +17,18 @@ from sparse_opt.levels.base import successor
 from sparse_opt.rewrite import Rewriter
 from sparse_opt.sparsifier.emit.scalars import subscript_value
 from sparse_opt.transforms.sparse_legalize.lists import EntryList, only_if
-from sparse_opt.transforms.sparse_legalize.parts import Source
+from sparse_opt.transforms.sparse_legalize.rebuilding import IndexedTensor
 from sparse_opt.transforms.sparse_legalize.search import Range
 
 _Indices = dict[int, Value]
 
 
 def gather(
-    b: Rewriter, source: Source, loops: Sequence[int], sizes: Sequence[Mixed], encoding: Encoding
+    b: Rewriter,
+    source: IndexedTensor,
+    loops: Sequence[int],
+    sizes: Sequence[Mixed],
+    encoding: Encoding,
 ) -> Value:
     """`sizes` are those of all loops of the kernel."""
     shape = [sizes[loop] for loop in loops]

@@ -1,4 +1,4 @@
-"""A kernel taken apart, so that new kernels can compute any of the values of its body."""
+"""Builds new kernels that compute any of the values of an old one's body."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ _STORED_AS: dict[Type, Type] = {i1: IntegerType(8), index: i64}
 """The runtime library has no tensors of these."""
 
 
-class Source(NamedTuple):
+class IndexedTensor(NamedTuple):
     """An operand, and how the loops subscript it."""
 
     tensor: Value
@@ -71,8 +71,8 @@ class Source(NamedTuple):
         return KernelOperand(self.tensor.type, self.map).spans(loop)
 
 
-def sources_of(kernel: linalg.StructuredOp) -> list[Source]:
-    return list(map(Source, kernel.operands, kernel.indexing_maps))
+def sources_of(kernel: linalg.StructuredOp) -> list[IndexedTensor]:
+    return list(map(IndexedTensor, kernel.operands, kernel.indexing_maps))
 
 
 def inputs_of(op: Op) -> list[Value]:
@@ -84,11 +84,11 @@ def empty_like(b: Builder, model: Value, type: Type | None = None) -> Value:
     return tensor.empty(b, type or model.type, tensor.dynamic_sizes(b, model))
 
 
-class Parts:
+class Rebuilder:
     def __init__(self, kernel: linalg.GenericOp, b: Legalizer) -> None:
         self.kernel = kernel
         self.b = b
-        self.sources = dict[Value, Source](
+        self.sources = dict[Value, IndexedTensor](
             zip(kernel.body.arguments, sources_of(kernel), strict=True)
         )
         """The values of the body that are elements of a tensor; for an output, its old ones."""
@@ -156,12 +156,12 @@ class Parts:
                 self.b.clone(value.op, scalars)
         return scalars.get(root, root)
 
-    def over(self, loops: Sequence[int], element: Type, encoding: Encoding | None) -> Source:
+    def over(self, loops: Sequence[int], element: Type, encoding: Encoding | None) -> IndexedTensor:
         """A new tensor with a dimension for each of these loops."""
         sizes = self.sizes(loops)
         type = TensorType(static_part(sizes), element, encoding if loops else None)
         fresh = tensor.empty(self.b, type, dynamic_part(sizes))
-        return Source(fresh, AffineMap.projection(self.kernel.loop_count, loops))
+        return IndexedTensor(fresh, AffineMap.projection(self.kernel.loop_count, loops))
 
     def store(self, value: Value, loops: Sequence[int]) -> Value:
         """Computes a value of the body into a sparse tensor, from which later kernels read it."""
@@ -178,8 +178,8 @@ class Parts:
 
     def build(
         self,
-        output: Source,
-        compute: Callable[[Body], Value],
+        output: IndexedTensor,
+        compute: Callable[[BodyBuilder], Value],
         loops: Iterable[int] | None = None,
         *,
         legalized: bool = False,
@@ -189,7 +189,7 @@ class Parts:
         One over all loops takes the old one's place, and so its pins. Others take its order.
         """
         b, kept = self.b, sorted(range(self.kernel.loop_count) if loops is None else loops)
-        body = Body(self, kept, linalg.scalar_type(output.tensor))
+        body = BodyBuilder(self, kept, linalg.scalar_type(output.tensor))
         with b.at(end_of(body.block)):
             linalg.yield_(b, [compute(body)])
         rulers = self._rulers(kept, [*body.inputs, output])
@@ -222,42 +222,44 @@ class Parts:
         b.free(*(ruler.tensor for ruler in rulers))
         return built.result
 
-    def _rulers(self, loops: Sequence[int], operands: Sequence[Source]) -> list[Source]:
+    def _rulers(
+        self, loops: Sequence[int], operands: Sequence[IndexedTensor]
+    ) -> list[IndexedTensor]:
         """A loop takes its size from an operand, so one without any gets a vector to go by."""
         sized = {subscript for operand in operands for subscript in operand.map.results}
         return [self.over([n], i1, None) for n in loops if AffineDim(n) not in sized]
 
 
-class Body:
+class BodyBuilder:
     """That of a new kernel. `body[value]` computes a value of the old one where the builder is."""
 
-    def __init__(self, parts: Parts, loops: Sequence[int], element: Type) -> None:
-        self.parts = parts
+    def __init__(self, rebuilder: Rebuilder, loops: Sequence[int], element: Type) -> None:
+        self.rebuilder = rebuilder
         self.loops = loops
-        self.block = Block([element], parts.b.loc)
+        self.block = Block([element], rebuilder.b.loc)
         self.accumulator: Value = self.block.arguments[0]
-        self.inputs: list[Source] = []
+        self.inputs: list[IndexedTensor] = []
         self.values: dict[Value, Value] = {}
 
-    def read(self, source: Source) -> Value:
+    def read(self, source: IndexedTensor) -> Value:
         """Makes `source` an input."""
         self.inputs.append(source)
         type = linalg.scalar_type(source.tensor)
-        return self.block.add_argument(type, self.parts.b.loc, len(self.inputs) - 1)
+        return self.block.add_argument(type, self.rebuilder.b.loc, len(self.inputs) - 1)
 
-    def accumulating(self) -> Body:
+    def accumulating(self) -> BodyBuilder:
         """The old output's element stands for the new one's."""
-        self.values[self.parts.accumulator] = self.accumulator
+        self.values[self.rebuilder.accumulator] = self.accumulator
         return self
 
     def __getitem__(self, root: Value) -> Value:
-        b = self.parts.b
-        for value in self.parts.needs(root, self.values):
+        b = self.rebuilder.b
+        for value in self.rebuilder.needs(root, self.values):
             if value in self.values:
                 continue
-            if value in self.parts.sources:
+            if value in self.rebuilder.sources:
                 with b.at(start_of(self.block)):
-                    element = self.read(self.parts.sources[value])
+                    element = self.read(self.rebuilder.sources[value])
                     self.values[value] = arith.cast(b, element, value.type)
             elif isinstance(value.op, linalg.IndexOp):
                 with b.at(start_of(self.block)):

@@ -10,12 +10,11 @@ from sparse_opt.insight.explain import notation
 from sparse_opt.insight.explain.document import Chapter, Entry, Row, Section, counted
 
 
-class Kernel:
+class KernelRecord:
     def __init__(self, op: linalg.StructuredOp, operands: list[str], loops: list[str]) -> None:
         self.operands = operands
         self.loops = loops
         """By their present position, which changes as the kernel is scheduled."""
-        self.maps = op.indexing_maps
         self.formula = notation.formula(op, operands, loops)
         self.head = Section("Operands", "", notation.operand_rows(op, operands, loops))
         self.splits: list[Row] = []
@@ -37,13 +36,13 @@ class Kernel:
 
 
 @dataclass
-class Story:
+class OpRecord:
     place: str
     line: int
     title: str
-    written: list[Kernel] = field(default_factory=list)
+    written: list[KernelRecord] = field(default_factory=list)
     """As the input has it. Only ops that share a location make this more than one."""
-    kernels: list[Kernel] = field(default_factory=list)
+    kernels: list[KernelRecord] = field(default_factory=list)
     """As they came to be scheduled or sparsified."""
     additions: list[Row] = field(default_factory=list)
     rewrites: list[Row] = field(default_factory=list)
