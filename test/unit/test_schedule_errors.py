@@ -87,3 +87,8 @@ def test_a_dense_kernel_takes_none():
 def test_a_kernel_that_runs_on_dense_copies_takes_none():
     text = kernel("ij->i", "csr|dense", "vector.print %a; %r = arith.addf %o, %a")
     assert "runs on dense copies" in refusal(text, "{order = [0, 1]}").message
+
+
+def test_a_kernel_whose_only_sparse_operand_becomes_dense_takes_none():
+    text = kernel("ij->i", "dense|sparse", "%r = arith.subf %a, %o")
+    assert "dense copy of its only sparse" in refusal(text, "{order = [0, 1]}").message

@@ -46,7 +46,7 @@ def legalize_kernel(op: linalg.StructuredOp, b: Legalizer) -> None:
     if not isinstance(op, linalg.GenericOp):
         _generalize(op, b)
         return
-    if len(op.results) == 1 and read_pins(op).copies:
+    if read_pins(op).copies:
         orders.make_pinned_copies(op, b)
     outputs.start_from_identity(Rebuilder(op, b))
     if is_sparse_kernel(op):

@@ -14,7 +14,7 @@ from sparse_opt.formats import levels_of
 from sparse_opt.ir import AffineMap, TensorType
 from sparse_opt.sparsifier.origins import is_fresh
 from sparse_opt.sparsifier.pins import illegal_pins, read_pins, write_pins
-from sparse_opt.sparsifier.reader import SORTED, read_nest
+from sparse_opt.sparsifier.reader import SORTED, is_sparse_kernel, read_nest
 from sparse_opt.transforms.sparse_legalize import folds, outputs, reductions, renumbering
 from sparse_opt.transforms.sparse_legalize.at_absence import has_pure_body
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
@@ -30,6 +30,8 @@ from sparse_opt.transforms.sparse_legalize.subscripts import gather, value_at
 
 def make_pinned_copies(kernel: linalg.GenericOp, b: Legalizer) -> None:
     pins = read_pins(kernel)
+    if len(kernel.results) != 1:
+        raise kernel.error("cannot have 'copies' in its schedule, unless it has one result")
     if declined := copies_obstacle(read_nest(kernel), pins.copies or ()):
         raise illegal_pins(kernel, declined, b.policy)
     for copy in pins.copies or ():
@@ -73,7 +75,8 @@ def arrange(rebuilder: Rebuilder) -> None:
         linalg.REDUCTION if loop in repeating else linalg.PARALLEL for loop in range(len(order))
     ]
     kernel.attributes.pop(SORTED, None)
-    write_pins(kernel, pins._replace(order=order))
+    if is_sparse_kernel(kernel):
+        write_pins(kernel, pins._replace(order=order))
     b.arranged[kernel] = pins
     b.modified(kernel)
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sparse_opt.algebra.order_search import plain_encoding
+from sparse_opt.algebra.schedule import UNPINNED
 from sparse_opt.algebra.subscripts import linear
 from sparse_opt.dialects import arith, linalg, sparse_tensor, tensor
 from sparse_opt.formats import has_sparse_level, is_sparse, levels_of
 from sparse_opt.ir import UNIT, Op, Region, Value, after
 from sparse_opt.sparsifier.origins import is_fresh
-from sparse_opt.sparsifier.reader import LEGALIZED, at_zero
+from sparse_opt.sparsifier.pins import unschedulable
+from sparse_opt.sparsifier.reader import LEGALIZED, at_zero, is_sparse_kernel
 from sparse_opt.transforms.sparse_legalize.folds import Fold, apply, find_fold
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
 from sparse_opt.transforms.sparse_legalize.lists import EntryList
@@ -43,6 +45,10 @@ def compute_densely(kernel: linalg.GenericOp, b: Legalizer, position: int) -> No
     else:
         dense = sparse_tensor.convert(b, old, type)
     compute_into(kernel, b, position, dense)
+    if not is_sparse_kernel(kernel):
+        if b.pins_of(kernel) != UNPINNED:
+            raise unschedulable(kernel, "it runs on a dense copy of its only sparse operand")
+        kernel.attributes.pop(linalg.SCHEDULE, None)
 
 
 def start_from_identity(rebuilder: Rebuilder) -> None:
