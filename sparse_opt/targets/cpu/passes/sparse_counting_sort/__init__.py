@@ -60,11 +60,11 @@ class SparseCountingSort(Pass, anchor="func.func"):
         rounds = unsorted_rank(levels_of(op.source), new) if staging.needs_sort(op) else 0
 
         def convert() -> Value:
-            tasks = Tasks(b, self.target.threads, entries, self.grain, sizes[:rounds])
+            tasks = Tasks(b, self.target, entries, self.grain, sizes[:rounds])
             source = Stored.of(b, op.source, new)
             assembler = Assembler(tasks, new, sizes, sums=sums)
             if rounds:
-                sorter = Sorter(assembler, levels_of(op.source), entries, self.target)
+                sorter = Sorter(assembler, levels_of(op.source), entries)
                 result = sorter.convert(source, rounds)
             else:
                 result = assembler.copy(source)

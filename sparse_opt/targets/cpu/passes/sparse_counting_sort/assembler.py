@@ -144,10 +144,10 @@ class _Writer:
         """The loops carry the latest entry: its value, and the coordinates that may change."""
         b, output = self.b, self.output
 
-        def visit(own: Sequence[Value], place: Place, carried: Carried) -> Carried:
+        def visit(at: Sequence[Value], place: Place, carried: Carried) -> Carried:
             total, *latest = carried[: 1 + len(watched)]
             output.state = carried[1 + len(watched) :]
-            at, value = self.source.translate(own), self.source.value(place)
+            value = self.source.value(place)
             changes = [
                 arith.cmpi(b, "ne", at[n], old) for n, old in zip(watched, latest, strict=True)
             ]
@@ -166,7 +166,7 @@ class _Writer:
         watched = range(self.depth if is_one_segment else 0, end)
         nothing = arith.zero(b, output.levels.element if self.sums else index)
         carry = [nothing, *[arith.index_constant(b, -1)] * len(watched), *output.state]
-        output.state = self.source.walk(outer, where, self.rank, carry, visit)[1 + len(watched) :]
+        output.state = self.source.entries(where, carry, visit, outer)[1 + len(watched) :]
 
     def _move_on(self, at: Sequence[Value]) -> None:
         self.output.hang(at, self.output.count)

@@ -10,15 +10,16 @@ they are the positions once all entries have been moved.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.formats import COMPRESSED, DENSE, SINGLETON, Levels
-from sparse_opt.ir import Type, Value, element_type, index
-from sparse_opt.levels import Place, Span, make_level
+from sparse_opt.ir import Type, Value
+from sparse_opt.levels import Span, make_level
 from sparse_opt.storage import arrays
 from sparse_opt.storage.arrays import plus
-from sparse_opt.targets.cpu.passes.sparse_counting_sort.stored import Carried, Stored
+from sparse_opt.targets.cpu.passes.sparse_counting_sort.moves import Key, Mover
+from sparse_opt.targets.cpu.passes.sparse_counting_sort.stored import Stored
 from sparse_opt.targets.cpu.passes.sparse_counting_sort.tasks import Tasks
 
 
@@ -42,7 +43,7 @@ class Buckets:
     ) -> None:
         b = self.b = tasks.b
         self.tasks, self.result, self.level, self.size = tasks, result, level, size
-        self.shift = shift
+        self.shift, self.room = shift, room
         self.counters = arrays.new_array(b, counter, plus(b, arith.muli(b, tasks.count, size), 1))
         self.lists = {n: arrays.new_array(b, type, room) for n, type in kept.items()}
         self.values = arrays.new_array(b, result.element, room)
@@ -68,50 +69,25 @@ class Buckets:
             self.b, levels, self.values, self.result, lambda at: [at[n] for n in holders], holders
         )
 
-    def fill(self, source: Stored, ahead: Callable[[Type], int] = lambda _: 0) -> None:
-        """It prefetches the place of each entry, or one that is `ahead` of it."""
+    def fill(self, source: Stored) -> None:
         b, tasks = self.b, self.tasks
-
-        def count(at: Sequence[Value], _: Place, carried: Carried) -> Carried:
-            self._increment(first, at)
-            return carried
-
-        def move(at: Sequence[Value], place: Place, carried: Carried) -> Carried:
-            slot = self._increment(first, at)
-            # Stores wait for their cache lines one after another; prefetches overlap.
-            for array in self.arrays:
-                later = plus(b, slot, ahead(element_type(array.type)))
-                memref.prefetch(b, array, [later], write=True)
-            for level, array in self.lists.items():
-                arrays.store_index(b, at[level], array, slot)
-            memref.store(b, source.value(place), self.values, [slot])
-            return carried
-
         arrays.store_index(b, tasks.zero, self.counters, tasks.zero)
         with tasks.split(source) as span_of:
             with tasks.each() as task:
-                first = self._first_counter(task)
-                arrays.fill_with_zeros(
-                    b, memref.subview(b, self.counters, [first], [self.size], [1])
-                )
-                source.entries(span_of(task), (), count, only=self.level)
+                self._mover(source, span_of(task), task).count()
             self._counts_to_starts()
             with tasks.each() as task:
-                first = self._first_counter(task)
-                source.entries(span_of(task), (), move)
+                self._mover(source, span_of(task), task).move()
+
+    def _mover(self, source: Stored, span: Span, task: Value) -> Mover:
+        own = memref.subview(self.b, self.counters, [self._first_counter(task)], [self.size], [1])
+        key = Key(self.level, self.shift)
+        return Mover(source, span, self.room, key, own, self.lists, self.values, self.tasks.target)
 
     def _first_counter(self, task: Value) -> Value:
         b = self.b
         later_tasks = arith.subi(b, self.tasks.count, plus(b, task, 1))
         return plus(b, arith.muli(b, later_tasks, self.size), 1)
-
-    def _increment(self, first: Value, at: Sequence[Value]) -> Value:
-        """Gives what the counter of an entry's bucket was."""
-        b, key = self.b, at[self.level]
-        place = [arith.addi(b, first, arith.shrui(b, key, self.shift) if self.shift else key)]
-        count = memref.load(b, self.counters, place)
-        memref.store(b, plus(b, count, 1), self.counters, place)
-        return arrays.zero_extend(b, count, index)
 
     def _counts_to_starts(self) -> None:
         """Each task does so for a share of the buckets, once it knows how many entries precede."""

@@ -9,7 +9,6 @@ from sparse_opt.formats import Levels, levels_of
 from sparse_opt.ir import DYNAMIC, Type, Value, i8, i32, index
 from sparse_opt.levels import Place, Span
 from sparse_opt.storage.arrays import plus
-from sparse_opt.targets import Target
 from sparse_opt.targets.cpu.passes.sparse_counting_sort.assembler import Assembler
 from sparse_opt.targets.cpu.passes.sparse_counting_sort.buckets import Buckets
 from sparse_opt.targets.cpu.passes.sparse_counting_sort.stored import Carried, Stored
@@ -22,10 +21,8 @@ _STRETCH = 1024
 class Sorter:
     """Sorts at most so many `entries` of a `source` for an assembler."""
 
-    def __init__(
-        self, assembler: Assembler, source: Levels, entries: Value, target: Target
-    ) -> None:
-        self.assembler, self.source, self.target = assembler, source, target
+    def __init__(self, assembler: Assembler, source: Levels, entries: Value) -> None:
+        self.assembler, self.source = assembler, source
         self.b, self.tasks, self.result = assembler.b, assembler.tasks, assembler.result
         self._room = plus(self.b, entries, 1)
         # Narrow counters fit the cache better, and the source's positions prove that they do.
@@ -87,7 +84,7 @@ class Sorter:
         b, limit = self.b, arith.index_constant(self.b, _GROUP_BITS)
         bits = arith.subi(b, arith.index_constant(b, 64), math.ctlz(b, self.assembler.sizes[level]))
         groups = self._buckets(level, shift=arith.subi(b, arith.maxui(b, bits, limit), limit))
-        groups.fill(entries, ahead=self.target.per_line)
+        groups.fill(entries)
         return groups
 
     def _is_shuffled(self, entries: Stored, rank: int) -> Value:

@@ -79,6 +79,26 @@ class Stored(NamedTuple):
         loaded = memref.load(self.b, self.values, [place.position_or_zero(self.b)])
         return filling.cast_element(self.b, loaded, self.result.element)
 
+    @property
+    def listed(self) -> dict[int, SparseLevel]:
+        """The last levels, which store a coordinate for each value."""
+        first = max(n for n, level in enumerate(self.levels) if not level.type.is_branchless)
+        last = enumerate(self.levels[first:], first)
+        return {n: level for n, level in last if isinstance(level, SparseLevel)}
+
+    def listed_at(self, position: Value) -> Sequence[Value]:
+        """The result's coordinates of a value, as far as they depend only on those levels."""
+        at = [arith.zero(self.b, index)] * len(self.levels)
+        for number, level in self.listed.items():
+            at[number] = level.coordinate(self.b, Place(), position)
+        return self.translate(at)
+
+    def leaves(self, span: Span) -> Span | None:
+        """Where its entries lie in the last level, if they lie together."""
+        if self.packed_rank < len(self.levels):
+            return None
+        return Span(*(self.below(bound, len(self.levels)) for bound in span))
+
     def walk(
         self, outer: Sequence[Value], where: Span | Place, rank: int, carry: Carried, visit: Visit
     ) -> Carried:
@@ -101,15 +121,12 @@ class Stored(NamedTuple):
             loop.yield_(*self.walk([*outer, loop.index], place, rank, loop.carried, visit))
         return loop.results
 
-    def entries(self, span: Span, carry: Carried, visit: Visit, only: int | None = None) -> Carried:
-        """With the result's coordinates. For `only` one of them, it spares the loops above."""
-        skipped = 0 if only is None else self.holders[only]
-        if skipped >= self.packed_rank or not self.levels[skipped].type.is_sparse:
-            skipped = 0
-        return self.walk(
-            [arith.zero(self.b, index)] * skipped,
-            Span(*(self.below(bound, skipped + 1) for bound in span)),
-            len(self.levels),
-            carry,
-            lambda at, place, carried: visit(self.translate(at), place, carried),
-        )
+    def entries(
+        self, where: Span | Place, carry: Carried, visit: Visit, outer: Sequence[Value] = ()
+    ) -> Carried:
+        """With the coordinates of the result."""
+
+        def translated(at: Sequence[Value], place: Place, carried: Carried) -> Carried:
+            return visit(self.translate(at), place, carried)
+
+        return self.walk(outer, where, len(self.levels), carry, translated)

@@ -11,6 +11,7 @@ from sparse_opt.ir import UNIT, Builder, Value, before, index
 from sparse_opt.levels import Span
 from sparse_opt.storage import arrays
 from sparse_opt.storage.arrays import plus
+from sparse_opt.targets import Target
 from sparse_opt.targets.cpu.passes.sparse_counting_sort.stored import Stored
 
 CHUNKS = "sparse_opt.chunks"
@@ -26,16 +27,16 @@ class Tasks:
     """As many as the `entries` pay for, where each task has a counter for each of `sizes`."""
 
     def __init__(
-        self, b: Builder, threads: int, entries: Value, grain: int, sizes: Sequence[Value]
+        self, b: Builder, target: Target, entries: Value, grain: int, sizes: Sequence[Value]
     ) -> None:
-        self.b, self.is_single = b, threads == 1
+        self.b, self.target, self.is_single = b, target, target.threads == 1
         self.zero, self.count = arith.index_constants(b, [0, 1])
         if not self.is_single:
             cost = arith.index_constant(b, grain)
             for size in sizes:
                 cost = arith.maxui(b, cost, arith.shrui(b, size, self.count))
             affordable = arith.maxui(b, arith.divui(b, entries, cost), self.count)
-            self.count = arith.minui(b, affordable, arith.index_constant(b, threads))
+            self.count = arith.minui(b, affordable, arith.index_constant(b, target.threads))
 
     @contextmanager
     def each(self) -> Iterator[Value]:
