@@ -84,9 +84,6 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
             yield on_functions(named_pass("sparse-check-allocations", buffers=False))
         if self.widen_sums:
             yield on_functions(named_pass("sparse-widen-sums"))
-        parallel = self.parallelization_strategy is not Strategy.NONE
-        if self.optimize:
-            yield on_functions(named_pass("sparse-reuse-pattern", parallel=parallel))
         if self.vl:
             yield named_pass(
                 "sparse-vectorization",
@@ -94,9 +91,6 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
                 enable_vla_vectorization=self.enable_vla_vectorization,
                 enable_simd_index32=self.enable_simd_index32,
             )
-        if self.optimize:
-            yield on_functions(named_pass("sparse-flatten-merges"))
-            yield on_functions(named_pass("sparse-presize-outputs", parallel=parallel))
         yield from self._to_storage()
         yield named_pass("bufferize-in-place")
         if self.optimize:
@@ -113,6 +107,7 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
             "sparsification",
             parallelization_strategy=self.parallelization_strategy,
             sparse_emit_strategy=self.sparse_emit_strategy,
+            target=self.target,
         )
         if self.sparse_emit_strategy is EmitStrategy.SPARSE_ITERATOR:
             yield on_functions(named_pass("sparse-space-collapse"))
@@ -123,7 +118,9 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
             yield from target.backend.on_tensors(target)
         yield on_functions(named_pass("stage-sparse-ops"))
         yield named_pass(
-            "lower-sparse-ops-to-foreach", enable_runtime_library=self.enable_runtime_library
+            "lower-sparse-ops-to-foreach",
+            enable_runtime_library=self.enable_runtime_library,
+            append=self.optimize,
         )
         yield named_pass("sparse-reinterpret-map", scope="except-generic")
         yield on_functions(named_pass("sparse-constants-to-data"))

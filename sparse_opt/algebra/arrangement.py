@@ -141,7 +141,8 @@ def _order_of_pieces(
     """The loops within blocks go where the operands want them, or else innermost."""
     firsts = [nest.pieces[loop][0] for loop in order]
     for chain in ((), firsts) if len(firsts) < len(nest.loops) else ():
-        best = IterationGraph(nest, preference, chain).best_order()
+        graph = IterationGraph(nest, preference, chain)
+        best = graph.best_order() or (graph.order_for(graph.sparse_operands) if chain else None)
         if best and _original_order(nest, best.loops) == tuple(order):
             return best.loops
     return (*firsts, *(loop for loop in nest.loops if loop not in firsts))

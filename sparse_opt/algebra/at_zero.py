@@ -110,4 +110,4 @@ TABLE = {
 SUM_OF = {"arith.subf": "arith.addf", "arith.subi": "arith.addi", "complex.sub": "complex.add"}
 """For each difference, the op that combines two of its partial results."""
 
-REDUCE = "sparse_tensor.reduce"
+REDUCE, SELECT = "sparse_tensor.reduce", "sparse_tensor.select"

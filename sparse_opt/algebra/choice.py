@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from sparse_opt.algebra import legality, merging, parallel
+from sparse_opt.algebra import assembly, legality, merging, parallel
 from sparse_opt.algebra.arrangement import Arrangement, arrange, original_merges, renumbered
 from sparse_opt.algebra.declined import Declined, DeclineError, Reason
 from sparse_opt.algebra.kernel import Kernel
@@ -12,7 +12,7 @@ from sparse_opt.algebra.loop_order import Preference
 from sparse_opt.algebra.order_search import OrderSearch, may_pair_all_rows
 from sparse_opt.algebra.parallel import Strategy
 from sparse_opt.algebra.plan import Plan, plain_plan
-from sparse_opt.algebra.schedule import UNPINNED, Merge, Pins, Schedule
+from sparse_opt.algebra.schedule import UNPINNED, Assembly, Merge, Pins, Schedule
 from sparse_opt.formats import Levels
 
 _MOST_LEVELS = 6
@@ -57,6 +57,7 @@ def obstacle(kernel: Kernel, schedule: Schedule) -> Declined | None:
 
 def choose(kernel: Kernel, pins: Pins = UNPINNED, policy: Policy = AS_LLVM) -> Schedule | Declined:
     """mlir-opt's order where that serves, and else the cheapest with the copies that it needs."""
+    pins = pins._replace(order=order_by_blocks(kernel, pins, policy) or pins.order)
     found = follow_storage(kernel, pins, policy)
     if _calls_for_search(kernel, pins, policy, found):
         search = OrderSearch(kernel, fears_long_dimensions=policy.fears_long_dimensions)
@@ -69,6 +70,20 @@ def choose(kernel: Kernel, pins: Pins = UNPINNED, policy: Policy = AS_LLVM) -> S
             pins = pins._replace(copies=tuple(filter(None, copies)))
         found = follow_storage(kernel, pins._replace(order=order), policy)
     return found if isinstance(found, Declined) else found.schedule
+
+
+def order_by_blocks(kernel: Kernel, pins: Pins, policy: Policy) -> tuple[int, ...] | None:
+    """For a product of blocks, which mlir-opt cannot order since it has no workspace of blocks."""
+    is_open = pins.order is None and not (pins.copies or kernel.is_sorted)
+    if not is_open or kernel.nest.output.levels.is_permutation:
+        return None
+    if not (policy.optimize or pins.assembly or pins.workspace):
+        return None
+    if not isinstance(follow_storage(kernel, Pins(None, pins.copies), policy), Declined):
+        return None
+    order = OrderSearch(kernel, fears_long_dimensions=False).cheapest()
+    found = follow_storage(kernel, pins._replace(order=order, copies=()), policy)
+    return order if isinstance(found, ScheduledKernel) and not drawback(found, policy) else None
 
 
 def _calls_for_search(
@@ -140,25 +155,51 @@ def plan_kernel(kernel: Kernel, pins: Pins = UNPINNED, policy: Policy = AS_LLVM)
         plan = plain_plan(kernel)
     except DeclineError as refusal:
         return refusal.declined
-    plan = _with(
-        plan,
-        merges=_merges(plan, pins),
-        assembly=pins.assembly or plan.schedule.assembly,
-        workspace=pins.workspace or plan.schedule.workspace,
-    )
+    usual = plan.schedule.assembly
+    if pins == UNPINNED and not policy.optimize and not assembly.assembly_fault(plan, usual):
+        return _parallelized(
+            _with(plan, merges=_merges(plan, pins, policy)), policy.parallelization
+        )
+    plan = _with(plan, merges=_merges(plan, pins, policy))
+    plans = [_assembled(plan, kind, pins, policy) for kind in _assemblies(plan, pins, policy)]
+    obstacles = [legality.plan_obstacle(each) for each in plans]
+    return plans[obstacles.index(None)] if None in obstacles else obstacles[0] or plan
+
+
+def _assemblies(plan: Plan, pins: Pins, policy: Policy) -> list[Assembly]:
+    """In the order in which to try them."""
+    if pins.assembly:
+        return [pins.assembly]
+    has_threads = bool(policy.parallelization is not Strategy.NONE or pins.parallel)
+    counted = _with(plan, assembly=Assembly.COUNT_THEN_FILL)
+    if has_threads and pins.parallel is None:
+        has_threads = bool(_parallelized(counted, policy.parallelization).schedule.parallel)
+    ranked = assembly.fastest_first(plan, has_threads=has_threads and pins.parallel != ())
+    if not policy.optimize and plan.schedule.assembly in ranked:
+        ranked.insert(0, plan.schedule.assembly)
+    return ranked or [plan.schedule.assembly]
+
+
+def _assembled(plan: Plan, kind: Assembly, pins: Pins, policy: Policy) -> Plan:
+    plan = _with(plan, assembly=kind)
+    if assembly.assembly_fault(plan, kind):
+        return plan
+    best, *_ = assembly.workspaces(plan, kind, fears_long=policy.fears_long_dimensions)
+    plan = _with(plan, workspace=pins.workspace or best)
     if pins.parallel is None:
-        plan = _parallelized(plan, policy.parallelization)
-    else:
-        plan = _with(plan, parallel=pins.parallel, dense_only=pins.dense_only)
-    return plan if pins == UNPINNED else legality.plan_obstacle(plan) or plan
+        return _parallelized(plan, policy.parallelization)
+    return _with(plan, parallel=pins.parallel, dense_only=pins.dense_only)
 
 
 def _with(plan: Plan, **parts: object) -> Plan:
     return plan._replace(schedule=plan.schedule._replace(**parts))  # type: ignore[arg-type]
 
 
-def _merges(plan: Plan, pins: Pins) -> tuple[Merge, ...]:
+def _merges(plan: Plan, pins: Pins, policy: Policy) -> tuple[Merge, ...]:
     merges = [*plan.schedule.merges]
+    for stage in plan.stages() if policy.optimize and plan.output.inserts else ():
+        if merging.should_select(plan.accesses, stage, plan.sizes):
+            merges[stage.loop] = Merge.SELECT
     for stage in plan.stages() if plan.kernel.is_legalized else ():
         if merging.eager_seekers(plan.accesses, stage.lattice, stage.loop):
             merges[stage.loop] = Merge.SEEK

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-from sparse_opt.algebra.at_zero import AtZero
+from sparse_opt.algebra.at_zero import SELECT, AtZero
 from sparse_opt.ir.attributes import ArrayAttr, FloatAttr, IntegerAttr
 from sparse_opt.ir.spelling import Attribute, Type
 from sparse_opt.ir.types import ComplexType, FloatType, IndexType, IntegerType
@@ -31,6 +31,8 @@ class ScalarOp(NamedTuple):
     constant: Number | None = None
     is_quiet: bool = True
     """Whether it has no side effects."""
+    cost: int | None = 1
+    """About how many additions it takes; None if it must not run where its result is not used."""
 
     is_semiring: bool = False
     """Whether it can tell a stored zero from an absent entry. The rest is about such ops."""
@@ -142,6 +144,12 @@ def fold(root: Expr, combine: Callable[[Expr, list[T | None]], T | None]) -> T |
 
 def applications(root: Expr) -> list[Apply]:
     return [node for node in nodes(root) if isinstance(node, Apply)]
+
+
+def always_yields(root: Expr) -> bool:
+    """Whether each evaluation gives a value to store."""
+    is_filter = isinstance(root, Apply) and root.op.name == SELECT
+    return not is_filter and not any(node.op.may_give_nothing for node in applications(root))
 
 
 def has_semiring_ops(root: Expr) -> bool:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from sparse_opt.algebra import parallel
+from sparse_opt.algebra import assembly, merging, parallel
 from sparse_opt.algebra.declined import Declined, Reason
 from sparse_opt.algebra.loop_nest import LoopNest
 from sparse_opt.algebra.plan import Plan
-from sparse_opt.algebra.schedule import Assembly, Copy, Merge, Workspace
+from sparse_opt.algebra.schedule import Copy, Merge
 from sparse_opt.ir.diagnostics import Malformed
 
 
@@ -60,16 +60,19 @@ def plan_obstacle(plan: Plan) -> Declined | None:
 
 def _merge_fault(plan: Plan, loop: int) -> str | None:
     if plan.schedule.merges[loop] is Merge.SELECT:
-        return "its cases need branches"
+        faults = [merging.select_fault(plan.accesses, s) for s in plan.stages() if s.loop == loop]
+        return faults[0] if all(faults) else None
     if not any(plan.seekers(stage) for stage in plan.stages() if stage.loop == loop):
         return "it has no operand whose entries matter only where another sparse one has some"
     return None
 
 
 def _output_obstacle(plan: Plan) -> Declined | None:
-    schedule, output = plan.schedule, plan.output
-    if schedule.assembly is not (Assembly.INSERT if output.inserts else Assembly.STORE):
-        return Declined(Reason.ASSEMBLY, f"it {output.mode.value}")
-    if schedule.workspace is not (None if output.workspace_loop is None else Workspace.DENSE):
-        return Declined(Reason.WORKSPACE, f"it {output.mode.value}")
-    return None
+    kind, workspace = plan.schedule.assembly, plan.schedule.workspace
+    if fault := assembly.assembly_fault(plan, kind):
+        return Declined(Reason.ASSEMBLY, fault)
+    possible = assembly.workspaces(plan, kind, fears_long=False)
+    if workspace in possible:
+        return None
+    names = ", ".join(other.value for other in possible if other)
+    return Declined(Reason.WORKSPACE, f"with {kind.value} it takes {names or 'none'}")

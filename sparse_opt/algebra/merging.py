@@ -1,14 +1,22 @@
-"""Two ways to merge that mlir-opt lacks."""
+"""Ways to merge that mlir-opt lacks."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from math import prod
+from typing import TYPE_CHECKING
 
 from sparse_opt.algebra.access import AccessPath
+from sparse_opt.algebra.expression import always_yields, applications
 from sparse_opt.algebra.lattice import Lattice, is_total
+
+if TYPE_CHECKING:
+    from sparse_opt.algebra.plan import Stage
 
 _MOST_NESTS = 6
 """The cases of a loop, times the loops inside it."""
+_MOST_SELECTED = 48
+"""Beyond about this many additions in all cases, a mispredicted branch is the cheaper."""
 
 
 def eager_seekers(accesses: Sequence[AccessPath], lattice: Lattice, loop: int) -> tuple[int, ...]:
@@ -54,3 +62,35 @@ def can_share_loops(
     following = [access.step_of(loop + 1) for access in merged]
     is_listed = all(step and step.type.is_sparse for step in following)
     return is_listed and all(access.is_plain for access in merged)
+
+
+def select_fault(accesses: Sequence[AccessPath], stage: Stage) -> str | None:
+    """Why a merge cannot compute all its cases and then choose one."""
+    leader = stage.lattice[0]
+    if len(stage.cases) < 2 or is_total(stage.lattice) or stage.shares_loops:
+        return "it is no merge of sparse operands with several cases"
+    read = [access for access in accesses if leader.expression.reads(access.tensor)]
+    steps = [step for access in read for step in access.steps if step.loop >= stage.loop]
+    if not all(access.is_plain for access in read) or not all(step.type.unique for step in steps):
+        return "an operand is not read as it is stored, or repeats coordinates"
+    inner = [s for case in stage.cases for s in _nested(case.inner)]
+    if any(len(s.cases) > 1 or s.cases[0].point.stored for s in inner):
+        return "its cases have different loops inside them"
+    ops = [node.op for node in applications(leader.expression)]
+    if None in (op.cost for op in ops) or not all(
+        always_yields(p.expression) for p in stage.lattice
+    ):
+        return "its body may trap, or store nothing"
+    return None
+
+
+def _nested(stage: Stage | None) -> list[Stage]:
+    return [stage, *_nested(stage.cases[0].inner)] if stage else []
+
+
+def should_select(accesses: Sequence[AccessPath], stage: Stage, sizes: Sequence[int]) -> bool:
+    inside = sizes[stage.loop + 1 :]
+    if select_fault(accesses, stage) or min(inside, default=1) < 1:
+        return False
+    nodes = (node for point in stage.lattice for node in applications(point.expression))
+    return prod(inside) * (len(stage.cases) + sum(n.op.cost or 0 for n in nodes)) <= _MOST_SELECTED

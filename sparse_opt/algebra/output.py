@@ -12,6 +12,7 @@ from sparse_opt.algebra.kernel import Kernel
 from sparse_opt.algebra.lattice import build_lattice, is_total
 from sparse_opt.algebra.loop_nest import Contents, LoopNest
 from sparse_opt.algebra.subscripts import linear
+from sparse_opt.formats.tiers import tiers_of
 from sparse_opt.ir.affine_expr import AffineDim, AffineExpr
 from sparse_opt.ir.types import DYNAMIC
 
@@ -20,7 +21,7 @@ class Mode(Enum):
     DENSE = "stores into a dense buffer"
     IN_PLACE = "updates the stored values in place"
     INSERT = "inserts entries in order"
-    EXPAND = "gathers each row in a dense workspace"
+    EXPAND = "gathers each row in a workspace"
 
 
 class Output(NamedTuple):
@@ -113,13 +114,14 @@ def _keeps_pattern(kernel: Kernel) -> bool:
 
 
 def _workspace_loop(nest: LoopNest) -> int | None:
-    """Entries come in order if the outer loops are the output's levels; but for the last level,
-    which a workspace can sort."""
+    """Entries come in order if the outer loops are the output's levels; but for the last sparse
+    level, which a workspace can sort, and the blocks under it."""
     loops = nest.output.map.positions
     if loops is None or len(set(loops)) < len(loops):
         detail = "a subscript is not a loop of its own"
         raise DeclineError(Reason.OUTPUT_ORDER, detail, tensor=len(nest.inputs))
     in_order = next((n for n, loop in enumerate(loops) if loop != n or nest.is_reduction[n]), None)
-    if in_order is not None and in_order < len(loops) - 1:
+    tiers = tiers_of(nest.output.levels.lvl_types)
+    if in_order is not None and in_order < (tiers[-1].listed[-1] if tiers else len(loops) - 1):
         raise DeclineError(Reason.OUTPUT_ORDER, tensor=len(nest.inputs), level=in_order)
     return in_order

@@ -5,9 +5,11 @@ from __future__ import annotations
 from enum import Enum
 from typing import TYPE_CHECKING, NamedTuple
 
+from sparse_opt.algebra import assembly
 from sparse_opt.algebra.access import Move
 from sparse_opt.algebra.expression import Apply, Expr, applications, fold, is_element
 from sparse_opt.algebra.lattice import Point
+from sparse_opt.algebra.schedule import Assembly
 
 if TYPE_CHECKING:
     from sparse_opt.algebra.plan import Plan, Stage
@@ -45,6 +47,7 @@ class Serial(Enum):
     PINNED = "the schedule does not list it"
     SEARCHES = "each iteration starts where the one before stopped"
     INSERTS = "entries are inserted into the sparse output in order"
+    UNCOUNTED = "threads can append only where the inputs bound the entries, so count them first"
     WINDOWS = "its iterations share the cursors of a sliding window"
     RACES = "several iterations write the same element of the output"
     REDUCTION = "its partial results cannot be combined in any order"
@@ -89,9 +92,9 @@ def objection(plan: Plan, stage: Stage, point: Point) -> Serial | None:
     """Why the loop that `point` leads has to be serial, if it has."""
     loop, output = stage.loop, plan.output
     if output.inserts:
-        return Serial.INSERTS
+        return Serial.INSERTS if loop else _objection_to_chunks(plan)
     is_alone = not stage.shares_loops and sum(map(point.covers, stage.lattice)) == 1
-    if not is_alone or not _is_counted(plan, loop, point):
+    if not is_alone or not is_counted(plan, loop, point):
         return Serial.SEARCHES
     if _slides_windows(plan, loop, point.expression):
         return Serial.WINDOWS
@@ -103,7 +106,22 @@ def objection(plan: Plan, stage: Stage, point: Point) -> Serial | None:
     return None if regroups and loop == len(plan.sizes) - 1 else Serial.REDUCTION
 
 
-def _is_counted(plan: Plan, loop: int, point: Point) -> bool:
+def _objection_to_chunks(plan: Plan) -> Serial | None:
+    """For the outermost loop of a sparse result, of which each thread takes a range."""
+    kind, steps = plan.schedule.assembly, [(a, a.step_of(0)) for a in plan.accesses]
+    if kind is Assembly.INSERT or plan.output.workspace_loop == 0:
+        return Serial.INSERTS
+    if kind is Assembly.APPEND and not assembly.bounds(plan):
+        return Serial.UNCOUNTED
+    if _slides_windows(plan, 0, plan.expression):
+        return Serial.WINDOWS
+    if not all(node.op.is_quiet for node in applications(plan.expression)):
+        return Serial.SIDE_EFFECTS
+    listed = ((access, step) for access, step in steps if step and step.type.is_sparse)
+    return None if all(a.is_plain and step.type.ordered for a, step in listed) else Serial.SEARCHES
+
+
+def is_counted(plan: Plan, loop: int, point: Point) -> bool:
     """Whether the iterations are a range of coordinates or of positions."""
     if len(point.tensors) != 1:
         return not point.stored

@@ -81,6 +81,11 @@ class Plan(NamedTuple):
             return ()
         return merging.seekers(self.accesses, stage.lattice, stage.loop)
 
+    def selects(self, stage: Stage) -> bool:
+        """Whether its loops choose among their cases with selects."""
+        is_asked = self.schedule.merges[stage.loop] is Merge.SELECT
+        return is_asked and not merging.select_fault(self.accesses, stage)
+
     def is_parallel(self, stage: Stage, case: Case) -> bool:
         schedule = self.schedule
         if stage.loop not in schedule.parallel or (schedule.dense_only and case.point.stored):

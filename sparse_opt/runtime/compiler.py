@@ -79,6 +79,7 @@ def _compile(source: Source, options: Options) -> Compiled:
     if not options.long_dimensions and any(encoding_of(p.type) for p in signature.parameters):
         module.attributes[ALL_SHORT] = UNIT
     index_checks = IndexChecks(signature, pipeline)
+    index_checks.vouch_for_arguments(module)
     _run(module, list(pipeline.to_buffers()), index_checks)
 
     entry = find_entry(module, signature.name)

@@ -28,7 +28,7 @@ from sparse_opt.algebra.loop_nest import Contents, KernelOperand, LoopNest
 from sparse_opt.dialects import arith, linalg, scalar_table, sparse_tensor
 from sparse_opt.formats import is_sparse
 from sparse_opt.ir import AffineMap, Op, TensorType, Value
-from sparse_opt.ir.effects import is_removable
+from sparse_opt.ir.effects import is_effect_free, is_removable
 from sparse_opt.sparsifier.origins import is_all_zero, is_fresh, uncut, zero_padding
 
 SORTED = "sorted"
@@ -44,6 +44,7 @@ SEMIRING_OPS = (
 )
 
 _MOST_REPEATED_NODES = 256
+_SLOW_OP = 64
 _RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 
 
@@ -139,6 +140,7 @@ class KernelReader:
         if op.name in scalar_table.TABLE:
             compute = partial(_computed, scalar_table.evaluator(op), result.index)
         read = ScalarOp(op.name, site, result.type, types, at_zero(op), compute, constant, is_quiet)
+        read = read._replace(cost=_cost(op))
         return Apply(
             _semiring(read, op, inputs) if isinstance(op, SEMIRING_OPS) else read, operands
         )
@@ -174,6 +176,16 @@ def captured(op: Op) -> list[Value]:
 
 def _inner_ops(op: Op) -> list[Op]:
     return [child for child in op.children() if child is not child.block.last]
+
+
+def _cost(op: Op) -> int | None:
+    ops = _inner_ops(op) if isinstance(op, SEMIRING_OPS) else [op]
+    if not all(is_effect_free(each) and each.is_speculatable() for each in ops):
+        return None
+    is_quick = (
+        o.dialect == "arith" and not isinstance(o, arith.DivFOp | arith.RemFOp) for o in ops
+    )
+    return sum(1 if quick else _SLOW_OP for quick in is_quick)
 
 
 def _computed(function: scalar_table.Function, result: int, inputs: Sequence[Any]) -> Number | None:

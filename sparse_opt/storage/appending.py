@@ -6,7 +6,8 @@ The classes here build with their `b` and change their `state`, which loops have
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial, reduce
 from typing import Self
 
@@ -30,22 +31,33 @@ Multiply = Callable[[Builder, Value, Value], Value]
 class Stateful:
     b: Builder
 
-    def _changing(self) -> Sequence[list[Value]]:
+    def changing(self) -> Sequence[list[Value]]:
         """The lists that hold the state."""
-        raise NotImplementedError
+        return ()
 
     @property
     def state(self) -> list[Value]:
-        return [value for group in self._changing() for value in group]
+        return [value for group in self.changing() for value in group]
 
     @state.setter
     def state(self, values: Sequence[Value]) -> None:
         remaining = iter(values)
-        for group in self._changing():
+        for group in self.changing():
             group[:] = [next(remaining) for _ in group]
 
-    def when(self, test: Value, build: Callable[[], object]) -> None:
-        """Builds something in a branch."""
+    @contextmanager
+    def loop(self, first: Value, end: Value, step: Value | None = None) -> Iterator[Value]:
+        with scf.for_(self.b, first, end, step, carry=self.state) as loop:
+            self.state = loop.carried
+            yield loop.index
+            loop.yield_(*self.state)
+        self.state = loop.results
+
+    def when(self, test: Value | None, build: Callable[[], object]) -> None:
+        """Builds something in a branch, if there is a test."""
+        if test is None:
+            build()
+            return
         unchanged = self.state
         branch = scf.if_(self.b, test, [value.type for value in unchanged], with_else=True)
         with branch.then():
@@ -59,6 +71,8 @@ class Stateful:
 class Counter(Stateful):
     """Counts the entries that each tier would get, and stores nothing. `sizes` are the levels'."""
 
+    grows = False
+
     def __init__(self, b: Builder, levels: Levels, sizes: Sequence[Value]) -> None:
         self.b, self.levels, self.sizes = b, levels, sizes
         self.tiers = tiers_of(levels.lvl_types)
@@ -68,7 +82,7 @@ class Counter(Stateful):
         # The coordinates of the latest entry of the upper tiers.
         self._latest = [arith.index_constant(b, -1)] * self.tiers[-1].located.start
 
-    def _changing(self) -> Sequence[list[Value]]:
+    def changing(self) -> Sequence[list[Value]]:
         return self.counts, self._latest
 
     @property
@@ -93,9 +107,15 @@ class Counter(Stateful):
     def reserve(self, more: Value, tier: int = -1) -> None:
         """Makes room for more entries."""
 
+    def prefetch(self) -> None:
+        """Asks for the memory that later entries go to, which a store would have to wait for."""
+
+    def clear_block(self) -> None:
+        """That of the latest entry."""
+
     def add(self, coordinates: Sequence[Value]) -> None:
         """Appends an entry to the last tier, which `hang` then has to give a parent."""
-        self._list(-1, self.count, coordinates)
+        self.store_coordinates(-1, self.count, coordinates)
         self.count = plus(self.b, self.count, 1)
 
     def hang(self, coordinates: Sequence[Value], start: Value) -> None:
@@ -113,7 +133,7 @@ class Counter(Stateful):
             self.reserve(arith.index_constant(b, 1), n)
             self.counts[n] = arith.addi(b, self.counts[n], arith.index_castui(b, is_new, index))
             parent = plus(b, self.counts[n], -1)
-            self._list(n, parent, coordinates)
+            self.store_coordinates(n, parent, coordinates)
         self._reach(-1, self.locate(parent, self.tiers[-1].located, coordinates), start)
 
     def hang_any(self, coordinates: Sequence[Value], start: Value) -> None:
@@ -124,8 +144,8 @@ class Counter(Stateful):
             has_any = arith.cmpi(self.b, "ne", self.count, start)
             self.when(has_any, partial(self.hang, coordinates, start))
 
-    def _list(self, tier: int, position: Value, coordinates: Sequence[Value]) -> None:
-        """Stores the coordinates of an entry."""
+    def store_coordinates(self, tier: int, position: Value, coordinates: Sequence[Value]) -> None:
+        """Those that a tier lists for an entry."""
 
     def _reach(self, tier: int, parent: Value, end: Value) -> None:
         """Closes the segments before that of `parent`."""
@@ -159,9 +179,9 @@ class Appender(Counter):
             values = arith.divui(b, values, arith.maxui(b, size, one))
         return cls(b, levels, sizes, [*[one] * len(tiers[1:]), values], grows=True)
 
-    def _changing(self) -> Sequence[list[Value]]:
+    def changing(self) -> Sequence[list[Value]]:
         growing = [self._room, self.arrays] if self.grows else []
-        return *super()._changing(), self._closed, *growing
+        return *super().changing(), self._closed, *growing
 
     @property
     def values(self) -> Value:
@@ -179,9 +199,7 @@ class Appender(Counter):
         last = len(self.tiers) - 1
         return next((n for n, tier in enumerate(self.tiers) if field.level in tier.listed), last)
 
-    def _parents(
-        self, tier: int, counts: Sequence[Value], multiply: Multiply = arith.muli
-    ) -> Value:
+    def parents(self, tier: int, counts: Sequence[Value], multiply: Multiply = arith.muli) -> Value:
         above = counts[tier - 1] if tier else arith.index_constant(self.b, 1)
         return self.spread(above, self.tiers[tier].located, multiply)
 
@@ -190,7 +208,7 @@ class Appender(Counter):
     ) -> Value:
         tier = self._tier_of(field)
         if field.kind is POSITIONS:
-            return plus(self.b, self._parents(tier, counts, multiply), 1)
+            return plus(self.b, self.parents(tier, counts, multiply), 1)
         if field.kind is COORDINATES:
             return times(self.b, counts[tier], field.stride)
         return self.spread(counts[tier], self.block, multiply)
@@ -223,13 +241,12 @@ class Appender(Counter):
         self.when(arith.cmpi(b, "ugt", needed, self._room[tier]), grow)
 
     def prefetch(self) -> None:
-        """Asks for the memory that later entries go to, which a store would have to wait for."""
         ahead = [plus(self.b, self.count, _PREFETCH_DISTANCE)] * len(self.tiers)
         for field, array in zip(self._fields, self.arrays, strict=True):
             if field.kind is not POSITIONS and self._tier_of(field) == len(self.tiers) - 1:
                 memref.prefetch(self.b, array, [self._used(field, ahead)], write=True)
 
-    def _list(self, tier: int, position: Value, coordinates: Sequence[Value]) -> None:
+    def store_coordinates(self, tier: int, position: Value, coordinates: Sequence[Value]) -> None:
         b = self.b
         for level in self.tiers[tier].listed:
             _, first, stride = self._fields[field_index(self.levels.encoding, COORDINATES, level)]
@@ -248,7 +265,6 @@ class Appender(Counter):
         self._closed[tier] = parent
 
     def clear_block(self) -> None:
-        """That of the latest entry."""
         b, last = self.b, plus(self.b, self.count, -1)
         if self.block:
             with scf.for_(b, *(self.spread(n, self.block) for n in (last, self.count))) as loop:
@@ -269,7 +285,7 @@ class Appender(Counter):
         """Parts leave the only segment of a first level to `join`."""
         located = self.tiers[0].located
         first = self.spread(row, located[1:]) if located else arith.index_constant(self.b, 0)
-        return [first, *(self._parents(n, counts) for n in range(1, len(self.tiers)))]
+        return [first, *(self.parents(n, counts) for n in range(1, len(self.tiers)))]
 
     def end_part(self, row: Value) -> None:
         for n, parent in enumerate(self._parents_before(row, self.counts)):
@@ -300,7 +316,7 @@ class Appender(Counter):
         """The tensor."""
         for n, tier in enumerate(self.tiers):
             widths.check_fits(self.b, self.counts[n], self.levels, POSITIONS, tier.listed.start)
-            self._close(n, self._parents(n, self.counts), self.counts[n])
+            self._close(n, self.parents(n, self.counts), self.counts[n])
         if may_be_roomy:
             self._trim()
         return st.adopt(self.b, self.arrays, self.sizes, self.levels.type)
@@ -335,8 +351,8 @@ class Stream(Stateful):
         depth = listed.stop if output.block else listed.start
         self._previous = [arith.index_constant(self.b, -1)] * depth
 
-    def _changing(self) -> Sequence[list[Value]]:
-        return *self.output._changing(), self._previous
+    def changing(self) -> Sequence[list[Value]]:
+        return *self.output.changing(), self._previous
 
     def insert(self, coordinates: Sequence[Value], value: Value) -> None:
         """The coordinates are those of the levels."""

@@ -14,6 +14,7 @@ from sparse_opt.ir import (
     FloatType,
     IndexType,
     IntegerType,
+    Op,
     Type,
     Value,
     VectorType,
@@ -26,9 +27,11 @@ LARGEST_INDEX = 2**63 - 1
 _POINTER_BYTES = 8
 
 
-def require(b: Builder, condition: Value, message: str) -> None:
+def require(b: Builder, condition: Value, message: str) -> Op:
     """Stops the program unless the condition holds, in each lane if it is a vector."""
-    cf.assert_(b, in_all_lanes(b, condition), message).attributes[OWN_CHECK] = UNIT
+    check = cf.assert_(b, in_all_lanes(b, condition), message)
+    check.attributes[OWN_CHECK] = UNIT
+    return check
 
 
 def in_all_lanes(b: Builder, condition: Value) -> Value:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
 
 from sparse_opt.dialects import (
     arith,
@@ -64,6 +63,10 @@ def for_each_entry(
         arguments = block.arguments
         sparse_tensor.yield_(b, *body(arguments[:rank], arguments[rank], arguments[rank + 1 :]))
     return loop.results
+
+
+def entries_of(b: Builder, source: Value, order: AffineMap | None = None) -> Entries:
+    return lambda carry, body: for_each_entry(b, source, carry, body, order)
 
 
 def moved_entries(
@@ -146,43 +149,6 @@ def add(b: Builder, first: Value, second: Value) -> Value:
     if isinstance(first.type, FloatType):
         return arith.addf(b, first, second)
     return arith.ori(b, first, second) if first.type is i1 else arith.addi(b, first, second)
-
-
-def add_entries(b: Builder, entries: Entries, dense: Value) -> Value:
-    """Adds each entry to its place in a plain tensor."""
-
-    def accumulate(at: Sequence[Value], value: Value, carried: Sequence[Value]) -> list[Value]:
-        old = tensor.extract(b, carried[0], at)
-        return [insert(b, add(b, old, cast_element(b, value, old.type)), carried[0], at)]
-
-    return entries([dense], accumulate)[0]
-
-
-def insert_summing_runs(b: Builder, source: Value, target: Value) -> Value:
-    """Inserts the entries of a sorted `source`, those with equal coordinates as their sum.
-
-    `source` may have further dimensions of size one.
-    """
-    return insert_summed(b, partial(for_each_entry, b, source), source.typed(TensorType), target)
-
-
-def insert_summed(b: Builder, entries: Entries, type: TensorType, target: Value) -> Value:
-    """Each of the sorted entries of a `type` is held back until its run is known to be over."""
-    rank = target.typed(TensorType).rank
-    nothing = [arith.bool_constant(b, False), arith.zero(b, type.element)]
-    origin = [arith.index_constant(b, 0)] * type.rank
-
-    def step(at: Sequence[Value], value: Value, carried: Sequence[Value]) -> list[Value]:
-        filled, holding, total, *held_at = carried
-        same = holding
-        for new, old in zip(at, held_at, strict=True):
-            same = arith.andi(b, same, arith.cmpi(b, "eq", new, old))
-        filled = insert_if(b, arith.xori(b, holding, same), total, filled, held_at[:rank])
-        total = arith.select(b, same, add(b, total, value), value)
-        return [filled, arith.bool_constant(b, True), total, *at]
-
-    filled, holding, total, *held_at = entries([target, *nothing, *origin], step)
-    return insert_if(b, holding, total, filled, held_at[:rank])
 
 
 def insert_groups(b: Builder, dense: Value, target: Value, outer: Sequence[Value] = ()) -> Value:

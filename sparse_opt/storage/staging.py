@@ -5,10 +5,18 @@ from __future__ import annotations
 from sparse_opt.dialects import arith, bufferization, sparse_tensor
 from sparse_opt.dialects.sparse_tensor import ConcatenateOp, ConvertOp, ReorderCOOOp
 from sparse_opt.formats import COMPRESSED, Levels, levels_of
-from sparse_opt.ir import Builder, SparseElementsAttr, TensorType, Value
+from sparse_opt.ir import UNIT, Builder, Op, SparseElementsAttr, TensorType, Value
 from sparse_opt.passes.decisions import announce_addition
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
 from sparse_opt.storage import filling
+from sparse_opt.storage.sinks import InsertingSink
+
+_DISTINCT = "sparse_opt.distinct_{}"
+
+
+def mark_distinct(function: Op, argument: int) -> None:
+    """For an argument whose callers see to it that no coordinates come twice."""
+    function.attributes[_DISTINCT.format(argument)] = UNIT
 
 
 def may_repeat(tensor: Value) -> bool:
@@ -16,6 +24,9 @@ def may_repeat(tensor: Value) -> bool:
     while not all(lvl_type.unique for lvl_type in levels_of(tensor).lvl_types):
         if isinstance(tensor.op, ConcatenateOp):
             return any(map(may_repeat, tensor.op.inputs))
+        if tensor.op is None and (owner := tensor.block.parent_op):
+            is_first_block = tensor.block is owner.regions[0].entry
+            return not (is_first_block and _DISTINCT.format(tensor.index) in owner.attributes)
         if not isinstance(tensor.op, ConvertOp | ReorderCOOOp):
             return True
         tensor = tensor.op.operands[0]
@@ -69,21 +80,15 @@ def _sum_into_vector(b: Builder, source: Value, target: Levels) -> Value:
     column = levels_of(TensorType((*target.dim_shape, 1), target.element))
     sizes = filling.dimension_sizes(b, source)
     zero, one = arith.index_constant(b, 0), arith.index_constant(b, 1)
-    (filled,) = filling.for_each_entry(
-        b,
-        source,
-        [filling.allocate_zeros(b, column.coo_type(ordered=False), [*sizes, one])],
-        lambda at, value, carried: [filling.insert(b, value, carried[0], [*at, zero])],
-    )
+    listed = InsertingSink(b, column.coo_type(ordered=False), [*sizes, one])
+    listed.take(filling.moved_entries(b, source, lambda at: [*at, zero]))
     ordered = sparse_tensor.reorder_coo(
-        b,
-        filling.finish_insertions(b, filled),
-        column.coo_type(ordered=True),
-        sparse_tensor.HYBRID_QUICK_SORT,
+        b, listed.finish(), column.coo_type(ordered=True), sparse_tensor.HYBRID_QUICK_SORT
     )
-    summed = filling.insert_summing_runs(b, ordered, filling.allocate_zeros(b, target.type, sizes))
+    summed = InsertingSink(b, target.type, sizes)
+    summed.take_summed(filling.entries_of(b, ordered), column.type)
     bufferization.dealloc_tensor(b, ordered)
-    return filling.finish_insertions(b, summed)
+    return summed.finish()
 
 
 def sort_into(rewriter: Rewriter, unordered: Value, target: Levels, *, repeats: bool) -> Value:
@@ -101,11 +106,9 @@ def sort_into(rewriter: Rewriter, unordered: Value, target: Levels, *, repeats: 
         result = sparse_tensor.convert(rewriter, ordered, target.type)
     elif repeats:
         # A convert to the same type would fold away, and sum nothing.
-        fresh = filling.allocate_zeros(
-            rewriter, target.type, filling.dimension_sizes(rewriter, ordered)
-        )
-        summed = filling.insert_summing_runs(rewriter, ordered, fresh)
-        result = filling.finish_insertions(rewriter, summed)
+        summed = InsertingSink(rewriter, target.type, filling.dimension_sizes(rewriter, ordered))
+        summed.take_summed(filling.entries_of(rewriter, ordered), ordered_type)
+        result = summed.finish()
     else:
         return ordered
     bufferization.dealloc_tensor(rewriter, ordered)
@@ -135,10 +138,6 @@ def replace_with_stages(op: ConvertOp | ConcatenateOp, rewriter: Rewriter) -> Ou
 def copy_of_list(rewriter: Rewriter, coo: Value) -> Value:
     sizes = filling.dimension_sizes(rewriter, coo)
     count = sparse_tensor.number_of_entries(rewriter, coo)
-    (filled,) = filling.for_each_entry(
-        rewriter,
-        coo,
-        [filling.allocate_zeros(rewriter, levels_of(coo).type, sizes, count)],
-        lambda at, value, carried: [filling.insert(rewriter, value, carried[0], at)],
-    )
-    return filling.finish_insertions(rewriter, filled)
+    copy = InsertingSink(rewriter, levels_of(coo).type, sizes, count)
+    copy.take(filling.entries_of(rewriter, coo))
+    return copy.finish()

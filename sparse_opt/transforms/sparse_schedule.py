@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from sparse_opt.algebra.choice import Policy, choose
+from sparse_opt.algebra.choice import Policy, choose, order_by_blocks
 from sparse_opt.algebra.declined import Declined
 from sparse_opt.algebra.loop_order import Preference
 from sparse_opt.algebra.parallel import Strategy
@@ -15,8 +15,10 @@ from sparse_opt.formats.long_dimensions import ALL_SHORT
 from sparse_opt.ir import Op
 from sparse_opt.passes import Pass, option
 from sparse_opt.rewrite import Rewriter
+from sparse_opt.sparsifier.origins import is_fresh
 from sparse_opt.sparsifier.pins import check_pins, read_pins, write_pins
 from sparse_opt.sparsifier.reader import KernelReader, is_sparse_kernel, why_unreadable
+from sparse_opt.transforms.sparse_reinterpret_map.demapping import demap_allocation, is_mapped
 from sparse_opt.transforms.sparse_reinterpret_map.kernels import demap_kernel
 
 
@@ -53,9 +55,16 @@ def _complete(op: linalg.StructuredOp, policy: Policy) -> bool:
         return False
     encodings = filter(None, map(encoding_of, op.operand_types))
     if not all(encoding.is_permutation for encoding in encodings):
-        if isinstance(choose(KernelReader(op).kernel, read_pins(op), policy), Declined):
+        kernel, pins = KernelReader(op).kernel, read_pins(op)
+        if isinstance(choose(kernel, pins, policy), Declined):
             return False
+        if order := order_by_blocks(kernel, pins, policy):
+            write_pins(op, pins._replace(order=order))
+        output = op.operands[-1]
         demap_kernel.rewrite(op, Rewriter.before(op), policy.preference)
+        if output.op and is_fresh(output) and is_mapped(output):  # It has to stay fresh.
+            demap_allocation.rewrite(output.op, Rewriter.before(output.op))
+            op.set_operand(len(op.inputs), output)
     pins = read_pins(op)
     schedule = choose(KernelReader(op).kernel, pins, policy)
     if isinstance(schedule, Declined):

@@ -22,6 +22,7 @@ from sparse_opt.sparsifier.emit.kernel import EmitStrategy, emit_kernel
 from sparse_opt.sparsifier.origins import is_fresh
 from sparse_opt.sparsifier.pins import check_pins, illegal_pins, read_pins
 from sparse_opt.sparsifier.reader import KernelReader, is_sparse_kernel, why_unreadable
+from sparse_opt.targets import Target, target_option
 
 _FOR_PATTERNS = [
     remove_trivial_loop,
@@ -64,6 +65,7 @@ class Sparsification(Pass, anchor="builtin.module", title="SparsificationPass"):
         " step of an iterator.",
     )
     enable_runtime_library: bool = option(True, "Accepted as mlir-opt does; it changes nothing.")
+    target: Target = target_option()
 
     def run(self, op: Op) -> None:
         _protect_outputs(op)
@@ -130,7 +132,7 @@ def sparsify(
     previous, strategy = op.previous, options.sparse_emit_strategy
     if strategy is EmitStrategy.SPARSE_ITERATOR and read_pins(op).parallel:
         strategy = EmitStrategy.FUNCTIONAL  # Iterate ops have no parallel form.
-    result = emit_kernel(rewriter, reader, plan, strategy)
+    result = emit_kernel(rewriter, reader, plan, strategy, options.target.threads)
     announce(Sparsified(reader, plan, policy.parallelization, previous))
     return rewriter.replace(op, result)
 

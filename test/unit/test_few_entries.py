@@ -213,7 +213,7 @@ def test_a_product_of_huge_matrices(case):
 
 
 @pytest.mark.parametrize("options", ["", "enable-runtime-library=true"])
-def test_renumbered_operands_are_freed(options):
+def test_either_workspace_is_freed(options):
     text = kernel("ik,kj->ij", "csr|csr|csr", DOT, new=True)
     product = sparse_opt.compile(text, options=options)
     for stride in (1, HUGE // 8):

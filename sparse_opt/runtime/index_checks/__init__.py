@@ -17,6 +17,7 @@ from sparse_opt.pipelines import Sparsifier
 from sparse_opt.runtime.index_checks.needs import Needs, needs_of
 from sparse_opt.runtime.index_checks.placement import Placer
 from sparse_opt.runtime.signature import Signature, find_entry
+from sparse_opt.storage.staging import mark_distinct, may_repeat
 
 
 class IndexChecks(Instrumentation):
@@ -25,6 +26,16 @@ class IndexChecks(Instrumentation):
     def __init__(self, signature: Signature, pipeline: Sparsifier) -> None:
         self._signature, self._pipeline = signature, pipeline
         self._needs: dict[int, Needs] = {}
+
+    def vouch_for_arguments(self, module: Op) -> None:
+        """Tells the passes which lists of coordinates have no repeats wherever those matter."""
+        entry = find_entry(module, self._signature.name)
+        if not isinstance(entry, func.FuncOp) or entry.callers():
+            return
+        for argument in filter(_has_twin, entry.arguments):
+            levels = levels_of(argument)
+            if may_repeat(argument) and levels.is_all_ordered and levels.lvl_types[-1].unique:
+                mark_distinct(entry, argument.index)
 
     def before_pass(self, running: Pass, op: Op) -> None:
         if running.name == "sparsification":

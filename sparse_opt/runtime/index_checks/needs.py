@@ -9,8 +9,9 @@ from sparse_opt.algebra.parallel import Strategy
 from sparse_opt.dialects import func, linalg, tensor
 from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.formats import has_sparse_level, is_sparse, levels_of
-from sparse_opt.ir import Op, SymbolTables, Value, i1
+from sparse_opt.ir import Attribute, Op, SymbolTables, Value, i1, index_attr
 from sparse_opt.pipelines import Sparsifier
+from sparse_opt.sparsifier.emit.appending import CHECKS_ASCENT
 from sparse_opt.sparsifier.pins import read_pins
 
 _SUMS = ("arith.addf", "arith.addi", "complex.add")
@@ -26,12 +27,12 @@ class Needs(NamedTuple):
     """Whether the entries must ascend, without repeats."""
     is_streamed: bool = False
     """Whether its only use is one run of one kernel, which goes through it once."""
-    is_summed: bool = False
-    """Whether that kernel only adds up CSR matrices, into a new one."""
+    sum: Attribute | None = None
+    """The mark of that kernel, if it only adds up matrices that are stored by rows."""
 
 
 def needs_of(argument: Value, pipeline: Sparsifier) -> Needs:
-    """For a function whose kernels are about to be sparsified."""
+    """For a function whose kernels are about to be sparsified. A sum is asked to check its rows."""
     uses = list(_uses(argument))
     order = not all(_takes_any_order(user, position, pipeline) for user, position in uses)
     user, position = uses[0] if len(uses) == 1 else (None, 0)
@@ -39,7 +40,9 @@ def needs_of(argument: Value, pipeline: Sparsifier) -> Needs:
         return Needs(order)
     loops = user.indexing_maps[position].positions or ()
     is_streamed = position < len(user.inputs) and loops[:1] == (0,)
-    return Needs(order, is_streamed, is_streamed and _is_sum_of_rows(user))
+    if not (is_streamed and _is_sum_of_rows(user)):
+        return Needs(order, is_streamed)
+    return Needs(order, True, user.attributes.setdefault(CHECKS_ASCENT, index_attr(argument.index)))
 
 
 def _uses(argument: Value) -> Iterator[tuple[Op, int]]:
@@ -64,7 +67,8 @@ def _uses(argument: Value) -> Iterator[tuple[Op, int]]:
 
 def _is_sum_of_rows(kernel: linalg.GenericOp) -> bool:
     for operand, map in zip(kernel.operands, kernel.indexing_maps, strict=True):
-        if not (is_sparse(operand.type) and levels_of(operand).is_rows and map.is_identity):
+        listed = [n for n, type in enumerate(levels_of(operand).lvl_types) if type.is_sparse]
+        if not (listed == [1] and levels_of(operand).lvl_types[1].unique and map.is_identity):
             return False
     *ops, _ = kernel.body
     terms = [*kernel.input_arguments, *(result for op in ops for result in op.results)]

@@ -14,16 +14,25 @@ from collections.abc import Sequence
 
 from sparse_opt.dialects import arith, func, llvm, memref, scf
 from sparse_opt.formats import Levels
-from sparse_opt.ir import Builder, MemRefType, Op, Value, after, before, end_of, index, start_of
+from sparse_opt.ir import (
+    Attribute,
+    Builder,
+    Op,
+    Value,
+    after,
+    end_of,
+    index,
+    start_of,
+)
 from sparse_opt.runtime.index_checks import scans
 from sparse_opt.runtime.index_checks.needs import Needs
-from sparse_opt.runtime.signature import Checked
+from sparse_opt.runtime.signature import INDEX_CHECK, Checked
+from sparse_opt.sparsifier.emit.appending import CHECKS_ASCENT
 from sparse_opt.storage.arrays import plus, times, zero_extend
 
 _ROWS_IN_A_BLOCK = 128
 """Few enough for the cache to hold them for a second look."""
 _IDLE_USERS = (memref.PrefetchOp, memref.DimOp)
-_CASTS = (arith.IndexCastOp, arith.IndexCastUIOp, arith.ExtUIOp, arith.TruncIOp)
 
 
 class Placer:
@@ -33,9 +42,6 @@ class Placer:
         self._entry, self._can_start_over, self._has_threads = entry, can_start_over, has_threads
         self._b = Builder(start_of(entry.body.entry), entry.loc)
         self._row_checkers: dict[object, func.FuncOp] = {}
-        self._last_appended: dict[Op, Value] = {}
-        """For a loop over the rows of a sum, the cell that holds the latest coordinate."""
-        self._watched: set[Op] = set()
 
     def check(self, levels: Levels, parts: Sequence[Value], needs: Needs) -> Checked:
         """`parts` are the arrays and the specifier of an argument in one of SciPy's formats."""
@@ -59,7 +65,7 @@ class Placer:
                 for level, loads in zip(stored, readers, strict=True):
                     _check_each(loads, sizes[level])
                 return Checked.WHILE_RUNNING
-            if needs.is_summed and self._can_start_over and self._watch_sum(readers[0], sizes[1]):
+            if needs.sum and self._can_start_over and self._is_watched(needs.sum):
                 return Checked.WHILE_RUNNING
         if is_list:
             scans.check_list(b, coordinates, sizes, count, order=needs.order)
@@ -89,35 +95,12 @@ class Placer:
             func.return_(b)
         return self._row_checkers[types]
 
-    def _watch_sum(self, loads: Sequence[Op], size: Value) -> bool:
-        """A row of a sum has all entries of its operands in turn, so it ascends only if they do.
-
-        Gives whether the loops are such that each coordinate is seen to be appended.
-        """
-        stores = [_stores_of(load.result) for load in loads]
-        rows, *others = dict.fromkeys(_outermost_loop(op) for ops in (loads, *stores) for op in ops)
-        if others or not isinstance(rows, scf.ForOp) or not all(stores):
-            return False
-        if rows not in self._last_appended:
-            self._last_appended[rows] = self._watch_rows(rows, size)
-        cell = self._last_appended[rows]
-        for store in (store for some in stores for store in some if store not in self._watched):
-            self._watched.add(store)
-            b, coordinate = Builder(before(store), store.loc), store.operands[0]
-            while isinstance(coordinate.op, _CASTS):  # The result's may be narrower.
-                coordinate = coordinate.op.operands[0]
-            coordinate = zero_extend(b, coordinate, index)
-            scans.require_that(b, coordinate, "sgt", memref.load(b, cell))
-            self._watched.add(memref.store(b, coordinate, cell))
-        return True
-
-    def _watch_rows(self, rows: scf.ForOp, size: Value) -> Value:
-        cell = memref.alloca(self._b, MemRefType((), index))
-        b = Builder(start_of(rows.body), rows.loc)
-        memref.store(b, arith.index_constant(b, -1), cell)
-        b.point = before(rows.body.terminator)
-        scans.require_that(b, memref.load(b, cell), "slt", size)
-        return cell
+    def _is_watched(self, kernel: Attribute) -> bool:
+        """A row of a sum has all entries of its operands in turn, so it ascends only if they do."""
+        checks = [op for op in self._entry.walk() if op.attributes.get(CHECKS_ASCENT) is kernel]
+        for check in checks:
+            check.loc = INDEX_CHECK
+        return bool(checks)
 
 
 def _readers(array: Value) -> list[Op]:
@@ -140,21 +123,3 @@ def _check_each(loads: Sequence[Op], size: Value) -> None:
     for load in loads:
         b = Builder(after(load), load.loc)
         scans.require_that(b, zero_extend(b, load.result, index), "ult", size)
-
-
-def _stores_of(coordinate: Value) -> list[Op]:
-    """Those that store it, or the least of it and others."""
-    stores: dict[Op, None] = {}
-    pending = [coordinate]
-    while pending:
-        for user, position in pending.pop().uses():
-            if isinstance(user, (*_CASTS, arith.SelectOp, arith.MinUIOp)):
-                pending.append(user.result)
-            elif isinstance(user, memref.StoreOp) and not position:
-                stores[user] = None
-    return list(stores)
-
-
-def _outermost_loop(op: Op) -> Op | None:
-    loops = [o for o in op.ancestors() if isinstance(o, scf.ForOp | scf.WhileOp | scf.ParallelOp)]
-    return loops[-1] if loops else None

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 from sparse_opt.dialects import arith, scf
 from sparse_opt.dialects.scf.builders import Combiner
 from sparse_opt.ir import Attribute, Attributes, Builder, Op, StringAttr, Value, end_of
-from sparse_opt.levels import Place
+from sparse_opt.levels import Place, Span
 from sparse_opt.levels.base import successor
 from sparse_opt.sparsifier.iterators.base import (
     Cursor,
@@ -77,18 +77,23 @@ class LoopSequence:
         *,
         visits_all: bool = False,
         seekers: Sequence[int] = (),
+        within: Span | None = None,
     ) -> None:
         """With `visits_all`, the index takes every value, not only those that are stored.
 
-        The `seekers` skip the coordinates at which no case that needs them can apply.
+        The `seekers` skip the coordinates at which no case that needs them can apply. The
+        cursors have to be cut to the coordinates that it stays `within`.
         """
+        self._end = within.end if within else None
         self._seekers = seekers
         self._b = b
         self._sparse = {k: it for k, it in iterators.items() if isinstance(it, SparseIterator)}
         self._dense = {k: it for k, it in iterators.items() if isinstance(it, DenseIterator)}
         self._cursors = dict(cursors)
         self._attributes = attributes
-        self._next_index = arith.index_constant(b, 0) if visits_all or not self._sparse else None
+        self._next_index = None
+        if visits_all or not self._sparse:
+            self._next_index = within.first if within else arith.index_constant(b, 0)
 
     def loop(
         self, keys: Sequence[int], carried: Sequence[Value], body: Body, cases: Cases = ()
@@ -128,7 +133,7 @@ class LoopSequence:
             if key in self._sparse:
                 return self._cursors[key].state[0], self._cursors[key].bounds[0]
         assert self._next_index is not None
-        return self._next_index, self._dense[keys[0]].extent(self._b)
+        return self._next_index, self._end or self._dense[keys[0]].extent(self._b)
 
     def _counted_iteration(self, keys: Sequence[int], step: Value) -> Iteration:
         cursors = {key: self._cursors[key].at([step]) for key in keys if key in self._sparse}
@@ -203,7 +208,7 @@ class LoopSequence:
         with loop.before() as values:
             cursors = self._cursors_at(keys, values)
             if every_index:
-                goes_on = arith.cmpi(b, "ult", values[-1], sparse[keys[0]].extent(b))
+                goes_on = arith.cmpi(b, "ult", values[-1], self._end or sparse[keys[0]].extent(b))
             else:
                 left = {key: sparse[key].has_entry(b, cursors[key]) for key in keys}
                 goes_on = any_of(b, (all_of(b, map(left.__getitem__, c)) for c in least_cases))
@@ -262,7 +267,8 @@ def least(b: Builder, coordinates: Iterable[Value]) -> Value:
 
 
 class Choice(NamedTuple):
-    test: Callable[[], Value]
+    test: Callable[[], Value] | None
+    """None if it holds whenever none before it does."""
     body: Callable[[], Sequence[Value]]
 
 
@@ -273,6 +279,9 @@ def first_that_holds(
     types = [value.type for value in carried]
     branches = []
     for choice in choices:
+        if choice.test is None:
+            carried = choice.body()
+            break
         branch = scf.if_(b, choice.test(), types, with_else=True)
         with branch.then():
             branch.yield_(*choice.body())

@@ -9,26 +9,32 @@ from sparse_opt.algebra.expression import Apply, Element, Expr, nodes
 from sparse_opt.algebra.output import Mode
 from sparse_opt.algebra.parallel import as_accumulation
 from sparse_opt.algebra.plan import Case, Plan, Stage, custom_reduction
-from sparse_opt.dialects import arith, linalg, sparse_tensor
+from sparse_opt.algebra.schedule import Merge
+from sparse_opt.dialects import arith, linalg, memref, sparse_tensor
 from sparse_opt.ir import Builder, TensorType, Value, element_type
-from sparse_opt.levels import Place
+from sparse_opt.levels import Place, Span
 from sparse_opt.sparsifier.emit.operands import Operand
-from sparse_opt.sparsifier.emit.outputs import WRITERS
 from sparse_opt.sparsifier.emit.scalars import Scalars
+from sparse_opt.sparsifier.emit.selecting import blank_history
 from sparse_opt.sparsifier.emit.state import Carried, Scope
+from sparse_opt.sparsifier.emit.writers import Writer
 from sparse_opt.sparsifier.origins import holds_only
 from sparse_opt.sparsifier.reader import KernelReader
 
 
 class Nest(ABC):
-    """Holds only what is fixed before the first loop; the rest is in a `Scope` and a `Carried`."""
+    """Holds what is fixed for a run of the loops; the rest is in a `Scope` and a `Carried`."""
 
     operand_kind: ClassVar[type[Operand]] = Operand
+    writer: Writer
+    rows: Span | None
 
     def __init__(self, b: Builder, reader: KernelReader, plan: Plan) -> None:
         self.b = b
         self.reader = reader
         self.plan = plan
+        self.tables: list[Value] = []
+        """Arrays that all runs use."""
         self.output = plan.output.tensor
         self.operands = {
             access.tensor: self.operand_kind(b, access, value, written=access.tensor == self.output)
@@ -39,7 +45,6 @@ class Nest(ABC):
         if plan.output.cleared:
             zero = arith.zero(b, element_type(written.value.type))
             linalg.fill(b, zero, written.storage.values)
-        self.writer = WRITERS[plan.output.mode](b, plan, written)
 
     def outermost_scope(self) -> Scope:
         return Scope((), dict.fromkeys(self.operands, Place()), {})
@@ -48,10 +53,23 @@ class Nest(ABC):
     def loops(self, stage: Stage, scope: Scope, carried: Carried) -> Carried:
         """Builds the loops of a stage, with `self.case` for what is inside them."""
 
-    def emit(self) -> Value:
-        """Builds the whole kernel, and gives its result."""
-        scope, carried = self.outermost_scope(), self.writer.start()
-        return self.writer.finish(self._run(self.plan.root, self.plan.expression, scope, carried))
+    def run(self, writer: Writer, rows: Span | None = None) -> None:
+        """Builds the loops, for all coordinates of the outermost or only for some `rows`."""
+        plan, self.writer, self.rows = self.plan, writer, rows
+        is_serial = rows is not None or not plan.schedule.parallel
+        history = (
+            blank_history(self.b) if is_serial and Merge.SELECT in plan.schedule.merges else ()
+        )
+        carried = Carried(written=tuple(writer.state), history=history)
+        self._run(plan.root, plan.expression, self.outermost_scope(), carried)
+
+    def close(self) -> None:
+        """After the last run."""
+        for table in self.tables:
+            memref.dealloc(self.b, table)
+
+    def with_writer(self, carried: Carried) -> Carried:
+        return carried._replace(written=tuple(self.writer.state))
 
     def case(self, case: Case, scope: Scope, carried: Carried) -> Carried:
         """Builds what runs where a case applies."""
@@ -61,14 +79,21 @@ class Nest(ABC):
     def _run(
         self, stage: Stage | None, expression: Expr, scope: Scope, carried: Carried
     ) -> Carried:
+        writer = self.writer
+        writer.state = carried.written
+        scope = writer.arrive(scope)
         if stage is None:
-            return self._assign(expression, scope, carried)
-        scope, carried = self._hoist(stage, scope, carried)
-        inside, carried = self.writer.enter_stage(stage.loop, scope, carried)
-        carried = self.loops(stage, inside, carried)
-        if stage.starts_reduction:
-            carried = self._finish_reduction(stage, scope, carried)
-        return self.writer.leave_stage(stage.loop, inside, carried)
+            carried = self._assign(expression, scope, carried)
+        else:
+            scope, carried = self._hoist(stage, scope, carried)
+            inside = writer.enter_stage(stage.loop, scope)
+            carried = self.loops(stage, inside, self.with_writer(carried))
+            writer.state = carried.written
+            if stage.starts_reduction:
+                carried = self._finish_reduction(stage, scope, carried)
+            writer.leave_stage(stage.loop, inside)
+        writer.depart(scope)
+        return self.with_writer(carried)
 
     def _hoist(self, stage: Stage, scope: Scope, carried: Carried) -> tuple[Scope, Carried]:
         """Loads the elements that the remaining loops do not change."""
@@ -113,9 +138,9 @@ class Nest(ABC):
         total = carried.partial
         assert total is not None
         old = self.writer.read(scope, None) if self._sums_apart(stage) else None
-        carried = self.writer.write(scope, carried, total)
+        self.writer.write(scope, total, carried.touched)
         if old is not None:
-            carried = self.writer.write(scope, carried, arith.addf(self.b, old, total))
+            self.writer.write(scope, arith.addf(self.b, old, total))
         return carried._replace(partial=None, touched=None)
 
     def _identity(self, expression: Expr, scope: Scope) -> Value | None:
@@ -140,11 +165,16 @@ class Nest(ABC):
             and isinstance(expression, Apply)
             and expression.op.name == sparse_tensor.SelectOp.name
         ):
-            selected = scalars.compute_selected(expression)
-            return self.writer.write_if(scope, carried, *selected) if selected else carried
-        value = scalars.compute(expression)
+            if selected := scalars.compute_selected(expression):
+                self.writer.write_if(scope, *selected)
+            return carried
+        alternatives = scope.alternatives
+        value = scalars.compute(alternatives[-1].expression if alternatives else expression)
         if value is None:
             return carried
+        for applies, other in reversed(alternatives[:-1]):
+            value = arith.select(self.b, applies, scalars.compute(other) or value, value)
         if carried.partial is not None:
             return carried._replace(partial=value)
-        return self.writer.write(scope, carried, value)
+        self.writer.write(scope, value)
+        return carried

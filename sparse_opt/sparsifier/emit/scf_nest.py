@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial, reduce
 
 from sparse_opt.algebra.access import BEFORE_LOOPS, Move, Step
 from sparse_opt.algebra.expression import Expr
 from sparse_opt.algebra.lattice import is_total
 from sparse_opt.algebra.parallel import as_accumulation
 from sparse_opt.algebra.plan import Case, Plan, Stage
-from sparse_opt.dialects import linalg, memref, tensor
+from sparse_opt.dialects import arith, linalg, tensor
 from sparse_opt.dialects.shaped.sizes import as_value
 from sparse_opt.formats import BATCH
 from sparse_opt.ir import Builder, Value, registry
-from sparse_opt.levels import Place, make_level
+from sparse_opt.levels import Level, Place, Span, make_level
+from sparse_opt.sparsifier.emit.chunks import positions_in
 from sparse_opt.sparsifier.emit.loops import (
     Choice,
     Iteration,
@@ -24,11 +25,12 @@ from sparse_opt.sparsifier.emit.loops import (
 )
 from sparse_opt.sparsifier.emit.nest import Nest
 from sparse_opt.sparsifier.emit.scalars import subscript_value
-from sparse_opt.sparsifier.emit.state import Carried, Scope
+from sparse_opt.sparsifier.emit.selecting import SelectingSequence
+from sparse_opt.sparsifier.emit.state import Alternative, Carried, Scope
 from sparse_opt.sparsifier.emit.steps import LoopSizes, step_iterators
-from sparse_opt.sparsifier.iterators.base import DenseIterator, Iterator
+from sparse_opt.sparsifier.iterators.base import Cursor, DenseIterator, Iterator
 from sparse_opt.sparsifier.iterators.seeking import Bucketed, Seeking
-from sparse_opt.sparsifier.iterators.stored import Entries, over_level
+from sparse_opt.sparsifier.iterators.stored import Coordinates, Entries, Positions, over_level
 from sparse_opt.sparsifier.reader import KernelReader
 
 
@@ -43,7 +45,9 @@ class ScfNest(Nest):
         """`wrap` may put something around each iterator."""
         mixed_sizes = [tensor.mixed_size(b, *source) for source in reader.op.loop_sources()]
         super().__init__(b, reader, plan)
-        sizes = LoopSizes(plan.sizes, [as_value(b, size) for size in mixed_sizes])
+        self.sizes = [as_value(b, size) for size in mixed_sizes]
+        """Of the loops."""
+        sizes = LoopSizes(plan.sizes, self.sizes)
         # Stands for the loop's own range, where no operand gives it one.
         self._range = len(plan.accesses)
         self._ranges = [
@@ -55,7 +59,11 @@ class ScfNest(Nest):
             for number, operand in self.operands.items()
             if operand.access.steps
         }
-        self._tables: list[Value] = []
+        self.levels: dict[int, list[Level]] = {
+            number: [it.level for it in iterators if isinstance(it, Coordinates | Positions)]
+            for number, iterators in levels.items()
+        }
+        """Those of an operand that are visited just as they are stored."""
         sought = ((n, stage.loop) for stage in plan.stages() for n in plan.seekers(stage))
         for number, loop in dict.fromkeys(sought):
             step = plan.accesses[number].step_of(loop)
@@ -73,14 +81,8 @@ class ScfNest(Nest):
         if step.level:
             return Seeking(iterator.level)
         bucketed = Bucketed(self.b, iterator.level)
-        self._tables.append(bucketed.starts)
+        self.tables.append(bucketed.starts)
         return bucketed
-
-    def emit(self) -> Value:
-        result = super().emit()
-        for table in self._tables:
-            memref.dealloc(self.b, table)
-        return result
 
     def outermost_scope(self) -> Scope:
         return self._locate(BEFORE_LOOPS, self.operands, super().outermost_scope())
@@ -112,28 +114,69 @@ class ScfNest(Nest):
     def loops(self, stage: Stage, scope: Scope, carried: Carried) -> Carried:
         led = [self._iterators_of(stage.loop, case.point.expression) for case in stage.cases]
         iterators = {key: iterator for found in led for key, iterator in found.items()}
+        rows = None if stage.loop else self.rows
         cursors = {
-            key: iterator.begin(self.b, scope.places.get(key, Place()))
+            key: self._begin(iterator, scope.places.get(key, Place()), rows)
             for key, iterator in iterators.items()
         }
-        tag = emitted_from(linalg.GenericOp.name)
-        visits_all = is_total(stage.lattice)
-        sequence = LoopSequence(
-            self.b, iterators, cursors, tag, visits_all=visits_all, seekers=self.plan.seekers(stage)
+        self.writer.expect(stage.loop, partial(self._most_iterations, stage, iterators, cursors))
+        carried = self.with_writer(carried)
+        sequence = SelectingSequence(
+            self.b,
+            iterators,
+            cursors,
+            emitted_from(linalg.GenericOp.name),
+            visits_all=is_total(stage.lattice),
+            seekers=self.plan.seekers(stage),
+            within=rows,
         )
         if stage.shares_loops:
             body = partial(self._body, stage, stage.cases[0], scope, carried)
             cases = [point.tensors for point in stage.lattice]
             return carried.with_values(sequence.only_loop(carried.values, body, cases))
+        selects = self.plan.selects(stage)
         for leader, keys in zip(stage.cases, led, strict=True):
-            if not self.plan.is_parallel(stage, leader):
+            covered = stage.covered_by(leader)
+            if selects and len(covered) > 1:
+                selected = partial(self._selected_body, stage, scope)
+                carried = sequence.merge([*keys], covered, carried, selected)
+                continue
+            if rows or not self.plan.is_parallel(stage, leader):
                 body = partial(self._body, stage, leader, scope, carried)
-                cases = [case.point.tensors for case in stage.covered_by(leader)]
+                cases = [case.point.tensors for case in covered]
                 values = sequence.loop([*keys], carried.values, body, cases)
             else:
                 values = self._parallel_loop(sequence, [*keys], stage, leader, scope, carried)
             carried = carried.with_values(values)
         return carried
+
+    def _begin(self, iterator: Iterator, parent: Place, rows: Span | None) -> Cursor:
+        if rows and isinstance(iterator, Positions):
+            return iterator.between(self.b, parent, *positions_in(self.b, [iterator.level], rows))
+        return iterator.begin(self.b, parent)
+
+    def _most_iterations(
+        self, stage: Stage, iterators: Mapping[int, Iterator], cursors: Mapping[int, Cursor]
+    ) -> Value | None:
+        if is_total(stage.lattice):
+            return self.sizes[stage.loop]
+        merged = stage.lattice[0].tensors
+        if not all(isinstance(iterators[key], Positions) for key in merged):
+            return None
+        left = (arith.subi(self.b, cursors[key].bounds[0], cursors[key].state[0]) for key in merged)
+        return reduce(partial(arith.addi, self.b), left)
+
+    def _selected_body(
+        self,
+        stage: Stage,
+        scope: Scope,
+        case: Case,
+        iteration: Iteration,
+        alternatives: Sequence[Alternative],
+        carried: Carried,
+    ) -> Carried:
+        scope = self._enter(stage, case, scope, iteration)
+        return self.case(case, scope._replace(alternatives=alternatives), carried)
 
     def _enter(self, stage: Stage, leader: Case, scope: Scope, iteration: Iteration) -> Scope:
         scope = scope.enter(iteration.counter, iteration.places)

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from sparse_opt.algebra.expression import Expr
-from sparse_opt.dialects import sparse_tensor
 from sparse_opt.ir import Value
 from sparse_opt.levels import Place
+
+
+class Alternative(NamedTuple):
+    applies: Value
+    expression: Expr
 
 
 class Scope(NamedTuple):
@@ -19,28 +24,34 @@ class Scope(NamedTuple):
     """For each operand."""
     hoisted: Mapping[Expr, Value]
     """The elements that an outer loop has loaded."""
-    workspace: sparse_tensor.ExpandOp | None = None
+    alternatives: Sequence[Alternative] = ()
+    """Inside a merge with selects: the first that applies is the body, or else the last."""
+    segment_start: Value | None = None
+    """How many entries the output had before those of the current parent."""
+    slot: Value | None = None
+    """The number of the current entry, in the output or its workspace."""
 
     def enter(self, index: Value, places: Mapping[int, Place]) -> Scope:
         return self._replace(indices=(*self.indices, index), places={**self.places, **places})
 
 
 class Carried(NamedTuple):
-    """What flows through loops and branches. They carry the fields that are not None."""
+    """What flows through loops and branches. They carry all that is not None."""
 
     partial: Value | None = None
     """The output's element, during a reduction."""
     touched: Value | None = None
     """Whether that reduction has had an iteration, so that there is an entry to insert."""
-    filled: Value | None = None
-    """How many entries the workspace has."""
-    tensor: Value | None = None
-    """The sparse output, with what has been inserted so far."""
+    written: tuple[Value, ...] = ()
+    """The state of the writer."""
+    history: tuple[Value, ...] = ()
+    """What merges with selects have learnt about the patterns."""
 
     @property
     def values(self) -> list[Value]:
-        return [value for value in self if value is not None]
+        return [*filter(None, (self.partial, self.touched)), *self.written, *self.history]
 
     def with_values(self, values: Sequence[Value]) -> Carried:
-        remaining = iter(values)
-        return Carried(*(None if value is None else next(remaining) for value in self))
+        rest = iter(values)
+        partial, touched = (value and next(rest) for value in (self.partial, self.touched))
+        return Carried(partial, touched, tuple(islice(rest, len(self.written))), tuple(rest))

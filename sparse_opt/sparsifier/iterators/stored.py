@@ -34,7 +34,7 @@ class Coordinates(DenseIterator):
         return self.level.locate(b, cursor.parent, cursor.bounds, at)
 
 
-class _Positions(SparseIterator):
+class Positions(SparseIterator):
     """The state starts with a position, and the only bound is the end of the parent's entries."""
 
     def __init__(self, level: SparseLevel, kind: str) -> None:
@@ -62,7 +62,7 @@ class _Positions(SparseIterator):
         return self.level.coordinate(b, cursor.parent, cursor.state[0])
 
 
-class Entries(_Positions):
+class Entries(Positions):
     """Each stored entry of a sparse level."""
 
     precedence = Precedence.ENTRIES
@@ -83,7 +83,7 @@ class Entries(_Positions):
         return cursor.parent._replace(position=cursor.state[0], segment_end=None)
 
 
-class Segments(_Positions):
+class Segments(Positions):
     """Each run of equal coordinates in a nonunique level. The state is its start and its end."""
 
     precedence = Precedence.SEGMENTS

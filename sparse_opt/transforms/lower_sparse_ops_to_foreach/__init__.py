@@ -24,12 +24,14 @@ class LowerSparseOpsToForeach(Pass, anchor="builtin.module"):
 
     enable_runtime_library: bool = option(True, "Leave the reading of files to the library.")
     enable_convert: bool = option(True, "Lower sparse_tensor.convert too.")
+    append: bool = option(False, "Fill sparse results with plain stores, into arrays sized ahead.")
 
     def run(self, op: Op) -> None:
-        patterns = [copies.concatenate, *reshapes.PATTERNS, sizes.dim_from_levels, print_arrays]
+        patterns = [p.bind(self.append) for p in (copies.concatenate, *reshapes.MOVING_PATTERNS)]
+        patterns += [reshapes.reshape_densely, sizes.dim_from_levels, print_arrays]
         patterns.append(files.write_entries.bind(RuntimeCalls()))
         if self.enable_convert:
-            patterns.append(copies.convert)
+            patterns.append(copies.convert.bind(self.append))
         if not self.enable_runtime_library:
             patterns.append(files.read_through_coo)
         apply_patterns(op, patterns)

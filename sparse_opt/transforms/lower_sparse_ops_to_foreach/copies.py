@@ -8,9 +8,10 @@ from functools import partial
 from sparse_opt.dialects import arith, sparse_tensor
 from sparse_opt.dialects.sparse_tensor import ConcatenateOp, ConvertOp
 from sparse_opt.formats import Levels, levels_of
-from sparse_opt.ir import AffineMap, Builder, Value
+from sparse_opt.ir import Builder, Value
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
 from sparse_opt.storage import filling, staging
+from sparse_opt.storage.sinks import InsertingSink, Sink, sink_for
 
 
 def _only_widths_differ(source: Levels, target: Levels) -> bool:
@@ -18,63 +19,49 @@ def _only_widths_differ(source: Levels, target: Levels) -> bool:
     return source.has_encoding and target.has_encoding and old is new
 
 
-def _shifted(b: Builder, coordinates: Sequence[Value], shift: tuple[int, Value]) -> list[Value]:
-    along, offset = shift
+def _shifted(b: Builder, along: int, offset: Value, coordinates: Sequence[Value]) -> list[Value]:
     return [arith.addi(b, at, offset) if dim == along else at for dim, at in enumerate(coordinates)]
 
 
-def copy_entries(
-    b: Builder,
-    source: Value,
-    target: Value,
-    *,
-    nonzeros_only: bool,
-    shift: tuple[int, Value] | None = None,
-    order: AffineMap | None = None,
-) -> Value:
-    """Inserts the entries of `source`; `shift` is a dimension and an offset to add to it."""
-
-    def copy(coordinates: Sequence[Value], value: Value, carried: Sequence[Value]) -> list[Value]:
-        at = _shifted(b, coordinates, shift) if shift else coordinates
-        if nonzeros_only:
-            return [filling.insert_if(b, arith.is_nonzero(b, value), value, carried[0], at)]
-        return [filling.insert(b, value, carried[0], at)]
-
-    return filling.for_each_entry(b, source, [target], copy, order)[0]
-
-
 @pattern(ConvertOp)
-def convert(op: ConvertOp, rewriter: Rewriter) -> Outcome:
+def convert(op: ConvertOp, rewriter: Rewriter, appends: bool) -> Outcome:
     if staging.needs_sort(op):
         return staging.replace_with_stages(op, rewriter)
     if _only_widths_differ(levels_of(op.source), levels_of(op.dest)):
         return NoMatch("the arrays can be converted one by one, which later passes do")
-    return insert_directly(op, rewriter)
+    return insert_directly(op, rewriter, appends=appends)
 
 
-def insert_directly(op: ConvertOp, rewriter: Rewriter) -> Outcome:
+def insert_directly(op: ConvertOp, b: Rewriter, *, appends: bool = False) -> Outcome:
     """For a conversion that needs no sort."""
     source, old, new = op.source, levels_of(op.source), levels_of(op.dest)
     if not (old.has_encoding and new.has_encoding) or staging.may_repeat(source):
         filling.require_numbers(op)
-    fresh = filling.allocate_zeros(rewriter, new.type, filling.dimension_sizes(rewriter, source))
-    repeats = staging.may_repeat(source)
+    sink = sink_for(b, new.type, filling.dimension_sizes(b, source), [source], appends=appends)
     if new.lvl_types and new.lvl_types[-1].is_padded:
         if old.has_encoding:
-            source = sparse_tensor.convert(rewriter, source, old.with_encoding(None))
-        filled = filling.insert_groups(rewriter, source, fresh)
-    elif repeats and not new.has_encoding:
-        filled = filling.add_entries(
-            rewriter, partial(filling.for_each_entry, rewriter, source), fresh
-        )
-    elif repeats and _sums_runs(old, new):
-        filled = filling.insert_summing_runs(rewriter, source, fresh)
-    else:
+            source = sparse_tensor.convert(b, source, old.with_encoding(None))
+        sink.state = [filling.insert_groups(b, source, sink.state[0])]
+    elif not _take_repeats(sink, source, filling.entries_of(b, source)):
         constant = staging.is_sparse_constant(source)
         order = new.dim_to_lvl if constant and new.is_permutation and not new.is_identity else None
-        nonzeros_only = not (old.has_encoding or constant)
-        filled = copy_entries(rewriter, source, fresh, nonzeros_only=nonzeros_only, order=order)
-    return rewriter.replace(op, filling.finish_insertions(rewriter, filled))
+        place = sink.insert if old.has_encoding or constant else sink.insert_nonzero
+        sink.take(filling.entries_of(b, source, order), place)
+    return b.replace(op, sink.finish())
+
+
+def _take_repeats(sink: Sink, source: Value, entries: filling.Entries) -> bool:
+    """Takes the entries if they have to be summed, and tells whether it did."""
+    old, new = levels_of(source), levels_of(sink.type)
+    if not staging.may_repeat(source):
+        return False
+    if isinstance(sink, InsertingSink) and not new.has_encoding:
+        sink.take(entries, sink.add)
+    elif _sums_runs(old, new):
+        sink.take_summed(entries, old.type)
+    else:
+        return False
+    return True
 
 
 def _sums_runs(source: Levels, target: Levels) -> bool:
@@ -84,7 +71,7 @@ def _sums_runs(source: Levels, target: Levels) -> bool:
 
 
 @pattern(ConcatenateOp)
-def concatenate(op: ConcatenateOp, rewriter: Rewriter) -> Outcome:
+def concatenate(op: ConcatenateOp, rewriter: Rewriter, appends: bool) -> Outcome:
     filling.require_numbers(op)
     joined, along = levels_of(op.joined), op.dimension.value
     if joined.lvl_types[-1].is_padded:
@@ -95,21 +82,11 @@ def concatenate(op: ConcatenateOp, rewriter: Rewriter) -> Outcome:
     lengths = [levels_of(part).dim_shape[along] for part in op.inputs]
     sizes = filling.dimension_sizes(rewriter, op.inputs[0])
     sizes[along] = arith.index_constant(rewriter, sum(lengths))
-    filled = filling.allocate_zeros(rewriter, joined.type, sizes)
+    sink = sink_for(rewriter, joined.type, sizes, op.inputs, appends=appends)
     offset = arith.index_constant(rewriter, 0)
     for part, length in zip(op.inputs, lengths, strict=True):
-        filled = _append(rewriter, part, filled, (along, offset))
+        entries = filling.moved_entries(rewriter, part, partial(_shifted, rewriter, along, offset))
+        if not _take_repeats(sink, part, entries):
+            sink.take(entries, sink.insert if joined.is_all_dense else sink.insert_nonzero)
         offset = arith.addi(rewriter, offset, arith.index_constant(rewriter, length))
-    return rewriter.replace(op, filling.finish_insertions(rewriter, filled))
-
-
-def _append(b: Builder, part: Value, target: Value, shift: tuple[int, Value]) -> Value:
-    """Inserts one operand of a concatenation, and sums the entries that it repeats."""
-    old, new = levels_of(part), levels_of(target)
-    if staging.may_repeat(part):
-        entries = filling.moved_entries(b, part, lambda at: _shifted(b, at, shift))
-        if not new.has_encoding:
-            return filling.add_entries(b, entries, target)
-        if _sums_runs(old, new):
-            return filling.insert_summed(b, entries, old.type, target)
-    return copy_entries(b, part, target, nonzeros_only=not new.is_all_dense, shift=shift)
+    return rewriter.replace(op, sink.finish())

@@ -11,6 +11,7 @@ from sparse_opt.formats import Levels, is_sparse, levels_of
 from sparse_opt.ir import DYNAMIC, Builder, Op, TensorType, Value, index
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
 from sparse_opt.storage import filling, staging
+from sparse_opt.storage.sinks import sink_for
 
 Values = Sequence[Value]
 Groups = Sequence[Sequence[int]]
@@ -43,7 +44,9 @@ def _expand(b: Builder, coordinates: Values, sizes: Values, groups: Groups) -> l
     return expanded
 
 
-def _move_entries(op: Op, b: Rewriter, sizes: Values, move: Callable[[Values], Values]) -> Outcome:
+def _move_entries(
+    op: Op, b: Rewriter, appends: bool, sizes: Values, move: Callable[[Values], Values]
+) -> Outcome:
     """Copies each entry to where `move` says. Reshaping keeps the row-major order."""
     source = op.operands[0]
     old, new = levels_of(source), levels_of(op.result)
@@ -51,13 +54,14 @@ def _move_entries(op: Op, b: Rewriter, sizes: Values, move: Callable[[Values], V
     direct = in_order and not new.lvl_types[-1].is_padded
     repeats = staging.may_repeat(source)
     type = new.type if direct else _row_major_list(new, repeats=repeats)
-    fresh = filling.allocate_zeros(b, type, sizes, sparse_tensor.number_of_entries(b, source))
+    count = sparse_tensor.number_of_entries(b, source)
+    sink = sink_for(b, type, sizes, [source], appends=appends, hint=count)
     entries = filling.moved_entries(b, source, move)
     if repeats and direct and new.lvl_types[-1].unique:
-        filled = filling.insert_summed(b, entries, new.type, fresh)
+        sink.take_summed(entries, new.type)
     else:
-        (filled,) = entries([fresh], lambda at, x, carried: [tensor.insert(b, x, carried[0], at)])
-    result = moved = filling.finish_insertions(b, filled)
+        sink.take(entries)
+    result = moved = sink.finish()
     if type is not new.type:
         result = sparse_tensor.convert(b, moved, new.type)
         bufferization.dealloc_tensor(b, moved)
@@ -78,12 +82,12 @@ def _is_all_sparse(op: Op) -> bool:
 
 
 @pattern(tensor.CollapseShapeOp)
-def collapse_entries(op: tensor.CollapseShapeOp, b: Rewriter) -> Outcome:
+def collapse_entries(op: tensor.CollapseShapeOp, b: Rewriter, appends: bool) -> Outcome:
     if not _is_all_sparse(op):
         return NoMatch("a side is dense")
     old = filling.dimension_sizes(b, op.src)
     new = [_product(b, [old[dim] for dim in group]) for group in op.groups]
-    return _move_entries(op, b, new, lambda at: _collapse(b, at, old, op.groups))
+    return _move_entries(op, b, appends, new, lambda at: _collapse(b, at, old, op.groups))
 
 
 def _expanded_sizes(op: tensor.ExpandShapeOp, b: Builder) -> list[Value]:
@@ -106,15 +110,15 @@ def _as_index(b: Builder, size: Value | int) -> Value:
 
 
 @pattern(tensor.ExpandShapeOp)
-def expand_entries(op: tensor.ExpandShapeOp, b: Rewriter) -> Outcome:
+def expand_entries(op: tensor.ExpandShapeOp, b: Rewriter, appends: bool) -> Outcome:
     if not _is_all_sparse(op):
         return NoMatch("a side is dense")
     new = _expanded_sizes(op, b)
-    return _move_entries(op, b, new, lambda at: _expand(b, at, new, op.groups))
+    return _move_entries(op, b, appends, new, lambda at: _expand(b, at, new, op.groups))
 
 
 @pattern(tensor.ReshapeOp)
-def reshape_entries(op: tensor.ReshapeOp, b: Rewriter) -> Outcome:
+def reshape_entries(op: tensor.ReshapeOp, b: Rewriter, appends: bool) -> Outcome:
     if not _is_all_sparse(op):
         return NoMatch("a side is dense")
     old = filling.dimension_sizes(b, op.source)
@@ -126,7 +130,7 @@ def reshape_entries(op: tensor.ReshapeOp, b: Rewriter) -> Outcome:
     def move(at: Values) -> Values:
         return _expand(b, _collapse(b, at, old, [range(len(old))]), new, [range(len(new))])
 
-    return _move_entries(op, b, new, move)
+    return _move_entries(op, b, appends, new, move)
 
 
 @pattern(tensor.ExpandShapeOp, tensor.CollapseShapeOp, tensor.ReshapeOp)
@@ -142,4 +146,4 @@ def reshape_densely(op: Op, b: Rewriter) -> Outcome:
     return b.replace(op, sparse_tensor.convert(b, dense.result, type))
 
 
-PATTERNS = [collapse_entries, expand_entries, reshape_entries, reshape_densely]
+MOVING_PATTERNS = [collapse_entries, expand_entries, reshape_entries]

@@ -5,9 +5,11 @@ from __future__ import annotations
 from sparse_opt.dialects import arith, func, memref, scf
 from sparse_opt.dialects.shaped.sizes import Mixed, as_value
 from sparse_opt.ir import Block, Builder, Op, Value, index
+from sparse_opt.sparsifier.emit.chunks import CHUNKS
 
 _GUESSED_TRIPS = 16
 _GUESSED_CALL = 2000
+_PLENTY = 1 << 40
 _WIDENINGS = (arith.IndexCastOp, arith.IndexCastUIOp, arith.ExtUIOp)
 
 
@@ -36,7 +38,7 @@ class Work:
         self.segments: dict[Value, Mixed] = {}
         bounds = list(zip(loop.lower_bound, loop.upper_bound, loop.step, strict=True))
         self.trips = self._trips(*bounds[0])
-        self.uniform = self._of_block(loop.body)
+        self.uniform = _PLENTY if CHUNKS in loop.attributes else self._of_block(loop.body)
         for inner in bounds[1:]:
             self.uniform = multiply(b, self.uniform, self._trips(*inner))
 

@@ -8,12 +8,14 @@ arrays at any rank.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from sparse_opt.algebra import choice
 from sparse_opt.dialects import arith, memref, scf, sparse_tensor
 from sparse_opt.formats import Encoding, coo_levels, is_sparse, levels_of
 from sparse_opt.ir import Builder, Type, Value, index
 from sparse_opt.storage import filling
+from sparse_opt.storage.sinks import sink_for
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
 
 
@@ -31,12 +33,9 @@ def convert_through_list(op: sparse_tensor.ConvertOp, b: Legalizer) -> None:
     listed = b.converted(op.source, list_for(target.type.replace(element=source.element)))
     b.record(Kind.COPY, "that many levels are filled from a list", listed.type)
 
-    def entries(carry: Sequence[Value], body: filling.EntryBody) -> Sequence[Value]:
-        return _for_each_listed(b, listed, carry, body)
-
-    fresh = filling.allocate_zeros(b, target.type, filling.dimension_sizes(b, listed))
-    filled = filling.insert_summed(b, entries, levels_of(listed).type, fresh)
-    result = filling.finish_insertions(b, filled)
+    sink = sink_for(b, target.type, filling.dimension_sizes(b, listed), [listed], appends=True)
+    sink.take_summed(partial(_for_each_listed, b, listed), levels_of(listed).type)
+    result = sink.finish()
     if listed is not op.source:
         b.free(listed)
     b.replace(op, result)

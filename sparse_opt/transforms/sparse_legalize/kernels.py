@@ -5,16 +5,16 @@ The kernels that a step builds or changes come back here, until nothing is in th
 
 from __future__ import annotations
 
-from sparse_opt.algebra import merging
-from sparse_opt.algebra.choice import ScheduledKernel, drawback, follow_storage
+from sparse_opt.algebra import assembly, merging
+from sparse_opt.algebra.choice import ScheduledKernel, drawback, follow_storage, order_by_blocks
 from sparse_opt.algebra.declined import Declined, DeclineError, Reason
 from sparse_opt.algebra.kernel import check_stays_sparse
 from sparse_opt.algebra.order_search import may_pair_all_rows
 from sparse_opt.algebra.output import Mode
 from sparse_opt.algebra.plan import Plan
-from sparse_opt.algebra.schedule import Merge, Pins, Workspace
+from sparse_opt.algebra.schedule import Assembly, Merge, Pins
 from sparse_opt.dialects import linalg
-from sparse_opt.sparsifier.pins import read_pins
+from sparse_opt.sparsifier.pins import read_pins, write_pins
 from sparse_opt.sparsifier.reader import LEGALIZED, is_sparse_kernel
 from sparse_opt.transforms.sparse_legalize import (
     bodies,
@@ -97,7 +97,12 @@ def _outlook(rebuilder: Rebuilder) -> ScheduledKernel | Declined:
     """What the later passes make of the kernel. Only the pins on its order call for rewrites."""
     found = follow_storage(rebuilder.value, Pins(*read_pins(rebuilder.kernel)[:2]))
     if isinstance(found, Declined):
-        return found
+        pins = read_pins(rebuilder.kernel)
+        if not (order := order_by_blocks(rebuilder.value, pins, rebuilder.b.policy)):
+            return found
+        write_pins(rebuilder.kernel, pins._replace(order=order))
+        rebuilder.b.arranged[rebuilder.kernel] = pins
+        return _outlook(rebuilder)
     if rebuilder.kernel not in rebuilder.b.arranged and rebuilder.value.fixed_loops:
         return Declined(Reason.ORDER_MATTERS)
     if found.plan.output.mode is Mode.IN_PLACE and repeats.changes_repeats_in_place(rebuilder):
@@ -139,7 +144,7 @@ def _follow_entries(rebuilder: Rebuilder, plan: Plan, *, seeks: bool) -> None:
         outputs.compute_into(kernel, b, len(kernel.inputs), listed)
     elif LEGALIZED not in kernel.attributes and (seeks or any(shares)):
         bodies.accept(rebuilder)
-    elif plan.output.mode is Mode.EXPAND and read_pins(kernel).workspace is not Workspace.HASHED:
+    elif plan.output.mode is Mode.EXPAND and assembly.fastest_first(plan)[0] is Assembly.INSERT:
         renumbering.shorten_workspace(rebuilder)
 
 

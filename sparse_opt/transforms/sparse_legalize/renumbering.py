@@ -26,6 +26,7 @@ from sparse_opt.levels import Place, SparseLevel, make_level
 from sparse_opt.levels.base import successor
 from sparse_opt.sparsifier.iterators.searched import bisect
 from sparse_opt.storage import arrays, filling
+from sparse_opt.storage.sinks import sink_for
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
 from sparse_opt.transforms.sparse_legalize.rebuilding import (
     IndexedTensor,
@@ -66,14 +67,11 @@ class _Axis:
     ) -> Value:
         """A copy of `source` with other coordinates in this dimension, in the same order."""
         sizes = self.replaced(filling.dimension_sizes(b, source), size)
-
-        def insert(at: Sequence[Value], value: Value, carried: Sequence[Value]) -> list[Value]:
-            return [tensor.insert(b, value, carried[0], self.replaced(at, move(at[self.dim])))]
-
-        (filled,) = filling.for_each_entry(
-            b, source, [filling.allocate_zeros(b, type, sizes)], insert
+        copy = sink_for(b, type, sizes, [source], appends=True)
+        copy.take(
+            filling.moved_entries(b, source, lambda at: self.replaced(at, move(at[self.dim])))
         )
-        return filling.finish_insertions(b, filled)
+        return copy.finish()
 
 
 class _Table:
@@ -123,7 +121,8 @@ class _Table:
 
 
 def shorten_workspace(rebuilder: Rebuilder) -> None:
-    """For a kernel that fills the last level of its output through a workspace."""
+    """For a kernel that fills the last level of its output through a workspace that cannot be
+    hashed, as that of insertion."""
     last = dim_part(levels_of(rebuilder.output.tensor).dim_to_lvl.results[-1])
     if last and last.kind != "mod":
         shorten(rebuilder, rebuilder.output.map.results[last.dim].dims[0])

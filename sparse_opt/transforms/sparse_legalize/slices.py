@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial, reduce
 
 from sparse_opt.algebra.expression import constant_number
-from sparse_opt.dialects import arith, linalg, scf, tensor
+from sparse_opt.dialects import arith, linalg, tensor
 from sparse_opt.dialects.shaped.sizes import Mixed, as_value, known
 from sparse_opt.dialects.shaped.slices import BoxOp, kept_dims
 from sparse_opt.formats import encoding_of, is_sparse, levels_of
@@ -14,9 +14,10 @@ from sparse_opt.ir import Builder, Op, TensorType, Value
 from sparse_opt.levels.base import successor
 from sparse_opt.sparsifier.origins import zero_padding
 from sparse_opt.storage import filling, staging
+from sparse_opt.storage.sinks import InsertingSink, Placer, Sink
 from sparse_opt.transforms.sparse_legalize import dense
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
-from sparse_opt.transforms.sparse_legalize.lists import EntryList, only_if
+from sparse_opt.transforms.sparse_legalize.lists import EntryList
 from sparse_opt.transforms.sparse_legalize.search import Range, for_each_entry_in
 
 
@@ -76,11 +77,9 @@ def extract_slice(op: tensor.ExtractSliceOp, b: Legalizer) -> None:
     window, old, new = _Window(b, op, op.result), levels_of(op.source), levels_of(op.result)
     b.record(Kind.COPY, "the result is not typed as a slice, so it gets its own entries", new.type)
 
-    def place(at: Sequence[Value], value: Value, part: Value) -> Value:
+    def place(sink: Sink, put: Placer, at: Sequence[Value], value: Value) -> None:
         places, inside = window.find(at)
-        if not new.has_encoding:
-            return only_if(b, inside, part, lambda: _add_to(b, part, places, value))
-        return filling.insert_if(b, inside, value, part, places)
+        sink.when(inside, partial(put, places, value))
 
     if new.has_encoding:
         same_order = old.is_permutation and new.is_permutation and window.ascends
@@ -89,18 +88,14 @@ def extract_slice(op: tensor.ExtractSliceOp, b: Legalizer) -> None:
         ]
         in_order = same_order and old.is_all_ordered and not staging.may_repeat(op.source)
         entries = EntryList(b, new.type, window.shape, in_order=in_order)
-        entries.add(op.source, place, window.ranges())
+        entries.add(op.source, partial(place, entries.sink, entries.sink.insert), window.ranges())
         b.replace(op, entries.finish())
         return
-    zeros = filling.allocate_zeros(b, new.type, window.shape)
-    filled = for_each_entry_in(
-        b, op.source, window.ranges(), [zeros], lambda at, value, part: [place(at, value, part[0])]
+    part = InsertingSink(b, new.type, window.shape)
+    part.take(
+        partial(for_each_entry_in, b, op.source, window.ranges()), partial(place, part, part.add)
     )
-    b.replace(op, filled)
-
-
-def _add_to(b: Builder, target: Value, at: Sequence[Value], value: Value) -> Value:
-    return tensor.insert(b, filling.add(b, tensor.extract(b, target, at), value), target, at)
+    b.replace(op, part.finish())
 
 
 def _gives_dense(op: Op, b: Legalizer) -> bool:
@@ -126,13 +121,13 @@ def insert(op: tensor.InsertOp, b: Legalizer) -> None:
         return
     b.record(Kind.COPY, "an entry cannot be inserted among those of a tensor", op.result.type)
 
-    def keep_others(at: Sequence[Value], value: Value, kept: Value) -> Value:
+    def keep_others(at: Sequence[Value], value: Value) -> None:
         differences = [arith.cmpi(b, "ne", *pair) for pair in zip(at, op.indices, strict=True)]
-        return filling.insert_if(b, reduce(partial(arith.ori, b), differences), value, kept, at)
+        entries.sink.insert_if(reduce(partial(arith.ori, b), differences), at, value)
 
     entries = EntryList(b, op.result.type, tensor.mixed_sizes(b, op.dest))
     entries.add(op.dest, keep_others)
-    entries.entries = tensor.insert(b, op.scalar, entries.entries, op.indices)
+    entries.sink.insert(op.indices, op.scalar)
     b.replace(op, entries.finish())
 
 
@@ -142,9 +137,9 @@ def insert_slice(op: tensor.InsertSliceOp, b: Legalizer) -> None:
     b.record(Kind.COPY, "entries cannot be inserted among those of the destination", op.result.type)
     window = _Window(b, op, op.source)
 
-    def keep_outside(at: Sequence[Value], value: Value, kept: Value) -> Value:
+    def keep_outside(at: Sequence[Value], value: Value) -> None:
         outside = arith.xori(b, window.find(at)[1], arith.bool_constant(b, True))
-        return filling.insert_if(b, outside, value, kept, at)
+        entries.sink.insert_if(outside, at, value)
 
     entries = EntryList(b, op.result.type, tensor.mixed_sizes(b, op.dest))
     entries.add(op.dest, keep_outside)
@@ -205,21 +200,18 @@ def pad(op: tensor.PadOp, b: Legalizer) -> None:
     for dim in [] if adds_zeros else range(len(sizes)):
         for side in (Range(zero, starts[dim]), Range(ends[dim], sizes[dim])):
             slab = [*inner[:dim], side, *(Range(zero, size) for size in sizes[dim + 1 :])]
-            entries.entries = _fill_slab(b, op, slab, [], entries.entries)
+            _fill_slab(entries.sink, op, slab, [])
     b.replace(op, entries.finish())
 
 
-def _fill_slab(
-    b: Builder, op: tensor.PadOp, slab: Sequence[Range], at: list[Value], entries: Value
-) -> Value:
+def _fill_slab(sink: Sink, op: tensor.PadOp, slab: Sequence[Range], at: list[Value]) -> None:
     """Adds the padding in a box, from the dimension after those that `at` has."""
     if len(at) < len(slab):
-        with scf.for_(b, *slab[len(at)], carry=[entries]) as loop:
-            loop.yield_(_fill_slab(b, op, slab, [*at, loop.index], loop.carried[0]))
-        return loop.results[0]
+        with sink.loop(*slab[len(at)]) as coordinate:
+            _fill_slab(sink, op, slab, [*at, coordinate])
+        return
     *ops, terminator = op.region.entry
     mapping = dict[Value, Value](zip(op.region.entry.arguments, at, strict=True))
     for inner in ops:
-        b.clone(inner, mapping)
-    value = mapping.get(terminator.operands[0], terminator.operands[0])
-    return filling.insert_if(b, arith.is_nonzero(b, value), value, entries, at)
+        sink.b.clone(inner, mapping)
+    sink.insert_nonzero(at, mapping.get(terminator.operands[0], terminator.operands[0]))

@@ -7,16 +7,18 @@ for `i`, and is stored for those that fit.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from sparse_opt.algebra.subscripts import linear
-from sparse_opt.dialects import arith, scf, tensor
+from sparse_opt.dialects import arith
 from sparse_opt.dialects.shaped.sizes import Mixed, as_value, static_part
 from sparse_opt.formats import Encoding, levels_of
 from sparse_opt.ir import AffineBinary, AffineConstant, AffineExpr, Builder, TensorType, Value
 from sparse_opt.levels.base import successor
 from sparse_opt.rewrite import Rewriter
 from sparse_opt.sparsifier.emit.scalars import subscript_value
-from sparse_opt.transforms.sparse_legalize.lists import EntryList, only_if
+from sparse_opt.storage.sinks import Sink
+from sparse_opt.transforms.sparse_legalize.lists import EntryList
 from sparse_opt.transforms.sparse_legalize.rebuilding import IndexedTensor
 from sparse_opt.transforms.sparse_legalize.search import Range
 
@@ -37,9 +39,9 @@ def gather(
     box = [_constant_range(b, subscript) for subscript in source.map.results]
     copy = EntryList(b, type, shape)
 
-    def place(at: Sequence[Value], value: Value, entries: Value) -> Value:
+    def place(at: Sequence[Value], value: Value) -> None:
         equations = [pair for pair in zip(source.map.results, at, strict=True) if pair[0].dims]
-        return solver.solve(equations, {}, value, entries)
+        solver.solve(equations, {}, value, copy.sink)
 
     copy.add(source.tensor, place, box)
     return copy.finish()
@@ -69,30 +71,26 @@ class _Solver:
         equations: Sequence[tuple[AffineExpr, Value]],
         known: _Indices,
         value: Value,
-        entries: Value,
-    ) -> Value:
+        sink: Sink,
+    ) -> None:
         """Inserts `value` at each point of the loops at which all subscripts have these values."""
         b, unknown = self.b, [loop for loop in self.loops if loop not in known]
         if not equations and not unknown:
-            return tensor.insert(b, value, entries, [known[loop] for loop in self.loops])
+            sink.insert([known[loop] for loop in self.loops], value)
+            return
         equations = sorted(equations, key=lambda equation: self._difficulty(equation[0], known))
         open_loops = [n for n in equations[0][0].dims if n not in known] if equations else unknown
         if not open_loops:
             holds = arith.cmpi(b, "eq", value_at(b, equations[0][0], known), equations[0][1])
-            return only_if(
-                b, holds, entries, lambda: self.solve(equations[1:], known, value, entries)
-            )
+            sink.when(holds, partial(self.solve, equations[1:], known, value, sink))
+            return
         loop = min(open_loops, key=self._length)
         if equations and len(open_loops) == 1 and _stride(equations[0][0], loop):
             index, fits = self._solution(*equations[0], loop, known)
-            known = {**known, loop: index}
-            return only_if(
-                b, fits, entries, lambda: self.solve(equations[1:], known, value, entries)
-            )
-        with scf.for_(b, *self._candidates(equations, loop), carry=[entries]) as trying:
-            known = {**known, loop: trying.index}
-            trying.yield_(self.solve(equations, known, value, trying.carried[0]))
-        return trying.results[0]
+            sink.when(fits, partial(self.solve, equations[1:], {**known, loop: index}, value, sink))
+            return
+        with sink.loop(*self._candidates(equations, loop)) as index:
+            self.solve(equations, {**known, loop: index}, value, sink)
 
     @staticmethod
     def _difficulty(subscript: AffineExpr, known: _Indices) -> tuple[int, bool, bool]:

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from sparse_opt.dialects import arith, bufferization, linalg, tensor
+from sparse_opt.dialects import arith, bufferization, linalg, scf, tensor
 from sparse_opt.formats import encoding_of, levels_of
 from sparse_opt.ir import DYNAMIC, AffineMap, Op, TensorType, Value, element_type, end_of
 from sparse_opt.ir.traits import ELEMENTWISE
 from sparse_opt.transforms.pre_sparsification_rewrite.views import sparse_cast
 from sparse_opt.transforms.sparse_legalize import dense, slices
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
-from sparse_opt.transforms.sparse_legalize.lists import copy_by_entries, only_if
+from sparse_opt.transforms.sparse_legalize.lists import copy_by_entries
 from sparse_opt.transforms.sparse_legalize.search import element_at
 
 
@@ -104,8 +104,13 @@ def _select(op: arith.SelectOp, b: Legalizer) -> None:
     condition, chosen, other = op.operands
     if isinstance(condition.type, TensorType):
         elementwise(op, b)
-    else:
-        b.replace(op, only_if(b, condition, other, lambda: chosen))
+        return
+    branch = scf.if_(b, condition, [other.type])
+    with branch.then():
+        branch.yield_(chosen)
+    with branch.otherwise():
+        branch.yield_(other)
+    b.replace(op, branch.results)
 
 
 def _made_densely(op: Op, b: Legalizer) -> None:

@@ -1,29 +1,25 @@
-// RUN: sparse-opt %s --sparse-reinterpret-map --sparsification --sparse-flatten-merges --verify-semantics | FileCheck %s
+// RUN: sparse-opt %s --sparse-schedule="optimize" --sparse-reinterpret-map --sparsification --verify-semantics | FileCheck %s
 
 #CSR = #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : compressed), posWidth = 32, crdWidth = 32 }>
-#DCSR = #sparse_tensor.encoding<{ map = (i, j) -> (i : compressed, j : compressed) }>
+#BSR = #sparse_tensor.encoding<{ map = (i, j) -> (i floordiv 2 : dense, j floordiv 2 : compressed, i mod 2 : dense, j mod 2 : dense) }>
 #same = {
   indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i, j)>],
   iterator_types = ["parallel", "parallel"]
 }
 
-// With branches, each case advances its own cursors.
+// With branches, each case advances its own cursors. The loop with selects watches the cases.
 // CHECK-LABEL: func.func @union
 // CHECK:         } do {
-// CHECK:           %[[CASE:.*]]:3 = scf.if
+// CHECK:           scf.if
 // CHECK:             arith.subf
-// CHECK:             %[[P:.*]] = arith.addi
-// CHECK-NEXT:        %[[Q:.*]] = arith.addi
-// CHECK-NEXT:        scf.yield %inserted, %[[P]], %[[Q]]
-// CHECK:           scf.yield %[[CASE]]#1, %[[CASE]]#2, %[[CASE]]#0
+// CHECK:             scf.yield
 // CHECK:         } do {
 // CHECK-NOT:       scf.if
 // CHECK:           %[[BOTH:.*]] = arith.subf
+// CHECK-NEXT:      %[[X:.*]] = arith.select %{{.*}}, %[[BOTH]], %{{.*}} : f64
 // CHECK-NOT:       scf.if
-// CHECK:           %[[X:.*]] = arith.select %{{.*}}, %[[BOTH]], %{{.*}} : f64
-// CHECK:           scf.if
-// CHECK-NEXT:        tensor.insert %[[X]]
-// CHECK-NOT:       tensor.insert
+// CHECK:           memref.store %[[X]]
+// CHECK-NOT:       scf.if
 // CHECK:         math.ctpop
 func.func @union(%a: tensor<6x8xf64, #CSR>, %b: tensor<6x8xf64, #CSR>) -> tensor<6x8xf64, #CSR> {
   %e = tensor.empty() : tensor<6x8xf64, #CSR>
@@ -35,11 +31,24 @@ func.func @union(%a: tensor<6x8xf64, #CSR>, %b: tensor<6x8xf64, #CSR>) -> tensor
   return %r : tensor<6x8xf64, #CSR>
 }
 
+// CHECK-LABEL: func.func @blocks
+// CHECK:         arith.select %{{.*}} : f64
+// CHECK:         math.ctpop
+func.func @blocks(%a: tensor<6x8xf64, #BSR>, %b: tensor<6x8xf64, #BSR>) -> tensor<6x8xf64, #BSR> {
+  %e = tensor.empty() : tensor<6x8xf64, #BSR>
+  %r = linalg.generic #same ins(%a, %b : tensor<6x8xf64, #BSR>, tensor<6x8xf64, #BSR>) outs(%e : tensor<6x8xf64, #BSR>) {
+  ^bb0(%x: f64, %y: f64, %o: f64):
+    %z = arith.addf %x, %y : f64
+    linalg.yield %z : f64
+  } -> tensor<6x8xf64, #BSR>
+  return %r : tensor<6x8xf64, #BSR>
+}
+
 // With one case there is nothing to choose.
 // CHECK-LABEL: func.func @intersection
 // CHECK:         scf.if
 // CHECK:           arith.mulf
-// CHECK-NEXT:      tensor.insert
+// CHECK-NOT:     math.ctpop
 func.func @intersection(%a: tensor<6x8xf64, #CSR>, %b: tensor<6x8xf64, #CSR>) -> tensor<6x8xf64, #CSR> {
   %e = tensor.empty() : tensor<6x8xf64, #CSR>
   %r = linalg.generic #same ins(%a, %b : tensor<6x8xf64, #CSR>, tensor<6x8xf64, #CSR>) outs(%e : tensor<6x8xf64, #CSR>) {
@@ -54,7 +63,7 @@ func.func @intersection(%a: tensor<6x8xf64, #CSR>, %b: tensor<6x8xf64, #CSR>) ->
 // CHECK-LABEL: func.func @may_trap
 // CHECK:         scf.if
 // CHECK:           arith.divsi
-// CHECK-NEXT:      tensor.insert
+// CHECK-NOT:     math.ctpop
 func.func @may_trap(%a: tensor<6x8xi32, #CSR>, %b: tensor<6x8xi32, #CSR>) -> tensor<6x8xi32, #CSR> {
   %e = tensor.empty() : tensor<6x8xi32, #CSR>
   %r = linalg.generic #same ins(%a, %b : tensor<6x8xi32, #CSR>, tensor<6x8xi32, #CSR>) outs(%e : tensor<6x8xi32, #CSR>) {

@@ -1,26 +1,19 @@
-// RUN: sparse-opt %s --sparse-reinterpret-map --sparsification --sparse-presize-outputs --verify-semantics | FileCheck %s
-// RUN: sparse-opt %s --sparse-reinterpret-map --sparsification --sparse-flatten-merges --sparse-presize-outputs | FileCheck %s
+// RUN: sparse-opt %s --sparse-schedule="optimize" --sparse-reinterpret-map --sparsification --verify-semantics | FileCheck %s
 
 #CSR = #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : compressed), posWidth = 32, crdWidth = 32 }>
 #DCSR = #sparse_tensor.encoding<{ map = (i, j) -> (i : compressed, j : compressed) }>
 #COO = #sparse_tensor.encoding<{ map = (i, j) -> (i : compressed(nonunique), j : singleton) }>
+#BSR = #sparse_tensor.encoding<{ map = (i, j) -> (i floordiv 2 : dense, j floordiv 2 : compressed, i mod 2 : dense, j mod 2 : dense) }>
 #Rows = #sparse_tensor.encoding<{ map = (i, j) -> (i : compressed, j : dense) }>
-#Tiny = #sparse_tensor.encoding<{ map = (i) -> (i : compressed), posWidth = 8, crdWidth = 8 }>
+#Loose = #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : loose_compressed) }>
 #same = {
   indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i, j)>],
   iterator_types = ["parallel", "parallel"]
 }
 
-// Room is made before a merge, not in it.
+// The inputs bound a sum, so its arrays never grow.
 // CHECK-LABEL: func.func @sum
-// CHECK-NOT:     tensor.empty
-// CHECK:         sparse_tensor.number_of_entries %arg0
-// CHECK:         sparse_tensor.number_of_entries %arg1
-// CHECK:         memref.realloc
-// CHECK:         scf.while
-// CHECK-NOT:       memref.realloc
-// CHECK-NOT:       tensor.insert
-// CHECK:         } attributes
+// CHECK-NOT:     {{tensor.empty|tensor.insert|memref.realloc}}
 // CHECK:         sparse_tensor.adopt %{{.*}} : memref<?xi32>, memref<?xi32>, memref<?xf64>, index, index to
 func.func @sum(%a: tensor<6x8xf64, #CSR>, %b: tensor<6x8xf64, #CSR>) -> tensor<6x8xf64, #CSR> {
   %e = tensor.empty() : tensor<6x8xf64, #CSR>
@@ -32,8 +25,10 @@ func.func @sum(%a: tensor<6x8xf64, #CSR>, %b: tensor<6x8xf64, #CSR>) -> tensor<6
   return %r : tensor<6x8xf64, #CSR>
 }
 
+// An intersection has no more entries than its smaller operand.
 // CHECK-LABEL: func.func @stored_rows
-// CHECK-NOT:     tensor.insert
+// CHECK:         arith.minui
+// CHECK-NOT:     {{tensor.insert|memref.realloc}}
 // CHECK:         sparse_tensor.adopt
 func.func @stored_rows(%a: tensor<6x8xf64, #DCSR>, %b: tensor<6x8xf64, #CSR>) -> tensor<6x8xf64, #DCSR> {
   %e = tensor.empty() : tensor<6x8xf64, #DCSR>
@@ -45,9 +40,12 @@ func.func @stored_rows(%a: tensor<6x8xf64, #DCSR>, %b: tensor<6x8xf64, #CSR>) ->
   return %r : tensor<6x8xf64, #DCSR>
 }
 
-// The result outgrows the sparse operand.
+// The result outgrows the sparse operand. Room is made before a merge, not in it.
 // CHECK-LABEL: func.func @list
-// CHECK-NOT:     tensor.insert
+// CHECK:         memref.realloc
+// CHECK:         scf.while
+// CHECK-NOT:       {{tensor.insert|memref.realloc}}
+// CHECK:         } attributes
 // CHECK:         sparse_tensor.adopt
 func.func @list(%a: tensor<6x8xf64, #DCSR>, %b: tensor<6x8xf64>) -> tensor<6x8xf64, #COO> {
   %e = tensor.empty() : tensor<6x8xf64, #COO>
@@ -60,7 +58,8 @@ func.func @list(%a: tensor<6x8xf64, #DCSR>, %b: tensor<6x8xf64>) -> tensor<6x8xf
 }
 
 // CHECK-LABEL: func.func @dense_last
-// CHECK-NOT:     sparse_tensor.adopt
+// CHECK-NOT:     tensor.insert
+// CHECK:         sparse_tensor.adopt
 func.func @dense_last(%a: tensor<6x8xf64, #CSR>, %b: tensor<6x8xf64, #CSR>) -> tensor<6x8xf64, #Rows> {
   %e = tensor.empty() : tensor<6x8xf64, #Rows>
   %r = linalg.generic #same ins(%a, %b : tensor<6x8xf64, #CSR>, tensor<6x8xf64, #CSR>) outs(%e : tensor<6x8xf64, #Rows>) {
@@ -71,32 +70,28 @@ func.func @dense_last(%a: tensor<6x8xf64, #CSR>, %b: tensor<6x8xf64, #CSR>) -> t
   return %r : tensor<6x8xf64, #Rows>
 }
 
-// CHECK-LABEL: func.func @narrow
-// CHECK:         cf.assert %{{.*}}, "the coordinates of level 0 do not fit crdWidth = 8"
-// CHECK:         cf.assert %{{.*}}, "the positions of level 0 do not fit posWidth = 8"
+// CHECK-LABEL: func.func @blocks
+// CHECK-NOT:     tensor.insert
 // CHECK:         sparse_tensor.adopt
-func.func @narrow(%like: tensor<?xf64>, %x: f64) -> tensor<?xf64, #Tiny> {
-  %c0 = arith.constant 0 : index
-  %c2 = arith.constant 2 : index
-  %n = tensor.dim %like, %c0 : tensor<?xf64>
-  %e = tensor.empty(%n) : tensor<?xf64, #Tiny>
-  %f = scf.for %i = %c0 to %n step %c2 iter_args(%t = %e) -> tensor<?xf64, #Tiny> {
-    %u = tensor.insert %x into %t[%i] : tensor<?xf64, #Tiny>
-    scf.yield %u : tensor<?xf64, #Tiny>
-  }
-  %r = sparse_tensor.load %f hasInserts : tensor<?xf64, #Tiny>
-  return %r : tensor<?xf64, #Tiny>
+func.func @blocks(%a: tensor<6x8xf64, #BSR>, %b: tensor<6x8xf64, #BSR>) -> tensor<6x8xf64, #BSR> {
+  %e = tensor.empty() : tensor<6x8xf64, #BSR>
+  %r = linalg.generic #same ins(%a, %b : tensor<6x8xf64, #BSR>, tensor<6x8xf64, #BSR>) outs(%e : tensor<6x8xf64, #BSR>) {
+  ^bb0(%x: f64, %y: f64, %o: f64):
+    %z = arith.addf %x, %y : f64
+    linalg.yield %z : f64
+  } -> tensor<6x8xf64, #BSR>
+  return %r : tensor<6x8xf64, #BSR>
 }
 
-// CHECK-LABEL: func.func @seen_on_the_way
+// CHECK-LABEL: func.func @loose
+// CHECK:         tensor.insert
 // CHECK-NOT:     sparse_tensor.adopt
-func.func @seen_on_the_way(%x: f64) -> (tensor<4xf64, #Tiny>, index) {
-  %c0 = arith.constant 0 : index
-  %c2 = arith.constant 2 : index
-  %e = tensor.empty() : tensor<4xf64, #Tiny>
-  %t = tensor.insert %x into %e[%c0] : tensor<4xf64, #Tiny>
-  %n = sparse_tensor.number_of_entries %t : tensor<4xf64, #Tiny>
-  %u = tensor.insert %x into %t[%c2] : tensor<4xf64, #Tiny>
-  %r = sparse_tensor.load %u hasInserts : tensor<4xf64, #Tiny>
-  return %r, %n : tensor<4xf64, #Tiny>, index
+func.func @loose(%a: tensor<6x8xf64, #CSR>, %b: tensor<6x8xf64, #CSR>) -> tensor<6x8xf64, #Loose> {
+  %e = tensor.empty() : tensor<6x8xf64, #Loose>
+  %r = linalg.generic #same ins(%a, %b : tensor<6x8xf64, #CSR>, tensor<6x8xf64, #CSR>) outs(%e : tensor<6x8xf64, #Loose>) {
+  ^bb0(%x: f64, %y: f64, %o: f64):
+    %z = arith.addf %x, %y : f64
+    linalg.yield %z : f64
+  } -> tensor<6x8xf64, #Loose>
+  return %r : tensor<6x8xf64, #Loose>
 }

@@ -1,0 +1,267 @@
+"""Runs the loops of a kernel, once or twice, with the writers that its assembly takes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+
+from sparse_opt.algebra import assembly, parallel
+from sparse_opt.algebra.schedule import Assembly, Workspace
+from sparse_opt.dialects import arith, bufferization, memref, scf, sparse_tensor
+from sparse_opt.formats.long_dimensions import PLACES_PER_ENTRY, SHORT_DIMENSION
+from sparse_opt.ir import DYNAMIC, Value, i32, index
+from sparse_opt.levels import Span, SparseLevel
+from sparse_opt.sparsifier.emit.appending import (
+    CHECKS_ASCENT,
+    Appending,
+    Gathering,
+    Sharing,
+    Tallying,
+)
+from sparse_opt.sparsifier.emit.chunks import Chunks, positions_in
+from sparse_opt.sparsifier.emit.scf_nest import ScfNest
+from sparse_opt.sparsifier.emit.workspaces.bitmap import Bitmap
+from sparse_opt.sparsifier.emit.workspaces.hashed import Hashed
+from sparse_opt.sparsifier.emit.workspaces.stamps import Stamps
+from sparse_opt.storage import arrays
+from sparse_opt.storage.appending import Appender, Counter
+from sparse_opt.storage.arrays import plus, times
+from sparse_opt.storage.checking import all_of
+
+# A product tends to outgrow its operands, and room that is never touched costs only addresses.
+_FILL_IN = 3
+_MOST_EXTRA = 1 << 24
+_SHARES_PER_THREAD = 4
+_GUESSED_THREADS = 16
+"""For a parallel loop on a target that tells of one thread."""
+_ENTRIES_PER_SHARE = {True: 2048, False: 16384}
+"""The fewest that pay for waking a thread, by whether the kernel has a reduction."""
+
+
+class Assembler:
+    """For the assemblies that mlir-opt lacks."""
+
+    def __init__(self, nest: ScfNest, threads: int) -> None:
+        self.nest, self.b, self.plan = nest, nest.b, nest.plan
+        self.threads = threads if threads > 1 else _GUESSED_THREADS
+        self.empty = nest.operands[nest.output].value
+        self.levels = self.plan.accesses[nest.output].levels
+        self.tiers = assembly.output_tiers(self.plan)
+        assert self.empty.op is not None
+        dynamic = iter(self.empty.op.operands)
+        self.sizes = [
+            next(dynamic) if size == DYNAMIC else arith.index_constant(self.b, size)
+            for size in self.levels.lvl_shape
+        ]
+        self.row_size = self.sizes[self.tiers[-1].listed[-1]]
+        inputs = [nest.operands[n] for n in nest.operands if n != nest.output]
+        stored = dict.fromkeys(o.storage.tensor for o in inputs if o.storage.has_encoding)
+        self.entries = self._sum([sparse_tensor.number_of_entries(self.b, t) for t in stored])
+        """How many values the sparse inputs store."""
+        self.is_parallel = 0 in self.plan.schedule.parallel
+
+    def _sum(self, terms: Sequence[Value]) -> Value:
+        return reduce(partial(arith.addi, self.b), terms, arith.zero(self.b, index))
+
+    def _either(self, test: Value, *ways: Callable[[], Value]) -> Value:
+        branch = scf.if_(self.b, test, [self.empty.type])
+        for arm, way in zip((branch.then, branch.otherwise), ways, strict=True):
+            with arm():
+                branch.yield_(way())
+        return branch.results[0]
+
+    def result(self) -> Value:
+        b, schedule = self.b, self.plan.schedule
+        if schedule.assembly is Assembly.SHARE_PATTERN:
+            return self._share_pattern()
+        build = self._append if schedule.assembly is Assembly.APPEND else self._count_then_fill
+        if schedule.workspace is not Workspace.BY_SIZE:
+            return build(schedule.workspace)
+        longest = plus(b, times(b, self.entries, PLACES_PER_ENTRY), SHORT_DIMENSION)
+        is_long = arith.cmpi(b, "ugt", self.row_size, longest)
+        return self._either(
+            is_long, *(partial(build, w) for w in (Workspace.HASHED, Workspace.BITMAP))
+        )
+
+    def _fill(self, output: Appender, workspace: Workspace | None, rows: Span | None) -> None:
+        b, element = self.b, self.levels.element
+        if workspace is None:
+            ascent = self.nest.reader.op.attributes.get(CHECKS_ASCENT)
+            self.nest.run(Appending(self.plan, output, ascent), rows)
+            return
+        block = output.spread(arith.one(b, index), output.block, arrays.product)
+        space = (
+            Hashed(b, element, block)
+            if workspace is Workspace.HASHED
+            else Bitmap(b, self.row_size, element, block)
+        )
+        self.nest.run(Gathering(self.plan, output, space), rows)
+        space.free()
+
+    def _count(self, workspace: Workspace | None, rows: Span | None) -> list[Value]:
+        b, counter = self.b, Counter(self.b, self.levels, self.sizes)
+        if workspace is None:
+            self.nest.run(Appending(self.plan, counter), rows)
+            return counter.counts
+        is_narrow = 0 < self.levels.encoding.pos_width <= i32.width
+        space = (
+            Hashed(b, index, arith.zero(b, index))
+            if workspace is Workspace.HASHED
+            else Stamps(b, self.row_size, i32 if is_narrow else index)
+        )
+        self.nest.run(Tallying(self.plan, counter, space), rows)
+        space.free()
+        return counter.counts
+
+    def _most_entries(self, rows: Span | None) -> list[Value]:
+        """For each tier."""
+        b, bounds = self.b, assembly.bounds(self.plan)
+        assert bounds is not None
+
+        def entries(input: int, level: int) -> Value:
+            first, end = positions_in(b, self.nest.levels[input][: level + 1], rows)
+            return arith.subi(b, end, first)
+
+        return [
+            self._sum(
+                [
+                    reduce(partial(arith.minui, b), (entries(n, level) for n in group))
+                    for group in groups
+                ]
+            )
+            for level, groups in bounds
+        ]
+
+    def _guess(self, workspace: Workspace | None) -> Value:
+        """How many values the result will have. Only speed depends on it."""
+        b, hint = self.b, self.empty.defined_by(bufferization.AllocTensorOp)
+        guess = hint.size_hint if hint and hint.size_hint else self.entries
+        if workspace:
+            extra = arith.minui(b, times(b, guess, _FILL_IN), arith.index_constant(b, _MOST_EXTRA))
+            guess = arith.addi(b, guess, extra)
+        guess = arith.maxsi(b, guess, arith.zero(b, index))
+        return arith.minui(b, guess, reduce(partial(arrays.product, b), self.sizes))
+
+    def _append(self, workspace: Workspace | None) -> Value:
+        if self.is_parallel:
+            return self._append_in_chunks()
+        if assembly.bounds(self.plan):
+            output = Appender(self.b, self.levels, self.sizes, self._most_entries(None))
+        else:
+            output = Appender.guessing(self.b, self.levels, self.sizes, self._guess(workspace))
+        self._fill(output, workspace, None)
+        return output.finish()
+
+    def _chunks(self, workspace: Workspace | None, *, leads: bool = False) -> Chunks:
+        """With `leads`, the first is a whole thread's."""
+        b, accesses, one = self.b, self.plan.accesses, arith.one(self.b, index)
+        guides = [
+            levels
+            for n, levels in self.nest.levels.items()
+            if assembly.follows_output(accesses[n], 1) and all(v.type.is_packed for v in levels)
+        ]
+        cost = arith.index_constant(b, _ENTRIES_PER_SHARE[any(self.plan.kernel.nest.is_reduction)])
+        if workspace is Workspace.BITMAP:  # Each chunk clears one of its own.
+            cost = arith.addi(b, cost, arith.shrui(b, self.row_size, one))
+        work = self.entries if guides else reduce(partial(arrays.product, b), self.nest.sizes)
+        most = arith.index_constant(b, _SHARES_PER_THREAD * self.threads)
+        shares = arith.maxui(b, arith.minui(b, arith.divui(b, work, cost), most), one)
+        lead = arith.divui(b, shares, arith.index_constant(b, self.threads)) if leads else one
+        return Chunks(b, self.sizes[0], guides, shares, arith.maxui(b, lead, one))
+
+    def _starts(self, chunks: Chunks, tables: Sequence[Value]) -> list[Value]:
+        """Turns the entries of each chunk into where they start, for each tier. Gives the sums."""
+        totals = [arrays.counts_to_starts(self.b, table, chunks.count) for table in tables]
+        self._store(totals, tables, chunks.count)
+        return totals
+
+    def _store(self, numbers: Sequence[Value], tables: Sequence[Value], chunk: Value) -> None:
+        for number, table in zip(numbers, tables, strict=True):
+            memref.store(self.b, number, table, [chunk])
+
+    def _load(self, tables: Sequence[Value], chunk: Value) -> list[Value]:
+        return [memref.load(self.b, table, [chunk]) for table in tables]
+
+    def _count_then_fill(self, workspace: Workspace | None) -> Value:
+        if not self.is_parallel:
+            output = Appender(self.b, self.levels, self.sizes, self._count(workspace, None))
+            self._fill(output, workspace, None)
+            return output.finish(may_be_roomy=False)
+        chunks = self._chunks(workspace)
+        starts = [chunks.table() for _ in self.tiers]
+        with chunks.each() as (chunk, rows):
+            self._store(self._count(workspace, rows), starts, chunk)
+        totals = self._starts(chunks, starts)
+        output = Appender(self.b, self.levels, self.sizes, totals)
+        with chunks.each() as (chunk, rows):
+            part = output.part(rows.first, self._load(starts, chunk))
+            self._fill(part, workspace, rows)
+            part.end_part(rows.end)
+        chunks.free()
+        output.join(totals)
+        return output.finish(may_be_roomy=False)
+
+    def _append_in_chunks(self) -> Value:
+        """To count a merge takes nearly as long as to run it, and to copy its result far less.
+
+        So the first chunk, whose place is known, goes to the result. The others go to a draft that
+        has room for the most that each can give, and are copied from there.
+        """
+        b, chunks = self.b, self._chunks(None, leads=True)
+        drafted, starts = ([chunks.table() for _ in self.tiers] for _ in range(2))
+        with chunks.each(parallel=False) as (chunk, rows):
+            self._store(self._most_entries(rows), drafted, chunk)
+        room = self._starts(chunks, drafted)
+        output, draft = (Appender(b, self.levels, self.sizes, room) for _ in range(2))
+        with chunks.each() as (chunk, rows):
+            firsts, is_later = self._load(drafted, chunk), arith.is_nonzero(b, chunk)
+            part = output.part(rows.first, firsts)
+            part.arrays[:] = map(partial(arith.select, b, is_later), draft.arrays, output.arrays)
+            self._fill(part, None, rows)
+            part.end_part(rows.end)
+            self._store([*map(partial(arith.subi, b), part.counts, firsts)], starts, chunk)
+        totals = self._starts(chunks, starts)
+        with chunks.each(first=1) as (chunk, rows):
+            places, ends = self._load(starts, chunk), self._load(starts, plus(b, chunk, 1))
+            entries = [
+                Span(first, arith.addi(b, first, arith.subi(b, end, place)))
+                for first, place, end in zip(self._load(drafted, chunk), places, ends, strict=True)
+            ]
+            output.copy_part(draft, rows, entries, places)
+        draft.free()
+        chunks.free()
+        output.join(totals)
+        return output.finish()
+
+    def _share_pattern(self) -> Value:
+        """A reduction without terms gives no entries."""
+        b, sizes = self.b, self.nest.sizes[self.levels.lvl_rank :]
+        if all(size.constant_int for size in sizes):
+            return self._fill_pattern()
+        nothing = [arith.zero(b, index)] * len(self.tiers)
+        return self._either(
+            all_of(b, (arith.is_nonzero(b, size) for size in sizes)),
+            self._fill_pattern,
+            lambda: Appender(b, self.levels, self.sizes, nothing).finish(may_be_roomy=False),
+        )
+
+    def _fill_pattern(self) -> Value:
+        b, zero, source = self.b, arith.zero(self.b, index), assembly.pattern_source(self.plan)
+        assert source is not None and self.plan.root is not None
+        levels = self.nest.levels[source]
+        counts = [positions_in(b, levels[: tier.listed.stop], None).end for tier in self.tiers]
+        output = Appender(b, self.levels, self.sizes, counts)
+        for number, tier in enumerate(self.tiers):
+            old, parents = levels[tier.listed.start], Span(zero, output.parents(number, counts))
+            assert isinstance(old, SparseLevel)
+            output.level(tier.listed.start).copy_segments(b, old, parents, zero, zero)
+        writer = Sharing(self.plan, output, source)
+        if self.is_parallel and not parallel.is_counted(self.plan, 0, self.plan.root.lattice[0]):
+            chunks = self._chunks(None)
+            with chunks.each() as (_, rows):
+                self.nest.run(writer, rows)
+            chunks.free()
+        else:
+            self.nest.run(writer)
+        output.join(counts)
+        return output.finish(may_be_roomy=False)

@@ -1,0 +1,134 @@
+"""A new tensor that takes its entries one by one, in an order that suits its levels."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+
+from sparse_opt.dialects import arith, tensor
+from sparse_opt.dialects import sparse_tensor as st
+from sparse_opt.formats import is_sparse, levels_of
+from sparse_opt.formats.tiers import tiers_of
+from sparse_opt.ir import Builder, TensorType, Value, index
+from sparse_opt.storage import allocation, filling, reading
+from sparse_opt.storage.appending import Appender, Stateful, Stream
+from sparse_opt.storage.filling import Entries
+
+Placer = Callable[[Sequence[Value], Value], None]
+"""Builds what becomes of an entry, from its coordinates and its value."""
+
+
+class Sink(Stateful, ABC):
+    def __init__(self, b: Builder, type: TensorType) -> None:
+        self.b, self.type = b, type
+
+    @abstractmethod
+    def insert(self, at: Sequence[Value], value: Value) -> None:
+        """Casts the value to the element type."""
+
+    @abstractmethod
+    def finish(self) -> Value: ...
+
+    def insert_if(self, condition: Value | None, at: Sequence[Value], value: Value) -> None:
+        self.when(condition, partial(self.insert, at, value))
+
+    def insert_nonzero(self, at: Sequence[Value], value: Value) -> None:
+        self.insert_if(arith.is_nonzero(self.b, value), at, value)
+
+    def take(self, entries: Entries, place: Placer | None = None) -> None:
+        """By default it inserts each."""
+
+        def body(at: Sequence[Value], value: Value, state: Sequence[Value]) -> Sequence[Value]:
+            self.state = state
+            (place or self.insert)(at, value)
+            return self.state
+
+        self.state = entries(self.state, body)
+
+    def take_summed(self, entries: Entries, type: TensorType) -> None:
+        """Each of the sorted entries of a `type` is held back until its run is known to be over.
+
+        They may have further dimensions of size one.
+        """
+        b, rank, own = self.b, self.type.rank, len(self.state)
+        nothing = [arith.bool_constant(b, False), arith.zero(b, type.element)]
+        origin = [arith.index_constant(b, 0)] * type.rank
+
+        def step(at: Sequence[Value], value: Value, carried: Sequence[Value]) -> list[Value]:
+            self.state, (holding, total, *held_at) = carried[:own], carried[own:]
+            same = holding
+            for new, old in zip(at, held_at, strict=True):
+                same = arith.andi(b, same, arith.cmpi(b, "eq", new, old))
+            self.insert_if(arith.xori(b, holding, same), held_at[:rank], total)
+            total = arith.select(b, same, filling.add(b, total, value), value)
+            return [*self.state, arith.bool_constant(b, True), total, *at]
+
+        results = entries([*self.state, *nothing, *origin], step)
+        self.state, (holding, total, *held_at) = results[:own], results[own:]
+        self.insert_if(holding, held_at[:rank], total)
+
+
+class InsertingSink(Sink):
+    """With tensor.insert, as mlir-opt does. It takes any type, plain tensors too."""
+
+    def __init__(
+        self, b: Builder, type: TensorType, sizes: Sequence[Value], hint: Value | None = None
+    ) -> None:
+        super().__init__(b, type)
+        self._tensor = [filling.allocate_zeros(b, type, sizes, hint)]
+
+    def changing(self) -> Sequence[list[Value]]:
+        return [self._tensor]
+
+    def insert(self, at: Sequence[Value], value: Value) -> None:
+        element = filling.cast_element(self.b, value, self.type.element)
+        self.state = [tensor.insert(self.b, element, self.state[0], at)]
+
+    def add(self, at: Sequence[Value], value: Value) -> None:
+        """To an element of a plain tensor."""
+        old = tensor.extract(self.b, self.state[0], at)
+        self.insert(at, filling.add(self.b, old, filling.cast_element(self.b, value, old.type)))
+
+    def finish(self) -> Value:
+        return filling.finish_insertions(self.b, self.state[0])
+
+
+class AppendingSink(Sink):
+    """With plain stores, into arrays that start with room for `hint` values."""
+
+    def __init__(self, b: Builder, type: TensorType, sizes: Sequence[Value], hint: Value) -> None:
+        super().__init__(b, type)
+        levels = levels_of(type)
+        allocation.check_whole_blocks(b, levels, sizes)
+        lvl_sizes = [reading.level_size(b, levels, n, sizes) for n in range(levels.lvl_rank)]
+        self._stream = Stream(Appender.guessing(b, levels, lvl_sizes, hint))
+
+    def changing(self) -> Sequence[list[Value]]:
+        return self._stream.changing()
+
+    def insert(self, at: Sequence[Value], value: Value) -> None:
+        at = st.crd_translate(self.b, at, st.DIM_TO_LVL, levels_of(self.type).encoding)
+        self._stream.insert(at, filling.cast_element(self.b, value, self.type.element))
+
+    def finish(self) -> Value:
+        return self._stream.output.finish()
+
+
+def sink_for(
+    b: Builder,
+    type: TensorType,
+    sizes: Sequence[Value],
+    sources: Sequence[Value],
+    *,
+    appends: bool,
+    hint: Value | None = None,
+) -> Sink:
+    """One that `appends` where the levels allow it, with room for the entries of `sources`."""
+    levels = levels_of(type)
+    is_plain = not (levels.encoding.is_slice or levels.dim_to_lvl.symbol_count)
+    if not (appends and is_plain and tiers_of(levels.lvl_types)):
+        return InsertingSink(b, type, sizes, hint)
+    counts = [st.number_of_entries(b, source) for source in sources if is_sparse(source.type)]
+    room = reduce(partial(arith.addi, b), counts, arith.zero(b, index))
+    return AppendingSink(b, type, sizes, room)
