@@ -78,20 +78,6 @@ class LevelType(Interned):
         """How many entries each parent has, in a sparse level without positions."""
         return 1
 
-    is_compressed = has_offsets
-
-    @property
-    def is_loose_compressed(self) -> bool:
-        return self.slots_per_parent == 2
-
-    @property
-    def is_singleton(self) -> bool:
-        return self.is_branchless
-
-    @property
-    def is_structured(self) -> bool:
-        return self.is_padded
-
     def position_count(self, parents: int) -> int:
         return parents * self.slots_per_parent + self.has_offsets
 
