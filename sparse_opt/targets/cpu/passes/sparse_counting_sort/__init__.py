@@ -67,7 +67,7 @@ class SparseCountingSort(Pass, anchor="func.func"):
                 sorter = Sorter(assembler, levels_of(op.source), entries)
                 result = sorter.convert(source, rounds)
             else:
-                result = assembler.copy(source)
+                result = assembler.build(source)
             if result.type is op.dest.type:
                 return result
             inserted = st.convert(b, result, op.dest.type)

@@ -40,32 +40,20 @@ class Assembler:
         is_apart = all(field.stride == 1 for field in storage_fields(self.result.encoding))
         return is_apart and self.listed.start <= 1 and self.listed.stop == self.result.lvl_rank
 
-    def copy(self, source: Stored) -> Value:
+    def build(self, source: Stored, arrays: Sequence[Value] = ()) -> Value:
+        """It takes over or frees the `arrays`, which hold the source's coordinates and values."""
+        b, leaves = self.b, source.leaves(source.whole())
         with self._count(source) as census:
-            return self._fill(census)
-
-    def consume(self, source: Stored, arrays: Sequence[Value]) -> Value:
-        """Takes over the `arrays` of the source's coordinates and values, or else frees them."""
-        b = self.b
-
-        def copy() -> Value:
-            tensor = self._fill(census)
-            for array in arrays:
-                memref.dealloc(b, array)
-            return tensor
-
-        with self._count(source) as census:
-            if not self.can_adopt:
-                return copy()
-            if not self.sums:
-                return self._fill(census, arrays)
-            entries = source.below(source.whole().end, len(source.levels))
-            is_unique = arith.cmpi(b, "eq", census.counts.totals[-1], entries)
-            branch = scf.if_(b, is_unique, [self.result.type])
+            if not (self.sums and leaves and self.listed.stop == self.result.lvl_rank):
+                return self._fill(census, arrays, sums=self.sums)
+            # Most lists that may repeat a coordinate do not, and are quicker to append.
+            entries = arith.subi(b, leaves.end, leaves.first)
+            repeats = arith.cmpi(b, "ne", census.counts.totals[-1], entries)
+            branch = scf.if_(b, repeats, [self.result.type])
             with branch.then():
-                branch.yield_(self._fill(census, arrays))
+                branch.yield_(self._fill(census, arrays, sums=True))
             with branch.otherwise():
-                branch.yield_(copy())
+                branch.yield_(self._fill(census, arrays, sums=False))
             return branch.results[0]
 
     @contextmanager
@@ -78,8 +66,9 @@ class Assembler:
         with self.tasks.split(source) as span_of, self.tasks.sums(count) as counts:
             yield _Census(source, span_of, counts)
 
-    def _fill(self, census: _Census, adopted: Sequence[Value] = ()) -> Value:
+    def _fill(self, census: _Census, arrays: Sequence[Value], *, sums: bool) -> Value:
         b, (source, span_of, counts) = self.b, census
+        adopted = arrays if self.can_adopt and not sums else ()
         room = [*counts.totals[:-1], self.tasks.zero] if adopted else counts.totals
         output = Appender(b, self.result, self.sizes, room)
         for number, array in enumerate(adopted, -len(adopted)):
@@ -90,9 +79,10 @@ class Assembler:
             is_first = arith.cmpi(b, "eq", task, self.tasks.zero)
             first, end = map(source.first_coordinate, span)
             part = output.part(arith.select(b, is_first, task, first), counts.before(task))
-            writer = _Writer(source, part, sums=self.sums and not adopted, stores=not adopted)
-            writer.write(span)
+            _Writer(source, part, sums=sums, stores=not adopted).write(span)
             part.end_part(end)
+        for array in () if adopted else arrays:
+            memref.dealloc(b, array)
         output.join(counts.totals)
         return output.finish(may_be_roomy=False)
 

@@ -43,7 +43,7 @@ class Sorter:
                 last.fill(entries)
         else:
             self._run_rounds(entries, rank, last)
-        tensor = assembler.consume(last.stored(), last.arrays)
+        tensor = assembler.build(last.stored(), last.arrays)
         memref.dealloc(b, last.counters)
         return tensor
 
