@@ -1,4 +1,4 @@
-"""The kernels of the benchmark: for each its program, operands, SciPy's version and targets."""
+"""The kernels of the benchmark: for each its program, operands and SciPy's version."""
 
 from __future__ import annotations
 
@@ -24,8 +24,6 @@ class Case(NamedTuple):
     program: Program
     operands: Callable[[Matrix], tuple[Any, ...]]
     scipy: Callable[..., Any]
-    targets: dict[str, float]
-    """How many times faster than each rival it should be. `scaling` is for two threads."""
     graph_scale: int = 17
 
 
@@ -47,11 +45,11 @@ def _shuffled(a: Matrix) -> tuple[Any, ...]:
     return (sparse.coo_array((listed.data[order], places), shape=a.shape),)
 
 
-def _blocked(a: Matrix) -> tuple[Any, ...]:
+def blocked(a: Matrix) -> sparse.bsr_array:
     """Each entry of a corner of `a` becomes a block, for about as many values in all."""
     corner = a[: -(-a.shape[0] // BLOCK**2), : -(-a.shape[1] // BLOCK**2)]
     arrays = dense(corner.nnz, BLOCK, BLOCK), corner.indices, corner.indptr
-    return _times_columns(sparse.bsr_array(arrays, shape=[BLOCK * n for n in corner.shape]))
+    return sparse.bsr_array(arrays, shape=[BLOCK * n for n in corner.shape])
 
 
 def _folded(a: Matrix) -> tuple[Any, ...]:
@@ -95,7 +93,6 @@ CASES = (
         Program("ij,j->i", ("csr", "dense", "dense")),
         _times_vector,
         lambda a, x: a @ x,
-        {"LLVM": 1.15, "SciPy": 1.15},
     ),
     Case(
         "spmm",
@@ -103,7 +100,6 @@ CASES = (
         Program("ij,jk->ik", ("csr", "dense", "dense")),
         _times_columns,
         lambda a, x: a @ x,
-        {"LLVM": 1.4, "SciPy": 3, "scaling": 1.6},
     ),
     Case(
         "sddmm",
@@ -111,7 +107,6 @@ CASES = (
         Program("ij,ik,jk->ij", ("csr", "dense", "dense", "csr")),
         _factors,
         _sampled,
-        {"LLVM": 6, "SciPy": 4, "scaling": 1.6},
     ),
     Case(
         "add",
@@ -119,7 +114,6 @@ CASES = (
         Program("ij,ij->ij", ("csr",) * 3, "addf"),
         lambda a: (a, shifted(a, 1)),
         lambda a, b: a + b,
-        {"LLVM": 4, "SciPy": 1.3},
     ),
     Case(
         "spgemm",
@@ -127,7 +121,6 @@ CASES = (
         Program("ik,kj->ij", ("csr",) * 3),
         lambda a: (a, a if a.shape[0] == a.shape[1] else a.T.tocsr()),
         _sorted_product,
-        {"LLVM": 2.5, "SciPy": 1.4, "scaling": 1.3},
         graph_scale=13,
     ),
     Case(
@@ -136,7 +129,6 @@ CASES = (
         Program("ij->ij", ("coo", "csr"), "convert"),
         _shuffled,
         lambda a: a.tocsr(),
-        {"LLVM": 6, "SciPy": 1.5},
     ),
     Case(
         "mttkrp",
@@ -144,15 +136,13 @@ CASES = (
         Program("ijk,jl,kl->il", ("csf", "dense", "dense", "dense")),
         _folded,
         _mttkrp,
-        {"LLVM": 1},
     ),
     Case(
         "bsr",
         "BSR 4x4 SpMM",
         Program("ij,jk->ik", ("bsr", "dense", "dense")),
-        _blocked,
+        lambda a: _times_columns(blocked(a)),
         lambda a, x: a @ x,
-        {"LLVM": 1},
     ),
     Case(
         "csc",
@@ -160,7 +150,6 @@ CASES = (
         Program("ij,j->i", ("csc", "dense", "dense")),
         lambda a: _times_vector(a.tocsc()),
         lambda a, x: a @ x,
-        {"LLVM": 1},
     ),
     Case(
         "add3",
@@ -168,6 +157,5 @@ CASES = (
         Program("ij,ij,ij->ij", ("csr",) * 4, "addf"),
         lambda a: (a, shifted(a, 1), shifted(a, 2)),
         lambda a, b, c: a + b + c,
-        {"LLVM": 1},
     ),
 )

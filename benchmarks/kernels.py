@@ -14,6 +14,7 @@ import chart
 import latency
 import matrices
 import report
+import scaling
 from cases import CASES, Case
 from peers import OURS, PEERS
 from racing import Contender, Stopwatch, UnavailableError, is_right
@@ -21,7 +22,7 @@ from report import Race
 
 _PAGE = Path(__file__).resolve().parent.parent / "docs" / "performance.md"
 _CHART = _PAGE.parent / "images" / "performance.svg"
-_NAMES = [*(case.name for case in CASES), "calls"]
+_NAMES = [*(case.name for case in CASES), "formats", "calls"]
 
 
 def _parse_arguments() -> argparse.Namespace:
@@ -30,7 +31,7 @@ def _parse_arguments() -> argparse.Namespace:
     add("what", nargs="*", help=f"more matrices, as .mtx files, and any of: {', '.join(_NAMES)}")
     add("--peers", default=",".join(report.RIVALS), help="the rivals (default: %(default)s)")
     add("--threads", type=int, choices=(1, 2), default=2, help="the most threads to try")
-    add("--seconds", type=float, default=3, help="for each kernel and matrix (default: 3)")
+    add("--seconds", type=float, default=2, help="for each kernel and matrix (default: 2)")
     add("--cpu-time", action="store_true", help="for a busy machine; implies --threads=1")
     add("--write-docs", action="store_true", help="run tool.py too, and update the docs")
     arguments = parser.parse_args()
@@ -106,6 +107,9 @@ def main() -> None:
         sections["one thread"] = report.one_thread(races)
     if races and threads > 1:
         sections["two threads"] = report.two_threads(races)
+    if "formats" in arguments.names and threads > 1:
+        measured = scaling.measure(Stopwatch(arguments.seconds / 4, clock))
+        sections["formats"] = report.formats(list(measured))
     if "calls" in arguments.names:
         sections["calls"] = report.latencies(latency.measure(clock))
     print("", *sections.values(), sep="\n\n", flush=True)

@@ -23,7 +23,6 @@ _PROCESSES = 3
 class Latency(NamedTuple):
     title: str
     seconds: float
-    target: float
 
 
 def measure(clock: Callable[[], float]) -> list[Latency]:
@@ -37,10 +36,10 @@ def measure(clock: Callable[[], float]) -> list[Latency]:
         statistics.median, zip(*(_first_calls(clock) for _ in range(_PROCESSES)), strict=True)
     )
     return [
-        Latency("A repeated call of a kernel, 8 x 8 SpMV", each(lambda: kernel(a, x)), 20e-6),
-        Latency("The same with `einsum`", each(lambda: sparse_opt.einsum("ij,j->i", a, x)), 20e-6),
-        Latency("A first `einsum`, SpMM", compiled, 1),
-        Latency("The same from the disk cache", cached, 0.05),
+        Latency("A repeated call of a kernel, 8 x 8 SpMV", each(lambda: kernel(a, x))),
+        Latency("The same with `einsum`", each(lambda: sparse_opt.einsum("ij,j->i", a, x))),
+        Latency("A first `einsum`, SpMM", compiled),
+        Latency("The same from the disk cache", cached),
     ]
 
 

@@ -10,6 +10,8 @@ LEVELS = {
     "csc": "(i, j) -> (j : dense, i : compressed)",
     "coo": "(i, j) -> (i : compressed(nonunique, nonordered), j : singleton(nonordered))",
     "soa": "(i, j) -> (i : compressed(nonunique, nonordered), j : singleton(nonordered, soa))",
+    "sorted": "(i, j) -> (i : compressed(nonunique), j : singleton(soa))",
+    "dcsr": "(i, j) -> (i : compressed, j : compressed)",
     "csf": "(i, j, k) -> (i : dense, j : compressed, k : compressed)",
     "bsr": "(i, j) -> (i floordiv 4 : dense, j floordiv 4 : compressed,"
     " i mod 4 : dense, j mod 4 : dense)",

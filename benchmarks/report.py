@@ -14,6 +14,7 @@ from typing import NamedTuple
 from cases import Case
 from latency import Latency
 from peers import OURS, PEERS
+from scaling import FORMATS, Scaling
 
 RIVALS = [name for name in PEERS if name != OURS]
 _PACKAGES = ("llvmlite", "numpy", "scipy", "suitesparse-graphblas", "mkl")
@@ -26,7 +27,7 @@ class Race(NamedTuple):
     case: Case
     matrix: str
     is_standard: bool
-    """Whether it counts towards the targets."""
+    """Whether it counts towards the ratios."""
     seconds: dict[Entrant, float]
     variants: dict[Entrant, str]
 
@@ -54,30 +55,36 @@ def speedup(races: Sequence[Race], case: Case, rival: Entrant, threads: int) -> 
     return geometric_mean(ratios)
 
 
-def _judged(ratio: float | None, target: float | None) -> str:
-    if ratio is None:
-        return "-"
-    if target is None:
-        return f"{ratio:.2f}"
-    return f"{ratio:.2f} ({target:g}: {'met' if ratio >= target else 'MISSED'})"
+def _spelled(ratio: float | None) -> str:
+    return "-" if ratio is None else f"{ratio:.2f}"
 
 
 def one_thread(races: Sequence[Race]) -> str:
     rows = [
-        [case.title]
-        + [_judged(speedup(races, case, (name, 1), 1), case.targets.get(name)) for name in RIVALS]
+        [case.title, *(_spelled(speedup(races, case, (name, 1), 1)) for name in RIVALS)]
         for case in cases_of(races)
     ]
-    return table(["Times faster on one thread (target)", *RIVALS], rows)
+    return table(["Times faster on one thread", *RIVALS], rows)
 
 
 def two_threads(races: Sequence[Race]) -> str:
+    rivals = [(OURS, 1), *((name, 2) for name in RIVALS)]
     rows = [
-        [case.title, _judged(speedup(races, case, (OURS, 1), 2), case.targets.get("scaling"))]
-        + [_judged(speedup(races, case, (name, 2), 2), None) for name in RIVALS]
+        [case.title, *(_spelled(speedup(races, case, rival, 2)) for rival in rivals)]
         for case in cases_of(races)
     ]
-    return table(["Times faster on two threads (target)", "One thread", *RIVALS], rows)
+    return table(["Times faster on two threads", "One thread", *RIVALS], rows)
+
+
+def formats(measured: Sequence[Scaling]) -> str:
+    def cell(work: str, format: str) -> str:
+        pairs = [each.seconds for each in measured if (each.work, each.format) == (work, format)]
+        one, two = map(geometric_mean, zip(*pairs, strict=True))
+        return f"{one / two:.2f} ({two * 1e3:.3g} ms)"
+
+    works = dict.fromkeys(each.work for each in measured)
+    rows = [[work, *(cell(work, format) for format in FORMATS)] for work in works]
+    return table(["Two threads against one", *FORMATS], rows)
 
 
 def times(races: Sequence[Race]) -> str:
@@ -97,11 +104,7 @@ def latencies(measured: Sequence[Latency]) -> str:
     def spelled(seconds: float) -> str:
         return f"{seconds * 1e6:.3g} µs" if seconds < 1e-3 else f"{seconds * 1e3:.0f} ms"
 
-    rows = [
-        [title, spelled(seconds), f"{spelled(target)}: {'met' if seconds < target else 'MISSED'}"]
-        for title, seconds, target in measured
-    ]
-    return table(["Call", "Time", "Target"], rows)
+    return table(["Call", "Time"], [[title, spelled(seconds)] for title, seconds in measured])
 
 
 def hardware() -> str:

@@ -151,17 +151,15 @@ def scaling(
 ) -> str:
     """Each pass runs alone, in a whole process, on what the one before it printed."""
     paths = [bench.file("small", make(size)), bench.file("large", make(10 * size))]
-    rows = []
+    growth = {}
     for flag in flags:
         commands = [[ours, path, flag, "-o", f"{path}.next"] for path in paths]
         small, large = bench.medians(commands, max(1, bench.runs // 2))
         for path in paths:
             os.replace(f"{path}.next", path)
-        times = (
-            f"{small.seconds:.2f} s | {large.seconds:.2f} s | {large.seconds / small.seconds:.1f}"
-        )
-        rows.append(f"| `{flag}` | {make.__name__}({size}) | {times} |")
-    return "\n".join(rows)
+        growth[large.seconds / small.seconds] = f"`{flag}` | {large.seconds:.2f} s"
+    worst = max(growth)
+    return f"| {make.__name__}({10 * size}) | {len(flags)} | {growth[worst]} | {worst:.1f} |"
 
 
 def main() -> None:
@@ -184,9 +182,8 @@ def main() -> None:
             for work in WORKLOADS:
                 print(compare(bench, work, ours, mlir, xdsl), flush=True)
         if options.only != "comparison":
-            print(
-                "\n| Pass | Input | Time | On ten times the input | Ratio |\n|---|---|---|---|---|"
-            )
+            print("\n| Input | Passes | The steepest | Time | Over that for a tenth of the input |")
+            print("|---|---|---|---|---|")
             for make, size, flags in SCALED:
                 print(scaling(bench, ours, make, size, flags), flush=True)
 
