@@ -38,3 +38,24 @@ func.func @row(%rows: memref<8xi1>, %a: memref<2x12xf64>, %flag: i1, %x: vector<
   } {"Emitted from" = "linalg.generic"}
   return %r : vector<12xf64>
 }
+
+// CHECK-LABEL: func.func @held
+// CHECK:         scf.for %[[I:.*]] = %c0 to
+// CHECK-NEXT:      %[[NEXT:.*]] = arith.addi %[[I]], %c4
+// CHECK-NEXT:      memref.prefetch %arg0[%[[NEXT]], %c0]
+// CHECK-NEXT:      memref.prefetch %arg0[%[[NEXT]], %c8]
+// CHECK-NEXT:      vector.load %arg0[%[[I]], %c0]
+func.func @held(%u: memref<3x16xf64>, %x: vector<16xf64>) -> vector<16xf64> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c3 = arith.constant 3 : index
+  %r = scf.for %i = %c0 to %c3 step %c1 iter_args(%s = %x) -> vector<16xf64> {
+    %row = vector.load %u[%i, %c0] : memref<3x16xf64>, vector<16xf64>
+    %t = scf.for %j = %c0 to %i step %c1 iter_args(%u0 = %s) -> vector<16xf64> {
+      %0 = arith.addf %u0, %row : vector<16xf64>
+      scf.yield %0 : vector<16xf64>
+    } {"Emitted from" = "linalg.generic"}
+    scf.yield %t : vector<16xf64>
+  } {"Emitted from" = "linalg.generic"}
+  return %r : vector<16xf64>
+}

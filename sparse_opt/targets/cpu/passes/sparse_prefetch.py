@@ -7,8 +7,11 @@ past its end, as the processor cannot:
       prefetch values[p + 512]                        each array that an unrolled loop streams
 
     for p in lo..hi:
-      prefetch x[coordinates[min(p + 16, last)], :]   the row that a later entry will pick
+      prefetch x[coordinates[min(p + 32, last)], :]   the row that a later entry will pick
       ... x[coordinates[p], :] ...
+
+    prefetch u[i + 4, :]                              the rows after one that such a loop holds
+    row = u[i, :]
 """
 
 from __future__ import annotations
@@ -16,7 +19,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from sparse_opt.dialects import arith, memref, scf, vector
-from sparse_opt.ir import Builder, MemRefType, Op, Value, element_type, index, start_of
+from sparse_opt.ir import Builder, MemRefType, Op, Value, before, element_type, index, start_of
 from sparse_opt.ir.traits import PURE
 from sparse_opt.passes import Pass, option
 from sparse_opt.sparsifier.emit.loops import is_kernel_loop
@@ -25,6 +28,7 @@ from sparse_opt.targets.cpu.loops import aliasing
 from sparse_opt.targets.cpu.loops.kernels import is_counting, streams
 
 _MOST_LINES = 4
+_HELD_ROWS_AHEAD = 4
 _LONGEST_SUBSCRIPT = 12
 
 _Load = vector.LoadOp | vector.MaskedLoadOp
@@ -35,7 +39,7 @@ class SparsePrefetch(Pass):
     """Prefetch the entries that a kernel will reach, and the dense rows that they pick."""
 
     entries: int = option(512, "How far ahead to fetch coordinates and values.", minimum=1)
-    rows: int = option(16, "How many entries ahead to fetch a dense row.", minimum=1)
+    rows: int = option(32, "How many entries ahead to fetch a dense row.", minimum=1)
     cache_bytes: int | None = option(
         None, "Rows of a smaller operand are not fetched. By default, a core's cache.", minimum=0
     )
@@ -50,6 +54,16 @@ class SparsePrefetch(Pass):
                     self._fetch_row(loop, loads)
             elif loop.step.type is index and (loop.step.constant_int or 0) > 1:
                 self._fetch_streams(loop)
+        for load in op.walk():
+            if isinstance(load, _Load) and _is_held_row(load):
+                self._fetch_next_row(load)
+
+    def _fetch_next_row(self, load: _Load) -> None:
+        b, (*outer, row, column) = Builder(before(load), load.loc), load.indices
+        later = arith.addi(b, row, arith.index_constant(b, _HELD_ROWS_AHEAD))
+        line = self.target.per_line(load.vector_type.element)
+        offsets = arith.index_constants(b, range(0, load.vector_type.shape[0], line))
+        _fetch(b, load.base, [*outer, later], [arith.addi(b, column, n) for n in offsets])
 
     def _fetch_streams(self, loop: scf.ForOp) -> None:
         b = Builder(start_of(loop.body), loop.loc)
@@ -135,6 +149,14 @@ def _reads_row(load: _Load) -> bool:
         load.base.type
     )
     return is_flat and len(load.indices) > 1
+
+
+def _is_held_row(load: _Load) -> bool:
+    """Whether it loads a new row each time, for a loop that follows."""
+    if not _reads_row(load) or not any(map(is_kernel_loop, load.ancestors())):
+        return False
+    holders = (load.block.ancestor_of(user) for user in load.result.users)
+    return load.indices[-2].constant is None and any(map(is_kernel_loop, holders))
 
 
 def _inputs(loop: scf.ForOp, value: Value) -> list[Value] | None:
