@@ -59,3 +59,26 @@ func.func @held(%u: memref<3x16xf64>, %x: vector<16xf64>) -> vector<16xf64> {
   } {"Emitted from" = "linalg.generic"}
   return %r : vector<16xf64>
 }
+
+// CHECK-LABEL: func.func @blocks
+// CHECK:         %[[FIRST:.*]] = arith.muli %{{.*}}, %c4
+// CHECK-NEXT:    %[[AHEAD:.*]] = arith.addi %[[FIRST]], %c512
+// CHECK-NEXT:    memref.prefetch %arg0[%[[AHEAD]]]
+// CHECK-NOT:     memref.prefetch
+func.func @blocks(%a: memref<16xf64>, %flag: i1, %x: f64) -> f64 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c4 = arith.constant 4 : index
+  %lo = arith.index_castui %flag : i1 to index
+  %r = scf.for %p = %lo to %c4 step %c1 iter_args(%s = %x) -> f64 {
+    %first = arith.muli %p, %c4 : index
+    %t = scf.for %k = %c0 to %c4 step %c1 iter_args(%u = %s) -> f64 {
+      %0 = arith.addi %k, %first : index
+      %1 = memref.load %a[%0] : memref<16xf64>
+      %2 = arith.addf %u, %1 : f64
+      scf.yield %2 : f64
+    } {"Emitted from" = "linalg.generic"}
+    scf.yield %t : f64
+  } {"Emitted from" = "linalg.generic"}
+  return %r : f64
+}

@@ -4,7 +4,8 @@ A loop over stored entries is short, but the next one goes on where it stops. So
 past its end, as the processor cannot:
 
     for p in lo..hi step 4:
-      prefetch values[p + 512]                        each array that an unrolled loop streams
+      prefetch values[p + 512]                        each array that an unrolled loop streams,
+                                                      and likewise the values of small blocks
 
     for p in lo..hi:
       prefetch x[coordinates[min(p + 32, last)], :]   the row that a later entry will pick
@@ -23,12 +24,14 @@ from sparse_opt.ir import Builder, MemRefType, Op, Value, before, element_type, 
 from sparse_opt.ir.traits import PURE
 from sparse_opt.passes import Pass, option
 from sparse_opt.sparsifier.emit.loops import is_kernel_loop
+from sparse_opt.storage.arrays import plus, times
 from sparse_opt.targets import Target, target_option
 from sparse_opt.targets.cpu.loops import aliasing
 from sparse_opt.targets.cpu.loops.kernels import is_counting, streams
 
 _MOST_LINES = 4
 _HELD_ROWS_AHEAD = 4
+_LARGEST_BLOCK = 64
 _LONGEST_SUBSCRIPT = 12
 
 _Load = vector.LoadOp | vector.MaskedLoadOp
@@ -50,6 +53,7 @@ class SparsePrefetch(Pass):
             if not is_kernel_loop(loop) or loop.lower_bound.constant is not None:
                 continue
             if is_counting(loop):
+                self._fetch_blocks(loop)
                 for loads in _row_loads(loop):
                     self._fetch_row(loop, loads)
             elif loop.step.type is index and (loop.step.constant_int or 0) > 1:
@@ -71,6 +75,16 @@ class SparsePrefetch(Pass):
             ahead = arith.addi(b, loop.induction_var, arith.index_constant(b, self.entries))
             for array in arrays:
                 memref.prefetch(b, array, [ahead])
+
+    def _fetch_blocks(self, loop: scf.ForOp) -> None:
+        b = Builder(start_of(loop.body), loop.loc)
+        loads = (load for load in loop.find_all(memref.LoadOp) if len(load.indices) == 1)
+        strides = {load.memref: _stride(loop, load.indices[0]) for load in loads}
+        for array, stride in strides.items():
+            if 1 < stride <= _LARGEST_BLOCK and not loop.defines(array):
+                first = times(b, loop.induction_var, stride)
+                for offset in range(0, stride, self.target.per_line(element_type(array.type))):
+                    memref.prefetch(b, array, [plus(b, first, self.entries + offset)])
 
     def _fetch_row(self, loop: scf.ForOp, loads: list[_Load]) -> None:
         load = loads[0]
@@ -149,6 +163,18 @@ def _reads_row(load: _Load) -> bool:
         load.base.type
     )
     return is_flat and len(load.indices) > 1
+
+
+def _stride(loop: scf.ForOp, subscript: Value, depth: int = _LONGEST_SUBSCRIPT) -> int:
+    """How far it moves in each iteration, as far as sums and constant factors tell."""
+    op = subscript.op
+    if op is None or not depth or not loop.contains(op):
+        return int(subscript is loop.induction_var)
+    if isinstance(op, arith.AddIOp):
+        return sum(_stride(loop, term, depth - 1) for term in op.operands)
+    if isinstance(op, arith.MulIOp):
+        return _stride(loop, op.lhs, depth - 1) * (op.rhs.constant_int or 0)
+    return 0
 
 
 def _is_held_row(load: _Load) -> bool:

@@ -67,8 +67,10 @@ def _try_to_sink(fill: Fill, loop: Op) -> None:
     if height == 1 and ranges[0].size is fill.sizes[0]:
         b = Builder(start_of(ranges[0].counter.block), fill.nest.loc)
         _forward(_fill_box(b, fill, [ranges[0].counter]), accesses)
-    else:
+    elif height == 1 or len(fill.sizes) > 1:
         _sink_bands(fill, loop, ranges[0], height)
+    else:
+        return  # A few elements of a vector are not worth a loop of their own.
     fill.nest.erase()
 
 

@@ -9,12 +9,11 @@ from typing import NamedTuple
 from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.ir import UNIT, Builder, Value, before, index
 from sparse_opt.levels import Span
+from sparse_opt.sparsifier.emit.chunks import CHUNKS
 from sparse_opt.storage import arrays
 from sparse_opt.storage.arrays import plus
 from sparse_opt.targets import Target
 from sparse_opt.targets.cpu.passes.sparse_counting_sort.stored import Stored
-
-CHUNKS = "sparse_opt.chunks"
 
 
 class Sums(NamedTuple):
