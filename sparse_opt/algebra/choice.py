@@ -1,34 +1,20 @@
-"""Chooses the schedule of a kernel, around the parts that are pinned."""
+"""Chooses the schedule of a kernel around the parts that are pinned, and tells if one is legal."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
-from sparse_opt.algebra import assembly, legality, merging, parallel
+from sparse_opt.algebra import legality
 from sparse_opt.algebra.arrangement import Arrangement, arrange, original_merges, renumbered
-from sparse_opt.algebra.declined import Declined, DeclineError, Reason
+from sparse_opt.algebra.completion import AS_LLVM, Policy, plan_kernel
+from sparse_opt.algebra.declined import Declined, Reason
 from sparse_opt.algebra.kernel import Kernel
-from sparse_opt.algebra.loop_order import Preference
 from sparse_opt.algebra.order_search import OrderSearch, may_pair_all_rows
-from sparse_opt.algebra.parallel import Strategy
-from sparse_opt.algebra.plan import Plan, plain_plan
-from sparse_opt.algebra.schedule import UNPINNED, Assembly, Merge, Pins, Schedule
+from sparse_opt.algebra.plan import Plan
+from sparse_opt.algebra.schedule import UNPINNED, Pins, Schedule
 from sparse_opt.formats import Levels
 
 _MOST_LEVELS = 6
-
-
-class Policy(NamedTuple):
-    """How the open parts are chosen. With none of these changed, as mlir-opt does."""
-
-    parallelization: Strategy = Strategy.NONE
-    preference: Preference = Preference.DEFAULT
-    optimize: bool = False
-    fears_long_dimensions: bool = False
-    """Whether a dimension may be too long for an array of that length."""
-
-
-AS_LLVM = Policy()
 
 
 class ScheduledKernel(NamedTuple):
@@ -90,9 +76,7 @@ def _calls_for_search(
     kernel: Kernel, pins: Pins, policy: Policy, found: ScheduledKernel | Declined
 ) -> bool:
     if isinstance(found, Declined):
-        return found.reason not in _PINNED_PARTS and (
-            pins.order is not None or not kernel.is_sorted
-        )
+        return not found.is_about_pins and (pins.order is not None or not kernel.is_sorted)
     if kernel.is_sorted or pins.copies is not None:
         return False
     pairs_rows = policy.optimize and pins.order is None and may_pair_all_rows(kernel.nest)
@@ -141,126 +125,3 @@ def is_deep(levels: Levels) -> bool:
     is_listable = levels.is_permutation and levels.is_all_ordered and not levels.batch_rank
     own_arrays = [t.is_sparse and (t.soa or not t.is_branchless) for t in levels.lvl_types]
     return is_listable and sum(own_arrays) > _MOST_LEVELS
-
-
-def plan_kernel(kernel: Kernel, pins: Pins = UNPINNED, policy: Policy = AS_LLVM) -> Plan | Declined:
-    """For a kernel that is arranged already: chooses the rest of its schedule."""
-    loops = tuple(kernel.nest.loops)
-    if not kernel.is_sorted or pins.copies or pins.order not in (None, loops):
-        return Declined(Reason.UNSCHEDULED)
-    for number, operand in enumerate(kernel.nest.operands):
-        if operand.is_mapped:
-            return Declined(Reason.MAPPED_OPERAND, tensor=number)
-    try:
-        plan = plain_plan(kernel)
-    except DeclineError as refusal:
-        return refusal.declined
-    usual = plan.schedule.assembly
-    if pins == UNPINNED and not policy.optimize and not assembly.assembly_fault(plan, usual):
-        return _parallelized(
-            _with(plan, merges=_merges(plan, pins, policy)), policy.parallelization
-        )
-    plan = _with(plan, merges=_merges(plan, pins, policy))
-    plans = [_assembled(plan, kind, pins, policy) for kind in _assemblies(plan, pins, policy)]
-    obstacles = [legality.plan_obstacle(each) for each in plans]
-    return plans[obstacles.index(None)] if None in obstacles else obstacles[0] or plan
-
-
-def _assemblies(plan: Plan, pins: Pins, policy: Policy) -> list[Assembly]:
-    """In the order in which to try them."""
-    if pins.assembly:
-        return [pins.assembly]
-    has_threads = bool(policy.parallelization is not Strategy.NONE or pins.parallel)
-    counted = _with(plan, assembly=Assembly.COUNT_THEN_FILL)
-    if has_threads and pins.parallel is None:
-        has_threads = bool(_parallelized(counted, policy.parallelization).schedule.parallel)
-    ranked = assembly.fastest_first(plan, has_threads=has_threads and pins.parallel != ())
-    if not policy.optimize and plan.schedule.assembly in ranked:
-        ranked.insert(0, plan.schedule.assembly)
-    return ranked or [plan.schedule.assembly]
-
-
-def _assembled(plan: Plan, kind: Assembly, pins: Pins, policy: Policy) -> Plan:
-    plan = _with(plan, assembly=kind)
-    if assembly.assembly_fault(plan, kind):
-        return plan
-    best, *_ = assembly.workspaces(plan, kind, fears_long=policy.fears_long_dimensions)
-    plan = _with(plan, workspace=pins.workspace or best)
-    if pins.parallel is None:
-        return _parallelized(plan, policy.parallelization)
-    return _with(plan, parallel=pins.parallel, dense_only=pins.dense_only)
-
-
-def _with(plan: Plan, **parts: object) -> Plan:
-    return plan._replace(schedule=plan.schedule._replace(**parts))  # type: ignore[arg-type]
-
-
-def _merges(plan: Plan, pins: Pins, policy: Policy) -> tuple[Merge, ...]:
-    merges = [*plan.schedule.merges]
-    for stage in plan.stages() if policy.optimize and plan.output.inserts else ():
-        if merging.should_select(plan.accesses, stage, plan.sizes):
-            merges[stage.loop] = Merge.SELECT
-    for stage in plan.stages() if plan.kernel.is_legalized else ():
-        if merging.eager_seekers(plan.accesses, stage.lattice, stage.loop):
-            merges[stage.loop] = Merge.SEEK
-    return tuple(pin or merge for pin, merge in zip(pins.merges or merges, merges, strict=True))
-
-
-def _parallelized(plan: Plan, strategy: Strategy) -> Plan:
-    if strategy is Strategy.NONE:
-        return plan
-    verdicts = [
-        (stage.loop, strategy.objection(stage.loop, point))
-        for stage in plan.stages()
-        for point in stage.lattice
-        if not parallel.objection(plan, stage, point)
-    ]
-    loops = sorted({loop for loop, objection in verdicts if not objection})
-    dense_only = any(objection for loop, objection in verdicts if loop in loops)
-    return _with(plan, parallel=tuple(loops), dense_only=dense_only)
-
-
-_PINNED_PARTS = {
-    Reason.COPY: "copies",
-    Reason.PARALLEL: "parallel",
-    Reason.MERGE: "merges",
-    Reason.ASSEMBLY: "assembly",
-    Reason.WORKSPACE: "workspace",
-}
-
-
-def is_about_pins(declined: Declined) -> bool:
-    return declined.reason in _PINNED_PARTS
-
-
-def nearest_legal(kernel: Kernel, pins: Pins, policy: Policy = AS_LLVM) -> Pins:
-    """`pins`, with a choice that works in the place of each that does not."""
-    given, search = pins, OrderSearch(kernel, fears_long_dimensions=False)
-    if pins.order is not None and search.obstacle(pins.order):
-        pins = pins._replace(order=search.nearest(pins.order))
-    while isinstance(found := choose(kernel, pins, policy), Declined):
-        if (relaxed := _relaxed(pins, found)) == pins:
-            return pins
-        pins = relaxed
-    if given.parallel and not pins.parallel:
-        singly = (pins._replace(parallel=(loop,)) for loop in found.order)
-        pins = next((p for p in singly if isinstance(choose(kernel, p, policy), Schedule)), pins)
-        found = choose(kernel, pins, policy)
-        assert isinstance(found, Schedule)
-    merges = zip(given.merges or (), found.merges, strict=False)
-    return pins._replace(
-        copies=None if given.copies is None else found.copies,
-        merges=tuple(pin and merge for pin, merge in merges) or None,
-        assembly=given.assembly and found.assembly,
-        workspace=given.workspace and found.workspace,
-    )
-
-
-def _relaxed(pins: Pins, declined: Declined) -> Pins:
-    """Without the pin that is at fault."""
-    if declined.reason is Reason.PARALLEL and pins.parallel:
-        return pins._replace(parallel=tuple(n for n in pins.parallel if n != declined.loop))
-    if declined.reason is Reason.MERGE and pins.merges:
-        kept = (None if loop == declined.loop else pin for loop, pin in enumerate(pins.merges))
-        return pins._replace(merges=tuple(kept))
-    return pins._replace(**{_PINNED_PARTS.get(declined.reason, "copies"): None})  # type: ignore[arg-type]

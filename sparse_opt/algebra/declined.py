@@ -43,6 +43,8 @@ _FIRST_PASSES = {
     Reason.BUFFERS: "pass its memrefs through bufferization.to_tensor",
 }
 
+_ABOUT_PINS = (Reason.COPY, Reason.PARALLEL, Reason.MERGE, Reason.ASSEMBLY, Reason.WORKSPACE)
+
 
 class Declined(NamedTuple):
     reason: Reason
@@ -53,6 +55,11 @@ class Declined(NamedTuple):
     site: int | None = None
     """That of the op of the body that is at fault, if one is."""
     loop: int | None = None
+
+    @property
+    def is_about_pins(self) -> bool:
+        """Whether it is a choice that is at fault, which no other order would help."""
+        return self.reason in _ABOUT_PINS
 
     @property
     def advice(self) -> str:

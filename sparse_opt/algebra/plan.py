@@ -75,6 +75,10 @@ class Plan(NamedTuple):
     def expression(self) -> Expr:
         return self.kernel.expression
 
+    def under(self, schedule: Schedule) -> Plan:
+        """For a schedule with the same order."""
+        return self._replace(schedule=schedule)
+
     def seekers(self, stage: Stage) -> tuple[int, ...]:
         """The operands that jump ahead to the coordinates of the others."""
         if self.schedule.merges[stage.loop] is not Merge.SEEK:

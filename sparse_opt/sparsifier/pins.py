@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from sparse_opt.algebra.attribute import as_attribute, as_pins
-from sparse_opt.algebra.choice import AS_LLVM, Policy, choose, is_about_pins, nearest_legal
+from sparse_opt.algebra.choice import choose
+from sparse_opt.algebra.completion import AS_LLVM, Policy
 from sparse_opt.algebra.declined import Declined
+from sparse_opt.algebra.nearest import nearest_legal
 from sparse_opt.algebra.schedule import UNPINNED, Pins
 from sparse_opt.dialects import linalg
 from sparse_opt.ir import DictionaryAttr, Op
@@ -39,7 +41,7 @@ def check_pins(op: linalg.StructuredOp, policy: Policy = AS_LLVM) -> None:
     kernel = KernelReader(op).kernel
     found = choose(kernel, pins, policy)
     if isinstance(found, Declined) and (
-        is_about_pins(found) or not isinstance(choose(kernel, UNPINNED, policy), Declined)
+        found.is_about_pins or not isinstance(choose(kernel, UNPINNED, policy), Declined)
     ):
         raise illegal_pins(op, found, policy)
 

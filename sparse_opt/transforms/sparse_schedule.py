@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from sparse_opt.algebra.choice import Policy, choose, order_by_blocks
+from sparse_opt.algebra.choice import choose, order_by_blocks
+from sparse_opt.algebra.completion import Policy
 from sparse_opt.algebra.declined import Declined
 from sparse_opt.algebra.loop_order import Preference
 from sparse_opt.algebra.parallel import Strategy

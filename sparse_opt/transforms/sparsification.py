@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sparse_opt.algebra.choice import AS_LLVM, Policy, is_about_pins, plan_kernel
+from sparse_opt.algebra.completion import AS_LLVM, Policy, plan_kernel
 from sparse_opt.algebra.declined import Declined
 from sparse_opt.algebra.parallel import Strategy
 from sparse_opt.algebra.plan import Plan
@@ -123,7 +123,7 @@ def sparsify(
     reader, policy = KernelReader(op), Policy(options.parallelization_strategy)
     plan = _plan(reader, policy)
     if isinstance(plan, Declined):
-        if is_about_pins(plan):
+        if plan.is_about_pins:
             raise illegal_pins(op, plan, policy)
         culprit = None if plan.site is None else reader.sites[plan.site].op
         declined[op] = NotSparsified(op, plan, culprit)

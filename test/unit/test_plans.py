@@ -3,7 +3,7 @@
 import pytest
 from formulas import Formula
 
-from sparse_opt.algebra.choice import Policy, plan_kernel
+from sparse_opt.algebra.completion import Policy, plan_kernel
 from sparse_opt.algebra.declined import Reason
 from sparse_opt.algebra.output import Mode
 from sparse_opt.algebra.parallel import Serial, Strategy, objection

@@ -1,6 +1,7 @@
-"""Random kernels under random schedules."""
+"""Random kernels under random schedules. `SPARSE_OPT_SEEDS=2000` tries more."""
 
 import functools
+import os
 import random
 import re
 
@@ -24,6 +25,8 @@ KERNELS = [
     ("ij,ji->ij", "%r = arith.subf %a, %b"),
     ("ij,ij->ij", PRODUCT),
     ("ij,j->ij", PRODUCT),
+    ("ij->ij", "%r = arith.negf %a"),
+    ("ijk->ijk", "%r = arith.mulf %a, %a"),
     ("ij,ij,ij->ij", "%m = arith.mulf %a, %b; %r = arith.addf %m, %c"),
     ("ij,j->i", DOT),
     ("ij,ij->", DOT),
@@ -40,7 +43,7 @@ FORMATS = {
     3: ["dense", "csf", "coo", "(i, j, k) -> (j : dense, i : compressed, k : compressed)"],
 }
 SIZE = 6
-SEEDS = range(120)
+SEEDS = range(int(os.environ.get("SPARSE_OPT_SEEDS", "120")))
 
 
 def draw_kernel(rng):
@@ -131,3 +134,25 @@ def test_the_nearest_schedule_that_an_error_offers_is_legal(seed):
         to_loops(with_schedule(text, as_attribute(pins)), optimize=False)
     offered = raised.value.diagnostics[0].notes[0].message.partition(" one is ")[2]
     assert to_loops(with_schedule(text, offered), optimize=False).find_all(linalg.GenericOp) == []
+
+
+def choices_of(seed):
+    _, _, value, pins = drawn(seed)
+    schedule = choose(value, pins)
+    found = {schedule.assembly, schedule.workspace, *schedule.merges}
+    return found | {(schedule.assembly, "parallel") for _ in schedule.parallel}
+
+
+CHOICES = [*Assembly, *Workspace, *Merge]
+CHOICES += [(assembly, "parallel") for assembly in Assembly if assembly is not Assembly.INSERT]
+
+
+@pytest.mark.parametrize("choice", CHOICES, ids=str)
+def test_each_choice_is_drawn_and_runs_as_machine_code(choice):
+    seed = next(seed for seed in SEEDS if choice in choices_of(seed))
+    text, arguments, _, pins = drawn(seed)
+    result = sparse_opt.compile(with_schedule(text, as_attribute(pins)), threads=2)(*arguments)
+    expected = dense(result_of(sparse_opt.parse(text), arguments))
+    np.testing.assert_array_equal(
+        result.toarray() if hasattr(result, "toarray") else result, expected
+    )

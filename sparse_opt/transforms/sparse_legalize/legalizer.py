@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from enum import Enum
 from typing import NamedTuple
 
-from sparse_opt.algebra.choice import Policy
+from sparse_opt.algebra.completion import Policy
 from sparse_opt.algebra.schedule import Pins
 from sparse_opt.dialects import bufferization, linalg, sparse_tensor
 from sparse_opt.formats.long_dimensions import ALL_SHORT
