@@ -40,7 +40,11 @@ class Kernel(NamedTuple):
     def fixed_loops(self) -> list[int]:
         """Those that have to keep their order, since the result depends on it."""
         repeating = self.nest.repeating_loops
-        return repeating if len(repeating) > 1 and not _regroups(self) else []
+        if len(repeating) < 2 or _regroups(self):
+            return []
+        distinct = self.nest.distinct_loops
+        meeting = [loop for loop in repeating if loop not in distinct]
+        return meeting if len(meeting) > 1 else []
 
 
 def _regroups(kernel: Kernel) -> bool:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from sparse_opt.algebra.declined import Declined, Reason
 from sparse_opt.algebra.schedule import Copy
+from sparse_opt.algebra.subscripts import linear
 from sparse_opt.formats import (
     DimPart,
     Encoding,
@@ -134,6 +135,12 @@ class LoopNest(NamedTuple):
     def repeating_loops(self) -> list[int]:
         """Those in which an element of the output may come up again."""
         return [loop for loop in self.loops if AffineDim(loop) not in self.output.map.results]
+
+    @property
+    def distinct_loops(self) -> frozenset[int]:
+        """Those of which no two iterations write the same element."""
+        forms, sizes = filter(None, map(linear, self.output.map.results)), self.sizes
+        return frozenset(t.loop for f in forms if f.gaps(sizes) is not None for t in f.terms)
 
     def is_affordable(self, loop: int, ignoring: int | None = None) -> bool:
         """Whether an array as long as the loop is short, or no longer than one of an operand."""

@@ -45,7 +45,7 @@ class Output(NamedTuple):
 def plan_output(kernel: Kernel, sizes: Sequence[int]) -> Output:
     """`sizes` are those of the loops."""
     nest, root, number = kernel.nest, kernel.expression, kernel.output
-    distinct = _distinct_loops(nest.output.map.results, sizes)
+    distinct = nest.distinct_loops
     first_repeating = next((loop for loop in nest.loops if loop not in distinct), None)
     # What a semiring op does not give is not a zero: the output stays as it is.
     skips = has_semiring_ops(root) and (root.reads(number) or first_repeating is not None)
@@ -62,11 +62,6 @@ def plan_output(kernel: Kernel, sizes: Sequence[int]) -> Output:
     workspace_loop = _workspace_loop(nest)
     mode = Mode.INSERT if workspace_loop is None else Mode.EXPAND
     return Output(number, mode, distinct, False, zeros_from, workspace_loop)
-
-
-def _distinct_loops(subscripts: Sequence[AffineExpr], sizes: Sequence[int]) -> frozenset[int]:
-    forms = [form for form in map(linear, subscripts) if form and form.gaps(sizes) is not None]
-    return frozenset(term.loop for form in forms for term in form.terms)
 
 
 def _can_clear(nest: LoopNest, sizes: Sequence[int]) -> bool:

@@ -4,6 +4,7 @@ import pytest
 from legalized_kernels import DOT, kernel, to_loops, with_schedule
 
 import sparse_opt
+from sparse_opt.dialects import linalg
 
 PRODUCT = kernel("ik,kj->ij", "csr|csr|csr", DOT, new=True)
 SPMV = kernel("ij,j->i", "csc|dense|dense", DOT)
@@ -92,3 +93,16 @@ def test_a_kernel_that_runs_on_dense_copies_takes_none():
 def test_a_kernel_whose_only_sparse_operand_becomes_dense_takes_none():
     text = kernel("ij->i", "dense|sparse", "%r = arith.subf %a, %o")
     assert "dense copy of its only sparse" in refusal(text, "{order = [0, 1]}").message
+
+
+def test_a_rewrite_that_leaves_no_sparse_operand_says_so():
+    text = kernel("ij,ij->i", "csr|dense|dense", "%r = math.fma %b, %b, %o")
+    with pytest.warns(UserWarning, match="does not apply to a result"):
+        sparse_opt.run_pipeline(
+            sparse_opt.parse(with_schedule(text, "{order = [1, 0]}")), "sparse-legalize"
+        )
+
+
+def test_any_order_suits_a_dense_result_under_blocks():
+    text = with_schedule(kernel("ij->ij", "bsr2x2|dense", "%r = arith.negf %a"), "{order = [1, 0]}")
+    assert to_loops(text).find_all(linalg.GenericOp) == []

@@ -66,18 +66,22 @@ def value_of(text):
     return KernelReader(op).kernel
 
 
-def draw_parts(rng, loops):
+def draw_parts(rng, value):
     """Ways to pin one more part each, legal or not."""
+    loops, inputs = [*value.nest.loops], value.nest.inputs
+    # Legalization may give a list of coordinates other levels, to sum its repeats.
+    has_list = any(not type.unique for input in inputs for type in input.levels.lvl_types)
+    assemblies = [a for a in Assembly if not (has_list and a is Assembly.SHARE_PATTERN)]
     yield [{"order": tuple(rng.sample(loops, len(loops)))} for _ in range(4)]
     workspaces = [*Workspace, None]
-    yield [{"assembly": a, "workspace": w} for a in Assembly for w in workspaces]
+    yield [{"assembly": a, "workspace": w} for a in assemblies for w in workspaces]
     yield [{"merges": tuple(rng.choices([*Merge], k=len(loops)))} for _ in range(8)]
     yield [{"parallel": tuple(n for n in loops if rng.random() < 0.5)} for _ in range(4)]
 
 
 def draw_legal_pins(rng, value):
     pins = Pins()
-    for ways in draw_parts(rng, [*value.nest.loops]):
+    for ways in draw_parts(rng, value):
         tried = (pins._replace(**way) for way in rng.sample(ways, len(ways)))
         pins = next((p for p in tried if isinstance(choose(value, p), Schedule)), pins)
     return pins
@@ -128,7 +132,7 @@ def test_the_nearest_schedule_that_an_error_offers_is_legal(seed):
     rng, (text, _, value, _) = random.Random(seed), drawn(seed)
     pins = Pins()
     while not isinstance(choose(value, pins), Declined):
-        for ways in draw_parts(rng, [*value.nest.loops]):
+        for ways in draw_parts(rng, value):
             pins = pins._replace(**rng.choice(ways))
     with pytest.raises(sparse_opt.SparseOptError, match="not legal") as raised:
         to_loops(with_schedule(text, as_attribute(pins)), optimize=False)

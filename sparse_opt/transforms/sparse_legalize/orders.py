@@ -70,9 +70,9 @@ def arrange(rebuilder: Rebuilder) -> None:
         kernel.set_operand(number, made[source].tensor)
         maps = kernel.indexing_maps
         kernel.indexing_maps = [*maps[:number], made[source].map, *maps[number + 1 :]]
-    repeating = rebuilder.reduction_loops
+    distinct = rebuilder.value.nest.distinct_loops
     kernel.iterator_types = [
-        linalg.REDUCTION if loop in repeating else linalg.PARALLEL for loop in range(len(order))
+        linalg.PARALLEL if loop in distinct else linalg.REDUCTION for loop in range(len(order))
     ]
     kernel.attributes.pop(SORTED, None)
     if is_sparse_kernel(kernel):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sparse_opt.algebra.kernel import Kernel
 from sparse_opt.algebra.loop_nest import KernelOperand
 from sparse_opt.algebra.order_search import plain_encoding
-from sparse_opt.algebra.schedule import Pins
+from sparse_opt.algebra.schedule import UNPINNED, Pins
 from sparse_opt.dialects import arith, linalg, tensor
 from sparse_opt.dialects.shaped.sizes import Mixed, dynamic_part, static_part
 from sparse_opt.formats import (
@@ -184,10 +184,7 @@ class Rebuilder:
         *,
         legalized: bool = False,
     ) -> Value:
-        """A kernel over `loops`, by default all, which yields what `compute` builds.
-
-        One over all loops takes the old one's place, and so its pins. Others take its order.
-        """
+        """A kernel over `loops`, by default all, which yields what `compute` builds."""
         b, kept = self.b, sorted(range(self.kernel.loop_count) if loops is None else loops)
         body = BodyBuilder(self, kept, linalg.scalar_type(output.tensor))
         with b.at(end_of(body.block)):
@@ -214,13 +211,20 @@ class Rebuilder:
             region=Region(body.block),
             attributes={LEGALIZED: UNIT} if legalized else {},
         )
-        pins = b.pins_of(self.kernel)
-        if loops is None:
-            write_pins(built, pins)
-        elif pins.order and is_sparse_kernel(built):
-            write_pins(built, Pins(tuple(kept.index(loop) for loop in pins.order if loop in kept)))
+        self._pass_on_pins(built, None if loops is None else kept)
         b.free(*(ruler.tensor for ruler in rulers))
         return built.result
+
+    def _pass_on_pins(self, built: Op, loops: Sequence[int] | None) -> None:
+        """A kernel over all loops takes the old one's place. Others take only its order."""
+        pins = self.b.pins_of(self.kernel)
+        if not is_sparse_kernel(built):
+            if loops is None and pins != UNPINNED:
+                built.warn("the schedule does not apply to a result that needs no sparse operand")
+        elif loops is None:
+            write_pins(built, pins)
+        elif pins.order:
+            write_pins(built, Pins(tuple(loops.index(n) for n in pins.order if n in loops)))
 
     def _rulers(
         self, loops: Sequence[int], operands: Sequence[IndexedTensor]
