@@ -226,3 +226,14 @@ def test_a_tensor_has_indices_of_its_own_that_cannot_change():
             with pytest.raises(ValueError, match="WRITEABLE"):
                 array.flags.writeable = True
         assert np.array_equal(sparse_opt.einsum("ij,j->i", tensor, X), expected)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("at", [1023, 1024, 1025, -1])
+def test_a_list_is_checked_across_its_blocks(at, threads):
+    matrix = random_matrix("coo", density=0.5)
+    for coordinates in matrix.coords:
+        coordinates[at] = coordinates[at - 1]
+    result = sparse_opt.einsum("ij->ij", matrix, format="csr", threads=threads)
+    assert result.nnz == matrix.nnz - 1
+    assert np.array_equal(dense(result), dense(matrix))

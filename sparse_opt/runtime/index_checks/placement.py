@@ -10,7 +10,7 @@ does little with each entry would feel a second pass over them, and checks them 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from sparse_opt.dialects import arith, func, llvm, memref, scf
 from sparse_opt.formats import Levels
@@ -30,9 +30,11 @@ from sparse_opt.runtime.signature import INDEX_CHECK, Checked
 from sparse_opt.sparsifier.emit.appending import CHECKS_ASCENT
 from sparse_opt.storage.arrays import plus, times, zero_extend
 
-_ROWS_IN_A_BLOCK = 128
+_ROWS_IN_A_BLOCK, _ENTRIES_IN_A_BLOCK = 128, 1024
 """Few enough for the cache to hold them for a second look."""
 _IDLE_USERS = (memref.PrefetchOp, memref.DimOp)
+
+_Check = Callable[..., None]
 
 
 class Placer:
@@ -41,7 +43,7 @@ class Placer:
     def __init__(self, entry: func.FuncOp, *, can_start_over: bool, has_threads: bool) -> None:
         self._entry, self._can_start_over, self._has_threads = entry, can_start_over, has_threads
         self._b = Builder(start_of(entry.body.entry), entry.loc)
-        self._row_checkers: dict[object, func.FuncOp] = {}
+        self._checkers: dict[object, func.FuncOp] = {}
 
     def check(self, levels: Levels, parts: Sequence[Value], needs: Needs) -> Checked:
         """`parts` are the arrays and the specifier of an argument in one of SciPy's formats."""
@@ -68,32 +70,34 @@ class Placer:
             if needs.sum and self._can_start_over and self._is_watched(needs.sum):
                 return Checked.WHILE_RUNNING
         if is_list:
-            scans.check_list(b, coordinates, sizes, count, order=needs.order)
+            check = scans.check_sorted_list if needs.order else scans.check_list
+            self._in_blocks(check, [*coordinates, *sizes], count, _ENTRIES_IN_A_BLOCK)
         elif needs.order:
-            self._check_rows(positions, coordinates[0], *sizes[:2])
+            given = positions, coordinates[0], sizes[1]
+            self._in_blocks(scans.check_rows, given, sizes[0], _ROWS_IN_A_BLOCK)
         else:
-            scans.check_range(b, coordinates[0], sizes[1])
+            scans.check_range(b, arith.zero(b, index), count, coordinates[0], sizes[1])
         return Checked.AT_ENTRY
 
-    def _check_rows(self, positions: Value, coordinates: Value, rows: Value, size: Value) -> None:
+    def _in_blocks(self, check: _Check, given: Sequence[Value], count: Value, block: int) -> None:
+        """Calls a function for each `block` of `count` rows or entries, which threads can share."""
         b = self._b
-        bounds = arith.zero(b, index), rows, arith.index_constant(b, _ROWS_IN_A_BLOCK)
+        bounds = arith.zero(b, index), count, arith.index_constant(b, block)
         with scf.parallel(b, *bounds) if self._has_threads else scf.for_(b, *bounds) as loop:
-            last = arith.minui(b, plus(b, loop.index, _ROWS_IN_A_BLOCK), rows)
-            arguments = positions, coordinates, size, loop.index, last
-            func.call(b, self._row_checker(arguments), arguments)
+            arguments = loop.index, arith.minui(b, plus(b, loop.index, block), count), *given
+            func.call(b, self._checker(check, arguments), arguments)
 
-    def _row_checker(self, arguments: Sequence[Value]) -> func.FuncOp:
+    def _checker(self, check: _Check, arguments: Sequence[Value]) -> func.FuncOp:
         """Arguments of the same widths share one."""
         types = tuple(value.type for value in arguments)
-        if types not in self._row_checkers:
+        if (check, types) not in self._checkers:
             b = Builder(after(self._entry), self._entry.loc)
-            name = f"sparse_opt.check_rows.{len(self._row_checkers)}"
-            self._row_checkers[types] = checker = func.function(b, name, types, private=True)
+            name = f"sparse_opt.check_indices.{len(self._checkers)}"
+            self._checkers[check, types] = checker = func.function(b, name, types, private=True)
             b.point = end_of(checker.body.entry)
-            scans.check_rows(b, *checker.arguments)
+            check(b, *checker.arguments)
             func.return_(b)
-        return self._row_checkers[types]
+        return self._checkers[check, types]
 
     def _is_watched(self, kernel: Attribute) -> bool:
         """A row of a sum has all entries of its operands in turn, so it ascends only if they do."""

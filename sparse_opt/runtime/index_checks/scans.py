@@ -63,18 +63,17 @@ def check_positions(b: Builder, positions: Value, segments: Value, entries: Valu
     require_that(b, _count_steps(b, positions, zero, segments, "ule"), "eq", segments)
 
 
-def check_range(b: Builder, coordinates: Value, size: Value) -> None:
+def check_range(b: Builder, first: Value, last: Value, coordinates: Value, size: Value) -> None:
     def step(lanes: Lanes, at: Value, largest: Value) -> Value:
         return arith.maxui(b, largest, lanes.load(coordinates, [at]))
 
-    zero, count = arith.zero(b, index), memref.dim(b, coordinates, 0)
-    with scf.if_(b, arith.cmpi(b, "ne", count, zero)):
-        largest = _scan(b, coordinates, zero, count, element_type(coordinates.type), step)
+    with scf.if_(b, arith.cmpi(b, "ne", first, last)):
+        largest = _scan(b, coordinates, first, last, element_type(coordinates.type), step)
         require_that(b, zero_extend(b, vector.reduction(b, "maxui", largest), index), "ult", size)
 
 
 def check_rows(
-    b: Builder, positions: Value, coordinates: Value, size: Value, first: Value, last: Value
+    b: Builder, first: Value, last: Value, positions: Value, coordinates: Value, size: Value
 ) -> None:
     """That each row from `first` up to `last` ascends, below `size`. The positions are sound.
 
@@ -100,32 +99,34 @@ def check_rows(
         require_that(b, row.results[1], "eq", falls)
 
 
-def check_list(
-    b: Builder, arrays: Sequence[Value], sizes: Sequence[Value], count: Value, *, order: bool
-) -> None:
-    """For COO, with an array for each level or one for all. LLVM vectorizes these loops."""
-    stride = len(sizes) // len(arrays)
+def _columns(parts: Sequence[Value]) -> list[tuple[Value, int, int, Value]]:
+    """Of each level of a COO: its array, its offset and stride in that, and its size."""
+    sizes = [part for part in parts if part.type is index]
+    stride = len(sizes) // (len(parts) - len(sizes))
+    return [(parts[n // stride], n % stride, stride, size) for n, size in enumerate(sizes)]
 
-    def coordinate(entry: Value, level: int) -> Value:
-        at = plus(b, times(b, entry, stride), level % stride)
-        return memref.load(b, arrays[level // stride], [at])
 
-    def ascends(entry: Value) -> Value:
+def check_list(b: Builder, first: Value, last: Value, *parts: Value) -> None:
+    """For entries of a COO. `parts` are an array for each level or one for all, and the sizes."""
+    for array, offset, stride, size in _columns(parts):
+        if stride == 1:
+            check_range(b, first, last, array, size)
+            continue
+        with scf.for_(b, first, last) as loop:
+            at = plus(b, times(b, loop.index, stride), offset)
+            require_that(b, load_index(b, array, [at]), "ult", size)
+
+
+def check_sorted_list(b: Builder, first: Value, last: Value, *parts: Value) -> None:
+    """Also that each is above the entry before. LLVM vectorizes that loop."""
+    check_list(b, first, last, *parts)
+    start = arith.maxui(b, first, arith.one(b, index))
+    with scf.for_(b, start, last, carry=[arith.bool_constant(b, True)]) as loop:
         is_less = arith.bool_constant(b, False)
-        for level in reversed(range(len(sizes))):
-            pair = coordinate(plus(b, entry, -1), level), coordinate(entry, level)
+        for array, offset, stride, _ in reversed(_columns(parts)):
+            at = plus(b, times(b, loop.index, stride), offset)
+            pair = [memref.load(b, array, [place]) for place in (plus(b, at, -stride), at)]
             wins_tie = arith.andi(b, arith.cmpi(b, "eq", *pair), is_less)
             is_less = arith.ori(b, arith.cmpi(b, "ult", *pair), wins_tie)
-        return is_less
-
-    for level, size in enumerate(sizes):
-        if stride == 1:
-            check_range(b, arrays[level], size)
-            continue
-        with scf.for_(b, arith.zero(b, index), count) as loop:
-            require_that(b, zero_extend(b, coordinate(loop.index, level), index), "ult", size)
-    if order:
-        yes = arith.bool_constant(b, True)
-        with scf.for_(b, arith.one(b, index), count, carry=[yes]) as loop:
-            loop.yield_(arith.andi(b, loop.carried[0], ascends(loop.index)))
-        require(b, loop.results[0])
+        loop.yield_(arith.andi(b, loop.carried[0], is_less))
+    require(b, loop.results[0])

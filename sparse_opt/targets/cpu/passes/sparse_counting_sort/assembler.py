@@ -142,6 +142,9 @@ class _Writer:
                 arith.cmpi(b, "ne", at[n], old) for n, old in zip(watched, latest, strict=True)
             ]
             if self.depth and not is_one_segment:
+                if self.appender:  # The branch rules out vectors, which would do without.
+                    self.source.prefetch(place.position_or_zero(b))
+                    self.appender.prefetch()
                 output.when(_any(b, changes[: self.depth]), partial(self._move_on, at))
             if not output.block:
                 if self.sums:  # A repeated entry takes the place of the one before.
@@ -162,8 +165,7 @@ class _Writer:
         self.output.hang(at, self.output.count)
         if self.output.block:
             self.output.add(at)
-            if self.appender:
-                self.appender.clear_block()
+            self.output.clear_block()
 
     def _store(self, at: Sequence[Value], value: Value) -> None:
         b, appender = self.b, self.appender

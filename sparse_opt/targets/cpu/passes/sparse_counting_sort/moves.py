@@ -7,7 +7,7 @@ less: their slots creep forward, and one prefetch for each row keeps ahead of th
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sparse_opt.dialects import arith, memref, scf
@@ -16,10 +16,9 @@ from sparse_opt.levels import Place, Span
 from sparse_opt.storage import arrays
 from sparse_opt.storage.arrays import plus, times
 from sparse_opt.targets import Target
-from sparse_opt.targets.cpu.passes.sparse_counting_sort.stored import Carried, Stored
+from sparse_opt.targets.cpu.passes.sparse_counting_sort.stored import AHEAD, Carried, Stored
 
 _STRETCH = 192
-_AHEAD = 512
 _WAYS = 8
 
 
@@ -58,7 +57,8 @@ class Mover(NamedTuple):
             return
         whole = arith.subi(b, leaves.end, arith.remui(b, arith.subi(b, *leaves[::-1]), ways))
         with scf.for_(b, leaves.first, whole, ways) as loop:
-            self._prefetch([source.listed[source.holders[self.key.level]].buffers[-1]], loop.index)
+            keys = source.listed[source.holders[self.key.level]].buffers[-1]
+            memref.prefetch(b, keys, [plus(b, loop.index, AHEAD)])
             for at in [source.listed_at(plus(b, loop.index, n)) for n in range(_WAYS)]:
                 self._increment(at)
         with scf.for_(b, whole, leaves.end) as loop:
@@ -87,7 +87,7 @@ class Mover(NamedTuple):
     def _is_band(self, rows: Value, advance: Value) -> Value:
         """For a stretch: whether a row has at most about a line of values, and slots creep."""
         b = self.b
-        fewest, most = arith.index_constants(b, [_STRETCH // self.target.per_line(f64), _AHEAD])
+        fewest, most = arith.index_constants(b, [_STRETCH // self.target.per_line(f64), AHEAD])
         return arith.andi(
             b, arith.cmpi(b, "uge", rows, fewest), arith.cmpi(b, "ult", advance, most)
         )
@@ -101,8 +101,9 @@ class Mover(NamedTuple):
             return [slot]
 
         def move_row(outer: Sequence[Value], row: Place, carried: Carried) -> Carried:
-            self._prefetch(self._inputs, source.listed[1].entries(self.b, row)[0])
-            self._prefetch(self._outputs, carried[0], write=True)
+            source.prefetch(source.listed[1].entries(self.b, row)[0])
+            for array in self._outputs:
+                memref.prefetch(self.b, array, [plus(self.b, carried[0], AHEAD)], write=True)
             return source.entries(row, carried, move, outer)
 
         return source.walk((), stretch, 1, [slot], move_row)[0]
@@ -118,7 +119,7 @@ class Mover(NamedTuple):
             return [plus(b, carried[0], 1), slot]
 
         def move(at: Sequence[Value], place: Place, carried: Carried) -> Carried:
-            self._prefetch(self._inputs, place.position_or_zero(b))
+            source.prefetch(place.position_or_zero(b))
             self._store(arrays.load_index(b, slots, carried), at, place)
             return [plus(b, carried[0], 1)]
 
@@ -130,10 +131,6 @@ class Mover(NamedTuple):
             last = source.entries(stretch, [zero, slot], find)[1]
         source.entries(stretch, [zero], move)
         return last
-
-    @property
-    def _inputs(self) -> list[Value]:
-        return [*(level.buffers[-1] for level in self.source.listed.values()), self.source.values]
 
     @property
     def _outputs(self) -> list[Value]:
@@ -154,10 +151,6 @@ class Mover(NamedTuple):
             length = arith.subi(b, leaves.end, leaves.first) if leaves else self.room
             loop.yield_(arith.maxui(b, loop.carried[0], length))
         return loop.results[0]
-
-    def _prefetch(self, streams: Iterable[Value], position: Value, *, write: bool = False) -> None:
-        for array in streams:
-            memref.prefetch(self.b, array, [plus(self.b, position, _AHEAD)], write=write)
 
     def _increment(self, at: Sequence[Value]) -> Value:
         """Gives what the counter of an entry's bucket was."""

@@ -12,6 +12,9 @@ from sparse_opt.formats import Levels, levels_of
 from sparse_opt.ir import Builder, Value, index
 from sparse_opt.levels import FullLevel, Level, Place, Span, SparseLevel, level_buffers, make_level
 from sparse_opt.storage import filling
+from sparse_opt.storage.arrays import plus
+
+AHEAD = 512
 
 Carried = Sequence[Value]
 Visit = Callable[[Sequence[Value], Place, Carried], Carried]
@@ -92,6 +95,11 @@ class Stored(NamedTuple):
         for number, level in self.listed.items():
             at[number] = level.coordinate(self.b, Place(), position)
         return self.translate(at)
+
+    def prefetch(self, position: Value) -> None:
+        """Asks for the entries well after one, which the processor would fetch too late."""
+        for array in (*(level.buffers[-1] for level in self.listed.values()), self.values):
+            memref.prefetch(self.b, array, [plus(self.b, position, AHEAD)])
 
     def leaves(self, span: Span) -> Span | None:
         """Where its entries lie in the last level, if they lie together."""
