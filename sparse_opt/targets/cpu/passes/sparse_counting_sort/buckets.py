@@ -74,7 +74,7 @@ class Buckets:
         arrays.store_index(b, tasks.zero, self.counters, tasks.zero)
         with tasks.split(source) as span_of:
             with tasks.each() as task:
-                self._mover(source, span_of(task), task).count()
+                self._mover(source, span_of(task), task).tally()
             self._counts_to_starts()
             with tasks.each() as task:
                 self._mover(source, span_of(task), task).move()

@@ -44,7 +44,7 @@ class Mover(NamedTuple):
     def b(self) -> Builder:
         return self.source.b
 
-    def count(self) -> None:
+    def tally(self) -> None:
         def count(at: Sequence[Value], _: Place, carried: Carried) -> Carried:
             self._increment(at)
             return carried
