@@ -1,4 +1,4 @@
-"""Holds the passes for sparse results to the code that is made without them, array by array.
+"""Holds our ways to build sparse results to insertion, array by array.
 
 SPARSE_OPT_SEEDS says how many random programs to try.
 """
@@ -32,6 +32,7 @@ MAPS = {
         "(i, j, k) -> (i : compressed, j : compressed, k : compressed)",
         "(i, j, k) -> (i : dense, j : compressed, k : compressed)",
         "(i, j, k) -> (i : dense, j : dense, k : compressed)",
+        "(i, j, k) -> (i : dense, j : compressed, k : dense)",
         "(i, j, k) -> (k : compressed, i : dense, j : compressed)",
         "(i, j, k) -> (j : dense, k : compressed(nonunique), i : singleton)",
         "(i, j, k) -> (i : compressed(nonunique), j : singleton(nonunique), k : singleton)",
@@ -131,8 +132,8 @@ def arrays_of(result):
     return [result.shape, result.indptr, result.indices, result.data]
 
 
-def assert_unchanged(text, calls, threads=2):
-    fast = sparse_opt.compile(text, threads=threads, cache=False)
+def assert_unchanged(text, calls, threads=2, **options):
+    fast = sparse_opt.compile(text, threads=threads, cache=False, **options)
     plain = sparse_opt.compile(text, threads=1, cache=False, options="optimize=false")
     for arguments in calls:
         pairs = zip(arrays_of(fast(*arguments)), arrays_of(plain(*arguments)), strict=True)
@@ -162,15 +163,51 @@ def conversion_calls(seed, rank, dtype, map):
             yield [scipy.sparse.coo_array(listed, shape=shape)]
 
 
-@pytest.mark.parametrize(
-    ("subscripts", "join", "threads"),
-    [("ij,ij->ij", "add", 1), ("ij,IK,JK->ij", "mul", 2), ("ik,kj->ij", "mul", 2)],
-)
-def test_csr_kernels(subscripts, join, threads):
+def assert_unchanged_in(map, subscripts, join, threads=2, **options):
     names = subscripts.replace("->", ",").split(",")
-    types = [tensor(2, "f64", None if letters.isupper() else CSR) for letters in names]
+    types = [tensor(len(letters), "f64", None if letters.isupper() else map) for letters in names]
     calls = kernel_calls(0, subscripts, np.float64)
-    assert_unchanged(kernel(subscripts, join, types, "f64"), calls, threads)
+    assert_unchanged(kernel(subscripts, join, types, "f64"), calls, threads, **options)
+
+
+@pytest.mark.parametrize(
+    "map", [CSR, CSC, DCSR, COO, BSR], ids=["csr", "csc", "dcsr", "coo", "bsr"]
+)
+@pytest.mark.parametrize(
+    ("subscripts", "join"), [("ij,ij->ij", "add"), ("ij,IK,JK->ij", "mul"), ("ik,kj->ij", "mul")]
+)
+def test_threads_build_every_format(map, subscripts, join):
+    assert_unchanged_in(map, subscripts, join)
+
+
+@pytest.mark.parametrize("map", MAPS[3])
+def test_threads_add_tensors(map):
+    assert_unchanged_in(map, "ijk,ijk->ijk", "add")
+
+
+@pytest.mark.parametrize(("map", "threads"), [(CSR, 1), (DCSR, 2), (BSR, 2)])
+def test_a_hashed_workspace_grows(map, threads):
+    assert_unchanged_in(map, "ik,kj->ij", "mul", threads, schedule={"workspace": "hashed"})
+
+
+def test_a_sum_may_be_counted_first():
+    assert_unchanged_in(DCSR, "ij,ij->ij", "add", schedule={"assembly": "count-then-fill"})
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("format", ["csc", "coo", "bsr"])
+def test_a_sum_of_unsorted_operands_with_repeats(format, threads):
+    rng = np.random.default_rng(0)
+    tidy = scipy.sparse.random_array((600, 600), density=0.1, format="csr", rng=rng)
+    tidy = tidy.tobsr((2, 2)) if format == "bsr" else tidy.asformat(format)
+    messy = tidy.copy()
+    minor = messy.col if format == "coo" else messy.indices
+    minor[-3:] = minor[-1], minor[-3], minor[-1]
+    type = tensor(2, "f64", {"csc": CSC, "coo": COO, "bsr": BSR}[format])
+    add = sparse_opt.compile(kernel("ij,ij->ij", "add", [type] * 3, "f64"), threads=threads)
+    result = add(tidy, messy).tocoo()
+    np.testing.assert_allclose(result.toarray(), tidy.toarray() + messy.toarray())
+    assert len({*zip(*result.coords, strict=True)}) == result.nnz
 
 
 def test_rows_of_a_batch_are_counted_apart():
