@@ -30,11 +30,17 @@ def as_attribute(pins: Pins) -> DictionaryAttr:
     for key in ("order", "parallel") if pins.loops else ():
         if key in parts:
             parts[key] = tuple(map(pins.name, parts[key]))
+    if pins.loops and pins.merges:
+        parts["merges"] = {
+            pins.name(loop): merge for loop, merge in enumerate(pins.merges) if merge
+        }
     return DictionaryAttr.of({key: _spelled(part) for key, part in parts.items()})
 
 
 def _spelled(part: object) -> Attribute:
     match part:
+        case dict():
+            return DictionaryAttr.of({key: _spelled(item) for key, item in part.items()})
         case Copy(operand, encoding):
             format = {"encoding": encoding} if encoding else {}
             return DictionaryAttr.of({"operand": IntegerAttr(operand), **format})

@@ -70,7 +70,7 @@ func.func @mixed_rows(%a: !DCSR, %b: !Rows) -> !Dense {
 }
 
 // CHECK-LABEL: func @pins_stay
-// CHECK: loops = ["i", "j"], merges = ["branch", "branch"], order = ["i", "j"], parallel = ["j"]}
+// CHECK: loops = ["i", "j"], merges = {i = "branch", j = "branch"}, order = ["i", "j"], parallel = ["j"]}
 func.func @pins_stay(%a: !CSR, %x: !Vector, %y: !Vector) -> !Vector {
   %r = linalg.matvec {schedule = {loops = ["i", "j"], parallel = ["j"]}}
          ins(%a, %x : !CSR, !Vector) outs(%y : !Vector) -> !Vector
