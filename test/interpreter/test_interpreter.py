@@ -252,3 +252,13 @@ def test_sparse_run_needs_no_compiler_and_exits_1_on_a_fault():
     )
     assert (status, out) == (1, "4\n")
     assert "error: 'memref.load' uses memory after it was freed" in err
+
+
+def test_dense_levels_convert_to_a_plain_tensor():
+    levels = "tensor<2xf64, #sparse_tensor.encoding<{ map = (i) -> (i : dense) }>>"
+    module = sparse_opt.parse(f"""func.func @main(%a: {levels}) -> memref<2xf64> {{
+      %0 = sparse_tensor.convert %a : {levels} to tensor<2xf64>
+      %1 = bufferization.to_buffer %0 : tensor<2xf64> to memref<2xf64>
+      return %1 : memref<2xf64>
+    }}""")
+    assert interpret(module, "main", [np.array([3.0, 0])]).results[0].tolist() == [3, 0]

@@ -43,7 +43,8 @@ def _convert(op: st.ConvertOp, frame: Frame) -> Function:
     old, new = levels_of(op.source), levels_of(type)
     if listed is not None:
         return lambda _: from_entries(memory, type, listed)
-    if old.has_encoding and old.encoding is new.encoding and old.element is new.element:
+    is_alike = old.encoding is new.encoding and old.element is new.element
+    if is_alike and old.has_encoding and new.has_encoding:
         return lambda source: copied(memory, source)
     return lambda source: converted(memory, source, type)
 
