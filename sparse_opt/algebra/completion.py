@@ -81,6 +81,9 @@ def _merges(plan: Plan, pins: Pins, policy: Policy) -> tuple[Merge, ...]:
     for stage in plan.stages() if policy.optimize and plan.output.inserts else ():
         if merging.should_select(plan.accesses, stage, plan.sizes):
             merges[stage.loop] = Merge.SELECT
+    for loop in range(len(merges)) if policy.optimize and not plan.output.inserts else ():
+        if all(merging.should_take_each(plan, s) for s in plan.stages() if s.loop == loop):
+            merges[loop] = Merge.EACH
     for stage in plan.stages() if plan.kernel.is_legalized else ():
         if merging.eager_seekers(plan.accesses, stage.lattice, stage.loop):
             merges[stage.loop] = Merge.SEEK

@@ -7,11 +7,13 @@ from math import prod
 from typing import TYPE_CHECKING
 
 from sparse_opt.algebra.access import AccessPath
+from sparse_opt.algebra.at_zero import REDUCE
 from sparse_opt.algebra.expression import always_yields, applications
 from sparse_opt.algebra.lattice import Lattice, is_total
+from sparse_opt.algebra.parallel import as_accumulation
 
 if TYPE_CHECKING:
-    from sparse_opt.algebra.plan import Stage
+    from sparse_opt.algebra.plan import Plan, Stage
 
 _MOST_NESTS = 6
 """The cases of a loop, times the loops inside it."""
@@ -94,3 +96,24 @@ def should_select(accesses: Sequence[AccessPath], stage: Stage, sizes: Sequence[
         return False
     nodes = (node for point in stage.lattice for node in applications(point.expression))
     return prod(inside) * (len(stage.cases) + sum(n.op.cost or 0 for n in nodes)) <= _MOST_SELECTED
+
+
+def each_fault(plan: Plan, stage: Stage) -> str | None:
+    """Why a loop cannot take the entries of a run one by one."""
+    tensors = stage.lattice[0].tensors
+    is_alone = (len(s.cases) == 1 and {*s.lattice[0].tensors} <= {*tensors} for s in _nested(stage))
+    if len(tensors) != 1 or not all(is_alone):
+        return "it and the loops inside it do not follow one sparse operand alone"
+    access, output = plan.accesses[tensors[0]], plan.output
+    step = access.step_of(stage.loop)
+    if not step or step.type.unique or not access.is_plain or not access.steps[-1].type.unique:
+        return "it is not over the runs of a list with unique entries"
+    is_custom = any(node.op.name == REDUCE for node in applications(plan.expression))
+    if output.inserts or is_custom or not as_accumulation(plan.expression, output.tensor):
+        return "the kernel does not just add to a result whose elements have their place"
+    return None
+
+
+def should_take_each(plan: Plan, stage: Stage) -> bool:
+    """With a dense loop inside, a run is worth finding: it keeps a row in registers."""
+    return not each_fault(plan, stage) and all(s.lattice[0].stored for s in _nested(stage))

@@ -52,6 +52,8 @@ def draw_kernel(rng):
     formats = [rng.choice(FORMATS[len(letters)]) for letters in axes]
     if rng.random() < 0.4:  # Few formats agree by chance.
         formats = [formats[[*map(len, axes)].index(len(letters))] for letters in axes]
+    if rng.random() < 0.1:  # Nor is a list often the only sparse operand.
+        formats = ["coo", *["dense"] * len(axes[1:])]
     if set(formats) == {"dense"}:
         return draw_kernel(rng)
     is_new = formats[-1] != "dense"
@@ -75,7 +77,11 @@ def draw_parts(rng, value):
     yield [{"order": tuple(rng.sample(loops, len(loops)))} for _ in range(4)]
     workspaces = [*Workspace, None]
     yield [{"assembly": a, "workspace": w} for a in assemblies for w in workspaces]
-    yield [{"merges": tuple(rng.choices([*Merge], k=len(loops)))} for _ in range(8)]
+    merges = [rng.choices([*Merge], k=len(loops)) for _ in range(8)]
+    merges += [
+        [m if n == loop else Merge.BRANCH for n in loops] for m in [*Merge][1:] for loop in loops
+    ]
+    yield [{"merges": tuple(each)} for each in merges]
     yield [{"parallel": tuple(n for n in loops if rng.random() < 0.5)} for _ in range(4)]
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sparse_opt.algebra.access import AccessPath
+from sparse_opt.algebra.schedule import Merge
 from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.ir import ArrayAttr, Attribute, Builder, FloatAttr, IntegerAttr, Value
 from sparse_opt.levels.base import successor
@@ -23,10 +24,14 @@ class Operand:
         self.value = value
         self.storage = OpenTensor(b, value, access.tensor, written=written)
 
-    def level_iterators(self, b: Builder) -> list[Iterator]:
+    def level_iterators(self, b: Builder, merges: Sequence[Merge]) -> list[Iterator]:
         searched = self.access.searched_levels
+        each = [s.level for s in self.access.steps if s.loop >= 0 and merges[s.loop] is Merge.EACH]
         levels = range(len(self.access.subscripts))
-        return [self.storage.iterator(b, level, searched=level in searched) for level in levels]
+        return [
+            self.storage.iterator(b, level, every_entry=level in each, searched=level in searched)
+            for level in levels
+        ]
 
     def subscripts(self, b: Builder, scope: Scope) -> Sequence[Value]:
         """Of the current element in the buffer of values."""

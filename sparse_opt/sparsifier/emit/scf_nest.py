@@ -55,7 +55,7 @@ class ScfNest(Nest):
             for loop, size in enumerate(sizes.values)
         ]
         levels = {
-            number: operand.level_iterators(b)
+            number: operand.level_iterators(b, plan.schedule.merges)
             for number, operand in self.operands.items()
             if operand.access.steps
         }

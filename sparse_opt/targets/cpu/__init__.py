@@ -14,6 +14,7 @@ def on_tensors(target: Target) -> Iterator[Step]:
 
 
 def on_buffers(target: Target) -> Iterator[Step]:
+    yield named_pass("sparse-hold-elements")
     yield named_pass("cse")
     yield named_pass("sparse-sink-fills")
     yield named_pass("sparse-register-tiling", target=target)
