@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.formats import LevelType
-from sparse_opt.ir import Builder, Value, bit_width, element_type, i64, index
+from sparse_opt.ir import Builder, IntegerType, Type, Value, element_type, i64, index
 
 if TYPE_CHECKING:
     from sparse_opt.sparsifier.iterators.windows import Window
@@ -109,15 +109,17 @@ def successor(b: Builder, number: Value) -> Value:
     return arith.addi(b, number, arith.index_constant(b, 1))
 
 
-def store_index(b: Builder, number: Value, buffer: Value, slot: Value) -> None:
-    memref.store(b, arith.cast(b, number, element_type(buffer.type)), buffer, [slot])
+def zero_extend(b: Builder, value: Value, type: Type) -> Value:
+    """Casts an unsigned number between integer types and `index`."""
+    if type is index and isinstance(value.type, IntegerType) and value.type.width < i64.width:
+        value = arith.extui(b, value, i64)
+    return arith.cast(b, value, type)
 
 
 def load_index(b: Builder, buffer: Value, subscripts: Sequence[Value]) -> Value:
     """Loads a position or a coordinate, which is unsigned whatever its width."""
-    loaded = memref.load(b, buffer, subscripts)
-    if loaded.type is index:
-        return loaded
-    if bit_width(loaded.type) < 64:
-        loaded = arith.extui(b, loaded, i64)
-    return arith.index_cast(b, loaded, index)
+    return zero_extend(b, memref.load(b, buffer, subscripts), index)
+
+
+def store_index(b: Builder, number: Value, buffer: Value, slot: Value) -> None:
+    memref.store(b, zero_extend(b, number, element_type(buffer.type)), buffer, [slot])

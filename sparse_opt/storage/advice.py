@@ -1,4 +1,4 @@
-"""Says which pass has to run before sparse tensors can become buffers or pointers."""
+"""Says what has to change before sparse tensors can become buffers or pointers."""
 
 from __future__ import annotations
 
@@ -42,3 +42,12 @@ def pass_to_run_first(op: Op) -> str:
     else:
         flags = "--sparse-legalize"
     return f"run {flags} first"
+
+
+def refuse_symbols(op: Op) -> None:
+    for encoding in filter(None, map(encoding_of, (*op.operand_types, *op.result_types))):
+        if encoding.lvl_to_dim is None:
+            raise op.error(
+                f"cannot be lowered, since the map {encoding.map_text} has symbols; "
+                "use fixed numbers in their place"
+            )

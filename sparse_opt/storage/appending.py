@@ -19,6 +19,7 @@ from sparse_opt.ir import Builder, Value, index
 from sparse_opt.levels import Span, SparseLevel, make_level
 from sparse_opt.storage import arrays, widths
 from sparse_opt.storage.arrays import plus, times
+from sparse_opt.storage.control import choose
 from sparse_opt.storage.descriptor import COORDINATES, POSITIONS
 
 _PREFETCH_DISTANCE = 192
@@ -59,13 +60,12 @@ class Stateful:
             build()
             return
         unchanged = self.state
-        branch = scf.if_(self.b, test, [value.type for value in unchanged], with_else=True)
-        with branch.then():
+
+        def changed() -> Sequence[Value]:
             build()
-            branch.yield_(*self.state)
-        with branch.otherwise():
-            branch.yield_(*unchanged)
-        self.state = branch.results
+            return self.state
+
+        self.state = choose(self.b, test, [value.type for value in unchanged], changed, unchanged)
 
 
 class Counter(Stateful):
@@ -323,19 +323,15 @@ class Appender(Counter):
 
     def _trim(self) -> None:
         b, needed = self.b, times(self.b, plus(self.b, self.count, 1), _MOST_WASTE)
-        roomy = scf.if_(
-            b, arith.cmpi(b, "ult", needed, self._room[-1]), [a.type for a in self.arrays[1:]]
-        )
-        with roomy.then():
-            smaller = []
-            for field, array in zip(self._fields[1:], self.arrays[1:], strict=True):
-                length = self._length(field, self.counts)
-                smaller.append(arrays.new_array(b, field.element(self.levels), length))
-                arrays.copy_prefix(b, array, smaller[-1], self._used(field, self.counts))
-            roomy.yield_(*smaller)
-        with roomy.otherwise():
-            roomy.yield_(*self.arrays[1:])
-        self.arrays[1:] = roomy.results
+        is_roomy, old = arith.cmpi(b, "ult", needed, self._room[-1]), self.arrays[1:]
+
+        def smaller(field: StorageField, array: Value) -> Value:
+            new = arrays.new_array(b, field.element(self.levels), self._length(field, self.counts))
+            arrays.copy_prefix(b, array, new, self._used(field, self.counts))
+            return new
+
+        moved = map(smaller, self._fields[1:], old)
+        self.arrays[1:] = choose(b, is_roomy, [array.type for array in old], lambda: [*moved], old)
 
     def free(self) -> None:
         for array in self.arrays:

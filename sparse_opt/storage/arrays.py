@@ -6,17 +6,8 @@ from collections.abc import Callable, Sequence
 
 from sparse_opt.dialects import arith, linalg, memref, scf
 from sparse_opt.dialects.shaped.sizes import Mixed, dynamic_dims
-from sparse_opt.ir import (
-    DYNAMIC,
-    Builder,
-    IntegerType,
-    MemRefType,
-    Type,
-    Value,
-    element_type,
-    i64,
-    index,
-)
+from sparse_opt.ir import DYNAMIC, Builder, MemRefType, Type, Value, element_type, index
+from sparse_opt.levels.base import zero_extend
 
 LoopBody = Callable[[Sequence[Value], Sequence[Value]], Sequence[Value]]
 """From the indices and what is carried, builds what to carry on."""
@@ -35,18 +26,6 @@ def for_each_index(
         return loop.results
 
     return nest((), carry)
-
-
-def load_index(b: Builder, array: Value, indices: Sequence[Value]) -> Value:
-    """A position or a coordinate, which is unsigned."""
-    return zero_extend(b, memref.load(b, array, indices), index)
-
-
-def zero_extend(b: Builder, value: Value, type: Type) -> Value:
-    """Casts an unsigned number between integer types and `index`."""
-    if type is index and isinstance(value.type, IntegerType) and value.type.width < i64.width:
-        value = arith.extui(b, value, i64)
-    return arith.cast(b, value, type)
 
 
 def row_counts(b: Builder, array: Value) -> list[Mixed]:
@@ -116,11 +95,6 @@ def zeros(b: Builder, element: Type, size: Value) -> Value:
     array = new_array(b, element, size)
     fill_with_zeros(b, array)
     return array
-
-
-def store_index(b: Builder, value: Value, array: Value, at: Value) -> None:
-    """Stores a position or a coordinate in an array of any width."""
-    memref.store(b, zero_extend(b, value, element_type(array.type)), array, [at])
 
 
 def plus(b: Builder, value: Value, number: int) -> Value:

@@ -14,7 +14,9 @@ from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.dialects.shaped.sizes import dynamic_dims
 from sparse_opt.formats import FieldKind, Levels, storage_fields
 from sparse_opt.ir import Builder, MemRefType, Value, i1
+from sparse_opt.levels.base import load_index
 from sparse_opt.storage import arrays, widths
+from sparse_opt.storage.control import either
 from sparse_opt.storage.descriptor import COORDINATES, POSITIONS, VALUES, Descriptor
 
 
@@ -74,12 +76,14 @@ def _reserve(tensor: Descriptor, kind: FieldKind, level: int | None, size: Value
     b, slot = tensor.b, tensor.slot(kind, level)
     array, used = tensor.parts[slot], tensor.used(kind, level)
     capacity = memref.dim(b, array, tensor.levels.batch_rank)
-    full = scf.if_(b, arith.cmpi(b, "ugt", size, capacity), [array.type])
-    with full.then():
-        full.yield_(_resized(tensor, array, used, arith.addi(b, size, capacity)))
-    with full.otherwise():
-        full.yield_(array)
-    tensor.parts[slot] = full.results[0]
+    is_full = arith.cmpi(b, "ugt", size, capacity)
+    tensor.parts[slot] = either(
+        b,
+        is_full,
+        array.type,
+        lambda: _resized(tensor, array, used, arith.addi(b, size, capacity)),
+        array,
+    )
     tensor.set_used(kind, level, arith.maxui(b, used, size))
 
 
@@ -112,7 +116,7 @@ def _find_or_append(
     lo_slot = arrays.times(b, parent, levels.lvl_types[level].slots_per_parent)
     hi_slot = arith.addi(b, lo_slot, one)
     positions = tensor.array(POSITIONS, level)
-    count, hi = (arrays.load_index(b, positions, [*batch, at]) for at in (zero, hi_slot))
+    count, hi = (load_index(b, positions, [*batch, at]) for at in (zero, hi_slot))
     stride = tensor.field(COORDINATES, level).stride
 
     def place(position: Value, member: int) -> list[Value]:
@@ -124,7 +128,7 @@ def _find_or_append(
         same = arith.bool_constant(b, levels.lvl_types[together[-1]].unique)
         for member in together:
             at = place(arith.subi(b, count, one), member)
-            stored = arrays.load_index(b, tensor.array(COORDINATES, member), at)
+            stored = load_index(b, tensor.array(COORDINATES, member), at)
             same = arith.andi(b, same, arith.cmpi(b, "eq", stored, coordinates[member]))
         started.yield_(same)
     with started.otherwise():

@@ -41,15 +41,18 @@ def in_all_lanes(b: Builder, condition: Value) -> Value:
     if type.rank == 1:
         return vector.reduction(b, "and", condition)
     rows = [[row] for row in range(type.shape[0])] if type.rank else [[]]
-    return all_of(b, (in_all_lanes(b, vector.extract(b, condition, row)) for row in rows))
+    return all_of(b, [in_all_lanes(b, vector.extract(b, condition, row)) for row in rows])
 
 
 def all_of(b: Builder, conditions: Iterable[Value]) -> Value:
-    return reduce(partial(arith.andi, b), list(conditions) or [arith.bool_constant(b, True)])
+    """Each is joined to those before it as soon as it is built, as in LLVM's code."""
+    tests = iter(conditions)
+    return reduce(partial(arith.andi, b), tests, next(tests, None) or arith.bool_constant(b, True))
 
 
 def any_of(b: Builder, conditions: Iterable[Value]) -> Value:
-    return reduce(partial(arith.ori, b), list(conditions) or [arith.bool_constant(b, False)])
+    tests = iter(conditions)
+    return reduce(partial(arith.ori, b), tests, next(tests, None) or arith.bool_constant(b, False))
 
 
 def negated(b: Builder, condition: Value) -> Value:

@@ -5,13 +5,15 @@ The tensor may come from anywhere, even from another function, so only its array
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple, Protocol
 
-from sparse_opt.dialects import arith, scf
+from sparse_opt.dialects import arith
 from sparse_opt.ir import Builder, Op, Value, i1
 from sparse_opt.storage.arrays import plus
 from sparse_opt.storage.checking import any_of, require
+from sparse_opt.storage.control import either
 from sparse_opt.storage.widths import Measured
 
 CHECKS_ORDER = "sparse_opt.checks_order"
@@ -67,16 +69,8 @@ def _follows(tensor: Filling, coordinates: Sequence[Value], level: int, parent: 
             moves = arith.cmpi(b, "ugt" if levels.lvl_types[member].ordered else "ne", *pair)
             rises.append(arith.andi(b, ties, moves))
             ties = arith.andi(b, ties, arith.cmpi(b, "eq", *pair))
-        return either(b, ties, lambda: _follows(tensor, coordinates, end, last), any_of(b, rises))
+        below = partial(_follows, tensor, coordinates, end, last)
+        return either(b, ties, i1, below, any_of(b, rises))
 
     is_ahead, is_latest = tensor.standing(level, parent)
-    return either(b, is_latest, against_last, is_ahead)
-
-
-def either(b: Builder, test: Value, then: Callable[[], Value], otherwise: Value) -> Value:
-    branch = scf.if_(b, test, [i1])
-    with branch.then():
-        branch.yield_(then())
-    with branch.otherwise():
-        branch.yield_(otherwise)
-    return branch.results[0]
+    return either(b, is_latest, i1, against_last, is_ahead)

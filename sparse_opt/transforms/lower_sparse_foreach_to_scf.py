@@ -18,6 +18,7 @@ from sparse_opt.rewrite import Outcome, Rewriter, apply_patterns, pattern
 from sparse_opt.sparsifier.emit.loops import Iteration, LoopSequence, emitted_from
 from sparse_opt.sparsifier.emit.tensors import OpenTensor
 from sparse_opt.sparsifier.origins import uncut
+from sparse_opt.storage.control import copy_block
 
 
 @dataclass(frozen=True)
@@ -50,16 +51,10 @@ def lower_translation(op: sparse_tensor.CrdTranslateOp, rewriter: Rewriter) -> O
 
 def _unroll(op: ForeachOp, constant: SparseElementsAttr, b: Rewriter) -> Sequence[Value]:
     carried: Sequence[Value] = op.init_args
-    *body, terminator = op.region.entry
     for coordinates in sorted(constant.entries, key=op.order.evaluate if op.order else None):
         point = arith.index_constants(b, coordinates)
         value = b.constant(constant.element_at(coordinates), constant.type.element)
-        mapping: dict[Value, Value] = dict(
-            zip(op.region.entry.arguments, [*point, value, *carried], strict=True)
-        )
-        for inner in body:
-            b.clone(inner, mapping)
-        carried = [mapping.get(value, value) for value in terminator.operands]
+        carried = copy_block(b, op.region.entry, [*point, value, *carried], {})
     return carried
 
 

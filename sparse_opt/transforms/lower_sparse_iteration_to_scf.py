@@ -21,16 +21,11 @@ from sparse_opt.ir import Op, Region, Value
 from sparse_opt.levels import Place, make_level
 from sparse_opt.passes import Pass
 from sparse_opt.rewrite import Rewriter
-from sparse_opt.sparsifier.emit.loops import (
-    Choice,
-    Iteration,
-    LoopSequence,
-    all_of,
-    first_that_holds,
-)
+from sparse_opt.sparsifier.emit.loops import Choice, Iteration, LoopSequence, first_that_holds
 from sparse_opt.sparsifier.emit.tensors import OpenTensor, TensorLevels
 from sparse_opt.sparsifier.iterators.base import Cursor, Iterator, SparseIterator
 from sparse_opt.sparsifier.iterators.stored import over_level
+from sparse_opt.storage.checking import all_of
 
 T = TypeVar("T")
 

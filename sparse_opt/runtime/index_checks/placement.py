@@ -14,21 +14,13 @@ from collections.abc import Callable, Sequence
 
 from sparse_opt.dialects import arith, func, llvm, memref, scf
 from sparse_opt.formats import Levels
-from sparse_opt.ir import (
-    Attribute,
-    Builder,
-    Op,
-    Value,
-    after,
-    end_of,
-    index,
-    start_of,
-)
+from sparse_opt.ir import Attribute, Builder, Op, Value, after, end_of, index, start_of
+from sparse_opt.levels.base import zero_extend
 from sparse_opt.runtime.index_checks import scans
 from sparse_opt.runtime.index_checks.needs import Needs
 from sparse_opt.runtime.signature import INDEX_CHECK, Checked
 from sparse_opt.sparsifier.emit.appending import CHECKS_ASCENT
-from sparse_opt.storage.arrays import plus, times, zero_extend
+from sparse_opt.storage.arrays import plus, times
 
 _ROWS_IN_A_BLOCK, _ENTRIES_IN_A_BLOCK = 128, 1024
 """Few enough for the cache to hold them for a second look."""

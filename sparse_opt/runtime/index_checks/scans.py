@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 
 from sparse_opt.dialects import arith, cf, memref, scf, vector
 from sparse_opt.ir import Builder, Type, Value, bit_width, element_type, i32, index
+from sparse_opt.levels.base import load_index, zero_extend
 from sparse_opt.runtime.signature import INDEX_CHECK
-from sparse_opt.storage.arrays import load_index, plus, times, zero_extend
+from sparse_opt.storage.arrays import plus, times
 from sparse_opt.targets.cpu.host import host
 from sparse_opt.targets.cpu.loops.lanes import Lanes
 

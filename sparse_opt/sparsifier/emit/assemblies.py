@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial, reduce
 
 from sparse_opt.algebra import assembly, parallel
 from sparse_opt.algebra.schedule import Assembly, Workspace
-from sparse_opt.dialects import arith, bufferization, memref, scf, sparse_tensor
+from sparse_opt.dialects import arith, bufferization, memref, sparse_tensor
 from sparse_opt.formats.long_dimensions import PLACES_PER_ENTRY, SHORT_DIMENSION
 from sparse_opt.ir import DYNAMIC, Value, i32, index
 from sparse_opt.levels import Span, SparseLevel
@@ -27,6 +27,7 @@ from sparse_opt.storage import arrays
 from sparse_opt.storage.appending import Appender, Counter
 from sparse_opt.storage.arrays import plus, times
 from sparse_opt.storage.checking import all_of
+from sparse_opt.storage.control import either
 
 # A product tends to outgrow its operands, and room that is never touched costs only addresses.
 _FILL_IN = 3
@@ -63,13 +64,6 @@ class Assembler:
     def _sum(self, terms: Sequence[Value]) -> Value:
         return reduce(partial(arith.addi, self.b), terms, arith.zero(self.b, index))
 
-    def _either(self, test: Value, *ways: Callable[[], Value]) -> Value:
-        branch = scf.if_(self.b, test, [self.empty.type])
-        for arm, way in zip((branch.then, branch.otherwise), ways, strict=True):
-            with arm():
-                branch.yield_(way())
-        return branch.results[0]
-
     def result(self) -> Value:
         b, schedule = self.b, self.plan.schedule
         if schedule.assembly is Assembly.SHARE_PATTERN:
@@ -79,9 +73,8 @@ class Assembler:
             return build(schedule.workspace)
         longest = plus(b, times(b, self.entries, PLACES_PER_ENTRY), SHORT_DIMENSION)
         is_long = arith.cmpi(b, "ugt", self.row_size, longest)
-        return self._either(
-            is_long, *(partial(build, w) for w in (Workspace.HASHED, Workspace.BITMAP))
-        )
+        hashed, bitmap = (partial(build, w) for w in (Workspace.HASHED, Workspace.BITMAP))
+        return either(b, is_long, self.empty.type, hashed, bitmap)
 
     def _fill(self, output: Appender, workspace: Workspace | None, rows: Span | None) -> None:
         b, element = self.b, self.levels.element
@@ -239,8 +232,10 @@ class Assembler:
         if all(size.constant_int for size in sizes):
             return self._fill_pattern()
         nothing = [arith.zero(b, index)] * len(self.tiers)
-        return self._either(
-            all_of(b, (arith.is_nonzero(b, size) for size in sizes)),
+        return either(
+            b,
+            all_of(b, [arith.is_nonzero(b, size) for size in sizes]),
+            self.empty.type,
             self._fill_pattern,
             lambda: Appender(b, self.levels, self.sizes, nothing).finish(may_be_roomy=False),
         )

@@ -9,9 +9,9 @@ from functools import partial, reduce
 from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.ir import UNIT, Builder, Value, index
 from sparse_opt.levels import Level, Place, Span, SparseLevel
-from sparse_opt.sparsifier.iterators.searched import bisect
 from sparse_opt.storage import arrays
 from sparse_opt.storage.arrays import plus
+from sparse_opt.storage.control import bisect
 
 CHUNKS = "sparse_opt.chunks"
 """Marks an scf.parallel of which each iteration is worth a thread."""
@@ -21,7 +21,9 @@ def positions_before(b: Builder, levels: Sequence[Level], row: Value) -> Value:
     """In the last of some packed levels, under the coordinates of the first that precede `row`."""
     first, *others = levels
     if isinstance(first, SparseLevel):
-        row = bisect(b, first, Place(), first.entries(b, Place()), "ult", row)
+        row = bisect(
+            b, first.entries(b, Place()), partial(first.coordinate, b, Place()), "ult", row
+        )
     return reduce(lambda parent, level: level.offset(b, parent), others, row)
 
 
@@ -50,7 +52,7 @@ class Chunks:
         share = arith.divui(b, self._weight(size), shares)
         with scf.for_(b, arith.one(b, index), self.count, carry=[zero]) as chunk:
             weight = arith.muli(b, share, arith.addi(b, chunk.index, extra))
-            row = self._first_to_reach(weight, Span(chunk.carried[0], size))
+            row = bisect(b, (chunk.carried[0], size), self._weight, "ult", weight)
             memref.store(b, row, self._rows, [chunk.index])
             chunk.yield_(row)
         memref.store(b, zero, self._rows, [zero])
@@ -59,20 +61,6 @@ class Chunks:
     def _weight(self, row: Value) -> Value:
         entries = [positions_before(self.b, levels, row) for levels in self._guides]
         return reduce(partial(arith.addi, self.b), entries or [row])
-
-    def _first_to_reach(self, weight: Value, among: Span) -> Value:
-        b = self.b
-        search = scf.while_(b, among)
-        with search.before() as (low, high):
-            search.condition(arith.cmpi(b, "ult", low, high), [low, high])
-        with search.after() as (low, high):
-            middle = arith.shrui(b, arith.addi(b, low, high), arith.one(b, index))
-            is_short = arith.cmpi(b, "ult", self._weight(middle), weight)
-            search.yield_(
-                arith.select(b, is_short, plus(b, middle, 1), low),
-                arith.select(b, is_short, high, middle),
-            )
-        return search.results[0]
 
     def table(self) -> Value:
         """An array with a number for each chunk, and one more."""

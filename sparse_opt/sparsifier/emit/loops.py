@@ -19,6 +19,7 @@ from sparse_opt.sparsifier.iterators.base import (
     Iterator,
     SparseIterator,
 )
+from sparse_opt.storage.checking import all_of, any_of
 
 LOOP_TAG = "Emitted from"
 """The attribute by which later passes know these loops."""
@@ -43,7 +44,7 @@ class Iteration(NamedTuple):
     def is_at(self, b: Builder, keys: Sequence[int]) -> Value:
         """Whether all these sparse iterators are at the index."""
         tests = (arith.cmpi(b, "eq", self.coordinates[key], self.counter) for key in keys)
-        return all_of(b, tests) if keys else arith.bool_constant(b, True)
+        return all_of(b, tests)
 
 
 Body: TypeAlias = Callable[[Iteration, Sequence[Value]], Sequence[Value]]
@@ -55,14 +56,6 @@ Cases: TypeAlias = Sequence[Sequence[int]]
 
 _PAST_THE_END = -1
 """Without a sign, it is greater than any coordinate."""
-
-
-def any_of(b: Builder, tests: Iterable[Value]) -> Value:
-    return reduce(partial(arith.ori, b), tests)
-
-
-def all_of(b: Builder, tests: Iterable[Value]) -> Value:
-    return reduce(partial(arith.andi, b), tests)
 
 
 class LoopSequence:

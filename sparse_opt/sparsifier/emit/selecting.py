@@ -20,6 +20,7 @@ from sparse_opt.sparsifier.emit.loops import Choice, Iteration, LoopSequence, fi
 from sparse_opt.sparsifier.emit.state import Alternative, Carried
 from sparse_opt.storage.arrays import plus
 from sparse_opt.storage.checking import all_of, any_of
+from sparse_opt.storage.control import choose
 
 _MOST_RECORDED = 3
 _LONGEST_PERIOD = 6
@@ -52,17 +53,14 @@ class SelectingSequence(LoopSequence):
     ) -> Carried:
         """The loop that the first of `cases` leads."""
         b, merged = self._b, cases[0].point.tensors
+        with_branches = partial(self._with_branches, keys, cases, carried, body)
+        with_selects = partial(self._with_selects, keys, cases, carried, body)
         if carried.history:
             trusts = arith.is_nonzero(b, carried.history[1])
             types = [index] * len(merged) + [value.type for value in carried.values]
-            choice = scf.if_(b, trusts, types)
-            with choice.then():
-                choice.yield_(*self._with_branches(keys, cases, carried, body))
-            with choice.otherwise():
-                choice.yield_(*self._with_selects(keys, cases, carried, body))
-            results: Sequence[Value] = choice.results
+            results: Sequence[Value] = choose(b, trusts, types, with_branches, with_selects)
         else:
-            results = self._with_selects(keys, cases, carried, body)
+            results = with_selects()
         self._cursors.update(self._cursors_at(merged, results))
         return carried.with_values(results[len(merged) :])
 
@@ -75,9 +73,8 @@ class SelectingSequence(LoopSequence):
         loop = scf.while_(b, [*starts, *carried.values], attributes=self._attributes)
         with loop.before() as values:
             cursors = self._cursors_at(merged, values)
-            loop.condition(
-                all_of(b, (self._sparse[key].has_entry(b, cursors[key]) for key in merged)), values
-            )
+            left = [self._sparse[key].has_entry(b, cursors[key]) for key in merged]
+            loop.condition(all_of(b, left), values)
         with loop.after() as values:
             at = self._coordinates(self._cursors_at(merged, values))
             # The next step waits for these tests, so they do not wait for the least of all.

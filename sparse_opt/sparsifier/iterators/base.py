@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeAlias
 from sparse_opt.dialects import arith, scf
 from sparse_opt.ir import Builder, Type, Value
 from sparse_opt.levels import Place
+from sparse_opt.storage.control import choose
 
 
 class Cursor(NamedTuple):
@@ -98,12 +99,8 @@ class SparseIterator(_Iterator):
         otherwise: Sequence[Value],
     ) -> Sequence[Value]:
         """`then(coordinate)` if the cursor is at an entry, and `otherwise` past the end."""
-        branch = scf.if_(b, self.has_entry(b, cursor), [value.type for value in otherwise])
-        with branch.then():
-            branch.yield_(*then(self.coordinate(b, cursor)))
-        with branch.otherwise():
-            branch.yield_(*otherwise)
-        return branch.results
+        types, has_entry = [value.type for value in otherwise], self.has_entry(b, cursor)
+        return choose(b, has_entry, types, lambda: then(self.coordinate(b, cursor)), otherwise)
 
     def entry_satisfies(self, b: Builder, cursor: Cursor, test: Callable[[Value], Value]) -> Value:
         """Whether the cursor is at an entry whose coordinate passes `test`."""

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from functools import partial
 
-from sparse_opt.dialects import arith, scf
+from sparse_opt.dialects import arith
 from sparse_opt.ir import Builder, Value, index
 from sparse_opt.levels import Place, SparseLevel
-from sparse_opt.levels.base import successor
 from sparse_opt.sparsifier.iterators.base import Cursor, DenseIterator
+from sparse_opt.storage.control import bisect
 
 
 class Searched(DenseIterator):
@@ -27,27 +27,11 @@ class Searched(DenseIterator):
         return self.level.size
 
     def locate(self, b: Builder, cursor: Cursor, at: Value) -> Place:
-        first = bisect(b, self.level, cursor.parent, cursor.bounds, "ult", at)
-        end = bisect(b, self.level, cursor.parent, (first, cursor.bounds[1]), "ule", at)
+        coordinate = partial(self.level.coordinate, b, cursor.parent)
+        first = bisect(b, cursor.bounds, coordinate, "ult", at)
+        end = bisect(b, (first, cursor.bounds[1]), coordinate, "ule", at)
         return cursor.parent._replace(
             position=first,
             segment_end=None if self.level.type.unique else end,
             in_padding=arith.cmpi(b, "eq", first, end),
         )
-
-
-def bisect(
-    b: Builder, level: SparseLevel, parent: Place, among: Sequence[Value], predicate: str, at: Value
-) -> Value:
-    """The first of a range of positions whose coordinate does not compare to `at` like that."""
-    search = scf.while_(b, among)
-    with search.before() as (low, high):
-        search.condition(arith.cmpi(b, "ult", low, high), [low, high])
-    with search.after() as (low, high):
-        middle = arith.shrui(b, arith.addi(b, low, high), arith.index_constant(b, 1))
-        is_early = arith.cmpi(b, predicate, level.coordinate(b, parent, middle), at)
-        search.yield_(
-            arith.select(b, is_early, successor(b, middle), low),
-            arith.select(b, is_early, high, middle),
-        )
-    return search.results[0]

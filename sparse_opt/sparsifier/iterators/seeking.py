@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from sparse_opt.dialects import arith, math, memref, scf
 from sparse_opt.ir import DYNAMIC, Builder, MemRefType, Value, i64, index
 from sparse_opt.levels import Place, SparseLevel
 from sparse_opt.levels.base import successor
 from sparse_opt.sparsifier.iterators.base import Cursor, Gap
-from sparse_opt.sparsifier.iterators.searched import bisect
 from sparse_opt.sparsifier.iterators.stored import Entries
+from sparse_opt.storage.control import bisect, choose
 
 _MOST_STEPS = 16
 
@@ -17,13 +19,12 @@ class Seeking(Entries):
     """Bisects the entries that are left."""
 
     def advance_towards(self, b: Builder, cursor: Cursor, is_at: Value, gap: Gap) -> Cursor:
-        lags = scf.if_(b, self._should_jump(b, cursor, gap), [index])
-        with lags.then():
-            among = self._candidates(b, cursor, gap)
-            lags.yield_(bisect(b, self.level, cursor.parent, among, "ult", gap.target))
-        with lags.otherwise():
-            lags.yield_(*self.advance_if(b, cursor, is_at).state)
-        return cursor.at(lags.results)
+        def jump() -> list[Value]:
+            coordinate = partial(self.level.coordinate, b, cursor.parent)
+            return [bisect(b, self._candidates(b, cursor, gap), coordinate, "ult", gap.target)]
+
+        lags, step = self._should_jump(b, cursor, gap), partial(self.advance_if, b, cursor, is_at)
+        return cursor.at(choose(b, lags, [index], jump, lambda: step().state))
 
     def _should_jump(self, b: Builder, cursor: Cursor, gap: Gap) -> Value:
         """A few steps cost less than a search, and than a branch that is hard to predict."""

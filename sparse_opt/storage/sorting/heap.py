@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from sparse_opt.dialects import arith, scf
 from sparse_opt.ir import Value, index
-from sparse_opt.storage.sorting.rows import Routine, Rows, choose
+from sparse_opt.storage.control import choose
+from sparse_opt.storage.sorting.rows import Routine, Rows
 
 _NODE_AND_ROW = (index, index)
 
@@ -20,10 +22,10 @@ def _larger_child(rows: Rows, first: Value, size: Value, node: Value) -> Sequenc
     def of_two() -> Sequence[Value]:
         right_row = arith.addi(b, right, first)
         test = rows.less(left_row, right_row)
-        return choose(b, test, _NODE_AND_ROW, lambda: (right, right_row), lambda: (left, left_row))
+        return choose(b, test, _NODE_AND_ROW, (right, right_row), (left, left_row))
 
     has_two = arith.cmpi(b, "ult", right, size)
-    return choose(b, has_two, _NODE_AND_ROW, of_two, lambda: (left, left_row))
+    return choose(b, has_two, _NODE_AND_ROW, of_two, (left, left_row))
 
 
 def _shift_down(rows: Rows, first: Value, start: Value, size: Value) -> None:
@@ -38,13 +40,9 @@ def _shift_down(rows: Rows, first: Value, start: Value, size: Value) -> None:
                 loop.condition(rows.less(row, child_row), [row, child, child_row])
             with loop.after() as (row, child, child_row):
                 rows.swap(row, child_row)
-                below = choose(
-                    b,
-                    arith.cmpi(b, "uge", last_parent, child),
-                    _NODE_AND_ROW,
-                    lambda: _larger_child(rows, first, size, child),
-                    lambda: (child, child_row),
-                )
+                has_children = arith.cmpi(b, "uge", last_parent, child)
+                larger = partial(_larger_child, rows, first, size, child)
+                below = choose(b, has_children, _NODE_AND_ROW, larger, (child, child_row))
                 loop.yield_(child_row, *below)
 
 

@@ -10,8 +10,9 @@ from functools import partial
 
 from sparse_opt.dialects import arith, scf
 from sparse_opt.ir import Value, i1, i64, index
+from sparse_opt.storage.control import choose, either
 from sparse_opt.storage.sorting.heap import HEAP_SORT
-from sparse_opt.storage.sorting.rows import Routine, Rows, choose
+from sparse_opt.storage.sorting.rows import Routine, Rows
 from sparse_opt.storage.sorting.stable import STABLE_SORT
 
 _RANGE = (index, index)
@@ -70,7 +71,7 @@ def _partition(rows: Rows, lo: Value, hi: Value) -> Value:
                 arith.andi(b, left_ties, right_ties),
                 _RANGE,
                 lambda: (rows.plus(left, 1), rows.minus(right, 1)),
-                lambda: (left, right),
+                (left, right),
             )
             return *bounds, moved, arith.bool_constant(b, True)
 
@@ -86,10 +87,10 @@ def _follow_swap(rows: Rows, row: Value, left: Value, right: Value) -> Value:
     """Where `row` is once `left` and `right` have changed places."""
     b = rows.b
 
-    def unless_left() -> Sequence[Value]:
-        return choose(b, arith.cmpi(b, "eq", right, row), [index], lambda: [left], lambda: [row])
+    def unless_left() -> Value:
+        return either(b, arith.cmpi(b, "eq", right, row), index, left, row)
 
-    return choose(b, arith.cmpi(b, "eq", left, row), [index], lambda: [right], unless_left)[0]
+    return either(b, arith.cmpi(b, "eq", left, row), index, right, unless_left)
 
 
 def _divide(rows: Rows, routine: Routine, lo: Value, hi: Value, *more: Value) -> Sequence[Value]:
@@ -115,7 +116,7 @@ def _divide(rows: Rows, routine: Routine, lo: Value, hi: Value, *more: Value) ->
             partial(recurse, above, upper, lower),
         )
 
-    return choose(b, unsorted, _RANGE, smaller_first, lambda: (lo, lo))
+    return choose(b, unsorted, _RANGE, smaller_first, (lo, lo))
 
 
 def _until_sorted(

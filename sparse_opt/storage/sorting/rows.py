@@ -7,10 +7,12 @@ ys   | y             | y             | ...     one element of each array
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
-from sparse_opt.dialects import arith, memref, scf
+from sparse_opt.dialects import arith, memref
 from sparse_opt.ir import Builder, Type, Value, element_type, i1
+from sparse_opt.storage.control import either
 from sparse_opt.storage.helpers import Helpers
 
 
@@ -94,28 +96,10 @@ class Rows(NamedTuple):
         left, right = (memref.load(b, self.arrays[0], [at]) for at in next(columns))
         if remaining == 1:
             return arith.cmpi(b, predicate, left, right)
-        differ = scf.if_(b, arith.cmpi(b, "ne", left, right), [i1])
-        with differ.then():
-            if predicate == "eq":
-                differ.yield_(arith.bool_constant(b, False))
-            else:
-                differ.yield_(arith.cmpi(b, predicate, left, right))
-        with differ.otherwise():
-            differ.yield_(self._compare(predicate, columns, remaining - 1))
-        return differ.results[0]
-
-
-def choose(
-    b: Builder,
-    test: Value,
-    types: Sequence[Type],
-    then: Callable[[], Sequence[Value]],
-    otherwise: Callable[[], Sequence[Value]],
-) -> tuple[Value, ...]:
-    """An `scf.if` whose branches yield what the two functions build."""
-    branch = scf.if_(b, test, types)
-    with branch.then():
-        branch.yield_(*then())
-    with branch.otherwise():
-        branch.yield_(*otherwise())
-    return branch.results
+        differ = arith.cmpi(b, "ne", left, right)
+        decides = partial(arith.cmpi, b, predicate, left, right)
+        if predicate == "eq":
+            decides = partial(arith.bool_constant, b, False)
+        return either(
+            b, differ, i1, decides, lambda: self._compare(predicate, columns, remaining - 1)
+        )

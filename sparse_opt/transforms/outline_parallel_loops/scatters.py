@@ -19,6 +19,7 @@ from typing import NamedTuple
 from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.ir import DYNAMIC, Builder, IntegerType, MemRefType, Op, Value, before, index
 from sparse_opt.sparsifier.emit.loops import is_kernel_loop
+from sparse_opt.storage.control import copy_block
 from sparse_opt.targets.cpu.loops import aliasing, kernels
 from sparse_opt.transforms.outline_parallel_loops.split import total_work
 from sparse_opt.transforms.outline_parallel_loops.tasks import Copies
@@ -79,9 +80,7 @@ def privatize(scatter: Scatter, most_copies: int, grain: int) -> tuple[scf.Paral
     b, type = Builder(before(loop), loop.loc), out.typed(MemRefType)
     sizes = [memref.dim(b, out, dimension) for dimension in range(type.rank)]
     with scf.parallel(b, loop.lower_bound, loop.upper_bound) as parallel:
-        mapping: dict[Value, Value] = {loop.induction_var: parallel.index}
-        for op in kernels.body_ops(loop):
-            b.clone(op, mapping)
+        copy_block(b, loop.body, [parallel.index], {})
     count = _count_copies(b, Work(b, parallel.op), sizes, most_copies, grain)
     pays = arith.cmpi(b, "ugt", count, arith.one(b, index))
     if suspects:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from sparse_opt.dialects import arith, func, memref, scf
@@ -24,6 +25,7 @@ from sparse_opt.ir import (
     index,
     start_of,
 )
+from sparse_opt.storage.control import choose, copy_block
 from sparse_opt.transforms.outline_parallel_loops.split import split
 from sparse_opt.transforms.outline_parallel_loops.work import Work
 
@@ -144,8 +146,8 @@ def _fill_task(
     if state:
         state.insert(0, arith.cmpi(b, "eq", number, arith.zero(b, index)))
     state = _iterate(b, loop, ranges, state, mapping)
-    for value, partial in zip(state, rest[:partial_count], strict=True):
-        memref.store(b, value, partial, [number])
+    for value, array in zip(state, rest[:partial_count], strict=True):
+        memref.store(b, value, array, [number])
     func.return_(b)
     return mapping
 
@@ -174,12 +176,9 @@ def _accumulate(
 ) -> list[Value]:
     has_any, *totals = state
     values = [mapping[value] for value in loop.reduce_op.operands]
-    branch = scf.if_(b, has_any, loop.result_types)
-    with branch.then():
-        branch.yield_(*_combine(b, loop, totals, values, mapping))
-    with branch.otherwise():
-        branch.yield_(*values)
-    return [arith.bool_constant(b, True), *branch.results]
+    combined = partial(_combine, b, loop, totals, values, mapping)
+    totals = [*choose(b, has_any, loop.result_types, combined, values)]
+    return [arith.bool_constant(b, True), *totals]
 
 
 def _combine(
@@ -190,14 +189,8 @@ def _combine(
     mapping: Mapping,
 ) -> list[Value]:
     """A copy of each region of the loop's scf.reduce."""
-    combined = []
-    for region, first, second in zip(loop.reduce_op.regions, firsts, seconds, strict=True):
-        mapping.update(zip(region.entry.arguments, (first, second), strict=True))
-        *ops, last = region.entry
-        for op in ops:
-            b.clone(op, mapping)
-        combined.append(mapping.get(last.operands[0], last.operands[0]))
-    return combined
+    steps = zip(loop.reduce_op.regions, firsts, seconds, strict=True)
+    return [copy_block(b, region.entry, pair, mapping)[0] for region, *pair in steps]
 
 
 def _combine_partials(

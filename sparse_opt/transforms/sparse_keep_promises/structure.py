@@ -9,6 +9,7 @@ from sparse_opt.dialects import arith, memref, scf, tensor
 from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.formats import FieldKind, Levels, field_index, levels_of, storage_fields
 from sparse_opt.ir import Builder, Op, ShapedType, TensorType, Value, after, before, index
+from sparse_opt.levels.base import zero_extend
 from sparse_opt.storage import arrays
 from sparse_opt.storage.arrays import plus, times
 from sparse_opt.storage.checking import all_of, any_of, negated, require
@@ -86,7 +87,7 @@ class _Checker:
             at.insert(0, arith.remui(b, place, size))
             place = arith.divui(b, place, size)
         load = tensor.extract if isinstance(array.type, TensorType) else memref.load
-        return arrays.zero_extend(b, load(b, array, [*self.batch, place, *at]), index)
+        return zero_extend(b, load(b, array, [*self.batch, place, *at]), index)
 
     def _coordinate(self, level: int, position: Value) -> Value:
         region = self.levels.encoding.aos_region(level)

@@ -16,6 +16,7 @@ from sparse_opt.algebra.schedule import Assembly, Merge, Pins
 from sparse_opt.dialects import linalg
 from sparse_opt.sparsifier.pins import read_pins, write_pins
 from sparse_opt.sparsifier.reader import LEGALIZED, is_sparse_kernel
+from sparse_opt.storage.advice import refuse_symbols
 from sparse_opt.transforms.sparse_legalize import (
     bodies,
     dense,
@@ -32,7 +33,6 @@ from sparse_opt.transforms.sparse_legalize.at_absence import is_pure
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
 from sparse_opt.transforms.sparse_legalize.presence import without_semiring_ops
 from sparse_opt.transforms.sparse_legalize.rebuilding import Rebuilder, empty_like
-from sparse_opt.transforms.sparse_legalize.tensor_ops import refuse_symbols
 
 _MOST_GUARDED = 8
 """Sparse inputs times loops."""

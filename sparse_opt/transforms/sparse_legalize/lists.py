@@ -9,11 +9,12 @@ from sparse_opt.dialects import arith, tensor
 from sparse_opt.dialects.shaped.sizes import Mixed, as_value
 from sparse_opt.formats import is_sparse, levels_of
 from sparse_opt.ir import Type, Value
+from sparse_opt.levels import Span
 from sparse_opt.rewrite import Rewriter
 from sparse_opt.storage import staging
 from sparse_opt.storage.sinks import Placer, sink_for
 from sparse_opt.transforms.sparse_legalize.legalizer import Legalizer
-from sparse_opt.transforms.sparse_legalize.search import Range, for_each_entry_in
+from sparse_opt.transforms.sparse_legalize.search import for_each_entry_in
 
 
 class EntryList:
@@ -31,7 +32,7 @@ class EntryList:
         """Whether coordinates may come twice, and have to be summed."""
 
     def add(
-        self, source: Value, place: Placer, within: Sequence[Range | None] | None = None
+        self, source: Value, place: Placer, within: Sequence[Span | None] | None = None
     ) -> None:
         """Runs `place` on each stored entry of `source`; of a dense one, on each nonzero."""
 

@@ -6,14 +6,15 @@ says whether it is present. An absent value is zero.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial, reduce
 
-from sparse_opt.dialects import arith, linalg, scf, sparse_tensor, tensor
+from sparse_opt.dialects import arith, linalg, sparse_tensor, tensor
 from sparse_opt.formats import has_sparse_level, levels_of
 from sparse_opt.ir import Builder, Op, Region, TensorType, Value, end_of, i1
 from sparse_opt.sparsifier.reader import SEMIRING_OPS, at_zero
 from sparse_opt.storage import filling
+from sparse_opt.storage.control import Arms, choose, copy_block
 from sparse_opt.transforms.sparse_legalize.legalizer import Legalizer
 
 _Flagged = tuple[Value, Value]
@@ -86,7 +87,7 @@ class _Translator:
         if kernel.indexing_maps[position].is_permutation and not kernel.reads_operand(position):
             return self[root]
         old = self[kernel.body.arguments[position]]
-        return self._choose(self[root][1], lambda: self[root], lambda: old, root)
+        return self._choose(self[root][1], self[root], old, root)
 
     def _ordinary(self, op: Op) -> None:
         b, row = self.b, at_zero(op)
@@ -100,19 +101,9 @@ class _Translator:
             value = self.values[op.result]
             self.values[op.result] = arith.select(b, flag, value, arith.zero(b, value.type))
 
-    def _choose(
-        self,
-        test: Value,
-        then: Callable[[], _Flagged],
-        otherwise: Callable[[], _Flagged],
-        like: Value,
-    ) -> _Flagged:
-        branch = scf.if_(self.b, test, [like.type, i1])
-        with branch.then():
-            branch.yield_(*then())
-        with branch.otherwise():
-            branch.yield_(*otherwise())
-        return branch.results[0], branch.results[1]
+    def _choose(self, test: Value, then: Arms, otherwise: Arms, like: Value) -> _Flagged:
+        value, is_present = choose(self.b, test, [like.type, i1], then, otherwise)
+        return value, is_present
 
     def _absent(self, like: Value) -> _Flagged:
         return arith.zero(self.b, like.type), self.no
@@ -120,12 +111,7 @@ class _Translator:
     def _run(self, region: Region, arguments: Sequence[Value], like: Value) -> _Flagged:
         if not region.blocks:
             return self._absent(like)
-        *ops, terminator = region.entry
-        mapping = dict(self.values)
-        mapping.update(zip(region.entry.arguments, arguments, strict=True))
-        for op in ops:
-            self.b.clone(op, mapping)
-        return mapping.get(terminator.operands[0], terminator.operands[0]), self.yes
+        return copy_block(self.b, region.entry, arguments, dict(self.values))[0], self.yes
 
     def _semiring(self, op: Op) -> _Flagged:
         if any(len(region.blocks) > 1 for region in op.regions):
@@ -142,7 +128,7 @@ class _Translator:
 
         def selected() -> _Flagged:
             keeps = self._run(op.regions[0], [x], out)[0]
-            return self._choose(keeps, lambda: (x, self.yes), absent, out)
+            return self._choose(keeps, (x, self.yes), absent, out)
 
         return self._choose(has_x, selected, absent, out)
 
@@ -172,4 +158,4 @@ class _Translator:
                 pair[side] = arith.select(b, is_started, total, self[op.identity][0]), self.yes
                 break
         combined = partial(self._run, op.region, [pair[0][0], pair[1][0]], out)
-        return self._choose(arith.andi(b, pair[0][1], pair[1][1]), combined, lambda: otherwise, out)
+        return self._choose(arith.andi(b, pair[0][1], pair[1][1]), combined, otherwise, out)

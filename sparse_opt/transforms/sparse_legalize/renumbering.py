@@ -19,20 +19,15 @@ from sparse_opt.algebra.expression import has_semiring_ops, is_element
 from sparse_opt.algebra.lattice import build_lattice, is_total
 from sparse_opt.dialects import arith, linalg, memref, scf, sparse_tensor, tensor
 from sparse_opt.dialects.shaped.sizes import as_value
-from sparse_opt.formats import SINGLETON, dim_part, levels_of
+from sparse_opt.formats import dim_part, levels_of
 from sparse_opt.formats.long_dimensions import PLACES_PER_ENTRY, SHORT_DIMENSION
 from sparse_opt.ir import DYNAMIC, AffineDim, AffineMap, Builder, TensorType, Value, after, index
-from sparse_opt.levels import Place, SparseLevel, make_level
 from sparse_opt.levels.base import successor
-from sparse_opt.sparsifier.iterators.searched import bisect
 from sparse_opt.storage import arrays, filling
+from sparse_opt.storage.control import bisect
 from sparse_opt.storage.sinks import sink_for
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
-from sparse_opt.transforms.sparse_legalize.rebuilding import (
-    IndexedTensor,
-    Rebuilder,
-    sources_of,
-)
+from sparse_opt.transforms.sparse_legalize.rebuilding import IndexedTensor, Rebuilder, sources_of
 
 T = TypeVar("T")
 
@@ -106,13 +101,14 @@ class _Table:
 
     def to_new(self, size: Value, coordinate: Value) -> Value:
         b = self.b
-        listed = make_level(SINGLETON, size, [self.array])
-        assert isinstance(listed, SparseLevel)
         among = arith.index_constant(b, 0), arith.divui(b, size, self.block)
-        return self._by_blocks(coordinate, partial(bisect, b, listed, Place(), among, "ult"))
+        return self._by_blocks(coordinate, partial(bisect, b, among, self._block_at, "ult"))
 
     def to_old(self, coordinate: Value) -> Value:
-        return self._by_blocks(coordinate, lambda n: memref.load(self.b, self.array, [n]))
+        return self._by_blocks(coordinate, self._block_at)
+
+    def _block_at(self, place: Value) -> Value:
+        return memref.load(self.b, self.array, [place])
 
     def _by_blocks(self, coordinate: Value, move: Callable[[Value], Value]) -> Value:
         b = self.b
@@ -181,10 +177,8 @@ def _renumber(rebuilder: Rebuilder, loop: int, holders: dict[int, IndexedTensor]
         kernel.set_operand(position, copies[[*axes].index(source)])
 
     with b.at(after(kernel)):
-        cleanup = scf.if_(b, is_long)
-        with cleanup.then():
+        with scf.if_(b, is_long):
             b.free(*copies)
-            cleanup.yield_()
         memref.dealloc(b, table.array)
     for output in outputs:
         kernel.outputs = [output.empty(b, size)]

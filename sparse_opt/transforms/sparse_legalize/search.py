@@ -3,26 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial, reduce
-from typing import NamedTuple
+from functools import partial
 
 from sparse_opt.dialects import arith, memref, scf, sparse_tensor
 from sparse_opt.formats import dim_part, is_sparse, levels_of
 from sparse_opt.ir import Builder, Value
-from sparse_opt.levels import FullLevel, Place, SparseLevel, level_buffers, make_level
+from sparse_opt.levels import FullLevel, Place, Span, SparseLevel, level_buffers, make_level
 from sparse_opt.levels.base import successor
-from sparse_opt.sparsifier.iterators.searched import bisect
+from sparse_opt.storage.checking import all_of
+from sparse_opt.storage.control import bisect, choose
 from sparse_opt.storage.filling import EntryBody, add, for_each_entry
-
-
-class Range(NamedTuple):
-    first: Value
-    end: Value
 
 
 def element_at(b: Builder, source: Value, at: Sequence[Value]) -> Value:
     """Zero if it is absent, and the sum if it is stored more than once."""
-    box = [Range(coordinate, successor(b, coordinate)) for coordinate in at]
+    box = [Span(coordinate, successor(b, coordinate)) for coordinate in at]
     zero = arith.zero(b, levels_of(source).element)
     found = for_each_entry_in(b, source, box, [zero], lambda _, new, old: [add(b, old[0], new)])
     return found[0]
@@ -31,7 +26,7 @@ def element_at(b: Builder, source: Value, at: Sequence[Value]) -> Value:
 def for_each_entry_in(
     b: Builder,
     source: Value,
-    box: Sequence[Range | None] | None,
+    box: Sequence[Span | None] | None,
     carry: Sequence[Value],
     body: EntryBody,
 ) -> Sequence[Value]:
@@ -45,13 +40,8 @@ def for_each_entry_in(
             for coordinate, range_ in zip(at, box, strict=True)
             for predicate, bound in zip(("sge", "slt"), range_ or (), strict=False)
         ]
-        inside = reduce(partial(arith.andi, b), tests)
-        branch = scf.if_(b, inside, [old.type for old in carried])
-        with branch.then():
-            branch.yield_(*body(at, value, carried))
-        with branch.otherwise():
-            branch.yield_(*carried)
-        return branch.results
+        types = [old.type for old in carried]
+        return choose(b, all_of(b, tests), types, partial(body, at, value, carried), carried)
 
     levels = levels_of(source)
     if not is_sparse(source.type) or levels.encoding.is_slice:
@@ -62,7 +52,7 @@ def for_each_entry_in(
 
 class _Search:
     def __init__(
-        self, b: Builder, source: Value, box: Sequence[Range | None], body: EntryBody
+        self, b: Builder, source: Value, box: Sequence[Span | None], body: EntryBody
     ) -> None:
         self.b = b
         self.body = body
@@ -75,7 +65,7 @@ class _Search:
         ]
         self.ranges = [self._range_of(level, box) for level in range(len(self.levels))]
 
-    def _range_of(self, level: int, box: Sequence[Range | None]) -> Range | None:
+    def _range_of(self, level: int, box: Sequence[Span | None]) -> Span | None:
         """The coordinates of a level that the box may touch."""
         b, part = self.b, dim_part(self.encoding.dim_to_lvl.results[level])
         assert part is not None
@@ -86,10 +76,10 @@ class _Search:
         ends = (wanted.first, arith.subi(b, wanted.end, arith.index_constant(b, 1)))
         first, last = (arith.divsi(b, end, block) for end in ends)
         if part.kind == "floordiv":
-            return Range(first, successor(b, last))
+            return Span(first, successor(b, last))
         one_block = arith.cmpi(b, "eq", first, last)
         first, last = (arith.remsi(b, end, block) for end in ends)
-        return Range(
+        return Span(
             arith.select(b, one_block, first, arith.index_constant(b, 0)),
             arith.select(b, one_block, successor(b, last), block),
         )
@@ -111,17 +101,17 @@ class _Search:
             return loop.results
         assert isinstance(level, SparseLevel)
         first, end = level.entries(b, place)
+        coordinate = partial(level.coordinate, b, place)
         if wanted and level.type.ordered:
-            first = bisect(b, level, place, (first, end), "slt", wanted.first)
-            end = bisect(b, level, place, (first, end), "slt", wanted.end)
+            first = bisect(b, (first, end), coordinate, "slt", wanted.first)
+            end = bisect(b, (first, end), coordinate, "slt", wanted.end)
         with scf.for_(b, first, end, carry=carry) as loop:
-            coordinate = level.coordinate(b, place, loop.index)
             below = Place(loop.index, batch=place.batch)
-            loop.yield_(*self.visit(below, [*above, coordinate], loop.carried))
+            loop.yield_(*self.visit(below, [*above, coordinate(loop.index)], loop.carried))
         return loop.results
 
-    def _clamped(self, wanted: Range | None, size: Value) -> Range:
+    def _clamped(self, wanted: Span | None, size: Value) -> Span:
         zero = arith.index_constant(self.b, 0)
         if wanted is None:
-            return Range(zero, size)
-        return Range(arith.maxsi(self.b, wanted.first, zero), arith.minsi(self.b, wanted.end, size))
+            return Span(zero, size)
+        return Span(arith.maxsi(self.b, wanted.first, zero), arith.minsi(self.b, wanted.end, size))

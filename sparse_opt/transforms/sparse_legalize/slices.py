@@ -11,14 +11,16 @@ from sparse_opt.dialects.shaped.sizes import Mixed, as_value, known
 from sparse_opt.dialects.shaped.slices import BoxOp, kept_dims
 from sparse_opt.formats import encoding_of, is_sparse, levels_of
 from sparse_opt.ir import Builder, Op, TensorType, Value
+from sparse_opt.levels import Span
 from sparse_opt.levels.base import successor
 from sparse_opt.sparsifier.origins import zero_padding
 from sparse_opt.storage import filling, staging
+from sparse_opt.storage.control import copy_block
 from sparse_opt.storage.sinks import InsertingSink, Placer, Sink
 from sparse_opt.transforms.sparse_legalize import dense
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
 from sparse_opt.transforms.sparse_legalize.lists import EntryList
-from sparse_opt.transforms.sparse_legalize.search import Range, for_each_entry_in
+from sparse_opt.transforms.sparse_legalize.search import for_each_entry_in
 
 
 class _Window:
@@ -32,13 +34,13 @@ class _Window:
         self.shape = [self.sizes[dim] for dim in self.dims]
         self.ascends = all((known(stride) or 0) > 0 for stride in box.strides)
 
-    def ranges(self) -> list[Range]:
+    def ranges(self) -> list[Span]:
         b, ranges = self.b, []
         one = arith.index_constant(b, 1)
         for first, size, stride in zip(self.offsets, self.sizes, self.strides, strict=True):
             last = arith.addi(b, first, arith.muli(b, arith.subi(b, size, one), stride))
             low, high = arith.minsi(b, first, last), arith.maxsi(b, first, last)
-            ranges.append(Range(low, successor(b, high)))
+            ranges.append(Span(low, successor(b, high)))
         return ranges
 
     def find(self, at: Sequence[Value]) -> tuple[list[Value], Value]:
@@ -196,22 +198,18 @@ def pad(op: tensor.PadOp, b: Legalizer) -> None:
     in_order = adds_zeros and _keeps_order(op.source, op.result)
     entries = EntryList(b, op.result.type, sizes, in_order=in_order)
     entries.add_moved(op.source, partial(_shifted, b, op.mixed_low))
-    inner, zero = list(map(Range, starts, ends)), arith.index_constant(b, 0)
+    inner, zero = list(map(Span, starts, ends)), arith.index_constant(b, 0)
     for dim in [] if adds_zeros else range(len(sizes)):
-        for side in (Range(zero, starts[dim]), Range(ends[dim], sizes[dim])):
-            slab = [*inner[:dim], side, *(Range(zero, size) for size in sizes[dim + 1 :])]
+        for side in (Span(zero, starts[dim]), Span(ends[dim], sizes[dim])):
+            slab = [*inner[:dim], side, *(Span(zero, size) for size in sizes[dim + 1 :])]
             _fill_slab(entries.sink, op, slab, [])
     b.replace(op, entries.finish())
 
 
-def _fill_slab(sink: Sink, op: tensor.PadOp, slab: Sequence[Range], at: list[Value]) -> None:
+def _fill_slab(sink: Sink, op: tensor.PadOp, slab: Sequence[Span], at: list[Value]) -> None:
     """Adds the padding in a box, from the dimension after those that `at` has."""
     if len(at) < len(slab):
         with sink.loop(*slab[len(at)]) as coordinate:
             _fill_slab(sink, op, slab, [*at, coordinate])
         return
-    *ops, terminator = op.region.entry
-    mapping = dict[Value, Value](zip(op.region.entry.arguments, at, strict=True))
-    for inner in ops:
-        sink.b.clone(inner, mapping)
-    sink.insert_nonzero(at, mapping.get(terminator.operands[0], terminator.operands[0]))
+    sink.insert_nonzero(at, *copy_block(sink.b, op.region.entry, at, {}))

@@ -14,13 +14,13 @@ from sparse_opt.dialects import arith
 from sparse_opt.dialects.shaped.sizes import Mixed, as_value, static_part
 from sparse_opt.formats import Encoding, levels_of
 from sparse_opt.ir import AffineBinary, AffineConstant, AffineExpr, Builder, TensorType, Value
+from sparse_opt.levels import Span
 from sparse_opt.levels.base import successor
 from sparse_opt.rewrite import Rewriter
 from sparse_opt.sparsifier.emit.scalars import subscript_value
 from sparse_opt.storage.sinks import Sink
 from sparse_opt.transforms.sparse_legalize.lists import EntryList
 from sparse_opt.transforms.sparse_legalize.rebuilding import IndexedTensor
-from sparse_opt.transforms.sparse_legalize.search import Range
 
 _Indices = dict[int, Value]
 
@@ -47,11 +47,11 @@ def gather(
     return copy.finish()
 
 
-def _constant_range(b: Builder, subscript: AffineExpr) -> Range | None:
+def _constant_range(b: Builder, subscript: AffineExpr) -> Span | None:
     if subscript.dims:
         return None
     first = subscript_value(b, subscript, [])
-    return Range(first, successor(b, first))
+    return Span(first, successor(b, first))
 
 
 def value_at(b: Builder, subscript: AffineExpr, indices: _Indices) -> Value:

@@ -5,24 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from sparse_opt.dialects import arith, bufferization, linalg, scf, tensor
+from sparse_opt.dialects import arith, bufferization, linalg, tensor
 from sparse_opt.formats import encoding_of, levels_of
 from sparse_opt.ir import DYNAMIC, AffineMap, Op, TensorType, Value, element_type, end_of
 from sparse_opt.ir.traits import ELEMENTWISE
+from sparse_opt.storage.advice import refuse_symbols
+from sparse_opt.storage.control import either
 from sparse_opt.transforms.pre_sparsification_rewrite.views import sparse_cast
 from sparse_opt.transforms.sparse_legalize import dense, slices
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
 from sparse_opt.transforms.sparse_legalize.lists import copy_by_entries
 from sparse_opt.transforms.sparse_legalize.search import element_at
-
-
-def refuse_symbols(op: Op) -> None:
-    for encoding in filter(None, map(encoding_of, (*op.operand_types, *op.result_types))):
-        if encoding.lvl_to_dim is None:
-            raise op.error(
-                f"cannot be lowered, since the map {encoding.map_text} has symbols; "
-                "use fixed numbers in their place"
-            )
 
 
 def _extract(op: tensor.ExtractOp, b: Legalizer) -> None:
@@ -105,12 +98,7 @@ def _select(op: arith.SelectOp, b: Legalizer) -> None:
     if isinstance(condition.type, TensorType):
         elementwise(op, b)
         return
-    branch = scf.if_(b, condition, [other.type])
-    with branch.then():
-        branch.yield_(chosen)
-    with branch.otherwise():
-        branch.yield_(other)
-    b.replace(op, branch.results)
+    b.replace(op, either(b, condition, other.type, chosen, other))
 
 
 def _made_densely(op: Op, b: Legalizer) -> None:

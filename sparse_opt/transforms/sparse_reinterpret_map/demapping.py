@@ -20,6 +20,7 @@ from sparse_opt.ir import (
 )
 from sparse_opt.rewrite import REWRITTEN, NoMatch, Outcome, Rewriter, pattern
 from sparse_opt.storage import allocation
+from sparse_opt.storage.advice import refuse_symbols
 
 _NO_MAP = NoMatch("its tensors have no maps")
 
@@ -35,12 +36,7 @@ def has_map(op: Op) -> bool:
 
 def _needs_demapping(op: Op) -> bool:
     """`has_map`, which refuses the maps that cannot be taken off."""
-    for value in (*op.operands, *op.results):
-        if (encoding := encoding_of(value.type)) and encoding.lvl_to_dim is None:
-            raise op.error(
-                f"cannot be lowered, since the map {encoding.map_text} has symbols; "
-                "use fixed numbers in their place"
-            )
+    refuse_symbols(op)
     return has_map(op)
 
 

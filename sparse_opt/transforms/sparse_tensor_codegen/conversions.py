@@ -9,6 +9,7 @@ from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.dialects.shaped.sizes import as_value
 from sparse_opt.formats import Encoding, encoding_of, levels_of
 from sparse_opt.ir import MemRefType, Op, Value, i1
+from sparse_opt.levels.base import zero_extend
 from sparse_opt.rewrite import ConversionRewriter, NoMatch, Outcome, pattern
 from sparse_opt.storage import arrays, coo, filling, widths
 from sparse_opt.storage.descriptor import VALUES, Descriptor
@@ -66,7 +67,7 @@ def convert(op: st.ConvertOp, b: ConversionRewriter, _: Context) -> Outcome:
             converted.append(arrays.mapped(b, array, type, cast))
         else:
             widths.check_narrowing(source, target, field)
-            cast = partial(arrays.zero_extend, b, type=type.element)
+            cast = partial(zero_extend, b, type=type.element)
             converted.append(arrays.mapped(b, array, type, cast))
     if old is not new:
         widths.check_filled(source, target)

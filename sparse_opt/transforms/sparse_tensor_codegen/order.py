@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sparse_opt.dialects import arith, memref, scf
-from sparse_opt.ir import Op, Value, i1
-from sparse_opt.storage import arrays, insertion, order
+from sparse_opt.ir import Op, Value, i1, index
+from sparse_opt.levels.base import load_index
+from sparse_opt.storage import insertion, order
 from sparse_opt.storage.arrays import plus, times
 from sparse_opt.storage.checking import all_of, require
+from sparse_opt.storage.control import either
 from sparse_opt.storage.descriptor import COORDINATES, POSITIONS, Descriptor
 from sparse_opt.transforms.sparse_tensor_codegen.context import Context
 
@@ -39,12 +41,10 @@ def check_insertion(
 def _with_room(tensor: Descriptor, array: Value) -> Value:
     """An array grows by doubling, which would leave one of no length as it is."""
     b, zero = tensor.b, arith.index_constant(tensor.b, 0)
-    branch = scf.if_(b, arith.cmpi(b, "eq", memref.dim(b, array, 0), zero), [array.type])
-    with branch.then():
-        branch.yield_(memref.realloc(b, array, arith.index_constant(b, 1)))
-    with branch.otherwise():
-        branch.yield_(array)
-    return branch.results[0]
+    is_empty = arith.cmpi(b, "eq", memref.dim(b, array, 0), zero)
+    return either(
+        b, is_empty, array.type, lambda: memref.realloc(b, array, arith.one(b, index)), array
+    )
 
 
 class _Batch:
@@ -65,13 +65,13 @@ class _Batch:
     def coordinate(self, level: int, position: Value) -> Value:
         _, first, stride = self.tensor.field(COORDINATES, level)
         at = plus(self.b, times(self.b, position, stride), level - (first or 0))
-        return arrays.load_index(self.b, self.tensor.array(COORDINATES, level), [*self.batch, at])
+        return load_index(self.b, self.tensor.array(COORDINATES, level), [*self.batch, at])
 
     def takes_value_at(self, position: Value) -> Value:
         return arith.bool_constant(self.b, True)
 
     def _position(self, level: int, slot: Value) -> Value:
-        return arrays.load_index(self.b, self.tensor.array(POSITIONS, level), [*self.batch, slot])
+        return load_index(self.b, self.tensor.array(POSITIONS, level), [*self.batch, slot])
 
     def _is_zero(self, number: Value) -> Value:
         return arith.cmpi(self.b, "eq", number, arith.index_constant(self.b, 0))
@@ -91,22 +91,26 @@ class _Batch:
         if lvl_type.has_offsets:
             # Finishing a tensor gives the later parents positions, which would go stale.
             following = plus(b, slot, 1)
-            is_open = order.either(
-                b,
-                arith.cmpi(b, "ult", following, slots),
-                lambda: self._is_zero(self._position(level, following)),
-                arith.bool_constant(b, True),
+            has_later, yes = arith.cmpi(b, "ult", following, slots), arith.bool_constant(b, True)
+            is_open = either(
+                b, has_later, i1, lambda: self._is_zero(self._position(level, following)), yes
             )
             is_latest = arith.andi(b, is_latest, is_open)
-            is_ahead = order.either(
-                b, is_ahead, lambda: arith.cmpi(b, "eq", self._end_up_to(level, slot), count), no
+            is_ahead = either(
+                b,
+                is_ahead,
+                i1,
+                lambda: arith.cmpi(b, "eq", self._end_up_to(level, slot), count),
+                no,
             )
         if self.batch:  # A finished batch no longer counts its entries.
-            is_unfinished = order.either(
+            yes = arith.bool_constant(b, True)
+            is_unfinished = either(
                 b,
                 is_empty,
+                i1,
                 lambda: self._is_zero(self._end_up_to(level, plus(b, slots, -1))),
-                arith.bool_constant(b, True),
+                yes,
             )
             is_ahead = arith.andi(b, is_ahead, is_unfinished)
         return order.Standing(is_ahead, is_latest)

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from sparse_opt.dialects import arith, memref
 from sparse_opt.formats import FieldKind, StorageField, levels_of
 from sparse_opt.ir import Builder, Op, Value, i1
-from sparse_opt.storage import allocation, arrays, insertion, order, widths
+from sparse_opt.levels.base import load_index
+from sparse_opt.storage import allocation, insertion, order, widths
 from sparse_opt.storage.arrays import plus, times
 from sparse_opt.storage.helpers import Helpers
 from sparse_opt.storage.runtime_calls import RuntimeCalls
@@ -70,7 +71,7 @@ class _Filling(LibraryTensor):
         return memref.dim(self.b, self.array(StorageField(COORDINATES, level)), 0)
 
     def coordinate(self, level: int, position: Value) -> Value:
-        return arrays.load_index(self.b, self.array(StorageField(COORDINATES, level)), [position])
+        return load_index(self.b, self.array(StorageField(COORDINATES, level)), [position])
 
     def takes_value_at(self, position: Value) -> Value:
         stored = memref.dim(self.b, self.array(StorageField(VALUES)), 0)
@@ -84,7 +85,7 @@ class _Filling(LibraryTensor):
             last = plus(b, slots, -1)
             halved = arith.divui(b, slots, arith.index_constant(b, 2))
             current = last if lvl_type.has_offsets else halved
-            start, is_ahead = arrays.load_index(b, positions, [last]), "uge"
+            start, is_ahead = load_index(b, positions, [last]), "uge"
         else:  # It pads no group, so none may be skipped.
             current = arith.divui(b, count, arith.index_constant(b, lvl_type.width or 1))
             start, is_ahead = times(b, current, lvl_type.width), "eq"

@@ -19,6 +19,7 @@ from dataclasses import dataclass
 from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.ir import Builder, Op, Value, before
 from sparse_opt.passes import Pass, option
+from sparse_opt.storage.control import copy_block
 from sparse_opt.targets.cpu.loops import kernels
 
 _LONGEST_BODY = 32  # A longer one hides the wait by itself.
@@ -61,7 +62,7 @@ def _unroll(loop: scf.ForOp, sums: list[int], ways: int) -> None:
         for way in range(ways):
             mine = [places[n][way] if n in places else n for n in range(count)]
             index = b.folded(arith.addi(b, unrolled.index, arith.index_constant(b, way)))
-            results = _iteration(b, loop, [index, *(carried[place] for place in mine)])
+            results = copy_block(b, loop.body, [index, *(carried[place] for place in mine)], {})
             for place, result in zip(mine, results, strict=True):
                 carried[place] = result
         unrolled.yield_(*carried)
@@ -69,13 +70,6 @@ def _unroll(loop: scf.ForOp, sums: list[int], ways: int) -> None:
         _total(b, [unrolled.results[place] for place in places.get(n, [n])]) for n in range(count)
     ]
     loop.set_operands([whole, loop.upper_bound, loop.step, *so_far])
-
-
-def _iteration(b: Builder, loop: scf.ForOp, arguments: list[Value]) -> list[Value]:
-    mapping: dict[Value, Value] = dict(zip(loop.body.arguments, arguments, strict=True))
-    for op in kernels.body_ops(loop):
-        b.clone(op, mapping)
-    return [mapping.get(value, value) for value in loop.body.terminator.operands]
 
 
 def _total(b: Builder, parts: list[Value]) -> Value:

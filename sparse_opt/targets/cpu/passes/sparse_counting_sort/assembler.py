@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial, reduce
+from functools import partial
 from typing import NamedTuple
 
-from sparse_opt.dialects import arith, memref, scf
+from sparse_opt.dialects import arith, memref
 from sparse_opt.formats import Levels, storage_fields
 from sparse_opt.formats.tiers import tiers_of
-from sparse_opt.ir import Builder, Value, index
+from sparse_opt.ir import Value, index
 from sparse_opt.levels import Place, Span
 from sparse_opt.storage import filling
 from sparse_opt.storage.appending import Appender, Counter
 from sparse_opt.storage.arrays import plus
+from sparse_opt.storage.checking import any_of
+from sparse_opt.storage.control import either
 from sparse_opt.targets.cpu.passes.sparse_counting_sort.stored import Carried, Stored
 from sparse_opt.targets.cpu.passes.sparse_counting_sort.tasks import Sums, Tasks
 
@@ -49,12 +51,8 @@ class Assembler:
             # Most lists that may repeat a coordinate do not, and are quicker to append.
             entries = arith.subi(b, leaves.end, leaves.first)
             repeats = arith.cmpi(b, "ne", census.counts.totals[-1], entries)
-            branch = scf.if_(b, repeats, [self.result.type])
-            with branch.then():
-                branch.yield_(self._fill(census, arrays, sums=True))
-            with branch.otherwise():
-                branch.yield_(self._fill(census, arrays, sums=False))
-            return branch.results[0]
+            summing, plain = (partial(self._fill, census, arrays, sums=s) for s in (True, False))
+            return either(b, repeats, self.result.type, summing, plain)
 
     @contextmanager
     def _count(self, source: Stored) -> Iterator[_Census]:
@@ -145,10 +143,10 @@ class _Writer:
                 if self.appender:  # The branch rules out vectors, which would do without.
                     self.source.prefetch(place.position_or_zero(b))
                     self.appender.prefetch()
-                output.when(_any(b, changes[: self.depth]), partial(self._move_on, at))
+                output.when(any_of(b, changes[: self.depth]), partial(self._move_on, at))
             if not output.block:
                 if self.sums:  # A repeated entry takes the place of the one before.
-                    is_new = _any(b, changes)
+                    is_new = any_of(b, changes)
                     value = arith.select(b, is_new, value, filling.add(b, total, value))
                     output.count = arith.select(b, is_new, output.count, plus(b, output.count, -1))
                 output.add(at)
@@ -176,7 +174,3 @@ class _Writer:
             old = memref.load(b, appender.values, place)
             value = arith.select(b, arith.is_nonzero(b, old), filling.add(b, old, value), value)
         memref.store(b, value, appender.values, place)
-
-
-def _any(b: Builder, tests: Sequence[Value]) -> Value:
-    return reduce(partial(arith.ori, b), tests)

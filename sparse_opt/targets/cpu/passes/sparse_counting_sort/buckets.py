@@ -16,6 +16,7 @@ from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.formats import COMPRESSED, DENSE, SINGLETON, Levels
 from sparse_opt.ir import Type, Value
 from sparse_opt.levels import Span, make_level
+from sparse_opt.levels.base import load_index, store_index
 from sparse_opt.storage import arrays
 from sparse_opt.storage.arrays import plus
 from sparse_opt.targets.cpu.passes.sparse_counting_sort.moves import Key, Mover
@@ -71,7 +72,7 @@ class Buckets:
 
     def fill(self, source: Stored) -> None:
         b, tasks = self.b, self.tasks
-        arrays.store_index(b, tasks.zero, self.counters, tasks.zero)
+        store_index(b, tasks.zero, self.counters, tasks.zero)
         with tasks.split(source) as span_of:
             with tasks.each() as task:
                 self._mover(source, span_of(task), task).tally()
@@ -98,9 +99,7 @@ class Buckets:
             with scf.for_(b, tasks.zero, tasks.count, carry=[tasks.zero]) as owner:
                 first = self._first_counter(owner.index)
                 with scf.for_(b, *share, carry=owner.carried) as bucket:
-                    count = arrays.load_index(
-                        b, self.counters, [arith.addi(b, first, bucket.index)]
-                    )
+                    count = load_index(b, self.counters, [arith.addi(b, first, bucket.index)])
                     bucket.yield_(arith.addi(b, bucket.carried[0], count))
                 owner.yield_(*bucket.results)
             return owner.results
@@ -116,7 +115,7 @@ class Buckets:
         with scf.for_(b, *buckets, carry=[start]) as bucket:
             with scf.for_(b, tasks.zero, tasks.count, carry=bucket.carried) as owner:
                 place = arith.addi(b, self._first_counter(owner.index), bucket.index)
-                count = arrays.load_index(b, self.counters, [place])
-                arrays.store_index(b, owner.carried[0], self.counters, place)
+                count = load_index(b, self.counters, [place])
+                store_index(b, owner.carried[0], self.counters, place)
                 owner.yield_(arith.addi(b, owner.carried[0], count))
             bucket.yield_(*owner.results)

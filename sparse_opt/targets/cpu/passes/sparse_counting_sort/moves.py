@@ -8,13 +8,16 @@ less: their slots creep forward, and one prefetch for each row keeps ahead of th
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.ir import Builder, Value, element_type, f64, index
 from sparse_opt.levels import Place, Span
+from sparse_opt.levels.base import load_index, store_index, zero_extend
 from sparse_opt.storage import arrays
 from sparse_opt.storage.arrays import plus, times
+from sparse_opt.storage.control import either
 from sparse_opt.targets import Target
 from sparse_opt.targets.cpu.passes.sparse_counting_sort.stored import AHEAD, Carried, Stored
 
@@ -72,15 +75,12 @@ class Mover(NamedTuple):
         start = arith.index_constants(b, [0, -1])
         with scf.for_(b, self.span.first, self.span.end, step, carry=start) as loop:
             (previous, advance), stretch = loop.carried, self._stretch(loop.index, step)
+            by_rows = partial(self._move_rows, stretch, previous)
+            by_slots = partial(self._move_by_way_of, slots, stretch, previous)
             if [*source.listed][:1] == [1]:
-                choice = scf.if_(b, self._is_band(step, advance), [index])
-                with choice.then():
-                    choice.yield_(self._move_rows(stretch, previous))
-                with choice.otherwise():
-                    choice.yield_(self._move_by_way_of(slots, stretch, previous))
-                (last,) = choice.results
+                last = either(b, self._is_band(step, advance), index, by_rows, by_slots)
             else:
-                last = self._move_by_way_of(slots, stretch, previous)
+                last = by_slots()
             loop.yield_(last, arith.subi(b, last, previous))
         memref.dealloc(b, slots)
 
@@ -113,14 +113,14 @@ class Mover(NamedTuple):
 
         def find(at: Sequence[Value], _: Place, carried: Carried) -> Carried:
             slot = self._increment(at)
-            arrays.store_index(b, slot, slots, carried[0])
+            store_index(b, slot, slots, carried[0])
             for array in self._outputs:
                 memref.prefetch(b, array, [slot], write=True)
             return [plus(b, carried[0], 1), slot]
 
         def move(at: Sequence[Value], place: Place, carried: Carried) -> Carried:
             source.prefetch(place.position_or_zero(b))
-            self._store(arrays.load_index(b, slots, carried), at, place)
+            self._store(load_index(b, slots, carried), at, place)
             return [plus(b, carried[0], 1)]
 
         if leaves := self._listed_keys(stretch):
@@ -158,10 +158,10 @@ class Mover(NamedTuple):
         bucket = [arith.shrui(b, at[level], shift) if shift else at[level]]
         count = memref.load(b, self.counters, bucket)
         memref.store(b, plus(b, count, 1), self.counters, bucket)
-        return arrays.zero_extend(b, count, index)
+        return zero_extend(b, count, index)
 
     def _store(self, slot: Value, at: Sequence[Value], place: Place) -> None:
         value = self.source.value(place)
         for level, array in self.lists.items():
-            arrays.store_index(self.b, at[level], array, slot)
+            store_index(self.b, at[level], array, slot)
         memref.store(self.b, value, self.values, [slot])

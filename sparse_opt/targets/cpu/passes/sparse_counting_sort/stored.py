@@ -13,6 +13,7 @@ from sparse_opt.ir import Builder, Value, index
 from sparse_opt.levels import FullLevel, Level, Place, Span, SparseLevel, level_buffers, make_level
 from sparse_opt.storage import filling
 from sparse_opt.storage.arrays import plus
+from sparse_opt.storage.control import either
 
 AHEAD = 512
 
@@ -71,12 +72,8 @@ class Stored(NamedTuple):
         b, first = self.b, self.levels[0]
         if not isinstance(first, SparseLevel):
             return position
-        inside = scf.if_(b, arith.cmpi(b, "ult", position, self.whole().end), [index])
-        with inside.then():
-            inside.yield_(first.coordinate(b, Place(), position))
-        with inside.otherwise():
-            inside.yield_(first.size)
-        return inside.results[0]
+        inside = arith.cmpi(b, "ult", position, self.whole().end)
+        return either(b, inside, index, lambda: first.coordinate(b, Place(), position), first.size)
 
     def value(self, place: Place) -> Value:
         loaded = memref.load(self.b, self.values, [place.position_or_zero(self.b)])

@@ -12,6 +12,7 @@ from sparse_opt.levels import Span
 from sparse_opt.sparsifier.emit.chunks import CHUNKS
 from sparse_opt.storage import arrays
 from sparse_opt.storage.arrays import plus
+from sparse_opt.storage.control import bisect
 from sparse_opt.targets import Target
 from sparse_opt.targets.cpu.passes.sparse_counting_sort.stored import Stored
 
@@ -86,24 +87,10 @@ class Tasks:
         memref.store(b, whole.first, bounds, [self.zero])
         memref.store(b, whole.end, bounds, [self.count])
         with scf.for_(b, arith.one(b, index), self.count) as task:
-            bound = _bisect(b, whole, weight, self.share(task.index, weight(whole.end)).first)
+            bound = bisect(b, whole, weight, "ult", self.share(task.index, weight(whole.end)).first)
             if first.ordered and not first.unique:
-                bound = _bisect(b, whole, stored.first_coordinate, stored.first_coordinate(bound))
+                run = stored.first_coordinate(bound)
+                bound = bisect(b, whole, stored.first_coordinate, "ult", run)
             memref.store(b, bound, bounds, [task.index])
         yield lambda task: Span(*(memref.load(b, bounds, [plus(b, task, n)]) for n in (0, 1)))
         memref.dealloc(b, bounds)
-
-
-def _bisect(b: Builder, span: Span, key: Callable[[Value], Value], least: Value) -> Value:
-    """The first position whose key reaches `least`, or else the end."""
-    search = scf.while_(b, span)
-    with search.before() as (low, high):
-        search.condition(arith.cmpi(b, "ult", low, high), [low, high])
-    with search.after() as (low, high):
-        middle = arith.shrui(b, arith.addi(b, low, high), arith.one(b, index))
-        is_short = arith.cmpi(b, "ult", key(middle), least)
-        search.yield_(
-            arith.select(b, is_short, plus(b, middle, 1), low),
-            arith.select(b, is_short, high, middle),
-        )
-    return search.results[0]
