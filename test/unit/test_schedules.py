@@ -16,6 +16,8 @@ from sparse_opt.algebra.declined import Declined
 from sparse_opt.algebra.schedule import Assembly, Merge, Pins, Schedule, Workspace
 from sparse_opt.dialects import linalg, scf
 from sparse_opt.passes.decisions import listening
+from sparse_opt.sparsifier.emit import assemblies
+from sparse_opt.sparsifier.emit.workspaces import hashed
 from sparse_opt.sparsifier.reader import KernelReader
 from sparse_opt.transforms.sparsification import Sparsified
 
@@ -44,6 +46,13 @@ FORMATS = {
 }
 SIZE = 6
 SEEDS = range(int(os.environ.get("SPARSE_OPT_SEEDS", "120")))
+
+
+@pytest.fixture(autouse=True)
+def small_sizes(monkeypatch):
+    """So that small tensors get several chunks, and a hashed workspace grows."""
+    monkeypatch.setattr(assemblies, "_ENTRIES_PER_SHARE", {True: 1, False: 1})
+    monkeypatch.setattr(hashed, "_FIRST_SLOTS", 1)
 
 
 def draw_kernel(rng):
