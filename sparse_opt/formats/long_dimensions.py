@@ -3,7 +3,7 @@
 SHORT_DIMENSION = 1 << 16
 """An array of this length is not worth avoiding."""
 PLACES_PER_ENTRY = 32
-"""Clearing this many places of a workspace takes about as long as renumbering an entry."""
+"""Clearing this many places of a workspace takes about as long as hashing an entry."""
 
 ALL_SHORT = "sparse_opt.short_dimensions"
 """A module with this unit attribute is run only where no dimension is too long."""

@@ -125,23 +125,6 @@ def _with_sign(b: Builder, value: Value, type: Type) -> Value:
     return b.value(builtin.UnrealizedConversionCastOp, [value], type=type)
 
 
-def insert(b: Builder, value: Value, target: Value, coordinates: Sequence[Value]) -> Value:
-    """Casts the value to the target's element type."""
-    element = cast_element(b, value, target.typed(TensorType).element)
-    return tensor.insert(b, element, target, coordinates)
-
-
-def insert_if(
-    b: Builder, condition: Value, value: Value, target: Value, coordinates: Sequence[Value]
-) -> Value:
-    branch = scf.if_(b, condition, [target.type])
-    with branch.otherwise():
-        branch.yield_(target)
-    with branch.then():
-        branch.yield_(insert(b, value, target, coordinates))
-    return branch.results[0]
-
-
 def add(b: Builder, first: Value, second: Value) -> Value:
     """The sum of two elements; for i1, their disjunction."""
     if isinstance(first.type, ComplexType):
@@ -179,8 +162,10 @@ def insert_groups(b: Builder, dense: Value, target: Value, outer: Sequence[Value
         filled, spare = storing.carried
         at, value, nonzero = entry(storing.index)
         stored = arith.ori(b, nonzero, arith.cmpi(b, "sgt", spare, zero))
-        storing.yield_(
-            insert_if(b, stored, value, filled, at),
-            one_fewer(spare, arith.xori(b, stored, nonzero)),
-        )
+        branch = scf.if_(b, stored, [target.type])
+        with branch.then():
+            branch.yield_(tensor.insert(b, cast_element(b, value, levels.element), filled, at))
+        with branch.otherwise():
+            branch.yield_(filled)
+        storing.yield_(branch.results[0], one_fewer(spare, arith.xori(b, stored, nonzero)))
     return storing.results[0]

@@ -193,11 +193,13 @@ def test_more_absent_entries_than_the_element_counts():
     assert interpret(to_loops(text), "main", [empty, start]).results[0] == 512 * 512 / 64
 
 
+LOOSE = "(i, j) -> (i : compressed, j : loose_compressed)"
 PRODUCTS = {
     "rows": ("ik,kj->ij", "dcsr|dcsr|dcsr", A @ B),
     "transposed": ("ki,kj->ij", "dcsr|dcsr|dcsr", A.T @ B),
     "pairs": ("ik,kj->ij", "dcsr|dcsc|dcsr", A @ B),
     "lists": ("ik,kj->ij", "coo|coo|coo", A @ B),
+    "loose": ("ik,kj->ij", f"dcsr|dcsr|{LOOSE}", A @ B),
     "columns": ("ik,kj->ij", "dcsc|dcsc|dcsc", A @ B),
 }
 
@@ -251,7 +253,7 @@ def test_sparse_run_multiplies_huge_matrices(tmp_path):
 
 
 @pytest.mark.parametrize("case", PRODUCTS)
-def test_renumbering_in_the_interpreter(case):
+def test_those_products_in_the_interpreter(case):
     subscripts, formats, expected = PRODUCTS[case]
     check(kernel(subscripts, formats, DOT, new=True), [A, B], expected)
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Container, Iterable, Iterator
 from itertools import count, islice
 
-from sparse_opt.dialects import bufferization, linalg, scf, sparse_tensor, tensor
+from sparse_opt.dialects import bufferization, linalg, sparse_tensor, tensor
 from sparse_opt.ir import Location, Op, TensorType, Value
 from sparse_opt.ir.locations import SourcePosition
 
@@ -40,18 +40,8 @@ def _origin(value: Value) -> Value:
             value = value.op.operands[0]
         elif isinstance(value.op, bufferization.AllocTensorOp) and value.op.copy:
             value = value.op.copy
-        elif isinstance(value.op, scf.IfOp) and (given := _passed_through(value.op, value.index)):
-            value = given
         else:
             return value
-
-
-def _passed_through(branch: scf.IfOp, result: int) -> Value | None:
-    """The tensor that a pass has made a branch for, to give it as it is or else renumbered."""
-    assert branch.else_block is not None
-    given = _origin(branch.else_block.terminator.operands[result])
-    is_generated = all(op.loc is branch.loc for op in branch.then_block)
-    return given if is_generated and given.block is not branch.else_block else None
 
 
 def _unused(candidates: Iterable[str], taken: Container[str]) -> str:

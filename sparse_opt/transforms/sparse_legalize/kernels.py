@@ -9,11 +9,12 @@ from sparse_opt.algebra import assembly, merging
 from sparse_opt.algebra.choice import ScheduledKernel, drawback, follow_storage, order_by_blocks
 from sparse_opt.algebra.declined import Declined, DeclineError, Reason
 from sparse_opt.algebra.kernel import check_stays_sparse
-from sparse_opt.algebra.order_search import may_pair_all_rows
+from sparse_opt.algebra.order_search import may_pair_all_rows, plain_encoding
 from sparse_opt.algebra.output import Mode
 from sparse_opt.algebra.plan import Plan
 from sparse_opt.algebra.schedule import Assembly, Merge, Pins
 from sparse_opt.dialects import linalg
+from sparse_opt.formats import levels_of
 from sparse_opt.sparsifier.pins import read_pins, write_pins
 from sparse_opt.sparsifier.reader import LEGALIZED, is_sparse_kernel
 from sparse_opt.storage.advice import refuse_symbols
@@ -25,7 +26,6 @@ from sparse_opt.transforms.sparse_legalize import (
     orders,
     outputs,
     reductions,
-    renumbering,
     repeats,
     splitting,
 )
@@ -144,8 +144,21 @@ def _follow_entries(rebuilder: Rebuilder, plan: Plan, *, seeks: bool) -> None:
         outputs.compute_into(kernel, b, len(kernel.inputs), listed)
     elif LEGALIZED not in kernel.attributes and (seeks or any(shares)):
         bodies.accept(rebuilder)
-    elif plan.output.mode is Mode.EXPAND and assembly.fastest_first(plan)[0] is Assembly.INSERT:
-        renumbering.shorten_workspace(rebuilder)
+    elif b.policy.fears_long_dimensions and _needs_long_array(plan):
+        levels = levels_of(kernel.result)
+        dims = [*dict.fromkeys(map(levels.dim_of, range(levels.lvl_rank)))]
+        type = levels.with_encoding(plain_encoding(dims, dense_first=False))
+        b.record(Kind.COPY, "of the output: its own levels cannot take a hashed workspace", type)
+        stand_in = empty_like(b, kernel.outputs[0], type)
+        outputs.compute_into(kernel, b, len(kernel.inputs), stand_in)
+
+
+def _needs_long_array(plan: Plan) -> bool:
+    """Whether the result is left to insertion, whose workspace is as long as its last level."""
+    nest = plan.kernel.nest
+    if plan.output.mode is not Mode.EXPAND or nest.is_affordable(nest.output.loops[-1]):
+        return False
+    return assembly.fastest_first(plan)[0] is Assembly.INSERT
 
 
 def _generalize(op: linalg.StructuredOp, b: Legalizer) -> None:

@@ -24,7 +24,6 @@ class Kind(Enum):
     SPLIT = "split"
     GUARD = "test for stored entries"
     SEARCH = "search"
-    RENUMBERING = "renumbering"
     DENSE_LOOP = "dense loop"
     DENSE_COPY = "dense copy"
 

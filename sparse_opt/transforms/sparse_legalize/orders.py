@@ -15,7 +15,7 @@ from sparse_opt.ir import AffineMap, TensorType
 from sparse_opt.sparsifier.origins import is_fresh
 from sparse_opt.sparsifier.pins import illegal_pins, read_pins, write_pins
 from sparse_opt.sparsifier.reader import SORTED, is_sparse_kernel, read_nest
-from sparse_opt.transforms.sparse_legalize import folds, outputs, reductions, renumbering
+from sparse_opt.transforms.sparse_legalize import folds, outputs, reductions
 from sparse_opt.transforms.sparse_legalize.at_absence import has_pure_body
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
 from sparse_opt.transforms.sparse_legalize.rebuilding import (
@@ -51,7 +51,7 @@ def arrange(rebuilder: Rebuilder) -> None:
     faults = search.faults(order)
     for number in faults if pins.copies is not None else ():
         raise illegal_pins(kernel, Declined(Reason.LOOP_ORDER, faults[number], number), b.policy)
-    dense = [n for n in search.looked_up(order) if renumbering.shorten(Rebuilder(kernel, b), n)]
+    dense = [n for n in search.looked_up(order) if search.affordable[n]]
     copies = {number: search.copy(number, order, dense) for number in faults}
     sizes = Rebuilder(kernel, b).sizes(range(len(order))) if None in copies.values() else []
     made: dict[IndexedTensor, IndexedTensor] = {}

@@ -105,10 +105,6 @@ class Rebuilder:
         known, holders = read_nest(self.kernel).sizes, self.kernel.loop_sources()
         return [tensor.dim(self.b, *holders[n]) if known[n] == DYNAMIC else known[n] for n in loops]
 
-    def can_afford(self, loop: int) -> bool:
-        """An array as long as the loop."""
-        return not self.b.policy.fears_long_dimensions or read_nest(self.kernel).is_affordable(loop)
-
     @property
     def reduction_loops(self) -> list[int]:
         """Those in which an element of the output may come up again."""
