@@ -196,6 +196,9 @@ class OpaqueAttr(Attribute):
     body: str
     type: Type | None = None
 
+    def with_type(self, type: Type) -> Attribute:
+        return self.replace(type=type)
+
     def spell(self, sp: Speller) -> str:
         text = dialect_symbol("#", self.dialect, self.body)
         return f"{text} : {sp(self.type)}" if self.type else text

@@ -6,12 +6,14 @@ import importlib
 import sys
 from collections.abc import Sequence
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
     from sparse_opt.ir.core import Op
     from sparse_opt.ir.spelling import DialectAttribute, DialectType
     from sparse_opt.rewrite import Pattern
+
+T = TypeVar("T")
 
 DIALECTS = (
     "affine",
@@ -21,10 +23,12 @@ DIALECTS = (
     "cf",
     "complex",
     "func",
+    "index",
     "linalg",
     "llvm",
     "math",
     "memref",
+    "ml_program",
     "scf",
     "sparse_tensor",
     "tensor",
@@ -33,10 +37,14 @@ DIALECTS = (
 )
 
 _RARELY_USED = {
-    "linalg": "sparse_opt.dialects.linalg.catalogue",
-    "llvm": "sparse_opt.dialects.llvm.ops",
+    "affine": ("parallel", "dma"),
+    "linalg": ("catalogue", "whole_ops", "packing"),
+    "llvm": ("ops",),
+    "memref": ("dma",),
+    "scf": ("forall",),
+    "vector": ("products", "masking"),
 }
-"""The module of a dialect that loads only when an op is not found without it."""
+"""The modules of a dialect that load, in turn, only when a name is not found without them."""
 
 OPS: dict[str, type[Op]] = {}
 TYPES: dict[str, type[DialectType]] = {}
@@ -81,25 +89,28 @@ def load_dialect(dialect: str) -> None:
 def load_all() -> None:
     for dialect in DIALECTS:
         load_dialect(dialect)
-    for module in _RARELY_USED.values():
-        _load(module)
+        for module in _RARELY_USED.get(dialect, ()):
+            _load(f"sparse_opt.dialects.{dialect}.{module}")
 
 
-def find_op(name: str) -> type[Op] | None:
+def _find(name: str, table: dict[str, T]) -> T | None:
     """It waits for a module that another thread is importing, whose ops may lack their syntax."""
     dialect = name.partition(".")[0]
     load_dialect(dialect)
-    rare = _RARELY_USED.get(dialect)
-    if rare and (name not in OPS or rare in sys.modules):
-        _load(rare)
-    return OPS.get(name)
+    for rare in _RARELY_USED.get(dialect, ()):
+        module = f"sparse_opt.dialects.{dialect}.{rare}"
+        if name not in table or module in sys.modules:
+            _load(module)
+    return table.get(name)
+
+
+def find_op(name: str) -> type[Op] | None:
+    return _find(name, OPS)
 
 
 def find_type(name: str) -> type[DialectType] | None:
-    load_dialect(name.partition(".")[0])
-    return TYPES.get(name)
+    return _find(name, TYPES)
 
 
 def find_attribute(name: str) -> type[DialectAttribute] | None:
-    load_dialect(name.partition(".")[0])
-    return ATTRIBUTES.get(name)
+    return _find(name, ATTRIBUTES)

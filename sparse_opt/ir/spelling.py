@@ -75,6 +75,10 @@ class Attribute(Spelled):
     def spell_short(self, sp: Speller) -> str:
         return sp(self)
 
+    def with_type(self, type: Type) -> Attribute:
+        """For an attribute of a dialect that is followed by `: type`."""
+        return self
+
     def verify_as_encoding(self, shape: tuple[int, ...], element: Type) -> None:
         """Raises `Malformed` if a tensor of that shape and element cannot have this encoding."""
 

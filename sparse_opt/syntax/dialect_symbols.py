@@ -44,8 +44,7 @@ def read_dialect_attribute(lexer: Lexer, start: int, end: int) -> Attribute:
     if body_end == end:
         return found
     type_start = extents.skip_space(text, extents.skip_space(text, body_end, end) + 1, end)
-    type = lexer.type_at(type_start, end)
-    return found.replace(type=type) if isinstance(found, OpaqueAttr) else found
+    return found.with_type(lexer.type_at(type_start, end))
 
 
 def _read(

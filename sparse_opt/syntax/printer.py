@@ -250,6 +250,10 @@ class Printer(AliasingSpeller):
         if location:
             self.write(f" {location}")
 
+    def op_without_results(self, op: Op) -> None:
+        """Writes an op from its name on, for a region that is spelled as just that."""
+        self._name_and_rest(op, "")
+
     def _name_and_rest(self, op: Op, head: str) -> None:
         form = None if self.options.generic else FORMS[type(op)]
         if form is None:

@@ -25,7 +25,9 @@ from sparse_opt.ir.traits import LOOP_LIKE, PURE, RECURSIVE_EFFECTS, TERMINATOR,
 
 
 class YieldOp(
-    Op, name="affine.yield", traits=[PURE, TERMINATOR, has_parent("affine.for", "affine.if")]
+    Op,
+    name="affine.yield",
+    traits=[PURE, TERMINATOR, has_parent("affine.for", "affine.if", "affine.parallel")],
 ):
     syntax = "attr-dict ($values^ `:` type($values))?"
     values = Operands()
@@ -37,7 +39,7 @@ class YieldOp(
             raise self.error(f"gives {given}, but its '{parent.name}' returns {expected}")
 
 
-def _verify_yields(op: Op) -> None:
+def verify_yields(op: Op) -> None:
     if not all(isinstance(block.last, YieldOp) for region in op.regions for block in region.blocks):
         raise op.error("must end each of its regions with 'affine.yield'")
 
@@ -80,7 +82,7 @@ class ForOp(Op, name="affine.for", traits=[RECURSIVE_EFFECTS, LOOP_LIKE]):
             )
         if self.region.entry.argument_types != [index, *carried]:
             raise self.error(f"needs a body with the arguments {parenthesized([index, *carried])}")
-        _verify_yields(self)
+        verify_yields(self)
 
     def is_speculatable(self) -> bool:
         return True
@@ -141,7 +143,7 @@ class IfOp(Op, name="affine.if", traits=[RECURSIVE_EFFECTS]):
             raise self.error("has results, so it needs an else region")
         if any(block.arguments for region in self.regions for block in region.blocks):
             raise self.error("takes no arguments in its regions")
-        _verify_yields(self)
+        verify_yields(self)
 
     def is_speculatable(self) -> bool:
         return True

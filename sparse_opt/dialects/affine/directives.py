@@ -53,32 +53,38 @@ class Application(Directive):
         return spell_application(p, map, operands)
 
 
+def read_subscripts(subscripts: Sequence[Tree] | None) -> tuple[AffineMap, list[Token]]:
+    dims: list[Token] = []
+    symbols: list[Token] = []
+    meanings: dict[str, AffineExpr] = {}
+
+    def resolve(use: Token, is_symbol: bool) -> AffineExpr:
+        if not use.text.startswith("%"):
+            raise use.error(f"expected a value such as %i, but found '{use.text}'")
+        if use.text not in meanings:
+            meanings[use.text] = AffineSymbol(len(symbols)) if is_symbol else AffineDim(len(dims))
+            (symbols if is_symbol else dims).append(use)
+        return meanings[use.text]
+
+    results = tuple(read_affine_expr(subscript, resolve) for subscript in subscripts or ())
+    return AffineMap(len(dims), len(symbols), results), [*dims, *symbols]
+
+
+def spell_subscripts(p: Printer, map: AffineMap, indices: list[Value]) -> str:
+    names = {
+        name: p.name(value) if isinstance(name, AffineDim) else f"symbol({p.name(value)})"
+        for name, value in Applied(map, indices).inputs.items()
+    }
+    return ", ".join(result.spell(names) for result in map.results)
+
+
 class Subscripts(Directive):
     """`%i + 1, symbol(%n)`"""
 
     rule = "[affine_exprs]"
 
     def read(self, r: Reader, subscripts: list[Tree] | None) -> tuple[AffineMap, list[Token]]:
-        dims: list[Token] = []
-        symbols: list[Token] = []
-        meanings: dict[str, AffineExpr] = {}
-
-        def resolve(use: Token, is_symbol: bool) -> AffineExpr:
-            if not use.text.startswith("%"):
-                raise use.error(f"expected a value such as %i, but found '{use.text}'")
-            if use.text not in meanings:
-                meanings[use.text] = (
-                    AffineSymbol(len(symbols)) if is_symbol else AffineDim(len(dims))
-                )
-                (symbols if is_symbol else dims).append(use)
-            return meanings[use.text]
-
-        results = tuple(read_affine_expr(subscript, resolve) for subscript in subscripts or ())
-        return AffineMap(len(dims), len(symbols), results), [*dims, *symbols]
+        return read_subscripts(subscripts)
 
     def write(self, p: Printer, map: AffineMap, indices: list[Value]) -> str:
-        names = {
-            name: p.name(value) if isinstance(name, AffineDim) else f"symbol({p.name(value)})"
-            for name, value in Applied(map, indices).inputs.items()
-        }
-        return ", ".join(result.spell(names) for result in map.results)
+        return spell_subscripts(p, map, indices)

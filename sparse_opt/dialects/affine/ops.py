@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from sparse_opt.dialects.affine.directives import Application, Subscripts
 from sparse_opt.dialects.affine.maps import Applied
 from sparse_opt.dialects.affine.scope import (
@@ -9,21 +11,24 @@ from sparse_opt.dialects.affine.scope import (
     verify_input_count,
     verify_inputs,
 )
+from sparse_opt.dialects.shaped.sizes import verify_same_element
 from sparse_opt.ir import (
     IN_PLACE,
     AffineMap,
     AffineSymbol,
     Attr,
     Folded,
+    IntegerAttr,
     MemRefType,
     Op,
     Operand,
     Operands,
     Result,
-    Value,
+    i1,
+    i32,
     index_attr,
 )
-from sparse_opt.ir.constraints import INDEX, MEMREF, element_of
+from sparse_opt.ir.constraints import INDEX, MEMREF, VECTOR, element_of
 from sparse_opt.ir.diagnostics import plural
 from sparse_opt.ir.effects import READ, WRITE
 from sparse_opt.ir.traits import PURE
@@ -83,51 +88,78 @@ class MaxOp(ExtremumOp, name="affine.max"):
     """The greatest of the results of its map."""
 
 
-def _verify_access(op: LoadOp | StoreOp, element: Value) -> None:
-    buffer = op.memref.typed(MemRefType)
-    if element.type is not buffer.element:
-        raise op.error(f"accesses {buffer} as {element.type}")
-    if len(op.map.results) != buffer.rank:
-        needed = plural(buffer.rank, "subscript")
-        raise op.error(f"needs {needed} for {buffer}, but has {len(op.map.results)}")
-    verify_inputs(op, op.map, op.indices)
+class AccessOp(Op):
+    """Addresses `memref` by `map`, applied to `indices`."""
 
-
-def _fold_cast(op: LoadOp | StoreOp) -> Folded:
-    cast = op.memref.op
-    if cast is None or cast.name != "memref.cast":
-        return None
-    if not isinstance(cast.operands[0].type, MemRefType):
-        return None
-    op.memref = cast.operands[0]
-    return IN_PLACE
-
-
-class LoadOp(Op, name="affine.load"):
-    syntax = "$memref `[` subscripts($map, $indices) `]` attr-dict `:` type($memref)"
     directives = (Subscripts,)
     map = Attr(AffineMap)
+    if TYPE_CHECKING:
+        memref = Operand()
+        indices = Operands()
+
+    def verify(self) -> None:
+        buffer = self.memref.typed(MemRefType)
+        if len(self.map.results) != buffer.rank:
+            needed = plural(buffer.rank, "subscript")
+            raise self.error(f"needs {needed} for {buffer}, but has {len(self.map.results)}")
+        verify_inputs(self, self.map, self.indices)
+
+    def fold(self) -> Folded:
+        cast = self.memref.op
+        if cast is None or cast.name != "memref.cast":
+            return None
+        if not isinstance(cast.operands[0].type, MemRefType):
+            return None
+        self.memref = cast.operands[0]
+        return IN_PLACE
+
+
+_PLACE = "$memref `[` subscripts($map, $indices) `]`"
+
+
+class LoadOp(AccessOp, name="affine.load"):
+    syntax = f"{_PLACE} attr-dict `:` type($memref)"
     memref = Operand(MEMREF, effect=READ)
     indices = Operands(INDEX)
     value = Result(type=element_of("memref"))
 
-    def verify(self) -> None:
-        _verify_access(self, self.value)
 
-    def fold(self) -> Folded:
-        return _fold_cast(self)
-
-
-class StoreOp(Op, name="affine.store"):
-    syntax = "$value `,` $memref `[` subscripts($map, $indices) `]` attr-dict `:` type($memref)"
-    directives = (Subscripts,)
-    map = Attr(AffineMap)
+class StoreOp(AccessOp, name="affine.store"):
+    syntax = f"$value `,` {_PLACE} attr-dict `:` type($memref)"
     value = Operand(type=element_of("memref"))
     memref = Operand(MEMREF, effect=WRITE)
     indices = Operands(INDEX)
 
-    def verify(self) -> None:
-        _verify_access(self, self.value)
 
-    def fold(self) -> Folded:
-        return _fold_cast(self)
+class VectorLoadOp(AccessOp, name="affine.vector_load"):
+    syntax = f"{_PLACE} attr-dict `:` type($memref) `,` type($value)"
+    memref = Operand(MEMREF, effect=READ)
+    indices = Operands(INDEX)
+    value = Result(VECTOR)
+
+    def verify_signature(self) -> None:
+        verify_same_element(self, self.memref, self.value)
+
+
+class VectorStoreOp(AccessOp, name="affine.vector_store"):
+    syntax = f"$value `,` {_PLACE} attr-dict `:` type($memref) `,` type($value)"
+    value = Operand(VECTOR)
+    memref = Operand(MEMREF, effect=WRITE)
+    indices = Operands(INDEX)
+
+    def verify_signature(self) -> None:
+        verify_same_element(self, self.value, self.memref)
+
+
+class PrefetchOp(AccessOp, name="affine.prefetch"):
+    syntax = (
+        f"{_PLACE} `,` $is_write `,` `locality` `<` $locality `>` `,` $is_data"
+        " attr-dict `:` type($memref)"
+    )
+    memref = Operand(MEMREF)
+    indices = Operands(INDEX)
+    is_write = Attr(IntegerAttr, key="isWrite", type=i1, cases=("read", "write"))
+    locality = Attr(
+        IntegerAttr, key="localityHint", type=i32, where=("0 to 3", lambda n: 0 <= n.value <= 3)
+    )
+    is_data = Attr(IntegerAttr, key="isDataCache", type=i1, cases=("instr", "data"))

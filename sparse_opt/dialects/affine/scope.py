@@ -54,9 +54,11 @@ def _dimension_sources(value: Value) -> Sequence[Value] | None:
 
 
 def induction_loop(value: Value) -> Op | None:
-    """The affine.for that counts with `value`, if any."""
-    owner = value.block.parent_op if value.op is None and value.index == 0 else None
-    return owner if owner is not None and owner.name == "affine.for" else None
+    """The affine.for or affine.parallel that counts with `value`, if any."""
+    owner = value.block.parent_op if value.op is None else None
+    if owner is None or owner.name == "affine.parallel":
+        return owner
+    return owner if owner.name == "affine.for" and value.index == 0 else None
 
 
 def is_symbol(value: Value) -> bool:

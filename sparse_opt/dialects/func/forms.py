@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sparse_opt.dialects.func.ops import FuncOp
+from sparse_opt.dialects.func.ops import FuncOp, FunctionLikeOp
 from sparse_opt.dialects.func.signature import Signature, spell_signature
 from sparse_opt.ir import FunctionType, Malformed, Op, StringAttr, SymbolRefAttr, TypeAttr
 from sparse_opt.syntax import Dictionary, Form, Printer, Reader, Token, Tree
@@ -39,7 +39,7 @@ class Function(Form, of=[FuncOp]):
             regions=[signature.body(r, body)],
         )
 
-    def write(self, p: Printer, op: FuncOp) -> None:
+    def write(self, p: Printer, op: FunctionLikeOp) -> None:
         visibility = f" {op.sym_visibility.value}" if op.sym_visibility else ""
         signature = spell_signature(p, op, op.type.inputs, op.type.results)
         attributes = p.attributes(op, *_IN_HEADER, "arg_attrs", "res_attrs", keyword=True)

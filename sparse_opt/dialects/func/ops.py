@@ -34,8 +34,7 @@ C_INTERFACE = "llvm.emit_c_interface"
 _FLAT = ("a symbol without '::'", lambda symbol: not symbol.nested)
 
 
-class FuncOp(Op, name="func.func", traits=[ISOLATED, SYMBOL]):
-    default_dialect = "func"
+class FunctionLikeOp(Op, traits=[ISOLATED, SYMBOL]):
     sym_name = Attr(StringAttr)
     function_type = Attr(
         TypeAttr, where=("a function type", lambda type: isinstance(type.value, FunctionType))
@@ -43,7 +42,6 @@ class FuncOp(Op, name="func.func", traits=[ISOLATED, SYMBOL]):
     sym_visibility = OptionalAttr(StringAttr)
     arg_attrs = OptionalAttr(ArrayAttr)
     res_attrs = OptionalAttr(ArrayAttr)
-    no_inline = Flag()
     body = Body("any")
 
     @property
@@ -68,15 +66,20 @@ class FuncOp(Op, name="func.func", traits=[ISOLATED, SYMBOL]):
     def arguments(self) -> list[BlockArgument]:
         return self.body.entry.arguments
 
-    def callers(self) -> list[CallOp]:
-        """The direct calls of it in its module, found by a walk."""
-        assert self.parent_op is not None
-        return [call for call in self.parent_op.find_all(CallOp) if call.callee is self.symbol]
-
     def verify(self) -> None:
         if self.is_declaration and symbol_visibility(self) == "public":
             raise self.error(f"{self.symbol} has no body, so it must be marked private")
         verify_signature(self, self.type.inputs, self.type.results)
+
+
+class FuncOp(FunctionLikeOp, name="func.func"):
+    default_dialect = "func"
+    no_inline = Flag()
+
+    def callers(self) -> list[CallOp]:
+        """The direct calls of it in its module, found by a walk."""
+        assert self.parent_op is not None
+        return [call for call in self.parent_op.find_all(CallOp) if call.callee is self.symbol]
 
 
 def _find_function(user: Op, symbol: SymbolRefAttr, symbols: SymbolTables) -> FuncOp:
@@ -88,19 +91,23 @@ def _find_function(user: Op, symbol: SymbolRefAttr, symbols: SymbolTables) -> Fu
     return found
 
 
-class ReturnOp(Op, name="func.return", traits=[PURE, TERMINATOR, has_parent("func.func")]):
+class ReturnLikeOp(Op, traits=[PURE, TERMINATOR]):
     syntax = "attr-dict ($values^ `:` type($values))?"
     values = Operands()
 
     def verify(self) -> None:
         function = self.parent_op
-        assert isinstance(function, FuncOp)
+        assert isinstance(function, FunctionLikeOp)
         given, declared = self.operand_types, function.type.results
         if tuple(given) != declared:
             wanted = parenthesized(declared)
             raise self.error(
                 f"gives {parenthesized(given)}, but {function.symbol} returns {wanted}"
             )
+
+
+class ReturnOp(ReturnLikeOp, name="func.return", traits=[has_parent("func.func")]):
+    pass
 
 
 class CallOp(Op, name="func.call"):

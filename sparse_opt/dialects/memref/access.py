@@ -106,6 +106,18 @@ class PrefetchOp(Op, name="memref.prefetch"):
         return fold_operand_cast(self)
 
 
+class DistinctObjectsOp(Op, name="memref.distinct_objects", traits=[PURE]):
+    """Promises that its results, which are its operands, do not overlap."""
+
+    syntax = "$memrefs attr-dict `:` type($memrefs)"
+    memrefs = Operands(MEMREF)
+    outputs = Results(type="memrefs")
+
+    def verify_signature(self) -> None:
+        if not self.operands:
+            raise self.error("needs at least one memref")
+
+
 class CopyOp(Op, name="memref.copy"):
     syntax = "$source `,` $target attr-dict `:` type($source) `to` type($target)"
     source = Operand(ANY_MEMREF, effect=READ)

@@ -34,7 +34,7 @@ from sparse_opt.ir import (
     Value,
 )
 from sparse_opt.ir.constraints import INDEX, TENSOR
-from sparse_opt.ir.traits import PURE
+from sparse_opt.ir.traits import PURE, has_parent
 from sparse_opt.ir.types import compatible_shapes
 
 
@@ -97,6 +97,23 @@ class InsertSliceOp(BoxOp, name="tensor.insert_slice", traits=[PURE]):
         if extraction and extraction.source is self.dest and extraction.box == box:
             return self.dest
         return self.dest if 0 in map(known, box.sizes) else None
+
+
+class ParallelInsertSliceOp(
+    BoxOp, name="tensor.parallel_insert_slice", traits=[has_parent("scf.forall.in_parallel")]
+):
+    """Writes an iteration's part of a tensor that an scf.forall shares."""
+
+    syntax = InsertSliceOp.syntax
+    source = Operand(TENSOR)
+    dest = Operand(TENSOR)
+    offsets = Operands(INDEX)
+    sizes = Operands(INDEX)
+    strides = Operands(INDEX)
+
+    def verify_signature(self) -> None:
+        verify_same_element(self, self.source, self.dest)
+        self.verify_slice(self.dest.typed(TensorType).shape, self.source.typed(TensorType).shape)
 
 
 def padded_shape(shape: Sequence[int], low: Sequence[int], high: Sequence[int]) -> tuple[int, ...]:

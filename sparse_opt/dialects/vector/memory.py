@@ -199,6 +199,10 @@ class GatherOp(MaskedOp, name="vector.gather"):
     pass_thru = Operand(VECTOR)
     output = Result(VECTOR)
 
+    @property
+    def mask_type(self) -> VectorType:
+        return self.mask.typed(VectorType)
+
 
 class ScatterOp(MaskedOp, name="vector.scatter"):
     """Lane n goes to `lanes[n]` elements past `base[indices]`."""

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 
 from sparse_opt.dialects.arith.bases import HasFastMath
 from sparse_opt.dialects.vector.attributes import (
-    FLOAT_KINDS,
-    INTEGER_KINDS,
     NEWLINE,
     CombiningKind,
     Punctuation,
+    verify_kind,
 )
 from sparse_opt.dialects.vector.memory import MASK
 from sparse_opt.ir import (
@@ -33,6 +32,7 @@ from sparse_opt.ir import (
     Type,
     Value,
     VectorType,
+    i1,
     i64_array,
     registry,
 )
@@ -322,8 +322,11 @@ class ReductionOp(HasFastMath, name="vector.reduction", traits=[PURE]):
             raise self.error(f"reduces at most one dimension, but {type} has {type.rank}")
         if any(value.type is not type.element for value in (self.dest, *self.operands[1:])):
             raise self.error(f"reduces {type} to {type.element}")
-        if self.kind.value in (INTEGER_KINDS if FLOAT.accepts(type.element) else FLOAT_KINDS):
-            raise self.error(f"cannot combine {type.element} with <{self.kind.value}>")
+        verify_kind(self, self.kind, type.element)
+
+    @property
+    def mask_type(self) -> VectorType:
+        return self.vector.typed(VectorType).replace(element=i1)
 
 
 class StepOp(Op, name="vector.step", traits=[PURE]):

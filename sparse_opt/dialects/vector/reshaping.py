@@ -11,6 +11,7 @@ from sparse_opt.ir import (
     DenseElementsAttr,
     Folded,
     IntegerAttr,
+    Malformed,
     Op,
     Operand,
     Result,
@@ -166,3 +167,64 @@ class ShuffleOp(Op, name="vector.shuffle", traits=[PURE]):
                 return source
             start += shape[0] if shape else 1
         return None
+
+
+def _with_last_size(vector: VectorType, size: int) -> VectorType:
+    return VectorType((*vector.shape[:-1], size), vector.element, vector.scalable)
+
+
+def _doubled(vector: VectorType) -> VectorType:
+    return _with_last_size(vector, 2 * vector.shape[-1] if vector.rank else 2)
+
+
+def _halved(vector: VectorType) -> VectorType:
+    if not vector.rank or vector.shape[-1] % 2:
+        raise Malformed(f"the last size of {vector} must be even")
+    return _with_last_size(vector, vector.shape[-1] // 2)
+
+
+class InterleaveOp(Op, name="vector.interleave", traits=[PURE]):
+    """Takes turns between two vectors, along their last dimension."""
+
+    syntax = "$lhs `,` $rhs attr-dict `:` type($lhs) `->` type($output)"
+    lhs = Operand(VECTOR)
+    rhs = Operand(VECTOR, type="lhs")
+    output = Result(VECTOR, type=derived(_doubled, "lhs"))
+
+
+class DeinterleaveOp(Op, name="vector.deinterleave", traits=[PURE]):
+    syntax = "$source attr-dict `:` type($source) `->` type($even)"
+    source = Operand(VECTOR)
+    even = Result(VECTOR, type=derived(_halved, "source"), hint="res1")
+    odd = Result(VECTOR, type="even", hint="res2")
+
+
+def _verify_scalable_part(op: Op, part: VectorType, whole: VectorType, position: int) -> None:
+    if (part.rank, whole.scalable) != (1, (True,)) or part.element is not whole.element:
+        raise op.error("needs vectors of rank 1 with the same elements, the larger one scalable")
+    if position % part.shape[0]:
+        raise op.error(f"needs a position that is a multiple of {part.shape[0]}")
+
+
+class ScalableExtractOp(_RearrangingOp, name="vector.scalable.extract"):
+    syntax = "$source `[` $pos `]` attr-dict `:` type($output) `from` type($source)"
+    pos = Attr(IntegerAttr)
+
+    def verify_signature(self) -> None:
+        whole, part = self.types
+        _verify_scalable_part(self, part, whole, self.pos.value)
+
+
+class ScalableInsertOp(Op, name="vector.scalable.insert", traits=[PURE]):
+    syntax = (
+        "$value_to_store `,` $dest `[` $pos `]`"
+        " attr-dict `:` type($value_to_store) `into` type($dest)"
+    )
+    pos = Attr(IntegerAttr)
+    value_to_store = Operand(VECTOR)
+    dest = Operand(VECTOR)
+    output = Result(VECTOR, type="dest")
+
+    def verify_signature(self) -> None:
+        part, whole = self.value_to_store.typed(VectorType), self.dest.typed(VectorType)
+        _verify_scalable_part(self, part, whole, self.pos.value)

@@ -56,6 +56,10 @@ class TransferOp(Op):
         raise NotImplementedError
 
     @property
+    def mask_type(self) -> VectorType:
+        return transfer_mask_type(self.vector_type, self.permutation_map)
+
+    @property
     def bounded(self) -> list[bool]:
         """For each dimension of the vector, whether it is known to stay inside the base."""
         return [flag is TRUE for flag in self.in_bounds]
