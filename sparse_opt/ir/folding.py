@@ -2,15 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from sparse_opt.ir import registry
 from sparse_opt.ir.attributes import ArrayAttr, SymbolRefAttr
-from sparse_opt.ir.core import IN_PLACE, Op
+from sparse_opt.ir.core import IN_PLACE, Folded, Op
 from sparse_opt.ir.locations import Location
 from sparse_opt.ir.spelling import Attribute, DialectAttribute, Type
 from sparse_opt.ir.traits import COMMUTATIVE
 from sparse_opt.ir.values import Value
+
+FoldT = TypeVar("FoldT", bound=Callable[..., Folded])
+
+
+def folder(*kinds: type[Op]) -> Callable[[FoldT], FoldT]:
+    """Makes a function the `fold` of these ops, for folders that must know of other ops."""
+
+    def attach(fold: FoldT) -> FoldT:
+        for kind in kinds:
+            kind.fold = fold  # type: ignore[method-assign]
+        return fold
+
+    return attach
 
 
 def fold_results(op: Op) -> Sequence[Value | Attribute] | None:

@@ -7,8 +7,10 @@ import importlib.util
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cache
+from types import ModuleType
 
 from sparse_opt.ir import Op, registry
+from sparse_opt.ir.per_class import PerClass
 from sparse_opt.passes import Pass, option
 from sparse_opt.rewrite import Pattern, PatternSet, RegionSimplification, apply_patterns
 from sparse_opt.transforms._pins import restoring_copies
@@ -51,19 +53,19 @@ def _limit(count: int) -> int | None:
 
 
 class CanonicalPatterns(PatternSet):
-    """The patterns of each dialect that turns up, imported only then."""
+    """The patterns of each dialect or rare op that turns up, imported only then."""
 
     def __init__(self, enabled: Collection[str] = (), disabled: Collection[str] = ()) -> None:
         super().__init__()
         self._enabled = enabled
         self._disabled = disabled
-        self._dialects: set[str] = set()
+        self._groups: set[str] = set()
 
     def prepare(self, kinds: Iterable[type[Op]]) -> None:
-        dialects = self._dialects | {kind.dialect for kind in kinds}
-        if dialects != self._dialects:
-            self._dialects = dialects
-            found = (pattern for name in sorted(dialects) for pattern in dialect_patterns(name))
+        groups = self._groups.union(*(_GROUPS[kind] for kind in kinds))
+        if groups != self._groups:
+            self._groups = groups
+            found = (pattern for name in sorted(groups) for pattern in _patterns_of(name))
             self.reset(filter(self._is_wanted, found))
 
     def _is_wanted(self, pattern: Pattern) -> bool:
@@ -76,19 +78,32 @@ class CanonicalPatterns(PatternSet):
         return super().__missing__(kind)
 
 
-def dialect_patterns(dialect: str) -> tuple[Pattern, ...]:
-    added = registry.ADDED.get(dialect)
-    return added.canonicalization if added else _builtin_patterns(dialect)
-
-
 @cache
-def _builtin_patterns(dialect: str) -> tuple[Pattern, ...]:
+def _pattern_module(dialect: str) -> ModuleType | None:
     package = f"sparse_opt.dialects.{dialect}"
     if dialect not in registry.DIALECTS or not hasattr(
         importlib.import_module(package), "__path__"
     ):
-        return ()
-    module = f"{package}.patterns"
-    return tuple(
-        importlib.import_module(module).PATTERNS if importlib.util.find_spec(module) else ()
-    )
+        return None
+    name = f"{package}.patterns"
+    return importlib.import_module(name) if importlib.util.find_spec(name) else None
+
+
+def _patterns_of(group: str) -> tuple[Pattern, ...]:
+    dialect, _, rare = group.partition(".")
+    if added := registry.ADDED.get(dialect):
+        return added.canonicalization
+    module = _pattern_module(dialect)
+    if module and rare:
+        module = importlib.import_module(f".{rare}", module.__package__)
+    return tuple(module.PATTERNS) if module else ()
+
+
+def _groups_of(kind: type[Op]) -> tuple[str, ...]:
+    """The op's dialect, and the modules that its `patterns.ON_DEMAND` lists the op under."""
+    on_demand = getattr(_pattern_module(kind.dialect), "ON_DEMAND", {})
+    rare = [name for name, ops in on_demand.items() if kind.name.partition(".")[2] in ops]
+    return kind.dialect, *(f"{kind.dialect}.{name}" for name in rare)
+
+
+_GROUPS = PerClass(_groups_of)

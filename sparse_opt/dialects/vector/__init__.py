@@ -1,5 +1,6 @@
 """The vector dialect."""
 
+from sparse_opt.dialects.vector import folders as folders
 from sparse_opt.dialects.vector import forms as forms
 from sparse_opt.dialects.vector.attributes import *
 from sparse_opt.dialects.vector.memory import *

@@ -115,3 +115,31 @@ def scatter(
     b: Builder, base: Value, indices: Subscripts, lanes: Value, mask: Value, value: Value
 ) -> Op:
     return b.create(memory.ScatterOp, base, indices, lanes, mask, value)
+
+
+def to_elements(b: Builder, source: Value) -> Sequence[Value]:
+    type = source.typed(VectorType)
+    return b.create(ops.ToElementsOp, source, results=[type.element] * type.element_count).results
+
+
+def shape_cast(b: Builder, source: Value, type: Type) -> Value:
+    return b.value(reshaping.ShapeCastOp, source, type=type)
+
+
+def transpose(b: Builder, source: Value, order: Sequence[int]) -> Value:
+    old = source.typed(VectorType)
+    shape, scalable = (tuple(of[dim] for dim in order) for of in (old.shape, old.scalable))
+    type, attributes = (
+        old.replace(shape=shape, scalable=scalable),
+        {"permutation": i64_array(order)},
+    )
+    return b.value(reshaping.TransposeOp, source, type=type, attributes=attributes)
+
+
+def extract_strided_slice(
+    b: Builder, source: Value, offsets: Sequence[int], sizes: Sequence[int]
+) -> Value:
+    type = source.type.replace(shape=(*sizes, *source.typed(VectorType).shape[len(sizes) :]))
+    lists = {"offsets": offsets, "sizes": sizes, "strides": [1] * len(sizes)}
+    attributes = {key: reshaping.integers_attr(listed) for key, listed in lists.items()}
+    return b.value(reshaping.ExtractStridedSliceOp, source, type=type, attributes=attributes)

@@ -14,13 +14,10 @@ from sparse_opt.dialects.vector.attributes import (
 from sparse_opt.dialects.vector.memory import MASK
 from sparse_opt.ir import (
     DYNAMIC,
-    IN_PLACE,
     Attr,
     DenseArrayAttr,
     DenseElementsAttr,
-    FloatAttr,
     Folded,
-    IntegerAttr,
     Op,
     Operand,
     Operands,
@@ -33,7 +30,6 @@ from sparse_opt.ir import (
     Value,
     VectorType,
     i1,
-    i64_array,
     registry,
 )
 from sparse_opt.ir.constraints import (
@@ -46,11 +42,9 @@ from sparse_opt.ir.constraints import (
     ranked,
 )
 from sparse_opt.ir.effects import WRITE, Effect
-from sparse_opt.ir.elements import raw_element
 from sparse_opt.ir.traits import ELEMENTWISE, PURE, SAME_TYPES
 
 POISON_INDEX = -1
-_MOST_ELEMENTS_TO_COPY = 256
 
 
 def subvector_type(vector: VectorType, depth: int) -> Type:
@@ -104,16 +98,6 @@ class BroadcastOp(Op, name="vector.broadcast", traits=[PURE]):
         if not broadcasts_to(self.source.type, self.vector.typed(VectorType)):
             raise self.error(f"cannot stretch {self.source.type} to {self.vector.type}")
 
-    def fold(self) -> Folded:
-        type, constant = self.vector.typed(VectorType), self.source.constant
-        if self.source.type is type:
-            return self.source
-        if isinstance(constant, IntegerAttr | FloatAttr):
-            return DenseElementsAttr.of(type, [constant])
-        if isinstance(constant, DenseElementsAttr) and constant.is_splat:
-            return DenseElementsAttr(type, constant.raws)
-        return None
-
 
 class PositionedOp(Op, traits=[PURE]):
     """Refers to an element or a subvector. Its last operands fill the gaps in the position."""
@@ -138,29 +122,6 @@ class PositionedOp(Op, traits=[PURE]):
         if part is not selected and part not in [VectorType(s, selected) for s in ((), (1,))]:
             raise self.error(f"refers to {selected} in {whole}, not to {part}")
 
-    def _fold_position(self, whole: VectorType) -> bool:
-        """Moves constant subscripts into the attribute."""
-        old, new = self.position, []
-        for item, size in zip(old, whole.shape, strict=False):
-            known = None if isinstance(item, int) else item.constant_int
-            new.append(known if known is not None and 0 <= known < size else item)
-        if new == old:
-            return False
-        leading = self.operands[: len(self.declared.operands) - 1]
-        self.set_operands([*leading, *(item for item in new if isinstance(item, Value))])
-        self.static_position = i64_array(n if isinstance(n, int) else DYNAMIC for n in new)
-        return True
-
-    def _flat_range(self, whole: VectorType) -> range | None:
-        """The row-major positions of the part, if they are known."""
-        start, count = 0, whole.element_count
-        for subscript, size in zip(self.static_position.values, whole.shape, strict=False):
-            if subscript < 0:
-                return None
-            count //= size
-            start += subscript * count
-        return None if any(whole.scalable) else range(start, start + count)
-
 
 class ExtractOp(PositionedOp, name="vector.extract"):
     syntax = (
@@ -173,39 +134,6 @@ class ExtractOp(PositionedOp, name="vector.extract"):
 
     def verify_signature(self) -> None:
         self._verify_position(self.source.typed(VectorType), self.output.type)
-
-    def fold(self) -> Folded:
-        if self.source.type is self.output.type:
-            return self.source
-        changed = self._fold_position(self.source.typed(VectorType))
-        return self._from_constant() or self._from_producer() or (IN_PLACE if changed else None)
-
-    def _from_constant(self) -> Folded:
-        constant, type = self.source.constant, self.output.type
-        if not isinstance(constant, DenseElementsAttr):
-            return None
-        part = range(1) if constant.is_splat else self._flat_range(self.source.typed(VectorType))
-        if part is None:
-            return None
-        if isinstance(type, VectorType):
-            return DenseElementsAttr(type, constant.raws[part.start : part.stop])
-        return constant.element(part.start)
-
-    def _from_producer(self) -> Value | None:
-        producer, type = self.source.op, self.output.type
-        part = self._flat_range(self.source.typed(VectorType))
-        if isinstance(producer, BroadcastOp) and producer.source.type is type:
-            return producer.source
-        if isinstance(producer, FromElementsOp) and part and not isinstance(type, VectorType):
-            return producer.elements[part.start]
-        while part and isinstance(producer, InsertOp):
-            written = producer._flat_range(producer.dest.typed(VectorType))
-            if written == part and producer.value_to_store.type is type:
-                return producer.value_to_store
-            if not written or (written.start < part.stop and part.start < written.stop):
-                break
-            producer = producer.dest.op
-        return None
 
 
 class InsertOp(PositionedOp, name="vector.insert"):
@@ -221,25 +149,6 @@ class InsertOp(PositionedOp, name="vector.insert"):
     def verify_signature(self) -> None:
         self._verify_position(self.dest.typed(VectorType), self.value_to_store.type)
 
-    def fold(self) -> Folded:
-        if self.value_to_store.type is self.dest.type:
-            return self.value_to_store
-        changed = self._fold_position(self.dest.typed(VectorType))
-        return self._of_constants() or (IN_PLACE if changed else None)
-
-    def _of_constants(self) -> DenseElementsAttr | None:
-        type = self.dest.typed(VectorType)
-        whole, new, part = self.dest.constant, self.value_to_store.constant, self._flat_range(type)
-        if not isinstance(whole, DenseElementsAttr) or part is None:
-            return None
-        if type.element_count > _MOST_ELEMENTS_TO_COPY and not self.dest.has_one_use:
-            return None
-        if not isinstance(new, DenseElementsAttr | IntegerAttr | FloatAttr):
-            return None
-        raws = new.all_raws if isinstance(new, DenseElementsAttr) else (raw_element(new),)
-        old = whole.all_raws
-        return DenseElementsAttr(type, old[: part.start] + raws + old[part.stop :])
-
 
 class FromElementsOp(Op, name="vector.from_elements", traits=[PURE]):
     syntax = "$elements attr-dict `:` type($dest)"
@@ -251,13 +160,6 @@ class FromElementsOp(Op, name="vector.from_elements", traits=[PURE]):
         if any(type.scalable) or self.operand_types != [type.element] * type.element_count:
             raise self.error(f"needs one {type.element} for each element of a fixed-size vector")
 
-    def fold(self) -> Folded:
-        constants = [value.constant for value in self.elements]
-        numbers = [number for number in constants if isinstance(number, IntegerAttr | FloatAttr)]
-        if len(numbers) < len(constants):
-            return None
-        return DenseElementsAttr.of(self.dest.typed(VectorType), numbers)
-
 
 class ToElementsOp(Op, name="vector.to_elements", traits=[PURE]):
     syntax = "$source attr-dict `:` type($source)"
@@ -268,10 +170,6 @@ class ToElementsOp(Op, name="vector.to_elements", traits=[PURE]):
         type = self.source.typed(VectorType)
         if any(type.scalable) or self.result_types != [type.element] * type.element_count:
             raise self.error(f"gives one {type.element} for each element of a fixed-size vector")
-
-    def fold(self) -> Folded:
-        producer = self.source.defined_by(FromElementsOp)
-        return producer.elements if producer else None
 
 
 class CreateMaskOp(Op, name="vector.create_mask", traits=[PURE]):

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from sparse_opt.dialects.vector.ops import POISON_INDEX
 from sparse_opt.ir import (
-    IN_PLACE,
     ArrayAttr,
     Attr,
     DenseArrayAttr,
-    DenseElementsAttr,
-    Folded,
     IntegerAttr,
     Malformed,
     Op,
@@ -28,6 +27,10 @@ def integers(listed: ArrayAttr) -> list[int]:
     return [item.value for item in listed if isinstance(item, IntegerAttr)]
 
 
+def integers_attr(numbers: Iterable[int]) -> ArrayAttr:
+    return ArrayAttr(tuple(map(IntegerAttr, numbers)))
+
+
 class _RearrangingOp(Op, traits=[PURE]):
     source = Operand(VECTOR)
     output = Result(VECTOR)
@@ -40,26 +43,12 @@ class _RearrangingOp(Op, traits=[PURE]):
 class _CastOp(_RearrangingOp):
     syntax = "$source attr-dict `:` type($source) `to` type($output)"
 
-    def fold(self) -> Folded:
-        if self.source.type is self.output.type:
-            return self.source
-        if inner := self.source.defined_by(type(self)):
-            self.source = inner.source
-            return self.source if self.source.type is self.output.type else IN_PLACE
-        return None
-
 
 class ShapeCastOp(_CastOp, name="vector.shape_cast"):
     def verify_signature(self) -> None:
         kept = {(t.element, t.element_count, sum(t.scalable)) for t in self.types}
         if len(kept) > 1:
             raise self.error("must keep the type and the number of elements")
-
-    def fold(self) -> Folded:
-        constant = self.source.constant
-        if isinstance(constant, DenseElementsAttr):
-            return DenseElementsAttr(self.types[1], constant.raws)
-        return super().fold()
 
 
 class BitCastOp(_CastOp, name="vector.bitcast"):
@@ -81,12 +70,6 @@ class TransposeOp(_RearrangingOp, name="vector.transpose"):
         if output is not (wanted := source.replace(shape=shape, scalable=scalable)):
             raise self.error(f"must give {wanted}, not {output}")
 
-    def fold(self) -> Folded:
-        order, constant = self.permutation.values, self.source.constant
-        if isinstance(constant, DenseElementsAttr) and constant.is_splat:
-            return DenseElementsAttr(self.types[1], constant.raws)
-        return self.source if list(order) == sorted(order) else None
-
 
 class ExtractStridedSliceOp(_RearrangingOp, name="vector.extract_strided_slice"):
     syntax = "$source attr-dict `:` type($source) `to` type($output)"
@@ -103,9 +86,6 @@ class ExtractStridedSliceOp(_RearrangingOp, name="vector.extract_strided_slice")
         _check_inside(self, offsets, sizes, source)
         if output is not (wanted := source.replace(shape=(*sizes, *source.shape[len(sizes) :]))):
             raise self.error(f"must give {wanted}, not {output}")
-
-    def fold(self) -> Folded:
-        return self.source if self.source.type is self.output.type else None
 
 
 class InsertStridedSliceOp(Op, name="vector.insert_strided_slice", traits=[PURE]):
@@ -126,9 +106,6 @@ class InsertStridedSliceOp(Op, name="vector.insert_strided_slice", traits=[PURE]
             raise self.error("needs the stride 1 for each dimension of the slice")
         sizes = [1] * (whole.rank - part.rank) + list(part.shape)
         _check_inside(self, integers(self.offsets), sizes, whole)
-
-    def fold(self) -> Folded:
-        return self.value_to_store if self.value_to_store.type is self.dest.type else None
 
 
 def _check_inside(op: Op, offsets: list[int], sizes: list[int], whole: VectorType) -> None:
@@ -158,15 +135,6 @@ class ShuffleOp(Op, name="vector.shuffle", traits=[PURE]):
         count = sum(t.shape[0] if t.rank else 1 for t in (first, second))
         if not picks or not all(POISON_INDEX <= pick < count for pick in picks):
             raise self.error(f"must pick at least one position, each below {count}")
-
-    def fold(self) -> Folded:
-        start = 0
-        for source in self.operands:
-            shape = source.typed(VectorType).shape
-            if shape and self.mask.values == tuple(range(start, start + shape[0])):
-                return source
-            start += shape[0] if shape else 1
-        return None
 
 
 def _with_last_size(vector: VectorType, size: int) -> VectorType:

@@ -5,23 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from sparse_opt.dialects.vector.memory import MASK, bypass_cast, check_subscripts
+from sparse_opt.dialects.vector.memory import MASK, check_subscripts
 from sparse_opt.dialects.vector.transfer_maps import (
-    in_bounds_attr,
     transfer_mask_type,
     transfer_rank,
 )
 from sparse_opt.ir import (
-    DYNAMIC,
     FALSE,
-    IN_PLACE,
     TRUE,
     AffineConstant,
     AffineDim,
     AffineMap,
     ArrayAttr,
     Attr,
-    Folded,
     Op,
     Operand,
     Operands,
@@ -88,24 +84,6 @@ class TransferOp(Op):
         if self.mask and self.mask.type is not (mask := transfer_mask_type(vector, permutation)):
             raise self.error(f"needs a mask of type {mask}, not {self.mask.type}")
 
-    def _stays_inside(self, position: int) -> bool:
-        dim = self.permutation_map.results[position]
-        if not isinstance(dim, AffineDim) or self.vector_type.scalable[position]:
-            return False
-        size, start = self.base_type.shape[dim.position], self.indices[dim.position].constant_int
-        if size == DYNAMIC or start is None:
-            return False
-        return start + self.vector_type.shape[position] <= size
-
-    def _fold_bounds(self) -> bool:
-        flags = [known or self._stays_inside(n) for n, known in enumerate(self.bounded)]
-        along = [isinstance(e, AffineDim) for e in self.permutation_map.results]
-        if all(flag for flag, moves in zip(flags, along, strict=True) if moves):
-            flags = [True] * len(flags)
-        changed = flags != self.bounded
-        self.in_bounds = in_bounds_attr(flags)
-        return changed
-
 
 class TransferReadOp(TransferOp, name="vector.transfer_read"):
     base = Operand(MEMREF | TENSOR)
@@ -125,21 +103,6 @@ class TransferReadOp(TransferOp, name="vector.transfer_read"):
 
     def effects(self) -> Sequence[Effect]:
         return () if self.on_tensor else [Effect(READ, self.base)]
-
-    def fold(self) -> Folded:
-        write = self.base.defined_by(TransferWriteOp)
-        if write and self._reads_back(write):
-            return write.value_to_store
-        return IN_PLACE if self._fold_bounds() or bypass_cast(self, self.base) else None
-
-    def _reads_back(self, write: TransferWriteOp) -> bool:
-        return (
-            all(write.bounded)
-            and not (write.mask or self.mask)
-            and write.indices == self.indices
-            and write.vector_type is self.vector_type
-            and write.permutation_map is self.permutation_map
-        )
 
 
 class TransferWriteOp(TransferOp, name="vector.transfer_write"):
@@ -162,7 +125,3 @@ class TransferWriteOp(TransferOp, name="vector.transfer_write"):
 
     def effects(self) -> Sequence[Effect]:
         return () if self.on_tensor else [Effect(WRITE, self.base)]
-
-    def fold(self) -> Folded:
-        changed = self._fold_bounds() or (not self.on_tensor and bypass_cast(self, self.base))
-        return IN_PLACE if changed else None
