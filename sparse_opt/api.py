@@ -24,7 +24,10 @@ def source_of(content: str | bytes, name: str) -> Source:
     if len(content) > LARGEST_INPUT:
         raise error(TOO_LARGE, FileLocation(name, 1, 1))
     if content[:4] == _BYTECODE_MAGIC:
-        message = "this is MLIR bytecode; turn it into text first, with mlir-opt"
+        message = (
+            "this is MLIR bytecode, and sparse-opt reads only text;"
+            " convert it first: mlir-opt FILE -o text.mlir"
+        )
         raise error(message, FileLocation(name, 1, 1))
     text = content if isinstance(content, str) else content.decode("utf-8", "surrogateescape")
     newlines = io.IncrementalNewlineDecoder(None, translate=True)

@@ -16,6 +16,7 @@ from sparse_opt.ir.locations import Source, SourcePosition
 from sparse_opt.passes import InternalError
 from sparse_opt.passes.manager import describe_crash
 from sparse_opt.passes.options import read_boolean, read_choice
+from sparse_opt.syntax.foreign import about_pass
 
 TRACEBACK_VARIABLE = "SPARSE_OPT_TRACEBACK"
 
@@ -31,9 +32,11 @@ class BareOption(click.Option):
         return self.opts[0] + (f"[={self.metavar}]" if self.metavar else ""), self.help or ""
 
 
-def switch(*names: str, help: str, default: bool = False) -> BareOption:
+def switch(*names: str, help: str, default: bool = False, **settings: Any) -> BareOption:
     """`--flag`, `--flag=true` or `--flag=false`."""
-    return BareOption(names, implied="true", type=_Boolean(), default=default, help=help)
+    return BareOption(
+        names, implied="true", type=_Boolean(), default=default, help=help, **settings
+    )
 
 
 class _Boolean(click.types.BoolParamType):
@@ -109,6 +112,7 @@ class Command(click.Command):
 
     The callback gets the `CommandLine` and the options' values, and returns the exit status.
     With `keeps_other_flags`, unknown flags are left to it, in order: click would lose that.
+    Such a command also takes `@file` for the arguments in a file.
     """
 
     def __init__(self, name: str, *, keeps_other_flags: bool = False, **settings: Any) -> None:
@@ -126,6 +130,11 @@ class Command(click.Command):
         line = CommandLine(self.program, arguments)
         try:
             assert self.callback is not None
+            if self.keeps_other_flags and any(word.startswith("@") for word in arguments):
+                from sparse_opt.cli.response_files import expand  # noqa: PLC0415 - rarely needed
+
+                with line.blaming("@"):
+                    line = CommandLine(self.program, expand(arguments))
             status: int = self.callback(line, **self._parse(line))
         except BrokenPipeError:
             raise
@@ -188,7 +197,10 @@ class Command(click.Command):
         self, flag: Flag, line: CommandLine, passes: Sequence[str] = ()
     ) -> SparseOptError:
         known = [f"--{name}" for name in (*self.options, *passes)]
-        hint = suggest(f"--{flag.name}", known) or "; --help lists those that exist"
+        hint = about_pass(flag.name) or suggest(f"--{flag.name}", known)
+        if "bytecode" in flag.name:
+            hint = f": {self.name} writes only text; pipe that into mlir-opt --emit-bytecode"
+        hint = hint or "; --help lists those that exist"
         kind = "pass or option" if passes else "option"
         return line.error(f"there is no {kind} '--{flag.name}'{hint}", flag.argument)
 

@@ -14,7 +14,7 @@ from sparse_opt.cli.files import STANDARD_STREAM, read_source
 from sparse_opt.cli.opt_flags import Settings
 from sparse_opt.cli.outputs import check_output, is_standard_output, write_outputs
 from sparse_opt.cli.timing import Timing
-from sparse_opt.ir import Diagnostic, Op, SparseOptError, verify
+from sparse_opt.ir import Diagnostic, Op, SparseOptError, error, verify
 from sparse_opt.ir.diagnostics import reporting_to
 from sparse_opt.ir.locations import Source
 from sparse_opt.passes import Instrumentation, InternalError, PassManager, Step
@@ -25,6 +25,17 @@ from sparse_opt.syntax.printer import PrintOptions, print_module
 
 if TYPE_CHECKING:
     from sparse_opt.cli.explaining import Explaining
+
+_HIDDEN = {"errors": ("warning", "remark"), "warnings": ("remark",), "remarks": ()}
+
+
+def _only_op(module: Op) -> Op:
+    """What an implicit module holds, unless passes have put more ops beside it."""
+    only, *others = module.children() or [module]
+    if others or not module.is_implicit:
+        return module
+    only.take_resources(module)
+    return only.detach()
 
 
 def show(message: object) -> None:
@@ -48,6 +59,12 @@ class Driver:
             generic=settings.mlir_print_op_generic,
             local_scope=settings.mlir_print_local_scope,
             debug_info=settings.mlir_print_debuginfo,
+            most_in_decimal=settings.mlir_print_elementsattrs_with_hex_if_larger,
+            most_elements=settings.mlir_elide_elementsattrs_if_larger,
+            longest_resource=settings.mlir_elide_resource_strings_if_larger,
+            skip_regions=settings.mlir_print_skip_regions,
+            unique_names=settings.mlir_print_unique_ssa_ids,
+            names_from_locations=settings.mlir_use_nameloc_as_prefix,
         )
         self.dump_before, self.dump_after = self._passes_to_dump()
         self.explaining = self._explaining()
@@ -58,13 +75,21 @@ class Driver:
         settings = self.settings
         check_output(settings.output, self.line)
         source = self._source()
-        with reporting_to(show):
+        with reporting_to(self._show_diagnostic):
             outputs = [self._output(chunk) for chunk in split(source, settings.split_input_file)]
         files = self.explaining.report(source) if self.explaining else []
         if self.succeeded or is_standard_output(settings.output):
             files.append((settings.output, f"{settings.output_split_marker}\n".join(outputs)))
         write_outputs(files, self.line)
         return self.succeeded
+
+    def _show_diagnostic(self, diagnostic: Diagnostic) -> None:
+        if diagnostic.severity not in _HIDDEN[self.settings.mlir_diagnostic_verbosity_level]:
+            show(self._as_shown(diagnostic))
+
+    def _as_shown(self, diagnostic: Diagnostic) -> Diagnostic:
+        hides_notes = self.settings.mlir_disable_diagnostic_notes
+        return diagnostic._replace(notes=()) if hides_notes else diagnostic
 
     def _explaining(self) -> Explaining | None:
         if not self.settings.explain and self.settings.report is None:
@@ -96,6 +121,7 @@ class Driver:
                 return self._compile(chunk, timing)
             return self._compile_expecting_diagnostics(chunk, timing)
         except SparseOptError as failure:
+            failure.diagnostics = tuple(map(self._as_shown, failure.diagnostics))
             report_failure(failure, self.line)
             self.succeeded = False
             return ""
@@ -140,7 +166,8 @@ class Driver:
                 return _llvm_ir(module, watchers)
             is_verified = settings.verify_each or not self.steps
             options = self.print_options if is_verified else printable(module, self.print_options)
-            return print_module(module, options)
+            top = _only_op(module) if settings.no_implicit_module else module
+            return print_module(top, options)
 
     def _parse(self, chunk: Chunk) -> Op:
         module = parse_source(
@@ -149,7 +176,16 @@ class Driver:
             end=chunk.end,
             allow_unregistered=self.settings.allow_unregistered_dialect,
         )
+        if self.settings.no_implicit_module and module.is_implicit:
+            ops = module.children()
+            if len(ops) != 1:
+                message = f"--no-implicit-module needs one op at the top, but there are {len(ops)}"
+                raise error(message, ops[1].loc if ops else module.loc)
         verify(module)
+        if self.settings.verify_roundtrip:
+            from sparse_opt.cli.round_trip import verify_round_trip  # noqa: PLC0415 - for tests
+
+            verify_round_trip(module)
         return module
 
     def _instrumentations(self, timing: Timing) -> list[Instrumentation]:

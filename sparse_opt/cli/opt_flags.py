@@ -22,16 +22,26 @@ class Settings(NamedTuple):
     pass_pipeline: str | None
     load_pass_plugin: tuple[str, ...]
     allow_unregistered_dialect: bool
+    no_implicit_module: bool
     split_input_file: str | None
     output_split_marker: str
     verify_diagnostics: str
     verify_each: bool
+    verify_roundtrip: bool
     verify_semantics: bool
     explain: bool
     report: str | None
     mlir_print_op_generic: bool
     mlir_print_local_scope: bool
     mlir_print_debuginfo: bool
+    mlir_print_skip_regions: bool
+    mlir_print_unique_ssa_ids: bool
+    mlir_use_nameloc_as_prefix: bool
+    mlir_elide_elementsattrs_if_larger: int | None
+    mlir_elide_resource_strings_if_larger: int | None
+    mlir_print_elementsattrs_with_hex_if_larger: int
+    mlir_diagnostic_verbosity_level: str
+    mlir_disable_diagnostic_notes: bool
     mlir_print_ir_before: tuple[str, ...]
     mlir_print_ir_before_all: bool
     mlir_print_ir_after: tuple[str, ...]
@@ -41,13 +51,22 @@ class Settings(NamedTuple):
     mlir_print_ir_module_scope: bool
     mlir_timing: bool
     mlir_timing_display: str
-    mlir_disable_threading: bool
     dump_pass_pipeline: bool
     list_passes: bool
     show_dialects: bool
     version: bool
     help: bool
 
+
+_WITHOUT_EFFECT = {
+    "--color": "messages are plain text",
+    "--mlir-disable-threading": "passes always run on one thread",
+    "--mlir-pass-statistics": "passes keep no counters",
+    "--mlir-print-assume-verified": "printing verifies only what no pass did",
+    "--mlir-print-op-on-diagnostic": "a diagnostic shows its source line",
+    "--mlir-print-stacktrace-on-diagnostic": "set SPARSE_OPT_TRACEBACK=1 for that",
+}
+"""mlir-opt's switches that scripts pass out of habit, and why they change nothing here."""
 
 FLAGS: list[click.Parameter] = [
     click.Argument(["file"], default="-"),
@@ -84,6 +103,7 @@ FLAGS: list[click.Parameter] = [
         "--allow-unregistered-dialect",
         help="Pass on the ops (in generic form), types and attributes of unknown dialects.",
     ),
+    switch("--no-implicit-module", help="Take the file's only op as it is, in no module."),
     BareOption(
         ["--split-input-file"],
         metavar="MARKER",
@@ -105,6 +125,7 @@ FLAGS: list[click.Parameter] = [
         help="Hold diagnostics to the input's expected-error comments and the like.",
     ),
     switch("--verify-each", default=True, help="Verify the IR after each pass, unless =false."),
+    switch("--verify-roundtrip", help="Check that the input, once printed, reads back the same."),
     switch(
         "--verify-semantics",
         help="Interpret each function after each pass, and name the first that changes a result.",
@@ -118,6 +139,35 @@ FLAGS: list[click.Parameter] = [
     switch("--mlir-print-op-generic", help="Print ops in generic form."),
     switch("--mlir-print-local-scope", help="Print types and attributes in place of aliases."),
     switch("--mlir-print-debuginfo", help="Print locations."),
+    switch("--mlir-print-skip-regions", help="Print {...} for each region."),
+    switch("--mlir-print-unique-ssa-ids", help="Give no two values the same number."),
+    switch("--mlir-use-nameloc-as-prefix", help='Print a value at loc("x") as %x.'),
+    click.Option(
+        ["--mlir-elide-elementsattrs-if-larger"],
+        metavar="N",
+        type=click.IntRange(0),
+        help="Leave out the elements of constants that have more than N.",
+    ),
+    click.Option(
+        ["--mlir-elide-resource-strings-if-larger"],
+        metavar="N",
+        type=click.IntRange(0),
+        help="Leave out resources of more than N characters.",
+    ),
+    click.Option(
+        ["--mlir-print-elementsattrs-with-hex-if-larger"],
+        metavar="N",
+        default=100,
+        help="Print constants of more than N elements in hex; -1 for none. By default 100.",
+    ),
+    click.Option(
+        ["--mlir-diagnostic-verbosity-level"],
+        metavar="errors|warnings|remarks",
+        type=OneOf("errors", "warnings", "remarks"),
+        default="remarks",
+        help="The mildest diagnostics to show.",
+    ),
+    switch("--mlir-disable-diagnostic-notes", help="Show diagnostics without their notes."),
     click.Option(
         ["--mlir-print-ir-before"],
         metavar="PASS,...",
@@ -143,7 +193,10 @@ FLAGS: list[click.Parameter] = [
         default="tree",
         help="Order that report as the pipeline is, or by time.",
     ),
-    switch("--mlir-disable-threading", help="Has no effect: passes always run on one thread."),
+    *(
+        switch(name, help=f"Has no effect: {reason}.", expose_value=False)
+        for name, reason in _WITHOUT_EFFECT.items()
+    ),
     switch("--dump-pass-pipeline", help="Show the passes and their options before running them."),
     switch("--list-passes", help="List the passes with their options, and exit."),
     switch("--show-dialects", help="List the dialects, and exit."),

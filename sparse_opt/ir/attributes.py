@@ -185,8 +185,12 @@ class DistinctAttr(Attribute):
     number: int
     referenced: Attribute
 
+    def alias_stem(self) -> str | None:
+        return None if self.referenced is UNIT else "distinct"
+
     def spell(self, sp: Speller) -> str:
-        return f"distinct[{self.number}]<{'' if self.referenced is UNIT else sp(self.referenced)}>"
+        number = sp.distinct_number(self, self.number)
+        return f"distinct[{number}]<{'' if self.referenced is UNIT else sp(self.referenced)}>"
 
 
 class OpaqueAttr(Attribute):

@@ -76,6 +76,10 @@ class Op:
     """Whether variadic operand fields are equally long, and need no `operandSegmentSizes`."""
     resources: Mapping[str, str] = MappingProxyType({})
     """On the outermost op, the blobs that `dense_resource<name>` refers to, as literals."""
+    external_resources: Mapping[str, Mapping[str, str]] = MappingProxyType({})
+    """There too, what other tools keep in the file, by the tool and the key."""
+    is_implicit = False
+    """Whether it is a module that the parser put around the ops of a file."""
     _operand_places: dict[Value, int] | None = None
     """In an op of very many operands, where each was last seen."""
 
@@ -315,7 +319,12 @@ class Op:
         copy = self._copy(mapping, {})
         for region in copy.regions:
             region._remap_forward_uses(mapping)
+        copy.take_resources(self)
         return copy
+
+    def take_resources(self, other: Op) -> None:
+        if other.resources or other.external_resources:
+            self.resources, self.external_resources = other.resources, other.external_resources
 
     def _copy(self, values: dict[Value, Value], blocks: dict[Block, Block]) -> Self:
         copy = self.with_parts(

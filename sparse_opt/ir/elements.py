@@ -29,7 +29,7 @@ RawElement = Any
 """An integer's value, a float's bits, a (real, imaginary) pair of those, or a string."""
 
 NUMERIC_TYPES = (IntegerType, IndexType, FloatType, ComplexType)
-_MOST_ELEMENTS_IN_DECIMAL = 100
+_ELIDED = "dense_resource<__elided__>"
 
 
 def raw_element(attribute: Attribute) -> RawElement:
@@ -115,11 +115,14 @@ class DenseElementsAttr(Attribute):
     def elements(self) -> list[Attribute]:
         return [element_attribute(raw, self.type.element) for raw in self.all_raws]
 
-    def literal(self, *, allow_hex: bool = True) -> str:
+    def is_elided(self, sp: Speller) -> bool:
+        return sp.most_elements is not None and len(self.raws) > max(sp.most_elements, 1)
+
+    def literal(self, most_in_decimal: int) -> str:
         """The text between the angle brackets."""
         element = self.type.element
-        large = len(self.raws) > _MOST_ELEMENTS_IN_DECIMAL
-        if allow_hex and large and isinstance(element, NUMERIC_TYPES):
+        large = most_in_decimal >= 0 and len(self.raws) > max(most_in_decimal, 1)
+        if large and isinstance(element, NUMERIC_TYPES):
             return f'"0x{pack_elements(self.raws, element).hex().upper()}"'
         spelled = {raw: _spell_element(raw, element) for raw in dict.fromkeys(self.raws)}
         texts = [spelled[raw] for raw in self.raws]
@@ -130,7 +133,8 @@ class DenseElementsAttr(Attribute):
         return "".join(texts)
 
     def spell(self, sp: Speller) -> str:
-        return f"dense<{self.literal()}> : {sp(self.type)}"
+        elements = _ELIDED if self.is_elided(sp) else f"dense<{self.literal(sp.most_in_decimal)}>"
+        return f"{elements} : {sp(self.type)}"
 
 
 def _spell_element(raw: RawElement, type: Type) -> str:
@@ -175,7 +179,9 @@ class SparseElementsAttr(Attribute):
         return DenseElementsAttr(self.type, tuple(raws))
 
     def spell(self, sp: Speller) -> str:
-        entries = f"{self.indices.literal(allow_hex=False)}, {self.values.literal()}"
+        if self.indices.is_elided(sp) or self.values.is_elided(sp):
+            return f"{_ELIDED} : {sp(self.type)}"
+        entries = f"{self.indices.literal(-1)}, {self.values.literal(sp.most_in_decimal)}"
         return f"sparse<{entries if self.indices.type.element_count else ''}> : {sp(self.type)}"
 
 

@@ -37,8 +37,16 @@ def dialect_symbol(sigil: str, dialect: str, body: str) -> str:
 class Speller:
     """Spells types and attributes in full. The printer's subclass uses aliases instead."""
 
+    most_in_decimal = 100
+    """Constants of more elements are spelled in hex, unless this is negative."""
+    most_elements: int | None = None
+    """Constants of more elements are left out."""
+
     def __call__(self, item: Spelled) -> str:
         return item.spell(self)
+
+    def distinct_number(self, attribute: Attribute, own: int) -> int:
+        return own
 
     def join(self, items: Iterable[Spelled]) -> str:
         return ", ".join([self(item) for item in items])
@@ -54,6 +62,9 @@ IN_FULL = Speller()
 class Spelled(Interned):
     alias: ClassVar[str | None] = None
     """The stem of the alias that the printer gives such values, as in `#map1`."""
+
+    def alias_stem(self) -> str | None:
+        return self.alias
 
     def spell(self, sp: Speller) -> str:
         """The text of this value. Nested types and attributes must go through `sp`."""

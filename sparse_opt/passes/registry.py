@@ -11,6 +11,7 @@ import sparse_opt
 from sparse_opt.ir import error, suggest
 from sparse_opt.passes.base import DEFINED, Pass
 from sparse_opt.passes.options import configure
+from sparse_opt.syntax.foreign import about_pass
 
 _PIPELINES = "sparse_opt.pipelines"
 
@@ -53,7 +54,8 @@ def lookup_pass(name: str) -> type[Pass] | None:
 def find_pass(name: str) -> type[Pass]:
     kind = lookup_pass(name)
     if kind is None:
-        hint = suggest(name, all_passes()) or "; --list-passes shows those that exist"
+        hint = about_pass(name) or suggest(name, all_passes())
+        hint = hint or "; --list-passes shows those that exist"
         raise error(f"there is no pass '{name}'{hint}")
     return kind
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from sparse_opt.ir import Speller, Type
+from sparse_opt.ir import Attribute, Speller, Type
 from sparse_opt.ir.elements import DenseResourceAttr
 from sparse_opt.ir.locations import LocationAttr
 from sparse_opt.ir.spelling import Spelled
@@ -29,6 +29,13 @@ class AliasingSpeller(Speller):
         self._needed_early: set[Spelled] = set()
         self._trailing = False
         self._frozen = False
+        self._may_defer = False
+        self._distinct: dict[Attribute, int] = {}
+
+    def distinct_number(self, attribute: Attribute, own: int) -> int:
+        """They count in the order of the text, which starts with the aliases."""
+        self.needs_second_pass = True
+        return self._distinct.setdefault(attribute, len(self._distinct))
 
     def __call__(self, item: Spelled) -> str:
         text = self._texts.get(item)
@@ -43,7 +50,9 @@ class AliasingSpeller(Speller):
     def _first_mention(self, item: Spelled) -> str:
         if isinstance(item, DenseResourceAttr):
             self.resources[item.name] = None
-        aliased = item.alias is not None and self._use_aliases and not self._frozen
+        if self._frozen and item in self._names:
+            return self._names[item]
+        aliased = self._use_aliases and not self._frozen and item.alias_stem() is not None
         if aliased:
             self._assign_name(item)
         outer, self._deepest_child = self._deepest_child, 0
@@ -56,35 +65,38 @@ class AliasingSpeller(Speller):
         return text
 
     def _assign_name(self, item: Spelled) -> None:
-        stem = ("!" if isinstance(item, Type) else "#") + str(item.alias)
+        stem = ("!" if isinstance(item, Type) else "#") + str(item.alias_stem())
         self._names[item] = f"{stem}{self._counts[stem] or ''}"
         self._counts[stem] += 1
 
     def _need_early(self, item: Spelled) -> None:
         self._needed_early.add(item)
-        if isinstance(item, LocationAttr):
+        if self._may_defer:
             item.spell(self)
 
     def trailing_location(self, location: LocationAttr) -> str:
         """The location after an op. Its alias may be defined after the module."""
-        self._trailing = True
+        self._trailing = self._may_defer = True
         text = self(location)
         self._trailing = False
         return f"loc({text})" if text.startswith("#") else text
 
     def without_new_aliases(self, item: Spelled) -> str:
         """Uses only the aliases that the rest of the text gives rise to."""
+        if self._frozen or not self._use_aliases or not _AliasFinder().finds_one(item):
+            return self(item)
         self.needs_second_pass = True
-        return self(item) if self._frozen else ""
+        return ""
 
     def _in_order(self) -> list[Spelled]:
         return sorted(
-            self._names, key=lambda x: (self._depths[x], not isinstance(x, Type), str(x.alias))
+            self._names,
+            key=lambda x: (self._depths[x], not isinstance(x, Type), str(x.alias_stem())),
         )
 
     def renumber(self) -> None:
         order = self._in_order()
-        self._texts, self._names, self._counts = {}, {}, Counter()
+        self._texts, self._names, self._counts, self._distinct = {}, {}, Counter(), {}
         for item in order:
             self._assign_name(item)
         self._frozen = True
@@ -93,4 +105,19 @@ class AliasingSpeller(Speller):
         """The lines that go before the module, or those that go after it."""
         chosen = [item for item in self._in_order() if (item in self._needed_early) == early]
         self._trailing = True
-        return "".join(f"{self._names[item]} = {item.spell(self)}\n" for item in chosen)
+        lines = [f"{self._names[item]} = {item.spell(self)}\n" for item in chosen]
+        self._trailing = False
+        return "".join(lines)
+
+
+class _AliasFinder(Speller):
+    def __init__(self) -> None:
+        self._found = False
+
+    def __call__(self, item: Spelled) -> str:
+        self._found = self._found or item.alias_stem() is not None
+        return "" if self._found else item.spell(self)
+
+    def finds_one(self, item: Spelled) -> bool:
+        self(item)
+        return self._found

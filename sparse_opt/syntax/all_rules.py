@@ -5,7 +5,7 @@ from sparse_opt.syntax.assembly_format import FORMS
 from sparse_opt.syntax.form import BODY_READERS
 from sparse_opt.syntax.grammar import op_rules, start_rules
 
-_STARTS = ("file_syntax", "body_syntax", "type_syntax", "attribute_syntax")
+_STARTS = ("file_syntax", "body_syntax", "type_syntax", "attribute_syntax", "resource_entries")
 
 
 def all_rules() -> list[str]:

@@ -18,6 +18,7 @@ from sparse_opt.ir import (
 )
 from sparse_opt.ir.types import OpaqueType
 from sparse_opt.syntax import extents
+from sparse_opt.syntax.foreign import about_dialect
 from sparse_opt.syntax.form import BODY_READERS, reads
 from sparse_opt.syntax.tokens import Token
 
@@ -68,7 +69,7 @@ def _read(
     if kind is None:
         if lexer.allow_unregistered:
             return opaque(dialect, text[body_start:body_end])
-        hint = suggest(sigil + name, [sigil + other for other in known])
+        hint = about_dialect(dialect) or suggest(sigil + name, [sigil + other for other in known])
         hint = hint or "; to keep it as it is, pass --allow-unregistered-dialect"
         raise Malformed(f"unknown {'type' if sigil == '!' else 'attribute'} {sigil}{name}{hint}")
     for base in kind.__mro__:

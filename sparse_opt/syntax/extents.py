@@ -44,6 +44,7 @@ _BRACKETED_ATTRIBUTES = {
     "false": "",
     "unit": "",
 }
+ATTRIBUTE_WORDS = ELEMENTS_WORDS | frozenset(_BRACKETED_ATTRIBUTES)
 
 
 def skip_space(text: str, position: int, end: int) -> int:

@@ -162,6 +162,8 @@ class Lexer:
             return "ELEMENTS", Token(self.text[start:stop], start), stop
         if "OP" in row and (self._find_op(word) or "." in word):
             return *self._op_head(word, start, "", start), stop
+        if "ATTRIBUTE" in row and word in extents.ATTRIBUTE_WORDS:
+            return None
         return ("IDENTIFIER", Token(word, start), stop) if "IDENTIFIER" in row else None
 
     def _literal(self, row: Row, first: str, start: int, end: int) -> Lexed | None:

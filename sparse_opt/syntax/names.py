@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 from sparse_opt.ir import Block, Op, Region, Value
+from sparse_opt.ir.locations import NameLocation
 from sparse_opt.ir.per_class import PerClass
 
 _UNFIT = re.compile(r"[^A-Za-z0-9$._-]")
@@ -23,12 +24,17 @@ class Names:
     chooses names.
     """
 
-    def __init__(self, root: Op, *, generic: bool) -> None:
+    def __init__(
+        self, root: Op, *, generic: bool, unique: bool = False, from_locations: bool = False
+    ) -> None:
+        """`unique` asks for distinct numbers anyway. `from_locations` takes `loc("x")` for %x."""
         self.values: dict[Value, str] = {}
         self.blocks: dict[Block, str] = {}
         self.result_groups: dict[Op, str] = {}
         """For ops with several results, the text before `=`."""
         self._generic = generic
+        self._reuses_numbers = not (generic or unique)
+        self._from_locations = from_locations
         self._next_value = self._next_argument = self._next_conflict = 0
         self._taken: set[str] = set()
         self._taken_here: list[str] = []
@@ -38,7 +44,7 @@ class Names:
     def _name_regions(self, regions: Sequence[Region]) -> None:
         counters = self._next_value, self._next_argument, self._next_conflict
         for region in reversed(regions):
-            if not self._generic:
+            if self._reuses_numbers:
                 self._next_value, self._next_argument, self._next_conflict = counters
             taken = self._taken_here = []
             if nested := self._name_region(region):
@@ -57,7 +63,10 @@ class Names:
             for argument in block.arguments:
                 if argument in values:
                     continue
-                if position == 0:
+                if self._from_locations and isinstance(argument.loc, NameLocation):
+                    values[argument] = self._unique(argument.loc.name)
+                    self._next_argument += position == 0
+                elif position == 0:
                     values[argument] = self._unique(f"arg{self._next_argument}")
                     self._next_argument += 1
                 else:
@@ -65,7 +74,7 @@ class Names:
             op = block.first
             while op is not None:
                 results = op.results
-                if len(results) == 1 and not _NAMES_ITS_RESULTS[type(op)]:
+                if len(results) == 1 and not (_NAMES_ITS_RESULTS[type(op)] or self._from_locations):
                     values[results[0]] = f"%{self._next_value}"
                     self._next_value += 1
                 elif results:
@@ -78,6 +87,8 @@ class Names:
     def _name_results(self, op: Op) -> None:
         results = op.results
         hints = () if self._generic else op.result_names()
+        if self._from_locations and results and isinstance(op.loc, NameLocation):
+            hints = [(value, op.loc.name) for value, _ in hints or [(results[0], "")]]
         if len(results) == 1:
             self.values[results[0]] = self._unique(hints[0][1] if hints else "")
         elif results:

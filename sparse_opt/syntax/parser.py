@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from contextlib import suppress
 
 from sparse_opt.ir import Block, Malformed, Op, Region, SparseOptError, error, registry
 from sparse_opt.ir.locations import FileLocation, Source, SourcePosition
-from sparse_opt.syntax.extents import STRING, WORD
 from sparse_opt.syntax.lexer import Lexer
 from sparse_opt.syntax.reader import Reader
 from sparse_opt.syntax.tokens import Token, Tree
 
 LONG_TEXT = 8192
 """From this many characters on, it pays to look for ops that repeat."""
-
-_BLOB = re.compile(rf'({WORD}|{STRING})\s*:\s*("0x[0-9A-Fa-f]*")')
 
 
 def parse_source(
@@ -53,7 +49,10 @@ def _read_module(source: Source, start: int, lexer: Lexer, items: list[Tree]) ->
     top = reader.region([items])
     reader.check_all_defined()
     module = _as_module(top, source, start)
-    module.resources = dict(blob for section in sections for blob in _BLOB.findall(section.text))
+    if sections:
+        from sparse_opt.syntax.resources import read_resources  # noqa: PLC0415 - rarely needed
+
+        read_resources(lexer, sections, module)
     return module
 
 
@@ -64,4 +63,6 @@ def _as_module(top: Region, source: Source, start: int) -> Op:
     if isinstance(block.first, kind) and block.first is block.last:
         return block.first.detach()
     loc = SourcePosition(source, start) if start else FileLocation(source.name, 0, 0)
-    return kind.create(regions=[top], loc=loc)
+    module = kind.create(regions=[top], loc=loc)
+    module.is_implicit = True
+    return module

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from sparse_opt.ir import Attribute, Block, Op, Region, Type, UnregisteredOp, Value
+from sparse_opt.ir import Attribute, Block, Op, Region, Speller, Type, UnregisteredOp, Value
 from sparse_opt.ir.attributes import spell_entries
 from sparse_opt.ir.fields import SEGMENT_SIZES
 from sparse_opt.ir.spelling import quote
@@ -24,6 +24,13 @@ class PrintOptions(NamedTuple):
     local_scope: bool = False
     """Spell types and attributes in place, without aliases."""
     debug_info: bool = False
+    most_in_decimal: int = Speller.most_in_decimal
+    most_elements: int | None = None
+    longest_resource: int | None = None
+    skip_regions: bool = False
+    unique_names: bool = False
+    """Number values through the whole text, where sibling regions would reuse numbers."""
+    names_from_locations: bool = False
 
 
 _DEFAULTS = PrintOptions()
@@ -35,27 +42,30 @@ def print_op(op: Op, options: PrintOptions = _DEFAULTS) -> str:
     scope = op
     while ISOLATED not in scope.traits and scope.parent_op is not None:
         scope = scope.parent_op
-    p = Printer(Names(scope, generic=options.generic), options, use_aliases=use_aliases)
+    names = Names(
+        scope,
+        generic=options.generic,
+        unique=options.unique_names,
+        from_locations=options.names_from_locations,
+    )
+    p = Printer(names, options, use_aliases=use_aliases)
     text = p.text_of(op)
     if p.needs_second_pass:
         p.renumber()
+    before = p.definitions(early=True)
+    if p.needs_second_pass:
         text = p.text_of(op)
-    before, after = p.definitions(early=True), p.definitions(early=False)
-    if use_aliases:
-        after += _resource_section(p.resources, op.resources)
+    after = p.definitions(early=False)
+    if use_aliases and (op.resources or op.external_resources):
+        from sparse_opt.syntax.resources import spell_resources  # noqa: PLC0415 - rarely needed
+
+        after += spell_resources(op, p.resources, options.longest_resource)
     return f"{before}{text}\n{after}".removesuffix("\n")
 
 
 def print_module(module: Op, options: PrintOptions = _DEFAULTS) -> str:
     """The text of a whole output file."""
     return print_op(module, options) + ("\n" if options.local_scope else "\n\n")
-
-
-def _resource_section(used: Iterable[str], blobs: Mapping[str, str]) -> str:
-    entries = ",\n".join(f"      {name}: {blobs[name]}" for name in used if name in blobs)
-    if not entries:
-        return ""
-    return f"\n{{-#\n  dialect_resources: {{\n    builtin: {{\n{entries}\n    }}\n  }}\n#-}}\n"
 
 
 class Printer(AliasingSpeller):
@@ -68,6 +78,7 @@ class Printer(AliasingSpeller):
     def __init__(self, names: Names, options: PrintOptions, *, use_aliases: bool) -> None:
         super().__init__(use_aliases=use_aliases)
         self.options = options
+        self.most_in_decimal, self.most_elements = options.most_in_decimal, options.most_elements
         self.indent = ""
         self._value_names = names.values
         self._block_names = names.blocks
@@ -152,6 +163,9 @@ class Printer(AliasingSpeller):
         empty_block: bool = False,
     ) -> None:
         """Writes `{ ... }`. The flags say what the op's own syntax does not imply."""
+        if self.options.skip_regions:
+            self.write("{...}")
+            return
         self.write("{\n")
         outer = self._default_dialect
         self._default_dialect = region.parent.default_dialect if region.parent else ""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from sparse_opt.ir import Malformed, registry, suggest
+from sparse_opt.syntax.foreign import about_dialect
 from sparse_opt.syntax.grammar import Parser
 
 _MOST_ALTERNATIVES = 6
@@ -60,7 +61,7 @@ def unexpected(
 
 def unknown_op(name: str, offset: int, *, generic: bool) -> Malformed:
     registry.load_all()
-    hint = suggest(name, registry.OPS)
+    hint = about_dialect(name.partition(".")[0]) or suggest(name, registry.OPS)
     if not hint:
         form = "" if generic else "write it in generic form and "
         hint = f"; to keep it as it is, {form}pass --allow-unregistered-dialect"

@@ -4,11 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from sparse_opt.ir import AffineMap, IntegerSet, Op, Value, index
+from sparse_opt.ir import DYNAMIC, AffineMap, IntegerSet, MemRefType, Op, Value, index
 from sparse_opt.ir.diagnostics import plural
 from sparse_opt.ir.traits import ISOLATED, NO_EFFECTS
 
 _INDEX_ARITHMETIC = ("affine.apply", "affine.linearize_index", "affine.delinearize_index")
+_SIZE_OPERANDS = {
+    "memref.alloc": "dynamic_sizes",
+    "memref.subview": "sizes",
+    "memref.view": "sizes",
+}
 _MOST_SOURCES = 32
 """Looking further back from each op of a long chain would take quadratic time."""
 
@@ -40,9 +45,26 @@ def _symbol_sources(value: Value) -> Sequence[Value] | None:
     if op is None:
         return None
     if op.name in ("memref.dim", "tensor.dim"):
-        return () if _is_top_level(op.operands[0]) else None
+        return _size_sources(*op.operands)
     is_pure = NO_EFFECTS in op.traits and op.is_speculatable() and not op.regions
     return op.operands if is_pure else None
+
+
+def _size_sources(shaped: Value, dim: Value) -> Sequence[Value] | None:
+    """What the size of a dimension depends on, if a view or an allocation tells."""
+    if _is_top_level(shaped):
+        return ()
+    while shaped.op is not None and shaped.op.name == "memref.cast":
+        shaped = shaped.op.operands[0]
+    maker, position = shaped.op, dim.constant_int
+    field = _SIZE_OPERANDS.get(maker.name) if maker else None
+    if field is None or position is None or not isinstance(shaped.type, MemRefType):
+        return None
+    if shaped.type.shape[position : position + 1] != (DYNAMIC,):
+        return ()
+    earlier = shaped.type.shape[:position].count(DYNAMIC)
+    sizes: Sequence[Value] = getattr(maker, field)
+    return sizes[earlier : earlier + 1]
 
 
 def _dimension_sources(value: Value) -> Sequence[Value] | None:

@@ -55,7 +55,11 @@ def spell_signature(
     def attributes(key: str, position: int) -> str:
         listed = op.attributes.get(key)
         entries = listed.items[position] if isinstance(listed, ArrayAttr) else None
-        return p.dictionary(entries.mapping) if isinstance(entries, DictionaryAttr) else ""
+        if not isinstance(entries, DictionaryAttr) or not entries.entries:
+            return ""
+        # mlir-opt defines no alias for what stands on a named argument.
+        named = body.blocks and key == "arg_attrs"
+        return f" {p.without_new_aliases(entries) if named else p(entries)}"
 
     body = op.regions[0]
     parameters = []

@@ -91,7 +91,8 @@ class RelayoutOp(Op, traits=[NO_EFFECTS]):
     def verify(self) -> None:
         inner = self.packed_type.shape[self.plain_type.rank :]
         for tile, size in zip(self.tiles, inner, strict=True):
-            if size not in (DYNAMIC, known(tile)):
+            static = tile if isinstance(tile, int) else DYNAMIC
+            if size not in (static, known(tile)):
                 raise self.error(f"has a tile size that is not the {size} of {self.packed_type}")
 
     def is_speculatable(self) -> bool:
@@ -112,9 +113,11 @@ class PackOp(RelayoutOp, name="linalg.pack"):
         if padding and padding.type is not plain.element:
             raise self.error(f"must pad with {plain.element}, not {padding.type}")
         tiles = self.static_inner_tiles.values
+        counts = dict(zip(self.outer_order, self.packed_type.shape, strict=False))
         for dim, tile in zip(self.inner_dims_pos.values, tiles, strict=True):
-            if not padding and DYNAMIC not in (tile, plain.shape[dim]) and plain.shape[dim] % tile:
-                raise self.error(f"needs a padding_value, since {tile} does not divide its size")
+            size, factor = plain.shape[dim], counts[dim] if tile == DYNAMIC else tile
+            if not padding and size != DYNAMIC and factor > 0 and size % factor:
+                raise self.error(f"needs a padding_value, since {factor} does not divide {size}")
 
 
 class UnPackOp(RelayoutOp, name="linalg.unpack"):

@@ -10,7 +10,6 @@ from sparse_opt.dialects.memref.allocation import (
 from sparse_opt.ir import (
     UNIT,
     Attribute,
-    DenseElementsAttr,
     Malformed,
     MemRefType,
     Op,
@@ -46,9 +45,7 @@ class Global(Form, of=[GlobalOp]):
         visibility = f" {op.sym_visibility}" if op.sym_visibility else ""
         p.write(f"{visibility}{' constant' * op.constant} {op.symbol} : {p(op.type)}")
         contents = op.initial_value
-        if isinstance(contents, DenseElementsAttr):
-            p.write(f" = dense<{contents.literal()}>")
-        elif contents:
+        if contents:
             p.write(
                 f" = {'uninitialized' if contents is UNIT else p(contents).rsplit(' : ', 1)[0]}"
             )

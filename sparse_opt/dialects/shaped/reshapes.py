@@ -14,6 +14,7 @@ from sparse_opt.ir import (
     DenseElementsAttr,
     Folded,
     IntegerAttr,
+    MemRefType,
     Op,
     ShapedType,
     Value,
@@ -99,13 +100,19 @@ class ExpandingOp(ReassociativeOp):
 
     @property
     def output_sizes(self) -> list[Mixed]:
-        return mix(self.static_output_shape.values, self.operands[1:])
+        """Where `output_shape` contradicts a tensor's type, as mlir-opt allows, the type wins."""
+        given = mix(self.static_output_shape.values, self.operands[1:])
+        shape = self.result.typed(ShapedType).shape
+        return [
+            entry if size == DYNAMIC else size for entry, size in zip(given, shape, strict=True)
+        ]
 
     def verify_signature(self) -> None:
         type, sizes = self.result.typed(ShapedType), self.static_output_shape
         verify_mixed(self, "output size", sizes, self.operands[1:], type.rank)
         self.verify_groups(self.result, self.operands[0])
-        if any(a not in (DYNAMIC, b) for a, b in zip(type.shape, sizes.values, strict=True)):
+        pairs = zip(type.shape, sizes.values, strict=True)
+        if isinstance(type, MemRefType) and any(a not in (DYNAMIC, b) for a, b in pairs):
             raise self.error(f"has an output_shape that is not the shape of {type}")
 
 

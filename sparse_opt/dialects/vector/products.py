@@ -71,7 +71,7 @@ class ContractionOp(Op, name="vector.contract", traits=[PURE]):
         found: dict[int, Size] = {}
         for operand, map in zip(self.operands, self.indexing_maps, strict=True):
             for loop, size in zip(map.positions or (), sizes_of(operand.type), strict=True):
-                if found.setdefault(loop, size) != size:
+                if found.setdefault(loop, size)[0] != size[0]:
                     raise self.error(f"has operands that disagree on the size of loop {loop}")
         return [found[loop] for loop in sorted(found)]
 

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Any
 
 from sparse_opt.dialects.shaped.reshapes import CollapsingOp, ExpandingOp
-from sparse_opt.dialects.shaped.sizes import mix
 from sparse_opt.dialects.shaped.slices import BoxOp
 from sparse_opt.interpreter.elements import Shape
 from sparse_opt.interpreter.faults import Fault
@@ -40,7 +39,7 @@ def new_shape(op: Op, frame: Frame) -> Callable[..., Shape]:
         groups = op.groups
         return lambda source: tuple(math.prod(source.shape[d] for d in dims) for dims in groups)
     if isinstance(op, ExpandingOp):
-        sizes = frame.reader(mix(op.static_output_shape.values, op.operands[1:]))
+        sizes = frame.reader(op.output_sizes)
         return lambda *_: sizes()
 
     def listed(_: Any, shape: Any) -> Shape:
