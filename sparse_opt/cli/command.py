@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 import click
 
 from sparse_opt.ir import UNKNOWN, SparseOptError, error, suggest
+from sparse_opt.ir.foreign import about_pass
 from sparse_opt.ir.locations import Source, SourcePosition
 from sparse_opt.passes import InternalError
 from sparse_opt.passes.manager import describe_crash
 from sparse_opt.passes.options import read_boolean, read_choice
-from sparse_opt.syntax.foreign import about_pass
 
 TRACEBACK_VARIABLE = "SPARSE_OPT_TRACEBACK"
 

@@ -245,8 +245,10 @@ class OptionalAttr(AttrField[A]):
 class Flag(AttrField[UnitAttr]):
     """A unit attribute, read and set as a bool."""
 
-    def __init__(self, *, key: str = "", clause: str = "") -> None:
+    def __init__(self, *, key: str = "", clause: str = "", shows_false: bool = False) -> None:
+        """With `shows_false`, the generic form says `key = false` where it is not set."""
         super().__init__(UnitAttr, key=key, clause=clause)
+        self.shows_false = shows_false
 
     def __get__(self, op: Op, owner: type) -> bool:
         return self.key in op.attributes
@@ -329,6 +331,9 @@ class Declaration:
             key: field.default for key, field in self.attributes.items() if field.default
         }
         self.implied = {key: field.implied for key, field in self.attributes.items()}
+        self.shown_flags = [
+            key for key, f in self.attributes.items() if isinstance(f, Flag) and f.shows_false
+        ]
         self.with_effects = [f for f in (*self.operands, *self.results) if f.effect]
         self.with_derived_types = [f for f in (*self.operands, *self.results) if f.derived]
         self.hinted = [field for field in self.results if field.hint]

@@ -9,9 +9,9 @@ from functools import cache
 
 import sparse_opt
 from sparse_opt.ir import error, suggest
+from sparse_opt.ir.foreign import about_pass
 from sparse_opt.passes.base import DEFINED, Pass
 from sparse_opt.passes.options import configure
-from sparse_opt.syntax.foreign import about_pass
 
 _PIPELINES = "sparse_opt.pipelines"
 

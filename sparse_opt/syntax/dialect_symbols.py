@@ -16,9 +16,9 @@ from sparse_opt.ir import (
     registry,
     suggest,
 )
+from sparse_opt.ir.foreign import about_dialect
 from sparse_opt.ir.types import OpaqueType
 from sparse_opt.syntax import extents
-from sparse_opt.syntax.foreign import about_dialect
 from sparse_opt.syntax.form import BODY_READERS, reads
 from sparse_opt.syntax.tokens import Token
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from sparse_opt.ir import Attribute, Block, Op, Region, Speller, Type, UnregisteredOp, Value
+from sparse_opt.ir import FALSE, Attribute, Block, Op, Region, Speller, Type, UnregisteredOp, Value
 from sparse_opt.ir.attributes import spell_entries
 from sparse_opt.ir.fields import SEGMENT_SIZES
 from sparse_opt.ir.spelling import quote
@@ -299,5 +299,6 @@ class Printer(AliasingSpeller):
     def _properties(self, op: Op, inherent: Collection[str]) -> str:
         if isinstance(op, UnregisteredOp):
             return f" <{self.without_new_aliases(op.properties)}>" if op.properties else ""
-        entries = sorted(entry for entry in op.attributes.items() if entry[0] in inherent)
+        attributes = dict.fromkeys(op.declared.shown_flags, FALSE) | op.attributes
+        entries = sorted(entry for entry in attributes.items() if entry[0] in inherent)
         return f" <{spell_entries(self, entries)}>" if entries else ""

@@ -8,6 +8,8 @@ from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from sparse_opt.ir import (
+    FALSE,
+    UNIT,
     UNKNOWN,
     Attribute,
     Block,
@@ -297,6 +299,9 @@ class Reader:
             if not isinstance(properties, DictionaryAttr):
                 raise Malformed(f"the properties of '{head.name}' must be a dictionary")
             attributes.update(properties.mapping)
+        for key in kind.declared.shown_flags:
+            if attributes.pop(key, FALSE) is not FALSE:
+                attributes[key] = UNIT
         op = kind(
             self.values(uses, signature.inputs),
             signature.results,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from sparse_opt.ir import Malformed, registry, suggest
-from sparse_opt.syntax.foreign import about_dialect
+from sparse_opt.ir.foreign import about_dialect
 from sparse_opt.syntax.grammar import Parser
 
 _MOST_ALTERNATIVES = 6

@@ -66,7 +66,7 @@ class LinearizeIndexOp(Op, name="affine.linearize_index", traits=[PURE]):
         " $static_basis) `)` attr-dict `:` type($linear_index)"
     )
     static_basis = Attr(DenseArrayAttr)
-    disjoint = Flag()
+    disjoint = Flag(shows_false=True)
     multi_index = Operands(INDEX)
     dynamic_basis = Operands(INDEX)
     linear_index = Result(INDEX)
