@@ -13,7 +13,7 @@ from sparse_opt.dialects.vector.geometry import (
     splat_source,
     unflatten,
 )
-from sparse_opt.ir import DenseElementsAttr, Value, VectorType
+from sparse_opt.ir import DenseElementsAttr, Value, VectorType, before
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
 
 
@@ -170,6 +170,7 @@ def comparison_of_step(op: vector.StepOp, rewriter: Rewriter) -> Outcome:
         if isinstance(user, arith.CmpIOp) and isinstance(bound, DenseElementsAttr):
             verdict = _for_all_lanes(user.predicate, type.element_count, bound.raws[0] % 2**64)
             if bound.is_splat and verdict is not None:
+                rewriter.point = before(user)
                 return rewriter.replace(user, arith.number(rewriter, verdict, user.result.type))
     return NoMatch("no comparison is decided")
 
