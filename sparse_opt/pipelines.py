@@ -21,7 +21,8 @@ _DEALLOCS = "Free the buffers of sparse tensors that are deallocated."
 _OPTIMIZE = "Add our own passes for faster code, which mlir-opt lacks."
 _CHECKS = "Stop with an error at a bad size, subscript, slice or integer division."
 _WIDEN = "Keep the sums of f16, bf16 and f32 in f64 until they are complete."
-_NOT_BUILT = "Not built: sparse-opt compiles for CPUs, without target-specific dialects."
+_NOT_BUILT = "Not built: sparse-opt compiles for CPUs."
+_PORTABLE = "No effect: the code is portable, and LLVM chooses the instructions."
 
 
 def on_functions(*passes: Step) -> Nested:
@@ -158,10 +159,11 @@ class Sparsifier(Pipeline):
     checks: bool = option(False, _CHECKS)
     widen_sums: bool = option(False, _WIDEN)
     target: Target = target_option()
-    enable_amx: bool = option(False, _NOT_BUILT)
-    enable_arm_neon: bool = option(False, _NOT_BUILT)
-    enable_arm_sve: bool = option(False, _NOT_BUILT)
-    enable_x86vector: bool = option(False, _NOT_BUILT)
+    test_bufferization_analysis_only: bool = option(False, "Only mark what is written in place.")
+    enable_amx: bool = option(False, _PORTABLE)
+    enable_arm_neon: bool = option(False, _PORTABLE)
+    enable_arm_sve: bool = option(False, _PORTABLE)
+    enable_x86vector: bool = option(False, _PORTABLE)
     enable_gpu_libgen: bool = option(False, _NOT_BUILT)
     gpu_triple: str = option("", _NOT_BUILT)
     gpu_chip: str = option("", _NOT_BUILT)
@@ -172,11 +174,23 @@ class Sparsifier(Pipeline):
         _refuse_other_targets(self)
 
     def steps(self) -> Iterator[Step]:
+        if self.test_bufferization_analysis_only:
+            yield from self._analysis()
+            return
         yield from self.to_buffers()
         if self.checks:
             yield on_functions(named_pass("sparse-check-allocations"))
             yield on_functions(named_pass("sparse-check-arithmetic"))
         yield from self.to_llvm()
+
+    def _analysis(self) -> Iterator[Step]:
+        yield on_functions(named_pass("linalg-generalize-named-ops"))
+        yield on_functions(named_pass("linalg-fuse-elementwise-ops"))
+        yield named_pass("pre-sparsification-rewrite")
+        yield on_functions(named_pass("empty-tensor-to-alloc-tensor"))
+        yield named_pass(
+            "one-shot-bufferize", bufferize_function_boundaries=True, test_analysis_only=True
+        )
 
     def to_buffers(self) -> Iterator[Step]:
         if registry.ADDED:

@@ -26,7 +26,6 @@ from sparse_opt.ir import (
     IndexType,
     IntegerAttr,
     IntegerType,
-    Op,
     SparseElementsAttr,
     Type,
     VectorType,
@@ -34,13 +33,10 @@ from sparse_opt.ir import (
     f32,
     i1,
 )
-from sparse_opt.ir.elements import NUMERIC_TYPES, DenseResourceAttr, RawElement, unpack_elements
+from sparse_opt.ir.elements import NUMERIC_TYPES, RawElement
 
 Array: TypeAlias = np.ndarray[Any, Any]
 Shape: TypeAlias = tuple[int, ...]
-
-_ALIGNMENT_BYTES = 4
-"""A resource starts with its alignment."""
 
 
 @cache
@@ -109,20 +105,6 @@ def listed_entries(constant: SparseElementsAttr) -> tuple[Array, Array]:
         listed.setdefault(point, raw)
     points = np.array(list(listed), np.int64).reshape(len(listed), constant.type.rank)
     return points, _decode_all(list(listed.values()), constant.type.element)
-
-
-def inlined(constant: Attribute, user: Op) -> Attribute:
-    """A `dense_resource` as the elements that the file holds for it; any other constant itself."""
-    if not isinstance(constant, DenseResourceAttr):
-        return constant
-    blob = getattr([user, *user.ancestors()][-1], "resources", {}).get(constant.name, "")
-    data, type = bytes.fromhex(blob.strip('"')[2:])[_ALIGNMENT_BYTES:], constant.type
-    raws = (
-        list(data)
-        if type.element is i1
-        else unpack_elements(data, type.element, type.element_count)
-    )
-    return DenseElementsAttr(type, tuple(raws)) if raws else constant
 
 
 def constant_value(constant: Attribute) -> Any:

@@ -31,10 +31,10 @@ from sparse_opt.ir import (
     i1,
     i32,
     i32_array,
-    i64,
     with_element,
 )
 from sparse_opt.lowering.program import Program
+from sparse_opt.lowering.types import llvm_type
 
 _IN_BOUNDS = IntegerAttr(3, i32)
 
@@ -49,15 +49,27 @@ class Loop:
         self.following = self.carried
 
 
+class Prologue:
+    """The constants and stack slots that gather at the start of a block."""
+
+    def __init__(self, block: Block) -> None:
+        self.block = block
+        self.constants: dict[tuple[Attribute, Type], Value] = {}
+        self.ops: list[Op] = []
+
+    def add(self, op: Op) -> None:
+        self.ops.append(self.block.insert(op, self.ops[-1].next if self.ops else self.block.first))
+
+
 class Code(Builder):
-    """Where an argument is `Mixed`, a number stands for an i64, and arithmetic on numbers folds."""
+    """Where an argument is `Mixed`, a number stands for an index. Arithmetic on numbers folds."""
 
     def __init__(self, program: Program, arguments: Sequence[Type], loc: Location) -> None:
         self.program = program
         self.region = Region(Block(arguments, loc))
         super().__init__(end_of(self.region.entry), loc)
-        self._constants: dict[tuple[Attribute, Type], Value] = {}
-        self._last_hoisted: Op | None = None
+        self.index = program.options.index_type
+        self.prologue = Prologue(self.region.entry)
         self._hoists = True
 
     @classmethod
@@ -66,6 +78,9 @@ class Code(Builder):
         c = cls(program, (), loc)
         c.point, c._hoists = point, False
         return c
+
+    def llvm_type(self, type: Type) -> Type:
+        return llvm_type(type, self.index)
 
     def op(
         self, mnemonic: str, *operands: Value, type: Type | None = None, **named: Attribute | None
@@ -83,22 +98,24 @@ class Code(Builder):
     def _hoisted(self, op: Op) -> Value:
         if not self._hoists:
             return self.insert(op).results[0]
-        entry, last = self.region.entry, self._last_hoisted
-        self._last_hoisted = entry.insert(op, last.next if last else entry.first)
+        self.prologue.add(op)
         return op.results[0]
 
     def constant(self, value: Attribute, type: Type) -> Value:
-        if (value, type) not in self._constants:
+        constants = self.prologue.constants
+        if (value, type) not in constants:
             op = ops.ConstantOp([], (type,), {"value": value}, loc=self.loc)
-            self._constants[value, type] = self._hoisted(op)
-        return self._constants[value, type]
+            constants[value, type] = self._hoisted(op)
+        return constants[value, type]
 
     def number(self, value: float, type: Type) -> Value:
         """A scalar, or a vector with it in each lane."""
         return self.constant(arith.number_attr(value, type), type)
 
     def word(self, entry: Mixed) -> Value:
-        return entry if isinstance(entry, Value) else self.constant(IntegerAttr(entry), i64)
+        if isinstance(entry, Value):
+            return entry
+        return self.constant(IntegerAttr(entry, self.index), self.index)
 
     def slot(
         self, type: Type, count: Mixed = 1, *, fresh: bool = False, alignment: int | None = None
@@ -225,6 +242,9 @@ class Code(Builder):
             rawConstantIndices=i32_array(raw),
             noWrapFlags=_IN_BOUNDS if inside else None,
         )
+
+    def in_space(self, pointer: Value, type: Type) -> Value:
+        return pointer if pointer.type is type else self.op("addrspacecast", pointer, type=type)
 
     def address_of(self, symbol: SymbolRefAttr) -> Value:
         return self.op("mlir.addressof", type=llvm.ptr, global_name=symbol)

@@ -1,44 +1,18 @@
-"""Lowers a module: its functions, with their C interfaces, and its globals."""
+"""Lowers a whole module at once. It builds each function anew, and so needs no casts."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any
 
-from sparse_opt.dialects import builtin, func, llvm, memref
+from sparse_opt.dialects import builtin, func, memref
 from sparse_opt.dialects.llvm import ops
-from sparse_opt.ir import (
-    UNIT,
-    Attributes,
-    Block,
-    DenseElementsAttr,
-    IntegerAttr,
-    MemRefType,
-    Op,
-    Region,
-    SparseElementsAttr,
-    StringAttr,
-    SymbolRefAttr,
-    TensorType,
-    Type,
-    TypeAttr,
-    UnrankedMemRefType,
-    Value,
-    i64,
-    index,
-)
-from sparse_opt.ir.symbols import symbol_visibility
-from sparse_opt.lowering.abi import from_arguments, to_arguments
-from sparse_opt.lowering.code import Code
-from sparse_opt.lowering.function import Lowering
+from sparse_opt.ir import Op
+from sparse_opt.lowering import definitions
 from sparse_opt.lowering.own_names import yield_to_library
-from sparse_opt.lowering.parameter_attributes import c_interface_attributes, lowered_attributes
 from sparse_opt.lowering.program import LoweringOptions, Program
-from sparse_opt.lowering.types import UnlowerableError, function_type, llvm_type
+from sparse_opt.lowering.types import UnlowerableError
 
-_BY_POINTER = (MemRefType, UnrankedMemRefType)
-_NOT_SHARED = ("llvm.linkage", "no_inline")
-"""The attributes of a function that its C interface does not get."""
 _DEFAULTS = LoweringOptions()
 
 
@@ -48,132 +22,16 @@ def lower_to_llvm(module: Op, options: LoweringOptions = _DEFAULTS) -> None:
     replacements: list[tuple[Op, list[Op]]] = []
     for op in module.children():
         try:
-            if type(op) not in _TOP_LEVEL:
+            if type(op) in _TOP_LEVEL:
+                if new := _TOP_LEVEL[type(op)](program, op):
+                    replacements.append((op, new))
+            elif op.dialect != "llvm":
                 raise UnlowerableError("cannot be lowered outside a function; move it into one")
-            if new := _TOP_LEVEL[type(op)](program, op):
-                replacements.append((op, new))
         except UnlowerableError as fault:
             raise op.error(str(fault)) from None
-    body = module.regions[0].entry
-    for op, new in replacements:
-        for replacement in new:
-            replacement.loc = op.loc
-            body.insert(replacement, op)
-        op.erase()
+    definitions.replace_definitions(replacements)
     program.add_support()
     yield_to_library(module, program.stand_ins)
-
-
-def _function(
-    name: str, type: Type, body: Region | None = None, attributes: Attributes | None = None
-) -> Op:
-    header = {"sym_name": StringAttr(name), "function_type": TypeAttr(type)}
-    return ops.FuncOp.create(
-        attributes={**(attributes or {}), **header}, regions=[body or Region()]
-    )
-
-
-def _lower_function(program: Program, op: func.FuncOp) -> list[Op]:
-    name, type = op.sym_name.value, function_type(op.type)
-    c = Lowering(program, type.inputs, op.loc)
-    arguments = from_arguments(c, op.type.inputs, c.block.arguments)
-    attributes = {**op.attributes, **lowered_attributes(op, op.type.inputs, op.type.results)}
-    attributes["linkage"] = attributes.pop("llvm.linkage", None)
-    if not op.is_declaration:
-        c.bind(op.arguments, arguments)
-        c.lower_region(op.body)
-    if func.C_INTERFACE not in op.attributes:
-        return [_function(name, type, None if op.is_declaration else c.region, attributes)]
-
-    c_name, c_type = f"_mlir_ciface_{name}", _c_interface_type(op)
-    if program.defines(c_name):
-        raise UnlowerableError(f"needs the name @{c_name} for its C interface, but that is taken")
-    wrapper = None
-    if op.is_declaration:
-        values = [value if isinstance(value, Value) else value.pack(c) for value in arguments]
-        _call_c_interface(c, op, values, SymbolRefAttr(c_name))
-        attributes["linkage"] = llvm.Linkage("private")
-    else:
-        wrapper = _c_interface_body(Lowering(program, c_type.inputs, op.loc), op)
-    shared = {key: value for key, value in op.attributes.items() if key not in _NOT_SHARED}
-    own = c_interface_attributes(op, returns_by_pointer=c_type.result is not type.result)
-    interface = _function(c_name, c_type, wrapper, {**shared, **own})
-    return [_function(name, type, c.region, attributes), interface]
-
-
-def _c_interface_type(op: func.FuncOp) -> llvm.FunctionType:
-    """Memrefs go by pointer, and so does a result that is a struct, as the first argument."""
-    result = function_type(op.type).result
-    inputs = [llvm.ptr if isinstance(t, _BY_POINTER) else llvm_type(t) for t in op.type.inputs]
-    if isinstance(result, llvm.StructType):
-        return llvm.FunctionType(llvm.void, (llvm.ptr, *inputs))
-    return llvm.FunctionType(result, tuple(inputs))
-
-
-def _call_c_interface(c: Code, op: func.FuncOp, values: list[Value], callee: SymbolRefAttr) -> None:
-    pairs = zip(values, op.type.inputs, strict=True)
-    arguments = [
-        c.spill(value) if isinstance(type, _BY_POINTER) else value for value, type in pairs
-    ]
-    result = function_type(op.type).result
-    if isinstance(result, llvm.StructType):
-        place = c.slot(result)
-        c.call(callee, [place, *arguments], llvm.void)
-        c.do("return", c.load(place, result))
-    else:
-        c.do("return", *c.call(callee, arguments, result))
-
-
-def _c_interface_body(c: Lowering, op: func.FuncOp) -> Region:
-    result = function_type(op.type).result
-    given: list[Value] = [*c.block.arguments]
-    place = given.pop(0) if isinstance(result, llvm.StructType) else None
-    lowered = [
-        c.unpack(c.load(value, llvm_type(type)), type) if isinstance(type, _BY_POINTER) else value
-        for value, type in zip(given, op.type.inputs, strict=True)
-    ]
-    results = c.call(op.symbol, to_arguments(c, op.type.inputs, lowered), result)
-    if place:
-        c.do("store", *results, place)
-    c.do("return", *(() if place else results))
-    return c.region
-
-
-def _lower_llvm_function(program: Program, op: ops.FuncOp) -> list[Op]:
-    if all(inner.dialect == "llvm" for inner in op.walk()):
-        return []
-    c = Lowering(program, op.type.inputs, op.loc)
-    c.bind(op.body.entry.arguments, c.block.arguments)
-    c.lower_region(op.body)
-    return [op.with_parts([], [], [c.region])]
-
-
-def _lower_global(program: Program, op: memref.GlobalOp) -> list[Op]:
-    """The elements lie in one flat array."""
-    count, initial = op.type.element_count, op.initial_value
-    type = llvm.ArrayType(count, llvm_type(op.type.element))
-    if isinstance(initial, SparseElementsAttr):
-        initial = initial.to_dense()
-    value, initializer = None, Region()
-    if isinstance(initial, DenseElementsAttr) and count:
-        element = i64 if op.type.element is index else op.type.element
-        value = DenseElementsAttr(TensorType((count,), element), initial.raws)
-    elif initial is UNIT or isinstance(initial, DenseElementsAttr):
-        block = initializer.insert(Block())
-        zeros = block.insert(llvm.ZeroOp.create(results=[type], loc=op.loc))
-        block.insert(ops.ReturnOp.create(zeros.res, loc=op.loc))
-    elif initial is not None:
-        raise UnlowerableError("has its elements in a resource; spell them as dense<...>")
-    private = initial is not None and symbol_visibility(op) != "public"
-    attributes = {
-        "sym_name": op.sym_name,
-        "global_type": TypeAttr(type),
-        "linkage": llvm.Linkage("private" if private else "external"),
-        "constant": UNIT if op.constant else None,
-        "alignment": op.alignment and IntegerAttr(op.alignment.value),
-        "value": value,
-    }
-    return [ops.GlobalOp.create(attributes=attributes, regions=[initializer])]
 
 
 def _lower_nested_module(program: Program, op: Op) -> list[Op]:
@@ -182,9 +40,8 @@ def _lower_nested_module(program: Program, op: Op) -> list[Op]:
 
 
 _TOP_LEVEL: dict[type[Op], Callable[[Program, Any], list[Op]]] = {
-    func.FuncOp: _lower_function,
-    memref.GlobalOp: _lower_global,
-    ops.FuncOp: _lower_llvm_function,
-    ops.GlobalOp: lambda program, op: [],
+    func.FuncOp: definitions.lower_function,
+    memref.GlobalOp: definitions.lower_global,
+    ops.FuncOp: definitions.lower_llvm_function,
     builtin.ModuleOp: _lower_nested_module,
 }

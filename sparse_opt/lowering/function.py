@@ -6,13 +6,24 @@ import importlib
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias, TypeVar
 
-from sparse_opt.dialects import llvm
-from sparse_opt.ir import DYNAMIC, Block, Location, MemRefType, Op, Region, Type, Value, i64
+from sparse_opt.dialects import builtin, llvm
+from sparse_opt.dialects.shaped.sizes import Mixed
+from sparse_opt.ir import (
+    DYNAMIC,
+    Block,
+    Location,
+    MemRefType,
+    Op,
+    Region,
+    Type,
+    UnregisteredOp,
+    Value,
+)
 from sparse_opt.ir.dominance import reverse_post_order
 from sparse_opt.lowering.code import Code
-from sparse_opt.lowering.descriptors import Descriptor, static_numbers
+from sparse_opt.lowering.descriptors import Descriptor
 from sparse_opt.lowering.program import Program
-from sparse_opt.lowering.types import UnlowerableError, llvm_type
+from sparse_opt.lowering.types import UnlowerableError, llvm_type, static_numbers
 
 Lowered: TypeAlias = Value | Descriptor
 Rule: TypeAlias = Callable[["Lowering", Any], Lowered | Sequence[Lowered] | None]
@@ -23,10 +34,11 @@ RULES: dict[str, Rule] = {}
 """By the name of an op, or of a dialect for all its ops."""
 
 _LOWERED_DIALECTS = (
-    *("affine", "arith", "builtin", "cf", "complex", "func", "llvm", "math", "memref"),
-    *("scf", "ub", "vector"),
+    *("arith", "builtin", "cf", "complex", "func", "index", "llvm", "math"),
+    *("memref", "scf", "ub", "vector"),
 )
 _EARLIER_PASSES = {
+    "affine": "--lower-affine",
     "linalg": "--convert-linalg-to-loops",
     "bufferization": "--sparsification-and-bufferization",
     "sparse_tensor": "--sparsification-and-bufferization and --sparse-storage-specifier-to-llvm",
@@ -34,15 +46,23 @@ _EARLIER_PASSES = {
 }
 
 
-def lowers(*kinds: type[Op]) -> Callable[[RuleT], RuleT]:
+def lowers(*kinds: type[Op] | str) -> Callable[[RuleT], RuleT]:
     def register(rule: RuleT) -> RuleT:
-        RULES.update((kind.name, rule) for kind in kinds)
+        RULES.update((kind if isinstance(kind, str) else kind.name, rule) for kind in kinds)
         return rule
 
     return register
 
 
-def _find_rule(op: Op) -> Rule:
+def _keep_foreign(c: Lowering, op: Op) -> list[Lowered]:
+    """An op of an unknown dialect stays, between casts, for the tool that knows it."""
+    copy = c.insert(op.with_parts(list(map(c.original, op.operands)), op.result_types))
+    return list(map(c.adopt, copy.results))
+
+
+def find_rule(op: Op) -> Rule:
+    if isinstance(op, UnregisteredOp) and not op.regions and not op.successors:
+        return _keep_foreign
     if op.dialect in _LOWERED_DIALECTS:
         importlib.import_module(f"sparse_opt.lowering.rules.{op.dialect}")
     rule = RULES.get(op.name) or RULES.get(op.dialect)
@@ -77,6 +97,9 @@ class Lowering(Code):
     def all(self, values: Iterable[Value]) -> list[Value]:
         return [self[value] for value in values]
 
+    def mixed(self, entries: Iterable[Mixed]) -> list[Mixed]:
+        return [self[entry] if isinstance(entry, Value) else entry for entry in entries]
+
     def memref(self, value: Value) -> Descriptor:
         found = self.lowered[value]
         assert isinstance(found, Descriptor)
@@ -85,6 +108,20 @@ class Lowering(Code):
     def unpack(self, value: Value, type: Type) -> Lowered:
         """From a value of `llvm_type(type)`."""
         return Descriptor.unpack(self, value, type) if isinstance(type, MemRefType) else value
+
+    def cast(self, value: Value, type: Type) -> Value:
+        """Between a type and its llvm type, where lowered ops meet others."""
+        if value.type is type:
+            return value
+        return self.value(builtin.UnrealizedConversionCastOp, value, type=type)
+
+    def original(self, value: Value) -> Value:
+        """What an op that is not lowered can use in the place of an old value."""
+        return self.cast(self[value], value.type)
+
+    def adopt(self, value: Value) -> Lowered:
+        """For a value that is not lowered."""
+        return self.unpack(self.cast(value, self.llvm_type(value.type)), value.type)
 
     def flat(self, values: Iterable[Value]) -> list[Value]:
         flat: list[Value] = []
@@ -106,30 +143,37 @@ class Lowering(Code):
             if isinstance(value.type, MemRefType):
                 wanted = DYNAMIC, DYNAMIC, *static_numbers(value.type)
                 fields = [next(rest) if static == DYNAMIC else static for static in wanted]
-                lowered.append(Descriptor.of(value.type, fields))
+                lowered.append(Descriptor.of(self, value.type, fields))
             else:
                 lowered.append(next(rest))
         return lowered
 
-    def block_for(self, like: Iterable[Value]) -> Block:
-        """A new block that takes such values, flat."""
+    def flat_types(self, like: Iterable[Value]) -> list[Type]:
         types: list[Type] = []
         for value in like:
             if isinstance(value.type, MemRefType):
-                types += [llvm.ptr, llvm.ptr, *[i64] * static_numbers(value.type).count(DYNAMIC)]
+                open_fields = static_numbers(value.type).count(DYNAMIC)
+                types += [llvm.ptr, llvm.ptr, *[self.index] * open_fields]
             else:
-                types.append(llvm_type(value.type))
-        return self.new_block(types)
+                types.append(self.llvm_type(value.type))
+        return types
+
+    def block_for(self, like: Iterable[Value]) -> Block:
+        """A new block that takes such values, flat."""
+        return self.new_block(self.flat_types(like))
 
     def bind(self, values: Iterable[Value], lowered: Iterable[Lowered]) -> None:
         self.lowered.update(zip(values, lowered, strict=True))
 
     def lower(self, op: Op) -> None:
-        self.loc = op.loc
         try:
-            results = (RULES.get(op.name) or _find_rule(op))(self, op)
+            self.apply_rule(op)
         except UnlowerableError as fault:
             raise op.error(str(fault)) from None
+
+    def apply_rule(self, op: Op) -> None:
+        self.loc = op.loc
+        results = (RULES.get(op.name) or find_rule(op))(self, op)
         if isinstance(results, Value | Descriptor):
             self.lowered[op.results[0]] = results
         elif results:

@@ -14,20 +14,21 @@ from sparse_opt.ir import (
     TypeAttr,
     UnrankedMemRefType,
 )
-from sparse_opt.lowering.types import argument_types, llvm_type
+from sparse_opt.lowering.types import Convention, llvm_type
 
 _NONE = DictionaryAttr(())
 
 
 def lowered_attributes(
-    op: Op, inputs: Sequence[Type], results: Sequence[Type]
+    op: Op, convention: Convention, inputs: Sequence[Type], results: Sequence[Type]
 ) -> dict[str, Attribute | None]:
     """For a function or a call. A memref's go to its aligned pointer, if they are LLVM's."""
     arguments: list[DictionaryAttr] = []
     for type, given in zip(inputs, _given(op, "arg_attrs"), strict=False):
-        parts = [_NONE] * len(argument_types(type))
+        parts = [_NONE] * len(convention.argument_types(type))
         if isinstance(type, MemRefType | UnrankedMemRefType):
-            parts[1] = DictionaryAttr(tuple(e for e in given.entries if e[0].startswith("llvm.")))
+            kept = tuple(entry for entry in given.entries if entry[0].startswith("llvm."))
+            parts[0 if convention.bare_pointers else 1] = DictionaryAttr(kept)
         else:
             parts[0] = given
         arguments += parts

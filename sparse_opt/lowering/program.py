@@ -7,16 +7,33 @@ from typing import NamedTuple
 from sparse_opt.dialects import func, llvm
 from sparse_opt.dialects.llvm import ops
 from sparse_opt.dialects.llvm.types import string_bytes
-from sparse_opt.ir import UNIT, FunctionType, Op, StringAttr, SymbolRefAttr, TypeAttr, i8
+from sparse_opt.ir import (
+    UNIT,
+    FunctionType,
+    IntegerType,
+    Op,
+    StringAttr,
+    SymbolRefAttr,
+    TypeAttr,
+    i8,
+    i64,
+)
 from sparse_opt.ir.symbols import symbol_name
 from sparse_opt.lowering.own_names import is_defined
-from sparse_opt.lowering.types import UnlowerableError, function_type
+from sparse_opt.lowering.types import ConflictError, Convention
 
 
 class LoweringOptions(NamedTuple):
     reassociate_fp_reductions: bool = False
     narrow_masks: bool = True
     """Whether masks compare 32-bit lane numbers."""
+    vector_alignment: bool = False
+    """Whether vectors in memory are aligned as wholes, and not just as their elements."""
+    index_type: IntegerType = i64
+    bare_pointers: bool = False
+    aligned_alloc: bool = False
+    generic_allocator: bool = False
+    """Whether the program brings its own functions for malloc, aligned_alloc and free."""
 
 
 def _gets_body(op: Op) -> bool:
@@ -38,6 +55,14 @@ class Program:
     def defines(self, name: str) -> bool:
         return name in self._symbols
 
+    def lookup(self, name: str) -> Op | None:
+        return self._symbols.get(name)
+
+    def convention(self, function: Op | None = None) -> Convention:
+        """`llvm.bareptr` asks for bare pointers for one function."""
+        is_marked = function is not None and "llvm.bareptr" in function.attributes
+        return Convention(self.options.index_type, self.options.bare_pointers or is_marked)
+
     def _add(self, op: ops.FuncOp | ops.GlobalOp) -> None:
         self._symbols[op.sym_name.value] = op
         self._support.append(op)
@@ -58,10 +83,10 @@ class Program:
             self._add(ops.FuncOp.create(attributes=attributes))
         else:
             declared = getattr(known, "type", None)
-            if type is not (
-                function_type(declared) if isinstance(declared, FunctionType) else declared
-            ):
-                raise UnlowerableError(
+            if isinstance(declared, FunctionType):
+                declared = self.convention(known).function_type(declared)
+            if type is not declared:
+                raise ConflictError(
                     f"needs the library function @{name}, of type {type}; "
                     "declare it with that type, or not at all"
                 )

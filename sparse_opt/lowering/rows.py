@@ -25,7 +25,7 @@ def row_type(type: VectorType) -> VectorType:
 
 
 def by_rows(c: Lowering, type: VectorType, row: Callable[[Position], Value]) -> Value:
-    return c.assemble(llvm_type(type), ((at, row(at)) for at in row_positions(type)))
+    return c.assemble(c.llvm_type(type), ((at, row(at)) for at in row_positions(type)))
 
 
 def lanewise(*names: str) -> Callable[[RowRule], RowRule]:
@@ -51,7 +51,7 @@ def _each_row(c: Lowering, op: Op, rule: RowRule, operands: list[Value]) -> list
         made = rule(c, op, *parts)
         rows[at] = [made] if isinstance(made, Value) else made
     return [
-        c.assemble(llvm_type(result.type), ((at, made[n]) for at, made in rows.items()))
+        c.assemble(c.llvm_type(result.type), ((at, made[n]) for at, made in rows.items()))
         for n, result in enumerate(op.results)
     ]
 

@@ -303,7 +303,7 @@ class _Driver(ConversionRewriter):
                 if len(values) != 1 or values[0].type is not old.type:
                     values = [self._cast(values, [old.type], old).result]
                 old.replace_uses(values[0], reversed(old.users))
-        self._drop_needless_casts()
+        reconcile_casts(self._casts)
         for op in self._replaced:
             for result in op.results:
                 if result.users:
@@ -312,27 +312,33 @@ class _Driver(ConversionRewriter):
             if not op.erased:
                 op.erase()
 
-    def _drop_needless_casts(self) -> None:
-        for cast in self._casts:
-            source = _cast_source(cast)
-            if source is not None:
-                for result, value in zip(cast.results, source, strict=True):
-                    result.replace_uses(value)
-        ours = set(self._casts)
-        pending = self._casts.copy()
-        while pending:
-            cast = pending.pop()
-            if not cast.erased and not any(result.users for result in cast.results):
-                cast.erase()
-                pending += [value.op for value in cast.operands if value.op and value.op in ours]
+
+def reconcile_casts(casts: Sequence[Op]) -> None:
+    """Bypasses those of `casts` that others undo, and erases those that nothing else needs."""
+    for cast in casts:
+        source = _cast_source(cast)
+        if source is not None:
+            for result, value in zip(cast.results, source, strict=True):
+                result.replace_uses(value)
+    dead = dict.fromkeys(casts)
+    live = [c for c in casts if any(user not in dead for v in c.results for user in v.users)]
+    for cast in live:
+        if cast in dead:
+            del dead[cast]
+            live += [value.op for value in cast.operands if value.op]
+    for cast in dead:
+        cast.erase()
 
 
 def _cast_source(cast: Op) -> Sequence[Value] | None:
     """The values of the cast's result types that a chain of casts started from, if any."""
-    current, wanted = cast, cast.result_types
+    current, wanted, seen = cast, cast.result_types, set()
     while current.operand_types != wanted:
+        seen.add(current)  # In a module, casts can form a cycle.
         previous = current.operands[0].op if current.operands else None
         if previous is None or previous.name != _CAST or list(previous.results) != current.operands:
+            return None
+        if previous in seen:
             return None
         current = previous
     return current.operands

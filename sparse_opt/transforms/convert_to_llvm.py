@@ -4,23 +4,53 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from sparse_opt.ir import Op
+from sparse_opt.ir import Op, error
 from sparse_opt.lowering.driver import lower_to_llvm
 from sparse_opt.lowering.program import LoweringOptions
 from sparse_opt.passes import Pass, option
+from sparse_opt.rewrite import Legality, TypeConverter, convert_ops
+
+_SEPARABLE = ("arith", "cf", "complex", "func", "index", "math", "memref", "ub", "vector")
+
+
+def _lower_affine(module: Op) -> None:
+    """With the patterns of --lower-affine, which most programs can do without loading."""
+    for definition in module.children():
+        if any(op.dialect == "affine" for op in definition.walk()):
+            from sparse_opt.transforms.lower_affine import PATTERNS  # noqa: PLC0415
+
+            convert_ops(definition, PATTERNS, TypeConverter(), legality=_affine_must_go)
+
+
+def _affine_must_go(op: Op) -> Legality:
+    return Legality.ILLEGAL if op.dialect == "affine" else Legality.LEGAL
 
 
 @dataclass(frozen=True)
 class ConvertToLLVM(Pass, anchor="builtin.module", title="ConvertToLLVMPass"):
     """Lower functions on buffers to the llvm dialect, in one step.
 
-    It takes func, scf, cf, affine, arith, math, complex, ub, memref and vector ops, and keeps the
-    memref descriptors and C interface of mlir-opt. Parallel loops run serially.
+    It applies the rules of all the convert-*-to-llvm passes together, and takes scf and affine
+    too. Parallel loops run serially.
     """
 
     reassociate_fp_reductions: bool = option(False, "Let float vectors reduce in any order.")
     enable_index_optimizations: bool = option(True, "Compute masks with 32-bit integers.")
+    filter_dialects: tuple[str, ...] = option((), "Lower only these dialects, and leave casts.")
+    dynamic: bool = option(False, "No effect: no attribute of a CPU's module changes the rules.")
+    allow_pattern_rollback: bool = option(True, "No effect: no rule has to be undone.")
+
+    def __post_init__(self) -> None:
+        for name in self.filter_dialects:
+            if name not in _SEPARABLE:
+                raise error(f"'filter-dialects' can name {', '.join(_SEPARABLE)}; not '{name}'")
 
     def run(self, op: Op) -> None:
         options = LoweringOptions(self.reassociate_fp_reductions, self.enable_index_optimizations)
-        lower_to_llvm(op, options)
+        if not self.filter_dialects:
+            _lower_affine(op)
+            lower_to_llvm(op, options)
+            return
+        from sparse_opt.lowering.by_dialect import lower_selected  # noqa: PLC0415 - rarely needed
+
+        lower_selected(op, lambda inner: inner.dialect in self.filter_dialects, options)

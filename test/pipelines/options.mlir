@@ -6,7 +6,11 @@
 // RUN: sparse-opt %examples/spmv.mlir --sparsifier | FileCheck %s --check-prefix=LIBRARY
 // RUN: sparse-opt %examples/spmv.mlir --emit=llvm \
 // RUN:   --sparsifier="enable-runtime-library=false vl=4 reassociate-fp-reductions" | FileCheck %s --check-prefix=LLVM
-// RUN: not sparse-opt %examples/spmv.mlir --sparsifier=enable-arm-sve 2>&1 | FileCheck %s --check-prefix=REFUSED
+// RUN: not sparse-opt %examples/spmv.mlir --sparsifier=enable-gpu-libgen 2>&1 | FileCheck %s --check-prefix=REFUSED
+// RUN: sparse-opt %examples/spmv.mlir --sparsifier="enable-x86vector enable-arm-neon enable-arm-sve enable-amx" \
+// RUN:   | FileCheck %s --check-prefix=LIBRARY
+// RUN: sparse-opt %examples/spmv.mlir --sparsifier=test-bufferization-analysis-only \
+// RUN:   | FileCheck %s --check-prefix=ANALYSIS
 
 // BUFFERS: func.func @spmv(%arg0: memref<?xindex>, %arg1: memref<?xindex>, %arg2: memref<?xf64>,
 // BUFFERS-NOT: tensor<
@@ -21,4 +25,6 @@
 // LLVM: define {{.*}} @spmv(
 // LLVM: call reassoc double @llvm.vector.reduce.fadd
 
-// REFUSED: error: --sparsifier cannot take 'enable-arm-sve'
+// REFUSED: error: --sparsifier cannot take 'enable-gpu-libgen'
+
+// ANALYSIS: linalg.generic {{.*}}__inplace_operands_attr__ = ["true", "true", "true"]

@@ -12,7 +12,6 @@ from sparse_opt.interpreter.absence import minding_absence, sparse_kernel_around
 from sparse_opt.interpreter.elements import (
     array_of,
     constant_value,
-    inlined,
     listed_entries,
     number_of,
 )
@@ -31,6 +30,7 @@ from sparse_opt.ir import (
     element_type,
     i1,
 )
+from sparse_opt.ir.resources import inlined
 
 _TENSORS = (TensorType, UnrankedTensorType)
 _MAY_GIVE_POISON = ("arith.shli", "arith.shrsi", "arith.shrui", "arith.fptosi", "arith.fptoui")
@@ -51,7 +51,7 @@ def constant(op: Op, frame: Frame) -> Function:
 
 
 @runs(*TABLE)
-def _tabled(op: Op, frame: Frame) -> Function:
+def tabled(op: Op, frame: Frame) -> Function:
     function, type = evaluator(op), op.results[0].type
     if op.name in _MAY_GIVE_POISON:
         function = _noting_poison(op, frame, function)

@@ -12,13 +12,14 @@ from sparse_opt.dialects.memref.access import ATOMIC_KINDS
 from sparse_opt.dialects.memref.layouts import kept_view_dims, strided_layout, subview_type
 from sparse_opt.dialects.shaped.slices import kept_dims
 from sparse_opt.interpreter.combining import combiner
-from sparse_opt.interpreter.elements import Shape, constant_value, dtype_of, inlined
+from sparse_opt.interpreter.elements import Shape, constant_value, dtype_of
 from sparse_opt.interpreter.faults import Fault, Unsupported
 from sparse_opt.interpreter.machine import Frame, Function, Values, runs
 from sparse_opt.interpreter.memory import Buffer, Memory, Origin, View, row_major, spell_shape
 from sparse_opt.interpreter.ops import shaped
 from sparse_opt.interpreter.tensors import check_shape
 from sparse_opt.ir import DYNAMIC, MemRefType, Op, Type, UnitAttr, bit_width, element_type
+from sparse_opt.ir.resources import inlined
 
 runs(memref.DimOp)(shaped.dim)
 runs(memref.RankOp)(shaped.rank)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,10 @@ from sparse_opt.interpreter.elements import Array, Shape, array_of, dtype_of, nu
 from sparse_opt.interpreter.faults import Unsupported
 from sparse_opt.interpreter.machine import Frame, Function, runs
 from sparse_opt.interpreter.memory import Touch, View, check_subscripts
+from sparse_opt.interpreter.ops.vector_products import mask_around
 from sparse_opt.interpreter.printing import PUNCTUATION, array_text, speller
 from sparse_opt.interpreter.tensors import elements_of
-from sparse_opt.ir import AffineMap, Value, VectorType, bit_width, element_type
+from sparse_opt.ir import AffineMap, Type, Value, VectorType, bit_width, element_type
 
 _POISON_POSITION = -1
 
@@ -121,7 +123,24 @@ def _vscale(op: vector.VectorScaleOp, frame: Frame) -> Function:
 @runs(vector.ReductionOp)
 def _reduction(op: vector.ReductionOp, frame: Frame) -> Function:
     combine = combiner(op.kind.value, op.result.type)
-    return lambda lanes, *start: reduce(combine, _lanes(lanes), *start)
+    masks = mask_around(op, frame)
+
+    def total(lanes: Array, *start: Any) -> Any:
+        active = _lanes(lanes[masks()[0] != 0] if masks() else lanes)
+        if not active and not start:
+            return _neutral(op.kind.value, op.result.type)
+        return reduce(combine, active, *start)
+
+    return total
+
+
+def _neutral(kind: str, type: Type) -> Any:
+    """What no lanes at all reduce to."""
+    if kind in ("minnumf", "maxnumf", "minimumf", "maximumf"):
+        return {"minimumf": np.inf, "maximumf": -np.inf}.get(kind, np.nan)
+    top = 1 << bit_width(type) - 1
+    bits = {"and": 2 * top - 1, "minui": 2 * top - 1, "minsi": top - 1, "maxsi": top}
+    return from_bits(bits[kind], type) if kind in bits else number_of(int(kind == "mul"), type)
 
 
 @runs(vector.FMAOp)
@@ -181,6 +200,34 @@ def _shuffle(op: vector.ShuffleOp, frame: Frame) -> Function:
     return lambda *pair: np.concatenate(np.atleast_1d(*pair))[list(op.mask.values)]
 
 
+@runs(vector.InterleaveOp)
+def _interleave(op: vector.InterleaveOp, frame: Frame) -> Function:
+    return lambda *pair: np.stack(pair, -1).reshape(op.result.typed(VectorType).shape)
+
+
+@runs(vector.DeinterleaveOp)
+def _deinterleave(op: vector.DeinterleaveOp, frame: Frame) -> Function:
+    return lambda source: (source[..., ::2], source[..., 1::2])
+
+
+def _scalable_part(position: int, part: Value, whole: Value) -> slice:
+    end = position + part.typed(VectorType).element_count
+    if end > whole.typed(VectorType).element_count:
+        raise Unsupported("needs a vscale of more than 1, which the interpreter does not have")
+    return slice(position, end)
+
+
+@runs(vector.ScalableExtractOp)
+def _scalable_extract(op: vector.ScalableExtractOp, frame: Frame) -> Function:
+    return itemgetter(_scalable_part(op.pos.value, op.result, op.source))
+
+
+@runs(vector.ScalableInsertOp)
+def _scalable_insert(op: vector.ScalableInsertOp, frame: Frame) -> Function:
+    window = _scalable_part(op.pos.value, op.value_to_store, op.dest)
+    return lambda part, dest: np.concatenate([dest[: window.start], part, dest[window.stop :]])
+
+
 class _AsOneVector(View):
     """A memref of rank 0, whose element is all of another memref."""
 
@@ -211,13 +258,14 @@ def _along_rows(op: Any, frame: Frame) -> _Places:
     moved = getattr(op, "value_to_store", None) or op.result
     shape, start = moved.typed(VectorType).shape, frame.reader(op.indices)
     mask = frame.reader([op.mask] if hasattr(op, "mask") else [])
+    outer_mask = mask_around(op, frame)
     offsets = frame.reader([op.lanes] if hasattr(op, "lanes") else [])
     is_packed = isinstance(op, vector.ExpandLoadOp | vector.CompressStoreOp)
     consecutive = list(np.ndindex(*shape))
 
     def places(_: View) -> Iterator[Shape | None]:
         first, steps = start(), consecutive
-        active = _lanes(mask()[0]) if mask() else [1] * len(steps)
+        active = _lanes(np.all([*mask(), *outer_mask()], 0)) if mask() else [1] * len(steps)
         if offsets() or is_packed:
             along = np.cumsum(active) - 1 if is_packed else offsets()[0]
             steps = [(offset,) for offset in _lanes(along)]
@@ -232,16 +280,16 @@ def _along_rows(op: Any, frame: Frame) -> _Places:
 def _transferred(op: vector.TransferReadOp | vector.TransferWriteOp, frame: Frame) -> _Places:
     """Lanes past the end are left out, but for dimensions that are promised to be in bounds."""
     start, mask = frame.reader(op.indices), frame.reader([op.mask] if op.mask else [])
-    dims = _transfer_dims(op.permutation_map)
+    dims, outer_mask = _transfer_dims(op.permutation_map), mask_around(op, frame)
     checked = [dim for dim, n in dims.items() if not op.bounded[n]]
     if isinstance(op.base_type.element, VectorType):
         raise Unsupported("moves vectors of vectors, which the interpreter cannot do")
 
     def places(view: View) -> Iterator[Shape | None]:
-        first, masks = start(), mask()
+        first, masks = start(), (*mask(), *outer_mask())
         for lane in np.ndindex(*op.vector_type.shape):
             at = tuple(n + lane[dims[dim]] if dim in dims else n for dim, n in enumerate(first))
-            is_active = not masks or masks[0][tuple(lane[dims[dim]] for dim in sorted(dims))].all()
+            is_active = all(m[tuple(lane[dims[dim]] for dim in sorted(dims))].all() for m in masks)
             yield at if is_active and all(at[dim] < view.shape[dim] for dim in checked) else None
 
     return places

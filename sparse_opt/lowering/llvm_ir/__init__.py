@@ -6,10 +6,12 @@ from sparse_opt.dialects.llvm import ops
 from sparse_opt.dialects.llvm.attributes import UNNAMED_ADDRESSES, VISIBILITIES
 from sparse_opt.dialects.llvm.ops.memory import LinkedOp
 from sparse_opt.ir import ArrayAttr, Attribute, Op, StringAttr
+from sparse_opt.ir.resources import inlined
 from sparse_opt.ir.spelling import quote
 from sparse_opt.lowering.llvm_ir.body import Body, call_attributes
 from sparse_opt.lowering.llvm_ir.constants import constant_text, initializer_text, symbol, type_text
 from sparse_opt.lowering.llvm_ir.parameters import parameter_attributes
+from sparse_opt.lowering.types import UnlowerableError
 
 _MODULE_SETTINGS = {"llvm.data_layout": "datalayout", "llvm.target_triple": "triple"}
 _METADATA = "!0 = !{}\n!1 = !{i32 1}"
@@ -29,7 +31,10 @@ def to_llvm_ir(module: Op, *, short_loops: bool = False) -> str:
     ]
     for op in module.children():
         if isinstance(op, ops.GlobalOp):
-            lines.append(_global(op))
+            try:
+                lines.append(_global(op))
+            except UnlowerableError as fault:
+                raise op.error(str(fault)) from None
         elif isinstance(op, ops.FuncOp):
             lines.append(_function(op, short_loops=short_loops))
         else:
@@ -56,7 +61,7 @@ def _placement(op: LinkedOp) -> list[str]:
 def _global(op: ops.GlobalOp) -> str:
     type, value = op.global_type.value, ""
     if op.value:
-        value = constant_text(op.value, type)
+        value = constant_text(inlined(op.value, op), type)
     elif op.initializer.blocks:
         value = initializer_text(op.initializer.entry)
     elif op.linkage.value not in ("external", "extern_weak"):

@@ -26,8 +26,9 @@ from sparse_opt.ir import (
     VectorType,
 )
 from sparse_opt.ir.attributes import wrap_signed
-from sparse_opt.ir.elements import raw_element
+from sparse_opt.ir.elements import DenseResourceAttr, raw_element
 from sparse_opt.ir.memos import remembered
+from sparse_opt.ir.resources import inlined
 from sparse_opt.ir.spelling import quote
 from sparse_opt.lowering.types import FLOAT_NAMES, UnlowerableError
 
@@ -116,6 +117,8 @@ def constant_text(value: Attribute, type: Type) -> str:
         return _aggregate(type, list(map(constant_text, value, _member_types(type))))
     if isinstance(value, SparseElementsAttr):
         value = value.to_dense()
+    if isinstance(value, DenseResourceAttr):
+        raise UnlowerableError(f"needs the elements of {value}, which the file does not hold")
     if not isinstance(value, DenseElementsAttr):
         return _scalar(raw_element(value), type)
     if value.raws in ((0,), ((0, 0),)) or not scalar_count(type):
@@ -128,7 +131,7 @@ def constant_text(value: Attribute, type: Type) -> str:
 def inline_text(op: Op) -> str | None:
     """For the ops that are constants in LLVM IR, rather than instructions."""
     if isinstance(op, ops.ConstantOp):
-        return constant_text(op.value, op.res.type)
+        return constant_text(inlined(op.value, op), op.res.type)
     if isinstance(op, ops.AddressOfOp):
         return symbol(op.global_name.name)
     if isinstance(op, llvm.ZeroOp) and isinstance(op.res.type, llvm.PointerType):

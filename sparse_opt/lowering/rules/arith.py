@@ -9,14 +9,12 @@ from sparse_opt.dialects.arith.attributes import ROUNDING_MODES
 from sparse_opt.dialects.llvm.attributes import OVERFLOW_BITS
 from sparse_opt.ir import (
     Attribute,
-    DenseElementsAttr,
     FlagsAttr,
     FloatType,
     IntegerAttr,
     IntegerType,
     MemRefType,
     Op,
-    SparseElementsAttr,
     Type,
     Value,
     VectorType,
@@ -29,9 +27,10 @@ from sparse_opt.ir import (
     with_element,
 )
 from sparse_opt.lowering.code import Code
+from sparse_opt.lowering.elements import spelled_out
 from sparse_opt.lowering.function import Lowered, Lowering, lowers
 from sparse_opt.lowering.rows import by_rows, lanewise
-from sparse_opt.lowering.types import UnlowerableError, llvm_type
+from sparse_opt.lowering.types import UnlowerableError
 
 INSTRUCTIONS = {
     "arith.addi": "add",
@@ -91,24 +90,20 @@ def _flags(op: Op) -> dict[str, Attribute | None]:
     return fastmath(op) or {"isExact": op.attributes.get("isExact")}
 
 
-def _target(op: Op) -> Type:
+def _target(c: Code, op: Op) -> Type:
     if isinstance(op.result.type, MemRefType):
         raise UnlowerableError("cannot be lowered for whole memrefs; cast each element")
-    return llvm_type(element_type(op.result.type))
+    return c.llvm_type(element_type(op.result.type))
 
 
 @lowers(arith.ConstantOp)
 def _constant(c: Lowering, op: arith.ConstantOp) -> Value:
-    value, type = op.value, llvm_type(op.result.type)
-    if isinstance(value, SparseElementsAttr):
-        value = value.to_dense()
-    if isinstance(value, DenseElementsAttr):
-        shaped = value.type.replace(shape=value.type.shape or (1,), element=_target(op))
-        value = DenseElementsAttr(shaped, value.raws)
+    value, type = op.value, c.llvm_type(op.result.type)
+    if isinstance(op.result.type, VectorType):
+        shaped = op.result.type.replace(shape=op.result.type.shape or (1,), element=_target(c, op))
+        value = spelled_out(value, op, shaped)
     elif isinstance(value, IntegerAttr) and isinstance(type, IntegerType):
         value = IntegerAttr(value.value, type)
-    elif isinstance(op.result.type, VectorType):
-        raise UnlowerableError("has its elements in a resource; spell them as dense<...>")
     return c.constant(value, type)
 
 
@@ -119,25 +114,27 @@ def _instruction(c: Lowering, op: Op, *operands: Value) -> Value:
 
 @lanewise(*_CASTS)
 def _cast(c: Lowering, op: Op, value: Value) -> Value:
-    return c.convert(_CASTS[op.name], value, _target(op))
+    return c.convert(_CASTS[op.name], value, _target(c, op))
 
 
 @lanewise("arith.index_cast", "arith.index_castui")
 def _index_cast(c: Lowering, op: Op, value: Value) -> Value:
-    return c.resize(value, _target(op), "sext" if isinstance(op, arith.IndexCastOp) else "zext")
+    return c.resize(value, _target(c, op), "sext" if isinstance(op, arith.IndexCastOp) else "zext")
 
 
 @lanewise("arith.truncf")
 def _truncate_float(c: Lowering, op: arith.TruncFOp | arith.ScalingTruncFOp, value: Value) -> Value:
     """Other rounding modes start from the nearest float, and step its bits by one."""
-    nearest = c.convert("fptrunc", value, _target(op))
+    nearest = c.convert("fptrunc", value, _target(c, op))
     mode = ROUNDING_MODES[op.roundingmode.value if op.roundingmode else 0]
     if mode == "to_nearest_even":
         return nearest
-    wide, integer = element_type(value.type), IntegerType(bit_width(_target(op)))
+    wide, integer = element_type(value.type), IntegerType(bit_width(_target(c, op)))
 
     def size(bits: Value) -> Value:
-        return c.op("intr.fabs", c.convert("fpext", c.convert("bitcast", bits, _target(op)), wide))
+        return c.op(
+            "intr.fabs", c.convert("fpext", c.convert("bitcast", bits, _target(c, op)), wide)
+        )
 
     def step(mnemonic: str, bits: Value, condition: Value) -> Value:
         return c.op(mnemonic, bits, c.convert("zext", condition, integer))
@@ -153,7 +150,7 @@ def _truncate_float(c: Lowering, op: arith.TruncFOp | arith.ScalingTruncFOp, val
     else:
         away = c.compare_floats("olt" if mode == "downward" else "ogt", value, 0.0)
         bits = c.select(away, outward, inward)
-    return c.convert("bitcast", bits, _target(op))
+    return c.convert("bitcast", bits, _target(c, op))
 
 
 def _scaled(c: Lowering, mnemonic: str, value: Value, scale: Value) -> Value:
@@ -169,7 +166,7 @@ def _scaled(c: Lowering, mnemonic: str, value: Value, scale: Value) -> Value:
 
 @lanewise("arith.scaling_extf")
 def _scale_up(c: Lowering, op: Op, value: Value, scale: Value) -> Value:
-    return c.resize(_scaled(c, "fmul", value, scale), _target(op), "fpext")
+    return c.resize(_scaled(c, "fmul", value, scale), _target(c, op), "fpext")
 
 
 @lanewise("arith.scaling_truncf")
@@ -198,7 +195,7 @@ def _select(c: Lowering, op: arith.SelectOp) -> Sequence[Lowered]:
     return c.unflatten(op.results, [c.select(condition, *pair) for pair in pairs])
 
 
-def rounded_quotient(c: Code, lhs: Value, rhs: Value, *, up: bool) -> Value:
+def _rounded_quotient(c: Code, lhs: Value, rhs: Value, *, up: bool) -> Value:
     """Signed division that rounds up or down, rather than toward zero."""
     quotient, rest = c.op("sdiv", lhs, rhs), c.op("srem", lhs, rhs)
     positive = c.compare("sge" if up else "slt", c.op("xor", lhs, rhs), 0)
@@ -208,13 +205,13 @@ def rounded_quotient(c: Code, lhs: Value, rhs: Value, *, up: bool) -> Value:
 
 @lanewise("arith.ceildivsi", "arith.floordivsi")
 def _rounded_division(c: Lowering, op: Op, lhs: Value, rhs: Value) -> Value:
-    return rounded_quotient(c, lhs, rhs, up=isinstance(op, arith.CeilDivSIOp))
+    return _rounded_quotient(c, lhs, rhs, up=isinstance(op, arith.CeilDivSIOp))
 
 
 @lanewise("arith.ceildivui")
 def _unsigned_ceiling(c: Lowering, op: Op, lhs: Value, rhs: Value) -> Value:
     inexact = c.compare("ne", c.op("urem", lhs, rhs), 0)
-    return c.op("add", c.op("udiv", lhs, rhs), c.resize(inexact, _target(op), "zext"))
+    return c.op("add", c.op("udiv", lhs, rhs), c.resize(inexact, _target(c, op), "zext"))
 
 
 @lanewise("arith.addui_extended")

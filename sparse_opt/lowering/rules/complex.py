@@ -99,10 +99,10 @@ def _magnitude(z: _Pair) -> _Real:
 
 
 def _in_libm(name: str, *operands: _Pair) -> _Pair:
-    """x86-64 and aarch64 pass a complex double as two doubles, and return it as a struct."""
+    """x86-64 and aarch64 pass a complex double as LLVM passes a struct; not so a complex float."""
     c, type = operands[0][0].c, operands[0][0].value.type
-    parts = [part.to(f64).value for z in operands for part in z]
-    (result,) = c.call_library(name, *parts, result=llvm.StructType((f64, f64)))
+    numbers = [c.struct(*(part.to(f64).value for part in z)) for z in operands]
+    (result,) = c.call_library(name, *numbers, result=llvm.StructType((f64, f64)))
     return _Real(c, c.member(result, 0)).to(type), _Real(c, c.member(result, 1)).to(type)
 
 

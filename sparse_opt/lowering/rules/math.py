@@ -18,6 +18,7 @@ from sparse_opt.ir import (
 )
 from sparse_opt.lowering.code import Code
 from sparse_opt.lowering.function import Lowering
+from sparse_opt.lowering.libm import SUFFIXES
 from sparse_opt.lowering.rows import each_lane, lanewise
 from sparse_opt.lowering.rules.arith import fastmath
 
@@ -31,7 +32,6 @@ _INTRINSICS = {
     "math.powf": "pow",
 }
 _IN_LIBM = ("acosh", "asinh", "atanh", "cbrt", "erf", "erfc", "expm1", "log1p")
-_LIBM_SUFFIXES = {"f32": "f", "f64": "", "f80": "l", "f128": "f128"}
 # The bits of llvm.is.fpclass.
 _CLASSES = {"math.isnan": 3, "math.isinf": 516, "math.isnormal": 264, "math.isfinite": 504}
 _POISON_FLAGS = {
@@ -44,9 +44,9 @@ _POISON_FLAGS = {
 def call_libm(c: Code, name: str, *arguments: Value) -> Value:
     """On scalars of one type. Half-precision goes through f32."""
     type = arguments[0].typed(FloatType)
-    wide = type if type.name in _LIBM_SUFFIXES else f32
+    wide = type if type.name in SUFFIXES else f32
     widened = [c.resize(value, wide, "fpext") for value in arguments]
-    (result,) = c.call_library(name + _LIBM_SUFFIXES[wide.name], *widened, result=wide)
+    (result,) = c.call_library(name + SUFFIXES[wide.name], *widened, result=wide)
     return c.resize(result, type, "fpext")
 
 

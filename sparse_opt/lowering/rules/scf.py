@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from typing import TYPE_CHECKING
 
 from sparse_opt.dialects import scf
 from sparse_opt.dialects.llvm import ops
-from sparse_opt.ir import Block, Op, Region, Value
+from sparse_opt.ir import Block, Op, Region
 from sparse_opt.lowering.code import Loop
 from sparse_opt.lowering.function import Lowered, Lowering, lowers
+
+if TYPE_CHECKING:
+    from sparse_opt.dialects.scf.forall import ForallOp
 
 
 @lowers(scf.ForOp)
@@ -41,17 +45,12 @@ def _join(c: Lowering, op: Op, arms: Sequence[tuple[Block, Region]], after: Bloc
     return c.unflatten(op.results, c.enter(after))
 
 
-def lower_if(c: Lowering, op: Op, condition: Value) -> list[Lowered]:
-    """For any op with a then region, and an else region that may be empty."""
-    arms = [(c.new_block(), region) for region in op.regions if region.blocks]
-    after = c.block_for(op.results)
-    c.branch(condition, arms[0][0], arms[1][0] if arms[1:] else after)
-    return _join(c, op, arms, after)
-
-
 @lowers(scf.IfOp)
 def _if(c: Lowering, op: scf.IfOp) -> list[Lowered]:
-    return lower_if(c, op, c[op.condition])
+    arms = [(c.new_block(), region) for region in op.regions if region.blocks]
+    after = c.block_for(op.results)
+    c.branch(c[op.condition], arms[0][0], arms[1][0] if arms[1:] else after)
+    return _join(c, op, arms, after)
 
 
 @lowers(scf.IndexSwitchOp)
@@ -82,6 +81,16 @@ def _parallel(c: Lowering, op: scf.ParallelOp) -> list[Lowered]:
         ]
         loops[-1].following = c.flat(totals)
     return c.unflatten(op.results, loops[0].carried)
+
+
+@lowers("scf.forall")
+def _forall(c: Lowering, op: ForallOp) -> None:
+    for result in op.results:
+        c.llvm_type(result.type)  # Refuses tensors, with advice.
+    with ExitStack() as nest:
+        lower, upper, step = map(c.mixed, (op.lower_bound, op.upper_bound, op.step))
+        loops = [nest.enter_context(c.loop(*each)) for each in zip(lower, upper, step, strict=True)]
+        c.lower_body(op.body, [loop.index for loop in loops])
 
 
 @lowers(scf.ExecuteRegionOp)

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from sparse_opt.dialects import llvm, ub
 from sparse_opt.lowering.function import Lowered, Lowering, lowers
-from sparse_opt.lowering.types import llvm_type
 
 
 @lowers(ub.PoisonOp)
 def _poison(c: Lowering, op: ub.PoisonOp) -> Lowered:
-    return c.unpack(llvm.poison(c, llvm_type(op.result.type)), op.result.type)
+    return c.unpack(llvm.poison(c, c.llvm_type(op.result.type)), op.result.type)
 
 
 @lowers(ub.UnreachableOp)

@@ -24,17 +24,13 @@ from sparse_opt.ir import (
     element_type,
     i1,
     i32,
-    i64,
 )
 from sparse_opt.lowering.descriptors import Descriptor
 from sparse_opt.lowering.function import Lowered, Lowering, lowers
 from sparse_opt.lowering.rules.arith import INSTRUCTIONS
 from sparse_opt.lowering.rules.memref.allocation import pointers
 from sparse_opt.lowering.rules.memref.views import as_unranked
-from sparse_opt.lowering.types import llvm_type, size_of
-
-_FIRST_SIZE = 3
-"""Counting the words of a descriptor."""
+from sparse_opt.lowering.types import size_of
 
 
 def access_hints(op: Op) -> dict[str, Attribute | None]:
@@ -71,7 +67,7 @@ def _is_contiguous(type: MemRefType) -> bool:
 
 @lowers(memref.CopyOp)
 def _copy(c: Lowering, op: memref.CopyOp) -> None:
-    size = size_of(llvm_type(element_type(op.source.type)))
+    size = size_of(c.llvm_type(element_type(op.source.type)))
     source, target = c.lowered[op.source], c.lowered[op.target]
     if not (isinstance(source, Descriptor) and isinstance(target, Descriptor)):
         ends = [c.spill(as_unranked(c, end)) for end in (source, target)]
@@ -88,7 +84,7 @@ def _copy(c: Lowering, op: memref.CopyOp) -> None:
 
 def _update_atomically(c: Lowering, address: Value, op: Op, new: Callable[[Value], Value]) -> Value:
     """Tries until no other thread got in between, and gives the old value."""
-    type = llvm_type(op.result.type)
+    type = c.llvm_type(op.result.type)
     bits = IntegerType(bit_width(type))
     attempt, done = c.new_block([bits]), c.new_block()
     c.jump(attempt, [c.load(address, bits)])
@@ -129,7 +125,8 @@ def _generic_atomic(c: Lowering, op: memref.GenericAtomicRMWOp) -> Value:
 def _dim(c: Lowering, op: memref.DimOp) -> Value:
     source, dim = c.lowered[op.source], c[op.index]
     if not isinstance(source, Descriptor):
-        return c.load(c.address(c.member(source, 1), i64, c.add(dim, _FIRST_SIZE)), i64)
+        offset = c.address(c.member(source, 1), llvm.ptr, 2)
+        return c.load(c.address(offset, c.index, c.add(dim, 1)), c.index)
     if (position := known(dim)) is not None and 0 <= position < len(source.sizes):
         return c.word(source.sizes[position])
     found = c.word(0)
@@ -146,7 +143,7 @@ def _rank(c: Lowering, op: memref.RankOp) -> Value:
 
 @lowers(memref.ExtractAlignedPointerAsIndexOp)
 def _aligned_pointer(c: Lowering, op: memref.ExtractAlignedPointerAsIndexOp) -> Value:
-    return c.convert("ptrtoint", pointers(c, op.source)[1], i64)
+    return c.convert("ptrtoint", pointers(c, op.source)[1], c.index)
 
 
 @lowers(memref.ExtractStridedMetadataOp)

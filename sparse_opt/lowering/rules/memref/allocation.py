@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sparse_opt.dialects import llvm, memref
+from sparse_opt.dialects import builtin, llvm, memref
 from sparse_opt.dialects.shaped.sizes import Mixed, mix
 from sparse_opt.ir import DYNAMIC, FALSE, MemRefType, Op, Value, i8, i64
 from sparse_opt.ir.constraints import ANY_MEMREF
 from sparse_opt.ir.traits import TERMINATOR
-from sparse_opt.lowering.descriptors import Descriptor, row_major, static_numbers
+from sparse_opt.lowering.descriptors import Descriptor, row_major
 from sparse_opt.lowering.function import Lowered, Lowering, lowers
-from sparse_opt.lowering.types import UnlowerableError, alignment_of, llvm_type, size_of
+from sparse_opt.lowering.types import UnlowerableError, alignment_of, size_of, static_numbers
 
 _MALLOC_ALIGNMENT = 16
 # As in LLVM, so that freeing a global faults at an address that says what happened.
@@ -21,7 +21,7 @@ _NOT_ALLOCATED = 0xDEADBEEF
 def contiguous(
     c: Lowering, type: MemRefType, allocated: Value, aligned: Value, sizes: Sequence[Mixed]
 ) -> Descriptor:
-    return Descriptor.of(type, [allocated, aligned, 0, *sizes, *row_major(c, sizes)])
+    return Descriptor.of(c, type, [allocated, aligned, 0, *sizes, *row_major(c, sizes)])
 
 
 def may_outlive_iteration(op: Op) -> bool:
@@ -31,7 +31,8 @@ def may_outlive_iteration(op: Op) -> bool:
     for alias in aliases:
         for user in alias.users:
             is_stored = isinstance(user, memref.StoreOp) and user.value is alias
-            if is_stored or user.regions or TERMINATOR in user.traits:
+            is_lowered = isinstance(user, builtin.UnrealizedConversionCastOp)
+            if is_stored or is_lowered or user.regions or TERMINATOR in user.traits:
                 return True
             derived = [v for v in user.results if ANY_MEMREF.accepts(v.type) and v not in seen]
             aliases += derived
@@ -53,18 +54,31 @@ def _extent(c: Lowering, type: MemRefType, sizes: Sequence[Mixed]) -> Mixed:
     return extent
 
 
-def _alignment(op: memref.AllocOp | memref.ReallocOp) -> int:
-    element = llvm_type(op.memref.typed(MemRefType).element)
+def _alignment(c: Lowering, op: memref.AllocOp | memref.ReallocOp) -> int:
+    element = c.llvm_type(op.memref.typed(MemRefType).element)
     return max(op.alignment.value if op.alignment else 0, alignment_of(element))
 
 
+def _allocator(c: Lowering, name: str) -> str:
+    if c.program.options.generic_allocator:
+        return f"_mlir_memref_to_llvm_{'alloc' if name == 'malloc' else name}"
+    return name
+
+
 def _on_heap(c: Lowering, type: MemRefType, sizes: Sequence[Mixed], alignment: int) -> Descriptor:
-    size = c.mul(_extent(c, type, sizes), size_of(llvm_type(type.element)))
+    size = c.mul(_extent(c, type, sizes), size_of(c.llvm_type(type.element)))
+    if c.program.options.aligned_alloc:
+        alignment = max(alignment, _MALLOC_ALIGNMENT)
+        rounded = c.op("and", c.word(c.add(size, alignment - 1)), c.word(-alignment))
+        name = _allocator(c, "aligned_alloc")
+        (aligned,) = c.call_library(name, c.word(alignment), rounded, result=llvm.ptr)
+        return contiguous(c, type, aligned, aligned, sizes)
     spare = alignment if alignment > _MALLOC_ALIGNMENT else 0
-    (allocated,) = c.call_library("malloc", c.word(c.add(size, spare)), result=llvm.ptr)
+    padded = c.word(c.add(size, spare))
+    (allocated,) = c.call_library(_allocator(c, "malloc"), padded, result=llvm.ptr)
     aligned = allocated
     if spare:
-        negated = c.op("sub", c.word(0), c.convert("ptrtoint", allocated, i64))
+        negated = c.op("sub", c.word(0), c.convert("ptrtoint", allocated, c.index))
         aligned = c.address(allocated, i8, c.op("urem", negated, c.word(alignment)))
     return contiguous(c, type, allocated, aligned, sizes)
 
@@ -72,7 +86,7 @@ def _on_heap(c: Lowering, type: MemRefType, sizes: Sequence[Mixed], alignment: i
 @lowers(memref.AllocOp)
 def _alloc(c: Lowering, op: memref.AllocOp) -> Descriptor:
     type = op.memref.typed(MemRefType)
-    return _on_heap(c, type, mix(type.shape, c.all(op.dynamic_sizes)), _alignment(op))
+    return _on_heap(c, type, mix(type.shape, c.all(op.dynamic_sizes)), _alignment(c, op))
 
 
 @lowers(memref.AllocaOp)
@@ -80,7 +94,7 @@ def _alloca(c: Lowering, op: memref.AllocaOp) -> Descriptor:
     type = op.memref.typed(MemRefType)
     sizes = mix(type.shape, c.all(op.dynamic_sizes))
     place = c.slot(
-        llvm_type(type.element),
+        c.llvm_type(type.element),
         _extent(c, type, sizes),
         fresh=may_outlive_iteration(op),
         alignment=op.alignment.value if op.alignment else None,
@@ -98,14 +112,16 @@ def _realloc(c: Lowering, op: memref.ReallocOp) -> Descriptor:
     c.enter(keep)
     c.jump(after, [old.allocated, old.aligned])
     c.enter(grow)
-    if _alignment(op) > _MALLOC_ALIGNMENT:
-        new = _on_heap(c, type, sizes, _alignment(op))
+    if _alignment(c, op) > _MALLOC_ALIGNMENT or c.program.options.generic_allocator:
+        new = _on_heap(c, type, sizes, _alignment(c, op))
         used = c.word(c.mul(old.sizes[0], size_of(old.element)))
         c.do("intr.memcpy", new.aligned, old.aligned, used, isVolatile=FALSE)
-        c.call_library("free", old.allocated)
+        c.call_library(_allocator(c, "free"), old.allocated)
         c.jump(after, [new.allocated, new.aligned])
     else:
-        gap = c.op("sub", *(c.convert("ptrtoint", p, i64) for p in (old.aligned, old.allocated)))
+        gap = c.op(
+            "sub", *(c.convert("ptrtoint", p, c.index) for p in (old.aligned, old.allocated))
+        )
         total = c.word(c.add(gap, c.mul(size, size_of(old.element))))
         (moved,) = c.call_library("realloc", old.allocated, total, result=llvm.ptr)
         c.jump(after, [moved, c.address(moved, i8, gap)])
@@ -124,7 +140,7 @@ def pointers(c: Lowering, value: Value) -> tuple[Value, Value]:
 
 @lowers(memref.DeallocOp)
 def _dealloc(c: Lowering, op: memref.DeallocOp) -> None:
-    c.call_library("free", pointers(c, op.memref)[0])
+    c.call_library(_allocator(c, "free"), pointers(c, op.memref)[0])
 
 
 @lowers(memref.AllocaScopeOp)
@@ -138,5 +154,5 @@ def _alloca_scope(c: Lowering, op: memref.AllocaScopeOp) -> list[Lowered]:
 @lowers(memref.GetGlobalOp)
 def _get_global(c: Lowering, op: memref.GetGlobalOp) -> Descriptor:
     type = op.memref.typed(MemRefType)
-    marker = c.convert("inttoptr", c.word(_NOT_ALLOCATED), llvm.ptr)
+    marker = c.convert("inttoptr", c.number(_NOT_ALLOCATED, i64), llvm.ptr)
     return contiguous(c, type, marker, c.address_of(op.symbol), type.shape)

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from sparse_opt.dialects import memref
 from sparse_opt.dialects.shaped.sizes import Mixed, mix
-from sparse_opt.ir import MemRefType, Op, Value, i8, i64
+from sparse_opt.ir import MemRefType, Op, Value, i8
 from sparse_opt.lowering.descriptors import Descriptor, row_major
 from sparse_opt.lowering.function import Lowered, Lowering, lowers
 from sparse_opt.lowering.rules.memref.allocation import contiguous, may_outlive_iteration, pointers
-from sparse_opt.lowering.types import UnlowerableError, llvm_type
-
-
-def _lowered(c: Lowering, entries: Iterable[Mixed]) -> list[Mixed]:
-    return [c[entry] if isinstance(entry, Value) else entry for entry in entries]
+from sparse_opt.lowering.types import UnlowerableError
 
 
 def _view(
@@ -22,7 +18,7 @@ def _view(
 ) -> Descriptor:
     """The result of `op`, in the memory of its first operand."""
     fields = [*pointers(c, op.operands[0]), offset, *sizes, *strides]
-    return Descriptor.of(op.result.typed(MemRefType), fields)
+    return Descriptor.of(c, op.result.typed(MemRefType), fields)
 
 
 def as_unranked(c: Lowering, source: Lowered, *, fresh: bool = False) -> Value:
@@ -37,21 +33,26 @@ def _cast(c: Lowering, op: Op) -> Lowered:
     if not isinstance(type, MemRefType):
         return as_unranked(c, source, fresh=may_outlive_iteration(op))
     if isinstance(source, Descriptor):
-        return Descriptor.of(type, source.fields)
-    return Descriptor.unpack(c, c.load(c.member(source, 1), llvm_type(type)), type)
+        return Descriptor.of(c, type, source.fields)
+    return Descriptor.unpack(c, c.load(c.member(source, 1), c.llvm_type(type)), type)
+
+
+@lowers(memref.DistinctObjectsOp)
+def _distinct_objects(c: Lowering, op: Op) -> list[Lowered]:
+    return [c.lowered[value] for value in op.operands]
 
 
 @lowers(memref.SubViewOp)
 def _subview(c: Lowering, op: memref.SubViewOp) -> Descriptor:
     source, kept = c.memref(op.source), op.kept_dims or ()
-    offsets, sizes, steps = (_lowered(c, entries) for entries in op.box)
+    offsets, sizes, steps = (c.mixed(entries) for entries in op.box)
     strides = [c.mul(source.strides[dim], steps[dim]) for dim in kept]
     return _view(c, op, source.position(c, offsets), [sizes[dim] for dim in kept], strides)
 
 
 @lowers(memref.ReinterpretCastOp)
 def _reinterpret_cast(c: Lowering, op: memref.ReinterpretCastOp) -> Descriptor:
-    (offset,), sizes, strides = (_lowered(c, entries) for entries in op.box)
+    (offset,), sizes, strides = (c.mixed(entries) for entries in op.box)
     return _view(c, op, offset, sizes, strides)
 
 
@@ -64,7 +65,7 @@ def _transpose(c: Lowering, op: memref.TransposeOp) -> Descriptor:
 
 @lowers(memref.ExpandShapeOp)
 def _expand_shape(c: Lowering, op: memref.ExpandShapeOp) -> Descriptor:
-    source, sizes = c.memref(op.src), _lowered(c, op.output_sizes)
+    source, sizes = c.memref(op.src), c.mixed(op.output_sizes)
     strides: list[Mixed] = [] if op.groups else [1] * len(sizes)
     for group, stride in zip(op.groups, source.strides, strict=True):
         strides += [c.mul(stride, inner) for inner in row_major(c, [sizes[dim] for dim in group])]
@@ -89,7 +90,9 @@ def _reshape(c: Lowering, op: memref.ReshapeOp) -> Descriptor:
     if not isinstance(type, MemRefType):
         raise UnlowerableError("cannot be lowered for an unranked result; give it a rank")
     listed = [c.load(shape.address(c, [dim]), shape.element) for dim in range(type.rank)]
-    return contiguous(c, type, *pointers(c, op.source), [c.resize(size, i64) for size in listed])
+    return contiguous(
+        c, type, *pointers(c, op.source), [c.resize(size, c.index) for size in listed]
+    )
 
 
 @lowers(memref.ViewOp)

@@ -1,16 +1,15 @@
-"""Making vectors, rearranging them and reducing them."""
+"""Making vectors and rearranging them."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from sparse_opt.dialects import llvm, vector
 from sparse_opt.dialects.shaped.sizes import Mixed
 from sparse_opt.dialects.vector.reshaping import integers
 from sparse_opt.ir import (
     DenseElementsAttr,
-    FloatType,
     IntegerType,
     Op,
     Value,
@@ -29,16 +28,6 @@ from sparse_opt.lowering.rows import (
     row_positions,
     row_type,
 )
-from sparse_opt.lowering.rules.arith import INSTRUCTIONS
-from sparse_opt.lowering.types import llvm_type
-
-# Those that are not named like the instruction that combines two lanes.
-_REDUCTIONS = {
-    "intr.maxnum": "fmax",
-    "intr.minnum": "fmin",
-    "intr.maximum": "fmaximum",
-    "intr.minimum": "fminimum",
-}
 
 
 def row_length(c: Lowering, type: VectorType) -> Mixed:
@@ -233,18 +222,70 @@ def _insert_slice(c: Lowering, op: vector.InsertStridedSliceOp) -> Value:
     return rearrange(c, type, origin)
 
 
-@lowers(vector.ReductionOp)
-def _reduction(c: Lowering, op: vector.ReductionOp) -> Value:
-    lanes, type, kind = c[op.vector], llvm_type(op.dest.type), op.kind.value
-    instruction = INSTRUCTIONS[vector.combining_op(kind, type).name]
-    reduction = _REDUCTIONS.get(instruction, instruction.removeprefix("intr."))
-    flags = None
-    if isinstance(type, FloatType):
-        reorder = ("reassoc",) * c.program.options.reassociate_fp_reductions
-        flags = llvm.FastMathFlags(op.fastmath.flags + reorder)
-    mnemonic = f"intr.vector.reduce.{reduction}"
-    if instruction in ("fadd", "fmul"):
-        start = c[op.acc] if op.acc else c.number(kind == "mul", type)
-        return c.op(mnemonic, start, lanes, fastmathFlags=flags)
-    total = c.op(mnemonic, lanes, type=type, fastmathFlags=flags)
-    return c.op(instruction, total, c[op.acc]) if op.acc else total
+def _in_a_loop(
+    c: Lowering, row: Value, count: Mixed, update: Callable[[Value, Value], Value]
+) -> Value:
+    """For a row of unknown length. `update` takes the row so far and a lane's number."""
+    with c.loop(0, count, carry=[row]) as loop:
+        loop.following = [update(loop.carried[0], loop.index)]
+    return loop.carried[0]
+
+
+@lanewise("vector.interleave")
+def _interleave(c: Lowering, op: Op, first: Value, second: Value) -> Value:
+    half, type = first.typed(VectorType), row_type(op.result.typed(VectorType))
+    if not any(type.scalable):
+        count = lane_count(half)
+        return c.shuffle(first, second, [n // 2 + n % 2 * count for n in range(2 * count)])
+
+    def place_pair(row: Value, n: Value) -> Value:
+        even = c.mul(n, 2)
+        row = c.with_lane(row, even, c.lane(first, n))
+        return c.with_lane(row, c.add(even, 1), c.lane(second, n))
+
+    return _in_a_loop(c, llvm.poison(c, type), row_length(c, half), place_pair)
+
+
+@lanewise("vector.deinterleave")
+def _deinterleave(c: Lowering, op: Op, source: Value) -> list[Value]:
+    type = row_type(op.results[0].typed(VectorType))
+
+    def every_other(start: int) -> Value:
+        if not any(type.scalable):
+            return c.shuffle(source, source, range(start, 2 * lane_count(type), 2))
+        return _in_a_loop(
+            c,
+            llvm.poison(c, type),
+            row_length(c, type),
+            lambda row, n: c.with_lane(row, n, c.lane(source, c.add(c.mul(n, 2), start))),
+        )
+
+    return [every_other(0), every_other(1)]
+
+
+def _start_of_part(c: Lowering, position: int, part: VectorType) -> Mixed:
+    return c.mul(c.op("intr.vscale", type=i64), position) if any(part.scalable) else position
+
+
+@lowers(vector.ScalableExtractOp)
+def _scalable_extract(c: Lowering, op: vector.ScalableExtractOp) -> Value:
+    whole, type = c[op.source], row_type(op.types[1])
+    start = _start_of_part(c, op.pos.value, type)
+    return _in_a_loop(
+        c,
+        llvm.poison(c, type),
+        row_length(c, type),
+        lambda row, n: c.with_lane(row, n, c.lane(whole, c.add(start, n))),
+    )
+
+
+@lowers(vector.ScalableInsertOp)
+def _scalable_insert(c: Lowering, op: vector.ScalableInsertOp) -> Value:
+    part, type = c[op.value_to_store], op.value_to_store.typed(VectorType)
+    start = _start_of_part(c, op.pos.value, type)
+    return _in_a_loop(
+        c,
+        c[op.dest],
+        row_length(c, type),
+        lambda row, n: c.with_lane(row, c.add(start, n), c.lane(part, n)),
+    )

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from types import MappingProxyType
 from typing import NamedTuple
 
-from sparse_opt.dialects import vector
+from sparse_opt.dialects import llvm, vector
 from sparse_opt.dialects.shaped.sizes import Mixed, known
 from sparse_opt.dialects.vector.transfer_maps import masked_dimensions
 from sparse_opt.ir import (
@@ -38,6 +38,7 @@ from sparse_opt.lowering.rows import (
 from sparse_opt.lowering.rules.memref.access import access_hints
 from sparse_opt.lowering.rules.memref.allocation import contiguous
 from sparse_opt.lowering.rules.vector.elements import first_lanes, lane_numbers
+from sparse_opt.lowering.rules.vector.masks import blend, mask_around, masking
 from sparse_opt.lowering.types import UnlowerableError, alignment_of, llvm_type, size_of
 
 _F80 = FloatType("f80")
@@ -51,7 +52,7 @@ class _Row(NamedTuple):
     type: VectorType
     mask: Value | None = None
     hints: Mapping[str, Attribute | None] = MappingProxyType({})
-    """What the op says of a plain access."""
+    """What the op says of the access."""
 
     @property
     def stored_element(self) -> Type:
@@ -75,10 +76,13 @@ class _Row(NamedTuple):
         return isinstance(self.address.type, VectorType)
 
     def _alignment(self, type: IntegerType) -> IntegerAttr:
+        given = self.hints.get("alignment")
+        if isinstance(given, IntegerAttr) and not self.is_scattered:
+            return IntegerAttr(given.value, type)
         return IntegerAttr(alignment_of(self.type.element), type)
 
     def _plain_access(self) -> dict[str, Attribute | None]:
-        return {**self.hints, "alignment": self.hints.get("alignment") or self._alignment(i64)}
+        return {**self.hints, "alignment": self._alignment(i64)}
 
     def _mask(self, c: Lowering) -> Value:
         return self.mask or c.number(1, self.type.replace(element=i1))
@@ -137,8 +141,13 @@ def _row_of(c: Lowering, op: vector.AccessOp, at: Position) -> _Row:
     stride = buffer.strides[-1] if buffer.strides else 1
     address = _lanes_from(c, buffer.address(c, subscripts), type, stride, lanes)
     mask = c.member(c[op.mask], *at) if isinstance(op, vector.MaskedOp) else None
+    if mask and (outer := mask_around(op)):
+        mask = c.op("and", mask, c.member(c[outer], *at))
     # The alignment is that of the first row alone.
-    return _Row(address, row_type(type), mask, {} if any(at) else access_hints(op))
+    hints = {} if any(at) else access_hints(op)
+    if c.program.options.vector_alignment and hints and not hints["alignment"]:
+        hints["alignment"] = IntegerAttr(alignment_of(row_type(type)))
+    return _Row(address, row_type(type), mask, hints)
 
 
 def _whole_element(c: Lowering, op: vector.AccessOp) -> Value | None:
@@ -153,9 +162,14 @@ def _load(c: Lowering, op: vector.AccessOp) -> Value:
     if address := _whole_element(c, op):
         return c.op("load", address, type=llvm_type(op.vector_type), **access_hints(op))
     others = c[op.operands[-1]] if isinstance(op, vector.MaskedOp) else None
-    return by_rows(
-        c, op.vector_type, lambda at: _row_of(c, op, at).read(c, others and c.member(others, *at))
+    type, outer = op.vector_type, masking(op)
+    value = by_rows(
+        c, type, lambda at: _row_of(c, op, at).read(c, others and c.member(others, *at))
     )
+    if outer is None:
+        return value
+    rest = c[outer.passthru] if outer.passthru else llvm.zero(c, value.type)
+    return blend(c, type, c[outer.mask], value, rest)
 
 
 @lowers(vector.StoreOp, vector.MaskedStoreOp, vector.ScatterOp)
@@ -194,13 +208,21 @@ def _row_in(c: Lowering, place: Value, type: VectorType, at: Sequence[Mixed]) ->
     return c.address(place, llvm_type(type), 0, *at)
 
 
-def _transfer_mask(c: Lowering, op: vector.TransferOp) -> Value | None:
-    """The op's mask, in the shape of its vector."""
-    mask, type = op.mask, op.vector_type.replace(element=i1)
+def _in_vector_shape(c: Lowering, op: vector.TransferOp, mask: Value) -> Value:
+    type = op.vector_type.replace(element=i1)
     dims = masked_dimensions(op.permutation_map)
-    if mask is None or dims == list(range(type.rank)):
-        return mask and c[mask]
+    if dims == list(range(type.rank)):
+        return c[mask]
     return rearrange(c, type, lambda at: (mask, [at[dim] for dim in dims]))
+
+
+def _transfer_mask(c: Lowering, op: vector.TransferOp) -> Value | None:
+    """The op's own mask, and that of a vector.mask around it."""
+    masks = [_in_vector_shape(c, op, mask) for mask in (op.mask, mask_around(op)) if mask]
+    if len(masks) < 2:
+        return next(iter(masks), None)
+    type = op.vector_type.replace(element=i1)
+    return by_rows(c, type, lambda at: c.op("and", *(c.member(mask, *at) for mask in masks)))
 
 
 @contextmanager
@@ -249,6 +271,8 @@ def _transfer_read(c: Lowering, op: vector.TransferReadOp) -> Value:
     if place:
         value = c.load(place, llvm_type(type))
         c.spilled[value] = place
+    if (outer := masking(op)) and outer.passthru:
+        return blend(c, type, _in_vector_shape(c, op, outer.mask), value, c[outer.passthru])
     return value
 
 

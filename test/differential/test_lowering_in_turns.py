@@ -1,0 +1,176 @@
+"""The passes that lower one dialect each: alone, in any order, and taking turns with mlir-opt."""
+
+import random
+from functools import cache
+
+import pytest
+from support import (
+    assert_same_as_llvm,
+    mlir_opt,
+    mlir_runner,
+    needs_llvm,
+    sparse_opt,
+    without_addresses,
+)
+from test_lowering import INPUTS, LLVM_LOWERING
+
+pytestmark = needs_llvm
+
+GENERIC = "--mlir-print-op-generic"
+STRUCTURE = [*LLVM_LOWERING[:7], "--convert-complex-to-standard", "--convert-math-to-libm"]
+CONVERSIONS = [
+    "--convert-vector-to-llvm",
+    "--finalize-memref-to-llvm",
+    *(f"--convert-{name}-to-llvm" for name in ("math", "complex", "func", "index", "arith")),
+    *("--convert-cf-to-llvm", "--convert-ub-to-llvm"),
+]
+RECONCILE = "--reconcile-unrealized-casts"
+PROGRAMS = ["lowering_vectors.mlir", "lowering_buffers.mlir"]
+
+
+def printed(text, *turns):
+    for tool, *flags in turns:
+        text = tool(GENERIC, *flags, stdin=text).checked()
+    return without_addresses(mlir_runner(text).checked())
+
+
+@cache
+def source_and_output(name):
+    text = (INPUTS / name).read_text()
+    return text, printed(text, (mlir_opt, *LLVM_LOWERING))
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+@pytest.mark.parametrize("seed", range(3))
+def test_any_order_while_loops_remain(name, seed):
+    text, expected = source_and_output(name)
+    flags = [*CONVERSIONS, "--convert-scf-to-cf", "--convert-complex-to-standard"]
+    flags = ["--lower-affine", *random.Random(seed).sample(flags, len(flags))]
+    rest = ["--convert-scf-to-cf", "--convert-math-to-libm", *CONVERSIONS, RECONCILE]
+    assert printed(text, (sparse_opt, *flags, *rest)) == expected
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+@pytest.mark.parametrize("tools", [(sparse_opt, mlir_opt), (mlir_opt, sparse_opt)])
+def test_the_tools_take_turns(name, tools):
+    text, expected = source_and_output(name)
+    # mlir-opt lowers a generic_atomic_rmw only once its body is lowered.
+    flags = [*sorted(CONVERSIONS, key=lambda flag: "memref" in flag), RECONCILE]
+    turns = zip(tools * len(flags), flags, strict=False)
+    assert printed(text, (mlir_opt, *STRUCTURE), *turns) == expected
+
+
+def test_convert_to_llvm_finishes_what_mlir_opt_began():
+    text, expected = source_and_output("lowering_buffers.mlir")
+    begun = (mlir_opt, *STRUCTURE, "--finalize-memref-to-llvm", "--convert-func-to-llvm")
+    assert printed(text, begun, (sparse_opt, "--convert-to-llvm")) == expected
+
+
+CALLS = """
+func.func @bump(%m: memref<2x3xindex SPACE>, %i: index) -> (memref<2x3xindex SPACE>, index) {
+  %old = memref.load %m[%i, %i] : memref<2x3xindex SPACE>
+  %new = index.add %old, %i
+  memref.store %new, %m[%i, %i] : memref<2x3xindex SPACE>
+  cf.br ^done(%m, %old : memref<2x3xindex SPACE>, index)
+^done(%same: memref<2x3xindex SPACE>, %was: index):
+  return %same, %was : memref<2x3xindex SPACE>, index
+}
+func.func @main() {
+  %one = arith.constant 1 : index
+  %six = arith.constant 6 : index
+  %m = memref.alloc() : memref<2x3xindex SPACE>
+  memref.store %six, %m[%one, %one] : memref<2x3xindex SPACE>
+  %r:2 = call @bump(%m, %one) : (memref<2x3xindex SPACE>, index) -> (memref<2x3xindex SPACE>, index)
+  %now = memref.load %r#0[%one, %one] : memref<2x3xindex SPACE>
+  %any = memref.cast %m : memref<2x3xindex SPACE> to memref<*xindex SPACE>
+  %columns = memref.dim %any, %one : memref<*xindex SPACE>
+  %bits = index.sizeof
+  %product = arith.muli %now, %r#1 : index
+  %sum = arith.addi %product, %columns : index
+  %0 = arith.index_cast %sum : index to i32
+  %1 = arith.index_cast %bits : index to i32
+  vector.print %0 : i32
+  vector.print %1 : i32
+  DEALLOC
+  return
+}
+"""
+NARROW = {
+    flag: "=index-bitwidth=32"
+    for flag in CONVERSIONS
+    if not any(name in flag for name in ("vector", "math", "complex"))
+}
+
+
+@pytest.mark.parametrize(
+    ("options", "space"),
+    [
+        (NARROW, ""),
+        ({}, ", 1"),
+        ({"--convert-func-to-llvm": "=use-bare-ptr-memref-call-conv"}, ""),
+        ({"--finalize-memref-to-llvm": "=use-aligned-alloc"}, ""),
+    ],
+)
+@pytest.mark.parametrize("tools", [(sparse_opt, mlir_opt), (mlir_opt, sparse_opt)])
+def test_options_give_the_types_of_mlir_opt(options, space, tools):
+    # mlir-opt cannot free in another memory space.
+    text = CALLS.replace("DEALLOC", "" if space else "memref.dealloc %m : memref<2x3xindex>")
+    flags = [flag + options.get(flag, "") for flag in CONVERSIONS]
+    turns = (tools[0], *flags[:2], flags[-2]), (tools[1], *flags[2:], RECONCILE)
+    bits = "32" if options is NARROW else "64"
+    assert printed(text.replace(" SPACE", space), *turns).split() == ["45", bits]
+
+
+def test_calls_of_libm_are_spelled_alike():
+    text = """
+    func.func @f(%h: f16, %v: vector<2x2xf32>, %s: vector<f64>, %z: complex<f64>) -> f32 {
+      %0 = math.powf %h, %h fastmath<fast> : f16
+      %1 = math.erf %v : vector<2x2xf32>
+      %2 = math.fma %s, %s, %s : vector<f64>
+      %half = arith.constant 0.5 : f32
+      %3 = math.sin %half : f32
+      %4 = complex.pow %z, %z : complex<f64>
+      %5 = complex.angle %4 : complex<f64>
+      %6 = complex.exp %z : complex<f64>
+      return %3 : f32
+    }
+    """
+    assert_same_as_llvm(text, "--convert-math-to-libm", "--convert-complex-to-libm")
+
+
+def test_libm_gets_the_parts_of_a_complex_float_and_has_no_rsqrt():
+    text = """
+    func.func @show(%z: complex<f32>) {
+      %sine = complex.sin %z : complex<f32>
+      %part = complex.im %sine : complex<f32>
+      vector.print %part : f32
+      %real = complex.re %z : complex<f32>
+      %root = math.rsqrt %real : f32
+      vector.print %root : f32
+      return
+    }
+    func.func @main() {
+      %z = complex.constant [0.25 : f32, 2.0 : f32] : complex<f32>
+      call @show(%z) : (complex<f32>) -> ()
+      return
+    }
+    """
+    flags = "--convert-complex-to-libm", "--convert-math-to-libm", *CONVERSIONS, RECONCILE
+    assert printed(text, (sparse_opt, *flags)).split() == ["3.51411", "2"]
+
+
+def test_casts_are_reconciled_alike():
+    text = """
+    %a = builtin.unrealized_conversion_cast %b : i8 to i16
+    %b = builtin.unrealized_conversion_cast %a : i16 to i8
+    func.func @f(%x: i64, %y: i1) -> (i64, i1, i32, i1) {
+      %0:2 = builtin.unrealized_conversion_cast %x, %y : i64, i1 to f32, f32
+      %1 = builtin.unrealized_conversion_cast %0#0, %0#1 : f32, f32 to i32
+      %2:2 = builtin.unrealized_conversion_cast %1 : i32 to i64, i1
+      %3 = builtin.unrealized_conversion_cast %0#1 : f32 to i1
+      %unused = builtin.unrealized_conversion_cast %x : i64 to index
+      return %2#0, %2#1, %1, %3 : i64, i1, i32, i1
+    }
+    """
+    assert_same_as_llvm(text[text.index("func.func") :], RECONCILE)
+    assert "i16" not in sparse_opt(RECONCILE, stdin=text).checked()
