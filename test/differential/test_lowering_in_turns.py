@@ -121,6 +121,44 @@ def test_options_give_the_types_of_mlir_opt(options, space, tools):
     assert printed(text.replace(" SPACE", space), *turns).split() == ["45", bits]
 
 
+@pytest.mark.parametrize("flags", [["--convert-to-llvm"], [*CONVERSIONS, RECONCILE]])
+def test_a_reshape_to_an_unknown_rank(flags):
+    text = """
+    memref.global constant @data : memref<6xi32> = dense<[1, 2, 3, 4, 5, 6]>
+    memref.global constant @shape : memref<3xi32> = dense<[3, 1, 2]>
+    func.func private @printMemrefI32(memref<*xi32>)
+    func.func @main() {
+      %data = memref.get_global @data : memref<6xi32>
+      %three = memref.get_global @shape : memref<3xi32>
+      %shape = memref.cast %three : memref<3xi32> to memref<?xi32>
+      %any = memref.reshape %data(%shape) : (memref<6xi32>, memref<?xi32>) -> memref<*xi32>
+      call @printMemrefI32(%any) : (memref<*xi32>) -> ()
+      return
+    }
+    """
+    # mlir-opt reads any shape as if it held indices.
+    expected = printed(
+        text.replace("3xi32", "3xi64").replace("?xi32", "?xi64"), (mlir_opt, *LLVM_LOWERING)
+    )
+    assert printed(text, (sparse_opt, *flags)) == expected
+
+
+def test_scalable_vectors_are_lowered_to_valid_code():
+    text = """
+    func.func @f(%v: vector<[4]xi1>, %part: vector<2xi1>) -> vector<[8]xi1> {
+      %0 = vector.broadcast %v : vector<[4]xi1> to vector<2x[4]xi1>
+      %1 = vector.shape_cast %0 : vector<2x[4]xi1> to vector<[8]xi1>
+      %2:2 = vector.deinterleave %1 : vector<[8]xi1> -> vector<[4]xi1>
+      %3 = vector.scalable.extract %1[4] : vector<[4]xi1> from vector<[8]xi1>
+      %4 = vector.interleave %2#0, %3 : vector<[4]xi1> -> vector<[8]xi1>
+      %5 = vector.scalable.insert %part, %4[2] : vector<2xi1> into vector<[8]xi1>
+      return %5 : vector<[8]xi1>
+    }
+    """
+    lowered = sparse_opt("--convert-vector-to-llvm", stdin=text).checked()
+    assert " vector." not in mlir_opt(stdin=lowered).checked()
+
+
 def test_calls_of_libm_are_spelled_alike():
     text = """
     func.func @f(%h: f16, %v: vector<2x2xf32>, %s: vector<f64>, %z: complex<f64>) -> f32 {

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sparse_opt.dialects import memref
+from sparse_opt.dialects import llvm, memref
 from sparse_opt.dialects.shaped.sizes import Mixed, mix
 from sparse_opt.ir import MemRefType, Op, Value, i8
 from sparse_opt.lowering.descriptors import Descriptor, row_major
 from sparse_opt.lowering.function import Lowered, Lowering, lowers
 from sparse_opt.lowering.rules.memref.allocation import contiguous, may_outlive_iteration, pointers
-from sparse_opt.lowering.types import UnlowerableError
 
 
 def _view(
@@ -84,11 +83,30 @@ def _collapse_shape(c: Lowering, op: memref.CollapseShapeOp) -> Descriptor:
     return _view(c, op, source.offset, sizes, [source.strides[dim] for dim in innermost])
 
 
+def _unranked_reshape(c: Lowering, op: memref.ReshapeOp) -> Value:
+    """Writes the descriptor to the stack, the last dimension first."""
+    shape = c.memref(op.shape)
+    rank = c.word(shape.sizes[0])
+    # No index is wider than two pointers.
+    place = c.slot(llvm.ArrayType(2, llvm.ptr), c.add(c.mul(rank, 2), 2), fresh=True)
+    for position, pointer in enumerate(pointers(c, op.source)):
+        c.do("store", pointer, c.address(place, llvm.ptr, position))
+    offset = c.address(place, llvm.ptr, 2)
+    c.do("store", c.word(0), offset)
+    with c.loop(0, rank, carry=[c.word(1)]) as loop:
+        (stride,), after = loop.carried, c.op("sub", rank, loop.index)
+        size = c.resize(c.load(shape.address(c, [c.add(after, -1)]), shape.element), c.index)
+        c.do("store", size, c.address(offset, c.index, after))
+        c.do("store", stride, c.address(offset, c.index, c.add(after, rank)))
+        loop.following = [c.op("mul", stride, size)]
+    return c.struct(rank, place)
+
+
 @lowers(memref.ReshapeOp)
-def _reshape(c: Lowering, op: memref.ReshapeOp) -> Descriptor:
+def _reshape(c: Lowering, op: memref.ReshapeOp) -> Lowered:
     type, shape = op.result.type, c.memref(op.shape)
     if not isinstance(type, MemRefType):
-        raise UnlowerableError("cannot be lowered for an unranked result; give it a rank")
+        return _unranked_reshape(c, op)
     listed = [c.load(shape.address(c, [dim]), shape.element) for dim in range(type.rank)]
     return contiguous(
         c, type, *pointers(c, op.source), [c.resize(size, c.index) for size in listed]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 
@@ -10,6 +11,7 @@ from sparse_opt.dialects.shaped.sizes import Mixed
 from sparse_opt.dialects.vector.reshaping import integers
 from sparse_opt.ir import (
     DenseElementsAttr,
+    IntegerAttr,
     IntegerType,
     Op,
     Value,
@@ -28,6 +30,7 @@ from sparse_opt.lowering.rows import (
     row_positions,
     row_type,
 )
+from sparse_opt.lowering.types import alignment_of, size_of
 
 
 def row_length(c: Lowering, type: VectorType) -> Mixed:
@@ -100,11 +103,12 @@ def _broadcast(c: Lowering, op: vector.BroadcastOp) -> Value:
         row = c.splat(c[op.source], row_type(type))
         return by_rows(c, type, lambda _: row)
 
-    def origin(at: Position) -> tuple[Value, Sequence[int]]:
-        along = zip(at[type.rank - source.rank :], source.shape, strict=True)
-        return op.source, [position % size for position, size in along]
+    def row_from_source(at: Position) -> Value:
+        along = zip(at[type.rank - source.rank :], source.shape[:-1], strict=False)
+        row = c.member(c[op.source], *(position % size for position, size in along))
+        return row if row.type is row_type(type) else c.splat(c.lane(row, 0), row_type(type))
 
-    return rearrange(c, type, origin)
+    return by_rows(c, type, row_from_source)
 
 
 def _split_position(
@@ -169,9 +173,34 @@ def _to_elements(c: Lowering, op: vector.ToElementsOp) -> list[Value]:
     return [c.lane(row, lane) for row in rows for lane in range(lane_count(type))]
 
 
+def _regroup_scalable(c: Lowering, source: Value, type: VectorType) -> Value:
+    """Row by row, or else through memory, with each element in whole bytes."""
+    old = source.typed(VectorType)
+    rows = [c.member(c[source], *at) for at in row_positions(old)]
+    if row_type(old) is row_type(type):
+        in_turn = iter(rows)
+        return by_rows(c, type, lambda _: next(in_turn))
+    element = rows[0].typed(VectorType).element
+    stored = IntegerType(8 * size_of(element)) if isinstance(element, IntegerType) else element
+    place = c.slot(row_type(old).replace(element=stored), len(rows))
+    alignment, numbers = IntegerAttr(alignment_of(stored)), itertools.count()
+    for n, row in enumerate(rows):
+        address = c.address(place, stored, c.mul(row_length(c, old), n))
+        c.do("store", c.resize(row, stored), address, alignment=alignment)
+
+    def load(_: Position) -> Value:
+        address = c.address(place, stored, c.mul(row_length(c, type), next(numbers)))
+        wide = row_type(type).replace(element=stored)
+        return c.resize(c.op("load", address, type=wide, alignment=alignment), element)
+
+    return by_rows(c, type, load)
+
+
 @lowers(vector.ShapeCastOp)
 def _shape_cast(c: Lowering, op: vector.ShapeCastOp) -> Value:
     source, type = op.types
+    if any(type.scalable):
+        return _regroup_scalable(c, op.source, type)
 
     def origin(at: Position) -> tuple[Value, Sequence[int]]:
         flat = sum(n * math.prod(type.shape[dim + 1 :]) for dim, n in enumerate(at))
