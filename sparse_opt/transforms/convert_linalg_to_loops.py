@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -10,7 +10,17 @@ from sparse_opt.dialects import affine, arith, linalg, memref, scf
 from sparse_opt.dialects.affine.maps import Applied
 from sparse_opt.dialects.affine.patterns import compose_map
 from sparse_opt.dialects.shaped.sizes import Mixed, as_value
-from sparse_opt.ir import DYNAMIC, AffineDim, AffineMap, Builder, MemRefType, Op, Value, start_of
+from sparse_opt.ir import (
+    DYNAMIC,
+    AffineDim,
+    AffineExpr,
+    AffineMap,
+    Builder,
+    MemRefType,
+    Op,
+    Value,
+    start_of,
+)
 from sparse_opt.passes import Pass
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, apply_patterns, pattern
 
@@ -32,13 +42,23 @@ def expand(op: linalg.StructuredOp, rewriter: Rewriter, parallel: Container[int]
     """Each run of the loops that are in `parallel` becomes one scf.parallel."""
     if not op.is_on_buffers:
         return NoMatch("the op is not on memrefs")
-    loops = _enter_loops(rewriter, op, parallel)
+    return replace_with_body(op, rewriter, _enter_loops(rewriter, op, parallel))
+
+
+def replace_with_body(
+    op: linalg.StructuredOp,
+    rewriter: Rewriter,
+    loops: Sequence[Value],
+    load: Callable[[Builder, Value, Sequence[Value]], Value] = memref.load,
+    store: Callable[[Builder, Value, Value, Sequence[Value]], Op] = memref.store,
+) -> Outcome:
+    """Builds one iteration of `op`, at these induction variables."""
     mapping: dict[Value, Value] = {}
     for operand, map, argument in zip(
         op.operands, op.indexing_maps, op.body.arguments, strict=True
     ):
         if isinstance(operand.type, MemRefType):
-            mapping[argument] = memref.load(rewriter, operand, _subscripts(rewriter, map, loops))
+            mapping[argument] = load(rewriter, operand, _subscripts(rewriter, map, loops))
         else:
             mapping[argument] = operand
     output_maps = op.indexing_maps[len(op.inputs) :]
@@ -49,21 +69,25 @@ def expand(op: linalg.StructuredOp, rewriter: Rewriter, parallel: Container[int]
         else:
             rewriter.clone(inner, mapping)
     for value, output, place in zip(op.yielded, op.outputs, places, strict=True):
-        memref.store(rewriter, mapping.get(value, value), output, place)
+        store(rewriter, mapping.get(value, value), output, place)
     return rewriter.erase(op)
+
+
+def loop_bounds(b: Builder, op: linalg.StructuredOp) -> list[tuple[Value, Value, Value]]:
+    sizes: dict[AffineExpr, Mixed] = {}
+    for operand, map in zip(op.operands, op.indexing_maps, strict=True):
+        for dimension, size in enumerate(linalg.shape_of(operand)):
+            known = b.folded(memref.dim(b, operand, dimension)) if size == DYNAMIC else size
+            sizes.setdefault(map.results[dimension], known)
+    return [
+        (arith.index_constant(b, 0), as_value(b, sizes[loop]), arith.index_constant(b, 1))
+        for loop in AffineMap.identity(op.loop_count).results
+    ]
 
 
 def _enter_loops(b: Builder, op: linalg.StructuredOp, parallel: Container[int]) -> list[Value]:
     """Builds the nest, moves into its innermost loop, and gives the induction variables."""
-    sizes: dict[tuple[Value, int], Mixed] = {}
-    for operand in op.operands:
-        for dimension, size in enumerate(linalg.shape_of(operand)):
-            known = b.folded(memref.dim(b, operand, dimension)) if size == DYNAMIC else size
-            sizes.setdefault((operand, dimension), known)
-    bounds = [
-        (arith.index_constant(b, 0), as_value(b, sizes[source]), arith.index_constant(b, 1))
-        for source in op.loop_sources()
-    ]
+    bounds = loop_bounds(b, op)
     loops: list[Value] = []
     for is_parallel, numbers in groupby(range(len(bounds)), parallel.__contains__):
         run = [bounds[number] for number in numbers]

@@ -12,13 +12,13 @@ from sparse_opt.rewrite import Outcome, Rewriter, apply_patterns, pattern
 
 @dataclass(frozen=True)
 class LinalgGeneralizeNamedOps(Pass, title="LinalgGeneralizeNamedOpsPass"):
-    """Turn each named linalg op but linalg.map into a linalg.generic."""
+    """Turn each named linalg op into a linalg.generic."""
 
     def run(self, op: Op) -> None:
         apply_patterns(op, [generalize])
 
 
-@pattern(linalg.NamedOp, linalg.ReduceOp)
+@pattern(linalg.NamedOp, linalg.ReduceOp, linalg.MapOp)
 def generalize(op: linalg.StructuredOp, rewriter: Rewriter) -> Outcome:
     maps, iterators = op.indexing_maps, op.iterator_types
     generic = linalg.generic(

@@ -117,6 +117,12 @@ def extract_aligned_pointer_as_index(b: Builder, source: Value) -> Value:
     return b.value(access.ExtractAlignedPointerAsIndexOp, source, type=index)
 
 
+def extract_strided_metadata(b: Builder, source: Value) -> access.ExtractStridedMetadataOp:
+    type = source.typed(MemRefType)
+    results = [type.replace(shape=(), layout=None), *[index] * (1 + 2 * type.rank)]
+    return b.create(access.ExtractStridedMetadataOp, source, results=results)
+
+
 def cast(b: Builder, source: Value, type: Type) -> Value:
     return b.value(casts.CastOp, source, type=type)
 

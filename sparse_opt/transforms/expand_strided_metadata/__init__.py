@@ -12,7 +12,6 @@ from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, apply_patterns, patte
 from sparse_opt.transforms.expand_strided_metadata.views import (
     Metadata,
     View,
-    extract_metadata,
     known_metadata,
     metadata_of_view,
     product,
@@ -73,9 +72,11 @@ def _ask_producer(op: _Query, b: Rewriter) -> Outcome:
         return b.modified(op)
     elif isinstance(producer, memref.ReinterpretCastOp):
         (offset,), sizes, strides = producer.box
-        found = Metadata(extract_metadata(b, producer.source).base_buffer, offset, sizes, strides)
+        found = Metadata(
+            memref.extract_strided_metadata(b, producer.source).base_buffer, offset, sizes, strides
+        )
     elif isinstance(producer, memref.AssumeAlignmentOp | memref.MemorySpaceCastOp):
-        base, *numbers = extract_metadata(b, producer.operands[0]).results
+        base, *numbers = memref.extract_strided_metadata(b, producer.operands[0]).results
         if base.type is not base_type:
             base = b.value(memref.MemorySpaceCastOp, base, type=base_type)
         return b.replace(op, [base, *numbers])

@@ -19,7 +19,6 @@ from sparse_opt.ir import (
     Builder,
     MemRefType,
     Value,
-    index,
 )
 
 View = memref.SubViewOp | memref.ExpandShapeOp | memref.CollapseShapeOp
@@ -36,12 +35,6 @@ class Metadata(NamedTuple):
     @property
     def numbers(self) -> list[Mixed]:
         return [self.offset, *self.sizes, *self.strides]
-
-
-def extract_metadata(b: Builder, source: Value) -> memref.ExtractStridedMetadataOp:
-    type = source.typed(MemRefType)
-    results = [type.replace(shape=(), layout=None), *[index] * (1 + 2 * type.rank)]
-    return b.create(memref.ExtractStridedMetadataOp, source, results=results)
 
 
 def known_metadata(op: memref.ExtractStridedMetadataOp) -> Metadata:
@@ -63,7 +56,7 @@ def product(b: Builder, factors: Sequence[Mixed]) -> Mixed:
 
 
 def metadata_of_view(b: Builder, op: View) -> Metadata:
-    source = known_metadata(extract_metadata(b, op.operands[0]))
+    source = known_metadata(memref.extract_strided_metadata(b, op.operands[0]))
     if isinstance(op, memref.SubViewOp):
         return _of_subview(b, op, source)
     if isinstance(op, memref.CollapseShapeOp):

@@ -1,0 +1,24 @@
+"""The convert-bufferization-to-memref pass."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from sparse_opt.bufferize.deallocation.lowering import Helpers, lower_clone, lower_dealloc
+from sparse_opt.dialects import bufferization
+from sparse_opt.ir import Op
+from sparse_opt.passes import Pass
+from sparse_opt.transforms._expansion import expand_ops
+
+
+@dataclass(frozen=True)
+class ConvertBufferizationToMemref(Pass, title="ConvertBufferizationToMemRefPass"):
+    """Turn bufferization.clone and bufferization.dealloc into memref ops."""
+
+    def run(self, op: Op) -> None:
+        expand_ops(
+            op,
+            [lower_clone, lower_dealloc.bind(Helpers())],
+            into=("arith", "func", "memref", "scf"),
+            expands=lambda op: isinstance(op, bufferization.CloneOp | bufferization.DeallocOp),
+        )
