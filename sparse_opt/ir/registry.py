@@ -39,7 +39,7 @@ DIALECTS = (
 _RARELY_USED = {
     "affine": ("parallel", "dma"),
     "linalg": ("catalogue", "whole_ops", "packing"),
-    "llvm": ("ops",),
+    "llvm": ("ops", "metadata", "ops.linking", "ops.unusual", "ops.rare_intrinsics"),
     "memref": ("dma",),
     "scf": ("forall",),
     "vector": ("products", "masking"),

@@ -20,11 +20,37 @@ class Linkage(EnumAttr, name="llvm.linkage"):
 
 
 class CallingConvention(EnumAttr, name="llvm.cconv"):
-    cases = ("ccc", "fastcc", "coldcc", "preserve_mostcc", "preserve_allcc", "tailcc")
+    cases = (
+        *("ccc", "fastcc", "coldcc", "cc_10", "cc_11", "anyregcc", "preserve_mostcc"),
+        *("preserve_allcc", "swiftcc", "cxx_fast_tlscc", "tailcc", "cfguard_checkcc"),
+        *("swifttailcc", "win64cc", "hhvmcc", "hhvm_ccc", "intel_ocl_bicc", "m68k_intrcc"),
+        *(f"x86_{n}cc" for n in ("stdcall", "fastcall", "thiscall", "vectorcall", "regcall")),
+        *("x86_intrcc", "x86_64_sysvcc", "arm_apcscc", "arm_aapcscc", "arm_aapcs_vfpcc"),
+        *("aarch64_vectorcallcc", "aarch64_sve_vectorcallcc", "wasm_emscripten_invokecc"),
+        *("msp430_intrcc", "msp430_builtincc", "avr_intrcc", "avr_builtincc"),
+        *("ptx_kernelcc", "ptx_devicecc", "spir_funccc", "spir_kernelcc"),
+        *(f"amdgpu_{n}cc" for n in ("vs", "gs", "cs", "hs", "ls", "es", "kernel", "gfx")),
+    )
 
 
 class TailCallKind(EnumAttr, name="llvm.tailcallkind"):
     cases = ("none", "notail", "musttail", "tail")
+
+
+class FillerAttr(DialectAttribute):
+    """The value of a global of any type."""
+
+
+class ZeroAttr(FillerAttr, name="llvm.zero"):
+    pass
+
+
+class UndefAttr(FillerAttr, name="llvm.undef"):
+    pass
+
+
+class PoisonAttr(FillerAttr, name="llvm.poison"):
+    pass
 
 
 class MemoryEffects(DialectAttribute, name="llvm.memory_effects"):
@@ -57,6 +83,7 @@ ORDERINGS = ("not_atomic", "unordered", "monotonic", "", "acquire", "release", "
 ATOMIC_OPERATIONS = (
     *("xchg", "add", "sub", "_and", "nand", "_or", "_xor", "max", "min", "umax", "umin"),
     *("fadd", "fsub", "fmax", "fmin"),
+    *("uinc_wrap", "udec_wrap", "usub_cond", "usub_sat", "fmaximum", "fminimum"),
 )
 VISIBILITIES = ("default", "hidden", "protected")
 UNNAMED_ADDRESSES = ("", "local_unnamed_addr", "unnamed_addr")

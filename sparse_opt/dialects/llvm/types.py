@@ -13,6 +13,7 @@ from sparse_opt.ir import (
     StringAttr,
     Type,
     VectorType,
+    registry,
 )
 from sparse_opt.ir.constraints import Constraint, instance_of
 from sparse_opt.ir.spelling import quote
@@ -35,6 +36,37 @@ def _listed(sp: Speller, types: Iterable[Type], *more: str) -> str:
 
 class VoidType(LLVMType, name="llvm.void"):
     pass
+
+
+class TokenType(LLVMType, name="llvm.token"):
+    pass
+
+
+class LabelType(LLVMType, name="llvm.label"):
+    pass
+
+
+class MetadataType(LLVMType, name="llvm.metadata"):
+    pass
+
+
+class AMXType(LLVMType, name="llvm.x86_amx"):
+    pass
+
+
+class DoubleDoubleType(DialectType, name="llvm.ppc_fp128"):
+    pass
+
+
+class TargetType(LLVMType, name="llvm.target"):
+    """A type that only some back end knows."""
+
+    kind: str
+    parameters: tuple[Type | int, ...]
+
+    def body(self, sp: Speller) -> str:
+        spelled = (sp(item) if isinstance(item, Type) else str(item) for item in self.parameters)
+        return f"<{', '.join([quote(self.kind), *spelled])}>"
 
 
 class PointerType(LLVMType, name="llvm.ptr"):
@@ -87,7 +119,9 @@ def is_value_type(type: Type) -> bool:
         return type.rank == 1 and is_value_type(type.element)
     if isinstance(type, IntegerType):
         return not type.sign
-    return isinstance(type, FloatType | PointerType | ArrayType | StructType)
+    if isinstance(type, LLVMType):
+        return not isinstance(type, VoidType | FunctionType)
+    return isinstance(type, FloatType | DoubleDoubleType)
 
 
 def member_type(aggregate: Type, position: Sequence[int]) -> Type | None:
@@ -122,8 +156,8 @@ AGGREGATE = instance_of("an llvm struct or array", StructType, ArrayType)
 def _read_inner(tree: Tree) -> Type:
     if isinstance(tree, Type):
         return tree
-    mnemonic, *body = tree
-    return _READERS[mnemonic](None, body[0]) if body else void
+    form, body = tree
+    return registry.TYPES[f"llvm.{body.text}"]() if form == "plain" else _READERS[form](None, body)
 
 
 def _read_member(tree: Tree) -> Type:
@@ -161,7 +195,14 @@ def _read_function(_: object, tree: Tree) -> Type:
     return FunctionType(_read_inner(result), types, arity == "variadic")
 
 
+@reads(TargetType, "llvm_target")
+def _read_target(_: object, tree: Tree) -> Type:
+    kind, *parameters = tree
+    return TargetType(kind, tuple(n if isinstance(n, int) else _read_inner(n) for n in parameters))
+
+
 _READERS = {
+    "target": _read_target,
     "pointer": _read_pointer,
     "array": _read_array,
     "struct": _read_struct,

@@ -4,12 +4,19 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from sparse_opt.dialects.llvm.attributes import FLOAT_PREDICATES, INTEGER_PREDICATES, OVERFLOW_BITS
+from sparse_opt.dialects.llvm.attributes import (
+    FLOAT_PREDICATES,
+    INTEGER_PREDICATES,
+    OVERFLOW_BITS,
+    FillerAttr,
+)
 from sparse_opt.dialects.llvm.ops.bases import (
+    DEREFERENCEABLE,
     FLOATS,
     INTEGERS,
     POINTERS,
     Bits,
+    HasDereferenceable,
     HasFastMath,
     define,
     keyword_attr,
@@ -49,16 +56,19 @@ from sparse_opt.ir.constraints import (
     element_of,
     truth_of,
 )
+from sparse_opt.ir.elements import DenseResourceAttr
 from sparse_opt.ir.traits import CONSTANT_LIKE, ELEMENTWISE, PURE, SAME_TYPES
 
 
 def fits(value: Attribute, type: Type) -> bool:
     """Whether an attribute can be a constant of an llvm type."""
+    if isinstance(value, FillerAttr):
+        return True
     if isinstance(value, IntegerAttr):
         return INTEGER.accepts(type)
     if isinstance(value, FloatAttr):
         return (FLOAT | INTEGER).accepts(type) and bit_width(type) == value.type.width
-    if isinstance(value, DenseElementsAttr | SparseElementsAttr):
+    if isinstance(value, DenseElementsAttr | SparseElementsAttr | DenseResourceAttr):
         parts = 2 if isinstance(value.type.element, ComplexType) else 1
         return scalar_count(type) == value.type.element_count * parts
     return isinstance(value, StringAttr | ArrayAttr) and AGGREGATE.accepts(type)
@@ -156,7 +166,10 @@ define("fpext", ConversionOp, fields=_converting(FLOATS, FLOATS, 1))
 define("fptosi fptoui", ConversionOp, fields=_converting(FLOATS, INTEGERS))
 define("sitofp", ConversionOp, fields=_converting(INTEGERS, FLOATS))
 define("uitofp", ConversionOp, fields=_converting(INTEGERS, FLOATS) | _NON_NEGATIVE)
-define("inttoptr", ConversionOp, fields=_converting(INTEGERS, POINTERS))
+_POINTING = {"syntax": f"$arg {DEREFERENCEABLE} attr-dict `:` type($arg) `to` type($res)"}
+define(
+    "inttoptr", ConversionOp, HasDereferenceable, fields=_converting(INTEGERS, POINTERS) | _POINTING
+)
 define("ptrtoint", ConversionOp, fields=_converting(POINTERS, INTEGERS))
 define("addrspacecast", ConversionOp, fields=_converting(POINTERS, POINTERS))
 

@@ -7,8 +7,19 @@ from types import new_class
 from typing import ClassVar
 
 from sparse_opt.dialects.llvm.attributes import NO_FASTMATH, FastMathFlags, set_flags
+from sparse_opt.dialects.llvm.records import record_directive
 from sparse_opt.dialects.llvm.types import POINTER, VALUE
-from sparse_opt.ir import Attr, Flag, IntegerAttr, Op, OptionalAttr, element_type, i32
+from sparse_opt.ir import (
+    ArrayAttr,
+    Attr,
+    Attribute,
+    Flag,
+    IntegerAttr,
+    Op,
+    OptionalAttr,
+    element_type,
+    i32,
+)
 from sparse_opt.ir.constraints import FLOAT, INTEGER, Constraint
 from sparse_opt.syntax import Directive, Printer, Reader, Token
 from sparse_opt.syntax.dialect_symbols import read_keyword
@@ -30,6 +41,22 @@ class HasFastMath(Op):
 
 class HasAlignment(Op):
     alignment = OptionalAttr(IntegerAttr)
+
+
+class HasAliasInfo(Op):
+    access_groups = OptionalAttr(ArrayAttr)
+    alias_scopes = OptionalAttr(ArrayAttr)
+    noalias_scopes = OptionalAttr(ArrayAttr)
+    tbaa = OptionalAttr(ArrayAttr)
+
+
+class HasDereferenceable(Op):
+    directives = (record_directive("dereferenceable"),)
+    dereferenceable = OptionalAttr(Attribute)
+
+
+DEREFERENCEABLE = "(`dereferenceable` `` record($dereferenceable)^)?"
+SYNCSCOPE = "(`syncscope` `(` $syncscope^ `)`)?"
 
 
 def keyword_attr(keywords: Sequence[str], key: str = "") -> Attr[IntegerAttr]:

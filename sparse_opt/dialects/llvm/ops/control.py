@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING, Any
+
 from sparse_opt.dialects.cf.ops import JumpOp, MultiWayOp, TwoWayOp
 from sparse_opt.dialects.func.signature import verify_signature
 from sparse_opt.dialects.llvm.attributes import (
@@ -11,12 +13,14 @@ from sparse_opt.dialects.llvm.attributes import (
     MemoryEffects,
     TailCallKind,
 )
-from sparse_opt.dialects.llvm.ops.bases import HasFastMath
+from sparse_opt.dialects.llvm.ops.bases import HasAliasInfo, HasFastMath
+from sparse_opt.dialects.llvm.ops.calls import HasBundles, HasMarkedArguments
 from sparse_opt.dialects.llvm.ops.memory import GlobalOp, LinkedOp
 from sparse_opt.dialects.llvm.types import POINTER, VALUE, FunctionType
 from sparse_opt.ir import (
     ArrayAttr,
     Attr,
+    Attribute,
     Body,
     DenseArrayAttr,
     Flag,
@@ -28,7 +32,6 @@ from sparse_opt.ir import (
     SymbolRefAttr,
     SymbolTables,
     TypeAttr,
-    i32_array,
     note,
 )
 from sparse_opt.ir.traits import PURE, TERMINATOR, has_parent
@@ -36,10 +39,13 @@ from sparse_opt.ir.traits import PURE, TERMINATOR, has_parent
 _FUNCTION = ("an llvm function type", lambda type: isinstance(type.value, FunctionType))
 
 
-class _CallableOp(Op):
+class _HasConvention(HasMarkedArguments):
     convention = Attr(CallingConvention, key="CConv", default=C_CONVENTION)
-    arg_attrs = OptionalAttr(ArrayAttr)
-    res_attrs = OptionalAttr(ArrayAttr)
+
+
+class _CallableOp(_HasConvention):
+    convergent = Flag()
+    inline_hint = Flag()
     memory_effects = OptionalAttr(MemoryEffects)
     no_inline = Flag()
     always_inline = Flag()
@@ -47,7 +53,21 @@ class _CallableOp(Op):
     will_return = Flag()
 
 
-class FuncOp(LinkedOp, _CallableOp, name="llvm.func"):
+_FOR_THE_BACK_END = """
+    personality garbageCollector function_entry_count frame_pointer tune_cpu target_features
+    vscale_range uwtable_kind no_infs_fp_math no_nans_fp_math no_signed_zeros_fp_math
+    denormal_fp_math denormal_fp_math_f32 fp_contract instrument_function_entry
+    instrument_function_exit reciprocal_estimates prefer_vector_width vec_type_hint
+    work_group_size_hint reqd_work_group_size intel_reqd_sub_group_size arm_streaming
+    arm_locally_streaming arm_streaming_compatible arm_new_za arm_in_za arm_out_za arm_inout_za
+    arm_preserves_za
+"""
+_HasTuning: Any = type(
+    "_HasTuning", (Op,), {key: OptionalAttr(Attribute) for key in _FOR_THE_BACK_END.split()}
+)
+
+
+class FuncOp(LinkedOp, _CallableOp, _HasTuning, name="llvm.func"):
     function_type = Attr(TypeAttr, where=_FUNCTION)
     sym_visibility = OptionalAttr(StringAttr)
     passthrough = OptionalAttr(ArrayAttr)
@@ -70,20 +90,16 @@ class FuncOp(LinkedOp, _CallableOp, name="llvm.func"):
         verify_signature(self, self.type.inputs, self.type.results)
 
 
-class CallOp(_CallableOp, HasFastMath, name="llvm.call"):
+class CallingOp(_HasConvention, HasBundles):
     """Without a `callee`, the first operand points to the function."""
 
     callee = OptionalAttr(SymbolRefAttr)
     var_callee_type = OptionalAttr(TypeAttr, where=_FUNCTION)
-    tail_call_kind = Attr(TailCallKind, key="TailCallKind", default=NO_TAIL_CALL)
-    op_bundle_sizes = Attr(DenseArrayAttr, default=i32_array(()))
-    callee_operands = Operands(VALUE)
-    op_bundle_operands = Operands()
     output = OptionalResult(VALUE)
+    if TYPE_CHECKING:
+        callee_operands = Operands()
 
     def verify(self) -> None:
-        if self.op_bundle_operands:
-            raise self.error("has operand bundles, which are not supported")
         if not self.callee and not (self.operands and POINTER.accepts(self.operands[0].type)):
             raise self.error("needs a symbol or a pointer to call")
 
@@ -91,9 +107,11 @@ class CallOp(_CallableOp, HasFastMath, name="llvm.call"):
         if self.callee is None:
             return
         function = symbols.lookup(self, self.callee)
+        if function is not None and function.name in ("llvm.mlir.alias", "llvm.mlir.ifunc"):
+            return
         if not isinstance(function, FuncOp):
             raise self.error(f"names {self.callee}, which is not an llvm.func")
-        type, given = function.type, tuple(self.operand_types)
+        type, given = function.type, tuple(value.type for value in self.callee_operands)
         if type.variadic and self.var_callee_type is not function.function_type:
             raise self.error(f"calls a variadic function, so it needs vararg({type})")
         fixed = given[: len(type.inputs)] if type.variadic else given
@@ -102,15 +120,23 @@ class CallOp(_CallableOp, HasFastMath, name="llvm.call"):
             raise self.error(f"calls {self.callee} with other types than its own", declared)
 
 
-class ReturnOp(
-    Op, name="llvm.return", traits=[PURE, TERMINATOR, has_parent("llvm.func", "llvm.mlir.global")]
-):
+class CallOp(CallingOp, _CallableOp, HasFastMath, HasAliasInfo, name="llvm.call"):
+    tail_call_kind = Attr(TailCallKind, key="TailCallKind", default=NO_TAIL_CALL)
+    callee_operands = Operands(VALUE)
+    op_bundle_operands = Operands()
+
+
+_RETURNING = has_parent("llvm.func", "llvm.mlir.global", "llvm.mlir.alias")
+
+
+class ReturnOp(Op, name="llvm.return", traits=[PURE, TERMINATOR, _RETURNING]):
     syntax = "attr-dict ($values^ `:` type($values))?"
     values = Operands(VALUE)
 
     def verify(self) -> None:
         parent = self.parent_op
-        assert isinstance(parent, FuncOp | GlobalOp)
+        if not isinstance(parent, FuncOp | GlobalOp):
+            return
         wanted = parent.type.results if isinstance(parent, FuncOp) else (parent.global_type.value,)
         if tuple(self.operand_types) != wanted:
             raise self.error(f"must give {wanted[0] if wanted else 'nothing'}")
@@ -121,12 +147,12 @@ class UnreachableOp(Op, name="llvm.unreachable", traits=[TERMINATOR]):
 
 
 class BrOp(JumpOp, name="llvm.br"):
-    pass
+    loop_annotation = OptionalAttr(Attribute)
 
 
 class CondBrOp(TwoWayOp, name="llvm.cond_br"):
-    pass
+    loop_annotation = OptionalAttr(Attribute)
 
 
 class SwitchOp(MultiWayOp, name="llvm.switch"):
-    pass
+    branch_weights = OptionalAttr(DenseArrayAttr)

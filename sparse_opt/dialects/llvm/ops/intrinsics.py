@@ -4,26 +4,40 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sparse_opt.dialects.llvm.ops.bases import FLOATS, INTEGERS, POINTERS, HasFastMath, define
+from sparse_opt.dialects.llvm.ops.bases import (
+    FLOATS,
+    INTEGERS,
+    POINTERS,
+    HasAliasInfo,
+    HasFastMath,
+    define,
+)
+from sparse_opt.dialects.llvm.ops.calls import (
+    SHOWN_IN_CALLS,
+    HasBundles,
+    HasMarkedArguments,
+    read_bundles,
+    spell_bundles,
+)
 from sparse_opt.dialects.llvm.types import AGGREGATE, POINTER, VALUE
 from sparse_opt.ir import (
     Attr,
-    DenseArrayAttr,
     IntegerAttr,
     Op,
     Operand,
+    Operands,
     OptionalOperand,
     Result,
     element_type,
-    i32_array,
 )
 from sparse_opt.ir.constraints import BOOL, INTEGER, VECTOR, Constraint, containing
 from sparse_opt.ir.effects import READ, WRITE
 from sparse_opt.ir.traits import ELEMENTWISE, PURE, SAME_TYPES
+from sparse_opt.syntax import Form, Printer, Reader, Tree
 
-_MASK = containing(VECTOR, BOOL)
-_CALLED = "`(` operands `)` attr-dict `:` functional-type(operands, results)"
-_RESULT_ONLY = "attr-dict `:` type($res)"
+MASK = containing(VECTOR, BOOL)
+CALLED = "`(` operands `)` attr-dict `:` functional-type(operands, results)"
+RESULT_ONLY = "attr-dict `:` type($res)"
 
 
 class IntrinsicOp(Op):
@@ -31,15 +45,15 @@ class IntrinsicOp(Op):
     """The attributes that LLVM takes as further arguments."""
 
 
-class _PureOp(IntrinsicOp, traits=[PURE]):
+class PureOp(IntrinsicOp, traits=[PURE]):
     res = Result(VALUE)
 
 
-class _SameTypeOp(_PureOp, traits=[SAME_TYPES]):
-    syntax = _CALLED
+class SameTypeOp(PureOp, traits=[SAME_TYPES]):
+    syntax = CALLED
 
 
-class _ReductionOp(_PureOp):
+class _ReductionOp(PureOp):
     def verify(self) -> None:
         vector = self.operands[-1].type
         if not VECTOR.accepts(vector) or self.res.type is not element_type(vector):
@@ -53,23 +67,30 @@ class _MaskedOp(IntrinsicOp):
             raise self.error("needs the same number of lanes in all its vectors")
 
 
-class _LanewiseOp(_PureOp, traits=[ELEMENTWISE]):
+class BulkOp(IntrinsicOp, HasAliasInfo, HasMarkedArguments):
+    """Copies or fills memory."""
+
+
+class _LanewiseOp(PureOp, traits=[ELEMENTWISE]):
     pass
 
 
-def _define(mnemonics: str, *bases: type[Op], **fields: object) -> None:
+def define_intrinsics(mnemonics: str, *bases: type[Op], **fields: object) -> None:
     """Integer attributes among the fields are the immediates, but for `alignment`."""
     numbers = [k for k, f in fields.items() if isinstance(f, Attr) and f.kind is IntegerAttr]
     fields["immediates"] = [key for key in numbers if key != "alignment"]
     define(" ".join(f"intr.{word}" for word in mnemonics.split()), *bases, fields=fields)
 
 
-def _number() -> Attr[IntegerAttr]:
+def number() -> Attr[IntegerAttr]:
     return Attr(IntegerAttr)
 
 
-def _operands(count: int, constraint: Constraint) -> dict[str, Operand]:
-    return {name: Operand(constraint) for name in "abc"[:count]}
+def operands(*constraints: Constraint) -> dict[str, Operand]:
+    return dict(zip("abcde", map(Operand, constraints), strict=False))
+
+
+_define = define_intrinsics
 
 
 _FLOAT_FUNCTIONS = {
@@ -84,37 +105,39 @@ _INTEGER_FUNCTIONS = {
     3: "fshl fshr",
 }
 for _count, _names in _FLOAT_FUNCTIONS.items():
-    _define(_names, _SameTypeOp, HasFastMath, **_operands(_count, FLOATS))
+    _define(_names, SameTypeOp, HasFastMath, **operands(*[FLOATS] * _count))
 for _count, _names in _INTEGER_FUNCTIONS.items():
-    _define(_names, _SameTypeOp, **_operands(_count, INTEGERS))
+    _define(_names, SameTypeOp, **operands(*[INTEGERS] * _count))
 
-_define("abs", _LanewiseOp, a=Operand(INTEGERS), is_int_min_poison=_number())
-_define("ctlz cttz", _LanewiseOp, a=Operand(INTEGERS), is_zero_poison=_number())
-_define("is.fpclass", _LanewiseOp, a=Operand(FLOATS), bit=_number())
-_define("powi", _PureOp, HasFastMath, syntax=_CALLED, a=Operand(FLOATS), b=Operand(INTEGER))
-_define("sincos", _PureOp, HasFastMath, syntax=_CALLED, a=Operand(FLOATS), res=Result(AGGREGATE))
+_define("abs", _LanewiseOp, a=Operand(INTEGERS), is_int_min_poison=number())
+_define("ctlz cttz", _LanewiseOp, a=Operand(INTEGERS), is_zero_poison=number())
+_define("is.fpclass", _LanewiseOp, a=Operand(FLOATS), bit=number())
+_define("powi", PureOp, HasFastMath, syntax=CALLED, a=Operand(FLOATS), b=Operand(INTEGER))
+_define("sincos", PureOp, HasFastMath, syntax=CALLED, a=Operand(FLOATS), res=Result(AGGREGATE))
 _define(
     " ".join(f"{sign}{name}.with.overflow" for sign in "su" for name in ("add", "sub", "mul")),
-    _PureOp,
-    **_operands(2, INTEGERS),
+    PureOp,
+    **operands(INTEGERS, INTEGERS),
     res=Result(AGGREGATE),
 )
 
-_define("vscale", _PureOp, res=Result(INTEGER))
-_define("stepvector", _PureOp, syntax=_RESULT_ONLY, res=Result(containing(VECTOR, INTEGER)))
+_define("vscale", PureOp, res=Result(INTEGER))
+_define("stepvector", PureOp, syntax=RESULT_ONLY, res=Result(containing(VECTOR, INTEGER)))
 for _name in ("add", "mul", "and", "or", "xor", "smax", "smin", "umax", "umin"):
     _define(f"vector.reduce.{_name}", _ReductionOp, a=Operand(INTEGERS))
 for _name in ("fmax", "fmin", "fmaximum", "fminimum"):
-    _define(f"vector.reduce.{_name}", _ReductionOp, HasFastMath, syntax=_CALLED, a=Operand(FLOATS))
-_define("vector.reduce.fadd vector.reduce.fmul", _ReductionOp, HasFastMath, **_operands(2, FLOATS))
+    _define(f"vector.reduce.{_name}", _ReductionOp, HasFastMath, syntax=CALLED, a=Operand(FLOATS))
+_define(
+    "vector.reduce.fadd vector.reduce.fmul", _ReductionOp, HasFastMath, **operands(FLOATS, FLOATS)
+)
 
-_READING = {"mask": Operand(_MASK), "pass_thru": OptionalOperand(VECTOR), "res": Result(VECTOR)}
+_READING = {"mask": Operand(MASK), "pass_thru": OptionalOperand(VECTOR), "res": Result(VECTOR)}
 for _load, _store, _address in (("load", "store", POINTER), ("gather", "scatter", POINTERS)):
     _define(
         f"masked.{_load}",
         _MaskedOp,
         syntax="operands attr-dict `:` functional-type(operands, results)",
-        alignment=_number(),
+        alignment=number(),
         data=Operand(_address, effect=READ),
         **_READING,
     )
@@ -122,41 +145,61 @@ for _load, _store, _address in (("load", "store", POINTER), ("gather", "scatter"
         f"masked.{_store}",
         _MaskedOp,
         syntax="operands attr-dict `:` type($value) `,` type($mask) `into` type($data)",
-        alignment=_number(),
+        alignment=number(),
         value=Operand(VECTOR),
         data=Operand(_address, effect=WRITE),
-        mask=Operand(_MASK),
+        mask=Operand(MASK),
     )
-_define("masked.expandload", _MaskedOp, data=Operand(POINTER, effect=READ), **_READING)
+_define(
+    "masked.expandload",
+    _MaskedOp,
+    HasMarkedArguments,
+    data=Operand(POINTER, effect=READ),
+    **_READING,
+)
 _define(
     "masked.compressstore",
     _MaskedOp,
+    HasMarkedArguments,
     value=Operand(VECTOR),
     data=Operand(POINTER, effect=WRITE),
-    mask=Operand(_MASK),
+    mask=Operand(MASK),
 )
 
-_BULK = {"length": Operand(INTEGER), "isVolatile": _number()}
+_BULK = {"length": Operand(INTEGER), "isVolatile": number()}
 _define(
     "memcpy memmove",
-    IntrinsicOp,
+    BulkOp,
     dst=Operand(POINTER, effect=WRITE),
     src=Operand(POINTER, effect=READ),
     **_BULK,
 )
-_define("memset", IntrinsicOp, dst=Operand(POINTER, effect=WRITE), byte=Operand(INTEGER), **_BULK)
+_define("memset", BulkOp, dst=Operand(POINTER, effect=WRITE), byte=Operand(INTEGER), **_BULK)
 _define(
-    "prefetch", IntrinsicOp, address=Operand(POINTER), rw=_number(), hint=_number(), cache=_number()
+    "prefetch", IntrinsicOp, address=Operand(POINTER), rw=number(), hint=number(), cache=number()
 )
-_define("stacksave", IntrinsicOp, syntax=_RESULT_ONLY, res=Result(POINTER))
+_define("stacksave", IntrinsicOp, syntax=RESULT_ONLY, res=Result(POINTER))
 _define(
     "stackrestore", IntrinsicOp, syntax="$saved attr-dict `:` type($saved)", saved=Operand(POINTER)
 )
 _define("trap", IntrinsicOp, syntax="attr-dict")
-_define(
-    "assume",
-    IntrinsicOp,
-    syntax="$condition attr-dict `:` type($condition)",
-    condition=Operand(BOOL),
-    op_bundle_sizes=Attr(DenseArrayAttr, default=i32_array(())),
-)
+
+
+class AssumeOp(IntrinsicOp, HasBundles, name="llvm.intr.assume"):
+    condition = Operand(BOOL)
+    op_bundle_operands = Operands()
+
+
+class Assume(Form, of=[AssumeOp]):
+    rule = 'VALUE [llvm_bundles] [DICTIONARY] ":" TYPE'
+
+    def read(self, r: Reader, kind: type[Op], *parts: Tree) -> Op:
+        condition, bundles, attributes, type = parts
+        bundled, tags = read_bundles(r, bundles)
+        return kind.create(
+            r.value(condition, type), bundled, attributes={**tags, **(attributes or {})}
+        )
+
+    def write(self, p: Printer, op: AssumeOp) -> None:
+        p.write(f" {p.name(op.condition)}{spell_bundles(p, op)}")
+        p.write(f"{p.attributes(op, *SHOWN_IN_CALLS)} : i1")

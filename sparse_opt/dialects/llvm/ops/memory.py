@@ -14,9 +14,20 @@ from sparse_opt.dialects.llvm.attributes import (
     Linkage,
 )
 from sparse_opt.dialects.llvm.ops.arithmetic import fits
-from sparse_opt.dialects.llvm.ops.bases import INTEGERS, POINTERS, Bits, HasAlignment, keyword_attr
+from sparse_opt.dialects.llvm.ops.bases import (
+    DEREFERENCEABLE,
+    INTEGERS,
+    POINTERS,
+    SYNCSCOPE,
+    Bits,
+    HasAliasInfo,
+    HasAlignment,
+    HasDereferenceable,
+    keyword_attr,
+)
 from sparse_opt.dialects.llvm.types import POINTER, VALUE, ArrayType, StructType, member_type
 from sparse_opt.ir import (
+    ArrayAttr,
     Attr,
     Attribute,
     Body,
@@ -56,12 +67,16 @@ class LinkedOp(HasAlignment, traits=[ISOLATED, SYMBOL]):
     unnamed_addr = keyword_attr(UNNAMED_ADDRESSES)
     dso_local = Flag()
     section = OptionalAttr(StringAttr)
+    comdat = OptionalAttr(SymbolRefAttr)
 
 
 class GlobalOp(LinkedOp, name="llvm.mlir.global"):
     global_type = Attr(TypeAttr, where=_SIZED)
     constant = Flag()
     thread_local = Flag(key="thread_local_")
+    externally_initialized = Flag()
+    dbg_exprs = OptionalAttr(ArrayAttr)
+    target_specific_attrs = OptionalAttr(ArrayAttr)
     value = OptionalAttr(Attribute)
     addr_space = Attr(IntegerAttr, default=IntegerAttr(0, i32))
     initializer = Body("at most one")
@@ -83,7 +98,11 @@ class AddressOfOp(Op, name="llvm.mlir.addressof", traits=[PURE]):
 
 
 class AllocaOp(HasAlignment, name="llvm.alloca"):
-    syntax = "$array_size `x` $elem_type attr-dict `:` functional-type(operands, results)"
+    syntax = (
+        "(`inalloca` $inalloca^)? $array_size `x` $elem_type"
+        " attr-dict `:` functional-type(operands, results)"
+    )
+    inalloca = Flag()
     elem_type = Attr(TypeAttr, where=_SIZED)
     array_size = Operand(INTEGER)
     res = Result(POINTER, effect=ALLOCATE)
@@ -125,9 +144,19 @@ class GEPOp(Op, name="llvm.getelementptr", traits=[PURE]):
                 raise self.error(f"finds no member of a struct or array with index {position}")
 
 
-class AccessOp(HasAlignment):
-    ordering = keyword_attr(ORDERINGS)
+class _MemoryOp(HasAlignment, HasAliasInfo):
     volatile = Flag(key="volatile_")
+    syncscope = OptionalAttr(StringAttr)
+
+
+_VOLATILE = "(`volatile` $volatile^)?"
+_ATOMIC = f"(`atomic` {SYNCSCOPE} $ordering^)?"
+_GROUP = "(`invariant_group` $invariant_group^)?"
+
+
+class AccessOp(_MemoryOp):
+    ordering = keyword_attr(ORDERINGS)
+    invariant_group = Flag(key="invariantGroup")
     nontemporal = Flag()
 
     def verify(self) -> None:
@@ -138,9 +167,9 @@ class AccessOp(HasAlignment):
         return None if self.volatile or self.ordering.value else super().effects()
 
 
-class LoadOp(AccessOp, name="llvm.load"):
+class LoadOp(AccessOp, HasDereferenceable, name="llvm.load"):
     syntax = (
-        "(`volatile` $volatile^)? $addr (`atomic` $ordering^)? (`invariant` $invariant^)?"
+        f"{_VOLATILE} $addr {_ATOMIC} (`invariant` $invariant^)? {_GROUP} {DEREFERENCEABLE}"
         " attr-dict `:` type($addr) `->` type($res)"
     )
     invariant = Flag()
@@ -150,15 +179,18 @@ class LoadOp(AccessOp, name="llvm.load"):
 
 class StoreOp(AccessOp, name="llvm.store"):
     syntax = (
-        "(`volatile` $volatile^)? $value `,` $addr (`atomic` $ordering^)?"
+        f"{_VOLATILE} $value `,` $addr {_ATOMIC} {_GROUP}"
         " attr-dict `:` type($value) `,` type($addr)"
     )
     value = Operand(VALUE)
     addr = Operand(POINTER, effect=WRITE)
 
 
-class AtomicRMWOp(HasAlignment, name="llvm.atomicrmw"):
-    syntax = "$bin_op $ptr `,` $val $ordering attr-dict `:` type($ptr) `,` type($val)"
+class AtomicRMWOp(_MemoryOp, name="llvm.atomicrmw"):
+    syntax = (
+        f"{_VOLATILE} $bin_op $ptr `,` $val {SYNCSCOPE} $ordering"
+        " attr-dict `:` type($ptr) `,` type($val)"
+    )
     bin_op = keyword_attr(ATOMIC_OPERATIONS)
     ordering = keyword_attr(ORDERINGS)
     ptr = Operand(POINTER)
@@ -166,11 +198,12 @@ class AtomicRMWOp(HasAlignment, name="llvm.atomicrmw"):
     res = Result(type="val")
 
 
-class AtomicCmpXchgOp(HasAlignment, name="llvm.cmpxchg"):
+class AtomicCmpXchgOp(_MemoryOp, name="llvm.cmpxchg"):
     syntax = (
-        "$ptr `,` $cmp `,` $val $success_ordering $failure_ordering"
-        " attr-dict `:` type($ptr) `,` type($cmp)"
+        f"(`weak` $weak^)? {_VOLATILE} $ptr `,` $cmp `,` $val {SYNCSCOPE}"
+        " $success_ordering $failure_ordering attr-dict `:` type($ptr) `,` type($cmp)"
     )
+    weak = Flag()
     success_ordering = keyword_attr(ORDERINGS)
     failure_ordering = keyword_attr(ORDERINGS)
     ptr = Operand(POINTER)
