@@ -12,6 +12,7 @@ from sparse_opt.ir.types import (
     FloatType,
     IndexType,
     IntegerType,
+    NoneType,
     f64,
     i1,
     i32,
@@ -201,7 +202,7 @@ class OpaqueAttr(Attribute):
     type: Type | None = None
 
     def with_type(self, type: Type) -> Attribute:
-        return self.replace(type=type)
+        return self if type is NoneType() else self.replace(type=type)
 
     def spell(self, sp: Speller) -> str:
         text = dialect_symbol("#", self.dialect, self.body)

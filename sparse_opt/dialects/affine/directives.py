@@ -53,18 +53,22 @@ class Application(Directive):
         return spell_application(p, map, operands)
 
 
-def read_subscripts(subscripts: Sequence[Tree] | None) -> tuple[AffineMap, list[Token]]:
+def read_subscripts(
+    subscripts: Sequence[Tree] | None, *, as_written: bool = False
+) -> tuple[AffineMap, list[Token]]:
+    """A value is a dimension or a symbol as at its first mention, unless `as_written`."""
     dims: list[Token] = []
     symbols: list[Token] = []
-    meanings: dict[str, AffineExpr] = {}
+    meanings: dict[tuple[str, bool], AffineExpr] = {}
 
     def resolve(use: Token, is_symbol: bool) -> AffineExpr:
         if not use.text.startswith("%"):
             raise use.error(f"expected a value such as %i, but found '{use.text}'")
-        if use.text not in meanings:
-            meanings[use.text] = AffineSymbol(len(symbols)) if is_symbol else AffineDim(len(dims))
+        key = use.text, as_written and is_symbol
+        if key not in meanings:
+            meanings[key] = AffineSymbol(len(symbols)) if is_symbol else AffineDim(len(dims))
             (symbols if is_symbol else dims).append(use)
-        return meanings[use.text]
+        return meanings[key]
 
     results = tuple(read_affine_expr(subscript, resolve) for subscript in subscripts or ())
     return AffineMap(len(dims), len(symbols), results), [*dims, *symbols]

@@ -158,7 +158,8 @@ class Parallel(Form, of=[ParallelOp]):
             if any(form not in ("plain", keyword) for form, _ in groups):
                 raise Malformed(f"the {side} bound of a loop is the '{keyword}' of several")
             lists = [[tree] if form == "plain" else tree for form, tree in groups]
-            own[f"{side}BoundsMap"], used = read_subscripts([e for trees in lists for e in trees])
+            bounds = [tree for trees in lists for tree in trees]
+            own[f"{side}BoundsMap"], used = read_subscripts(bounds, as_written=True)
             own[f"{side}BoundsGroups"] = group_sizes([len(trees) for trees in lists])
             uses += used
         given = read_subscripts(steps)[0].results if steps else [AffineConstant(1)] * len(lower)

@@ -25,7 +25,6 @@ from sparse_opt.ir import (
     UnrankedTensorType,
     Value,
     VectorType,
-    element_type,
     i1,
     index,
 )
@@ -70,9 +69,8 @@ class ConstantOp(Op, name="arith.constant", traits=[CONSTANT_LIKE]):
         value, type = self.value, self.result.type
         if not isinstance(value, TYPED_CONSTANTS):
             raise self.error(f"needs an integer, a float or elements as its value, not {value}")
-        element = element_type(type)
-        if isinstance(element, IntegerType) and element.sign:
-            raise self.error(f"cannot give {element}; use the signless i{element.width}")
+        if isinstance(type, IntegerType) and type.sign:
+            raise self.error(f"cannot give {type}; use the signless i{type.width}")
         is_splat = isinstance(value, DenseElementsAttr) and value.is_splat
         if isinstance(type, VectorType) and any(type.scalable) and not is_splat:
             raise self.error("can fill a scalable vector only with one value for all elements")

@@ -58,7 +58,8 @@ _ALIASED = {
     "loop_annotation": "disableNonforced vectorize:loop_vectorize interleave:loop_interleave"
     " unroll:loop_unroll unrollAndJam:loop_unroll_and_jam licm:loop_licm"
     " distribute:loop_distribute pipeline:loop_pipeline peeled:loop_peeled"
-    " unswitch:loop_unswitch mustProgress isVectorized startLoc endLoc parallelAccesses:list",
+    " unswitch:loop_unswitch mustProgress isVectorized startLoc endLoc"
+    " parallelAccesses:access_group*",
     "loop_distribute": f"disable {_followups('Coincident Sequential Fallback')}",
     "loop_interleave": "count!",
     "loop_licm": "disable versioningDisable",

@@ -1,4 +1,4 @@
-"""Attributes that are a list of fields, as LLVM's metadata nodes are. `metadata` has their table."""
+"""Attributes that are a list of fields, as LLVM's metadata nodes are. `metadata` lists them."""
 
 from __future__ import annotations
 
@@ -28,12 +28,18 @@ _UNSET: dict[str, tuple[object, ...]] = {
     "word": ("None", "Default", "Zero"),
 }
 """For some kinds of field, the values that mean the same as leaving it out."""
+_SUBPROGRAM_FLAGS = {
+    flag: place
+    for place, flag in enumerate(
+        ["Virtual", "PureVirtual", "LocalToUnit", "Definition", "Optimized", "Pure", "Elemental", "Recursive", "MainSubprogram", "Deleted", "ObjCDirect"]
+    )
+}
 
 
 class Slot(NamedTuple):
     key: str
     kind: str
-    """One of those that `_read` knows, or the mnemonic of a record."""
+    """One of those that `_read` knows, or the mnemonic of a record, with `*` for several."""
     required: bool
 
 
@@ -117,6 +123,8 @@ def spell_record(sp: Speller, record: Attribute) -> str:
 def _read(kind: str, trees: Sequence[Tree]) -> object:
     if kind == "list":
         return tuple(map(_attribute, trees))
+    if kind.endswith("*"):
+        return tuple(read_record(kind[:-1], tree) for tree in trees)
     tree, *more = trees
     if more:
         raise Malformed("this field takes one value, not a list")
@@ -129,12 +137,17 @@ def _read(kind: str, trees: Sequence[Tree]) -> object:
     if kind == "word":
         if not isinstance(tree, Token | str):
             raise Malformed("expected a keyword, such as DW_TAG_base_type")
-        return tree.text if isinstance(tree, Token) else tree if tree.isalnum() else quote(tree)
+        return tree.text if isinstance(tree, Token) else _quoted_flags(tree)
     if kind == "operations":
         return tuple(map(_operation, _members(tree, "array")))
     if kind == "members":
         return tuple(read_record("tbaa_member", member) for member in _members(tree, "braces"))
     return read_record(kind, tree)
+
+
+def _quoted_flags(text: str) -> str:
+    flags = sorted(text.split("|"), key=lambda flag: _SUBPROGRAM_FLAGS.get(flag, 0))
+    return text if text.isalnum() else quote("|".join(flags))
 
 
 def _members(tree: Tree, form: str) -> list[Tree]:
@@ -167,6 +180,8 @@ def _spell(sp: Speller, kind: str, value: Any) -> str:
         return sp(value)
     if kind == "list":
         return sp.join(value)
+    if kind.endswith("*"):
+        return ", ".join(spell_record(sp, record) for record in value)
     if kind == "operations":
         return f"[{', '.join(value)}]"
     if kind == "members":

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from sparse_opt.dialects.vector.ops import POISON_INDEX
+from sparse_opt.dialects.vector.transfer_maps import lane_bits
 from sparse_opt.ir import (
     ArrayAttr,
     Attr,
@@ -15,7 +16,6 @@ from sparse_opt.ir import (
     Operand,
     Result,
     VectorType,
-    bit_width,
 )
 from sparse_opt.ir.constraints import VECTOR, derived
 from sparse_opt.ir.traits import PURE
@@ -53,7 +53,7 @@ class ShapeCastOp(_CastOp, name="vector.shape_cast"):
 
 class BitCastOp(_CastOp, name="vector.bitcast"):
     def verify_signature(self) -> None:
-        kept = {(t.rank, t.shape[:-1], t.element_count * bit_width(t.element)) for t in self.types}
+        kept = {(t.rank, t.shape[:-1], t.element_count * lane_bits(t.element)) for t in self.types}
         if len(kept) > 1:
             raise self.error("must keep the outer sizes and the bits in the last dimension")
 

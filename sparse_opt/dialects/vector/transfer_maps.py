@@ -4,7 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from sparse_opt.ir import AffineDim, AffineMap, ArrayAttr, ShapedType, VectorType, bool_attr, i1
+from sparse_opt.ir import (
+    AffineDim,
+    AffineMap,
+    ArrayAttr,
+    ShapedType,
+    Type,
+    VectorType,
+    bit_width,
+    bool_attr,
+    i1,
+    index,
+)
+from sparse_opt.ir.elements import NUMERIC_TYPES
 
 
 def transfer_rank(base: ShapedType, vector: VectorType) -> int:
@@ -34,3 +46,8 @@ def transfer_mask_type(vector: VectorType, permutation: AffineMap) -> VectorType
 
 def in_bounds_attr(flags: Iterable[bool]) -> ArrayAttr:
     return ArrayAttr(tuple(map(bool_attr, flags)))
+
+
+def lane_bits(element: Type) -> int:
+    """A lane that is no number is a pointer."""
+    return bit_width(element if isinstance(element, NUMERIC_TYPES) else index)

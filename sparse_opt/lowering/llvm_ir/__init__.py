@@ -8,7 +8,7 @@ from sparse_opt.dialects.llvm.ops.memory import LinkedOp
 from sparse_opt.ir import ArrayAttr, Attribute, Op, StringAttr
 from sparse_opt.ir.resources import inlined
 from sparse_opt.ir.spelling import quote
-from sparse_opt.lowering.llvm_ir.body import Body, call_attributes
+from sparse_opt.lowering.llvm_ir.body import Body, call_attributes, convention_text
 from sparse_opt.lowering.llvm_ir.constants import constant_text, initializer_text, symbol, type_text
 from sparse_opt.lowering.llvm_ir.parameters import parameter_attributes
 from sparse_opt.lowering.types import UnlowerableError
@@ -99,7 +99,7 @@ def _function(op: ops.FuncOp, *, short_loops: bool) -> str:
     header = _words(
         "define" if body else "declare",
         _linkage(op, is_implied=True),
-        op.convention.value != "ccc" and op.convention.value,
+        convention_text(op),
         *parameter_attributes(op.res_attrs if op.type.results else None, 0),
         type_text(op.type.result),
         f"{symbol(op.sym_name.value)}({', '.join(parameters + ['...'] * op.type.variadic)})",

@@ -16,7 +16,7 @@ from sparse_opt.dialects.llvm.attributes import (
 )
 from sparse_opt.dialects.llvm.ops import arithmetic
 from sparse_opt.dialects.llvm.ops.bases import flag_keys
-from sparse_opt.dialects.llvm.ops.intrinsics import IntrinsicOp
+from sparse_opt.dialects.llvm.ops.intrinsics import AssumeOp, IntrinsicOp, NoteOp
 from sparse_opt.dialects.llvm.ops.memory import AccessOp
 from sparse_opt.ir import (
     Block,
@@ -41,6 +41,17 @@ _CALL_ATTRIBUTES = {
     "will_return": "willreturn",
     "optimize_none": "optnone",
 }
+
+
+_CONVENTIONS = ("fastcc", "coldcc", "preserve_mostcc", "preserve_allcc", "tailcc")
+_ONLY_READ = "can be read and printed, but only mlir-translate turns it into LLVM IR"
+
+
+def convention_text(op: ops.FuncOp | ops.CallOp) -> str:
+    convention = op.convention.value
+    if convention not in ("ccc", *_CONVENTIONS):
+        raise op.error(f"has the convention {convention}, and so {_ONLY_READ}")
+    return "" if convention == "ccc" else convention
 
 
 def call_attributes(op: Op) -> list[str]:
@@ -100,6 +111,8 @@ class Body:
 
     def _instructions(self, block: Block) -> Iterable[str]:
         for op in block:
+            if isinstance(op, NoteOp):
+                continue
             try:
                 if op.results and not self.name(op.results[0]).startswith("%"):
                     continue
@@ -169,12 +182,14 @@ def _access(f: Body, op: AccessOp) -> str:
 
 def _atomic_update(f: Body, op: ops.AtomicRMWOp) -> str:
     operation, ordering = ATOMIC_OPERATIONS[op.bin_op.value], ORDERINGS[op.ordering.value]
-    return f"atomicrmw {operation.lstrip('_')} {f.typed(*op.operands)} {ordering}{_aligned(op)}"
+    opcode = f"atomicrmw{' volatile' * op.volatile} {operation.lstrip('_')}"
+    return f"{opcode} {f.typed(*op.operands)} {ordering}{_aligned(op)}"
 
 
 def _exchange(f: Body, op: ops.AtomicCmpXchgOp) -> str:
     success, failure = ORDERINGS[op.success_ordering.value], ORDERINGS[op.failure_ordering.value]
-    return f"{_plain(f, op)} {success} {failure}{_aligned(op)}"
+    opcode = f"cmpxchg{' weak' * op.weak}{' volatile' * op.volatile}"
+    return f"{opcode} {f.typed(*op.operands)} {success} {failure}{_aligned(op)}"
 
 
 def _result_type(op: Op) -> str:
@@ -182,9 +197,11 @@ def _result_type(op: Op) -> str:
 
 
 def _call(f: Body, op: ops.CallOp) -> str:
-    tail, convention = op.tail_call_kind.value, op.convention.value
+    if op.op_bundle_sizes.values:
+        raise UnlowerableError(_ONLY_READ)
+    tail, convention = op.tail_call_kind.value, convention_text(op)
     opcode = _opcode(op) if tail == "none" else f"{tail} {_opcode(op)}"
-    opcode += "" if convention == "ccc" else f" {convention}"
+    opcode += convention and f" {convention}"
     type = type_text(op.var_callee_type.value) if op.var_callee_type else _result_type(op)
     callee = symbol(op.callee.name) if op.callee else f.name(op.operands[0])
     arguments = ", ".join(
@@ -196,7 +213,9 @@ def _call(f: Body, op: ops.CallOp) -> str:
 
 
 def _intrinsic(f: Body, op: IntrinsicOp) -> str:
-    arguments = list(map(f.typed, op.operands))
+    if not op.is_plain_call:
+        raise UnlowerableError(_ONLY_READ)
+    arguments = list(map(f.typed, [op.condition] if isinstance(op, AssumeOp) else op.operands))
     for key in op.immediates:
         number = op.attributes[key]
         assert isinstance(number, IntegerAttr)
@@ -239,11 +258,18 @@ _SPELLERS: dict[type[Op], Callable[[Body, Any], str]] = {
     ops.BrOp: lambda f, op: f"br {f.target(op, 0)}",
     ops.CondBrOp: lambda f, op: f"br {f.typed(op.condition)}, {f.target(op, 0)}, {f.target(op, 1)}",
     ops.SwitchOp: _switch,
+    arithmetic.UnaryOp: _plain,
+    arithmetic.SelectOp: _plain,
+    arithmetic.ExtractElementOp: _plain,
+    arithmetic.InsertElementOp: _plain,
+    ops.UnreachableOp: _plain,
 }
 
 
 def _inherited_speller(kind: type[Op]) -> Callable[[Body, Any], str]:
     if kind.dialect != "llvm" or kind.declared.regions:
         raise UnlowerableError("has no form in LLVM IR; run --convert-to-llvm first")
-    inherited = (_SPELLERS[base] for base in kind.__mro__ if base in _SPELLERS)
-    return _SPELLERS.setdefault(kind, next(inherited, _plain))
+    inherited = next((_SPELLERS[base] for base in kind.__mro__ if base in _SPELLERS), None)
+    if inherited is None:
+        raise UnlowerableError(_ONLY_READ)
+    return _SPELLERS.setdefault(kind, inherited)

@@ -111,6 +111,8 @@ def _from_scalars(raws: Iterator[int], type: Type) -> str:
 
 
 def constant_text(value: Attribute, type: Type) -> str:
+    if isinstance(value, llvm.FillerAttr):
+        return "zeroinitializer" if isinstance(value, llvm.ZeroAttr) else value.name[len("llvm.") :]
     if isinstance(value, StringAttr):
         return f"c{quote(value.value)}"
     if isinstance(value, ArrayAttr):

@@ -67,7 +67,7 @@ _HasTuning: Any = type(
 )
 
 
-class FuncOp(LinkedOp, _CallableOp, _HasTuning, name="llvm.func"):
+class FuncOp(LinkedOp, _CallableOp, _HasTuning, name="llvm.func"):  # type: ignore[misc]
     function_type = Attr(TypeAttr, where=_FUNCTION)
     sym_visibility = OptionalAttr(StringAttr)
     passthrough = OptionalAttr(ArrayAttr)

@@ -43,6 +43,12 @@ RESULT_ONLY = "attr-dict `:` type($res)"
 class IntrinsicOp(Op):
     immediates: Sequence[str] = ()
     """The attributes that LLVM takes as further arguments."""
+    is_plain_call = True
+    """False if LLVM IR has another name for it, or takes metadata or its immediates first."""
+
+
+class NoteOp(IntrinsicOp):
+    """Says something in metadata, and does nothing."""
 
 
 class PureOp(IntrinsicOp, traits=[PURE]):

@@ -9,6 +9,7 @@ from sparse_opt.dialects.llvm.ops.intrinsics import (
     RESULT_ONLY,
     BulkOp,
     IntrinsicOp,
+    NoteOp,
     PureOp,
     SameTypeOp,
     define_intrinsics,
@@ -60,6 +61,7 @@ for _name, _source in (("fptrunc", FLOATS), ("sitofp", INTEGERS), ("uitofp", INT
         a=Operand(_source),
         roundingmode=Attr(IntegerAttr, cases=_ROUNDING),
         fpExceptionBehavior=_EXCEPTIONS,
+        is_plain_call=False,
         res=Result(FLOATS),
     )
 _define(
@@ -68,6 +70,7 @@ _define(
     syntax=f"$a {_CONVERTED}",
     a=Operand(FLOATS),
     fpExceptionBehavior=_EXCEPTIONS,
+    is_plain_call=False,
     res=Result(FLOATS),
 )
 
@@ -179,8 +182,9 @@ _INLINE = {"len": number(), "isVolatile": number()}
 _TARGET = Operand(POINTER, effect=WRITE)
 _define("memcpy.inline", BulkOp, dst=_TARGET, src=Operand(POINTER, effect=READ), **_INLINE)
 _define("memset.inline", BulkOp, dst=_TARGET, byte=Operand(INTEGER), **_INLINE)
+_define("vastart vaend", IntrinsicOp, syntax=_ONE, a=Operand(POINTER), is_plain_call=False)
 _define(
-    "lifetime.start lifetime.end vastart vaend coro.resume",
+    "lifetime.start lifetime.end coro.resume",
     IntrinsicOp,
     syntax=_ONE,
     a=Operand(POINTER),
@@ -188,12 +192,14 @@ _define(
 _define(
     "vacopy",
     IntrinsicOp,
+    is_plain_call=False,
     syntax="$b `to` $a attr-dict `:` type(operands)",
     **operands(POINTER, POINTER),
 )
 _define(
     "invariant.start",
     IntrinsicOp,
+    is_plain_call=False,
     syntax=f"$size `,` {_ONE}",
     size=number(),
     a=Operand(POINTER),
@@ -202,6 +208,7 @@ _define(
 _define(
     "invariant.end",
     IntrinsicOp,
+    is_plain_call=False,
     syntax=f"$start `,` $size `,` {_ONE}",
     start=Operand(exactly(ptr)),
     size=number(),
@@ -241,6 +248,7 @@ _define(
     syntax="$a `,` $b `,` probability($prob) attr-dict `:` type($a)",
     directives=(Probability,),
     prob=Attr(FloatAttr),
+    is_plain_call=False,
     **_EXPECTED,
 )
 _define("is.constant", PureOp, a=Operand(VALUE), res=Result(BOOL))
@@ -259,15 +267,10 @@ _define(
 _define("var.annotation", IntrinsicOp, **operands(POINTER, *_ANNOTATION, POINTER))
 
 
-class NoteOp(IntrinsicOp):
-    """Says something in metadata, and does nothing."""
-
-
 _define(
     "dbg.value dbg.declare",
     NoteOp,
-    syntax=f"record($varInfo) ($locationExpr^)? `=` {_ONE}",
-    directives=(record_directive("di_local_variable"),),
+    syntax=f"$varInfo ($locationExpr^)? `=` {_ONE}",
     varInfo=Attr(Attribute),
     locationExpr=Attr(Attribute, default=read_record("di_expression", ["record"])),
     a=Operand(VALUE),
