@@ -100,6 +100,14 @@ class Builder:
         """A constant of the dialect that suits `value`."""
         return self.insert(constant_op(value, type, self.loc)).results[0]
 
+    def _materialize(self, folded: Value | Attribute, type: Type, op: Op) -> Value:
+        """What a result of `op` folded to, as a value."""
+        if isinstance(folded, Value):
+            return folded
+        if op.dialect == "index":
+            return self.insert(constant_op(folded, type, self.loc, op.dialect)).results[0]
+        return self.constant(folded, type)
+
     def clone(self, op: OpT, mapping: dict[Value, Value] | None = None) -> OpT:
         return self.insert(op.clone(mapping))
 
@@ -115,6 +123,5 @@ class Builder:
         results = fold_results(op) if op is not None and value.constant is None else None
         if op is None or not results:
             return value
-        result = results[value.index]
         self.erase(op)
-        return result if isinstance(result, Value) else self.constant(result, value.type)
+        return self._materialize(results[value.index], value.type, op)

@@ -317,6 +317,8 @@ class Op:
         """A detached deep copy. Operands go through `mapping`, which learns the new values."""
         mapping = {} if mapping is None else mapping
         copy = self._copy(mapping, {})
+        if self.resources:
+            copy.resources = self.resources
         for region in copy.regions:
             region._remap_forward_uses(mapping)
         copy.take_resources(self)

@@ -11,6 +11,7 @@ from sparse_opt.ir.core import IN_PLACE, Folded, Op
 from sparse_opt.ir.locations import Location
 from sparse_opt.ir.spelling import Attribute, DialectAttribute, Type
 from sparse_opt.ir.traits import COMMUTATIVE
+from sparse_opt.ir.types import i1, index
 from sparse_opt.ir.values import Value
 
 FoldT = TypeVar("FoldT", bound=Callable[..., Folded])
@@ -47,10 +48,12 @@ def _move_constants_last(op: Op) -> bool:
     return True
 
 
-def constant_op(value: Attribute, type: Type, loc: Location) -> Op:
-    """A detached op whose result is `value`."""
+def constant_op(value: Attribute, type: Type, loc: Location, dialect: str = "") -> Op:
+    """A detached op whose result is `value`, which an op of `dialect` folded to."""
     name = "arith.constant"
-    if isinstance(value, ArrayAttr):
+    if dialect == "index" and type in (index, i1):
+        name = "index.constant" if type is index else "index.bool.constant"
+    elif isinstance(value, ArrayAttr):
         name = "complex.constant"
     elif isinstance(value, SymbolRefAttr):
         name = "func.constant"

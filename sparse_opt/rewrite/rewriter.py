@@ -96,7 +96,7 @@ class Rewriter(Builder):
         point, loc = self.point, self.loc
         self.point, self.loc = before(op), op.loc
         values = [
-            found if isinstance(found, Value) else self.constant(found, result.type)
+            self._materialize(found, result.type, op)
             for found, result in zip(folded, op.results, strict=True)
         ]
         self.point, self.loc = point, loc

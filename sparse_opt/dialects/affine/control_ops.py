@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from sparse_opt.dialects.affine.maps import Applied
+from sparse_opt.dialects.affine.ranges import simplify_by_ranges, simplify_extremum
 from sparse_opt.dialects.affine.scope import verify_inputs
 from sparse_opt.ir import (
     IN_PLACE,
-    AffineConstant,
     AffineMap,
     Attr,
     Body,
@@ -102,6 +102,9 @@ class ForOp(Op, name="affine.for", traits=[RECURSIVE_EFFECTS, LOOP_LIKE]):
             return self.inits
         if body.first is not body.last:
             return None
+        if indices and not indices[1:] and body.arguments[0] not in body.terminator.operands:
+            first: dict[Value, Value] = dict(zip(body.arguments[1:], self.inits, strict=True))
+            return [first.get(value, value) for value in body.terminator.operands]
         results = []
         for init, carried, value in zip(
             self.inits, body.arguments[1:], body.terminator.operands, strict=True
@@ -113,13 +116,7 @@ class ForOp(Op, name="affine.for", traits=[RECURSIVE_EFFECTS, LOOP_LIKE]):
 
 
 def _simplest_bound(bound: Applied, *, largest: bool = False) -> Applied:
-    bound = bound.composed().canonical()
-    results = list(dict.fromkeys(bound.map.results))
-    constants = [result.value for result in results if isinstance(result, AffineConstant)]
-    if constants:
-        kept = max(constants) if largest else min(constants)
-        results = [r for r in results if not isinstance(r, AffineConstant) or r.value == kept]
-    return bound.with_results(results)
+    return simplify_extremum(simplify_by_ranges(bound.composed().canonical()), largest=largest)
 
 
 class IfOp(Op, name="affine.if", traits=[RECURSIVE_EFFECTS]):

@@ -12,8 +12,11 @@ from sparse_opt.dialects.affine.scope import (
     verify_inputs,
 )
 from sparse_opt.dialects.shaped.sizes import verify_same_element
+from sparse_opt.dialects.ub import POISON
 from sparse_opt.ir import (
     IN_PLACE,
+    AffineBinary,
+    AffineConstant,
     AffineMap,
     AffineSymbol,
     Attr,
@@ -59,7 +62,16 @@ class ApplyOp(MapOp, name="affine.apply"):
         if operand := applied.inputs.get(self.map.results[0]):
             return operand
         constants = applied.constants()
-        return index_attr(constants[0]) if constants else None
+        if constants:
+            return index_attr(constants[0])
+        known = all(value.constant_int is not None for value in self.operands)
+        return POISON if known and _divides_by_zero(applied) else None
+
+
+def _divides_by_zero(applied: Applied) -> bool:
+    numbers = {name: AffineConstant(v.constant_int or 0) for name, v in applied.inputs.items()}
+    parts = applied.map.results[0].substitute(numbers).walk()
+    return any(isinstance(p, AffineBinary) and p.rhs is AffineConstant(0) for p in parts)
 
 
 class ExtremumOp(MapOp):
@@ -106,7 +118,7 @@ class AccessOp(Op):
 
     def fold(self) -> Folded:
         cast = self.memref.op
-        if cast is None or cast.name != "memref.cast":
+        if cast is None or cast.name != "memref.cast" or self.name.startswith("affine.vector_"):
             return None
         if not isinstance(cast.operands[0].type, MemRefType):
             return None

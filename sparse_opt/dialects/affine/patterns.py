@@ -5,10 +5,11 @@ from __future__ import annotations
 from sparse_opt.dialects.affine.builders import apply
 from sparse_opt.dialects.affine.control_ops import IfOp
 from sparse_opt.dialects.affine.maps import Applied
-from sparse_opt.dialects.affine.ops import ApplyOp, ExtremumOp, LoadOp, MapOp, StoreOp
+from sparse_opt.dialects.affine.ops import AccessOp, ApplyOp, ExtremumOp, LoadOp, MapOp
 from sparse_opt.dialects.affine.ranges import simplify_by_ranges
-from sparse_opt.ir import AffineConstant, index
+from sparse_opt.ir import AffineConstant, DenseElementsAttr, Region, SymbolRefAttr, index
 from sparse_opt.ir.affine_simplify import ONE, from_linear_terms, linear_terms
+from sparse_opt.ir.symbols import SymbolTables
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
 
 
@@ -29,14 +30,31 @@ def compose_map(op: MapOp, rewriter: Rewriter) -> Outcome:
     return _rebuild(op, _simplest(Applied.of(op)), rewriter)
 
 
-@pattern(LoadOp, StoreOp)
-def compose_subscripts(op: LoadOp | StoreOp, rewriter: Rewriter) -> Outcome:
+@pattern(AccessOp)
+def compose_subscripts(op: AccessOp, rewriter: Rewriter) -> Outcome:
     current = Applied(op.map, op.indices)
     simplest = _simplest(current)
     if simplest == current:
         return NoMatch("the subscripts are in their simplest form")
     op.map, op.indices = simplest
     return rewriter.modified(op)
+
+
+@pattern(LoadOp)
+def load_of_constant(op: LoadOp, rewriter: Rewriter) -> Outcome:
+    getter = op.memref.op
+    name = getter.attributes["name"] if getter and getter.name == "memref.get_global" else None
+    target = SymbolTables().lookup(op, name) if isinstance(name, SymbolRefAttr) else None
+    contents = target.attributes.get("initial_value") if target else None
+    if not (target and "constant" in target.attributes and isinstance(contents, DenseElementsAttr)):
+        return NoMatch("the buffer is not a constant")
+    flat = 0
+    for subscript, size in zip(op.map.results, contents.type.shape, strict=True):
+        if isinstance(subscript, AffineConstant) and 0 <= subscript.value < size:
+            flat = flat * size + subscript.value
+        elif not contents.is_splat:
+            return NoMatch("the element is not known")
+    return rewriter.replace(op, rewriter.constant(contents.element(flat), op.value.type))
 
 
 @pattern(ExtremumOp)
@@ -89,14 +107,13 @@ def drop_empty_else(op: IfOp, rewriter: Rewriter) -> Outcome:
 
 @pattern(IfOp)
 def take_known_branch(op: IfOp, rewriter: Rewriter) -> Outcome:
-    verdicts = [
-        side.value == 0 if is_equality else side.value >= 0
-        for side, is_equality in op.condition.constraints
-        if isinstance(side, AffineConstant)
-    ]
-    if all(verdicts) and len(verdicts) != len(op.condition.constraints):
-        return NoMatch("the condition depends on its operands")
-    taken = op.then_region if all(verdicts) else op.else_region
+    branches: dict[object, Region] = {
+        ((AffineConstant(0), True),): op.then_region,
+        ((AffineConstant(1), True),): op.else_region,
+    }
+    taken = branches.get(op.condition.constraints)
+    if taken is None:
+        return NoMatch("the condition is neither 0 == 0 nor 1 == 0")
     return rewriter.replace_with_block(op, taken.entry) if taken.blocks else rewriter.erase(op)
 
 
@@ -106,7 +123,12 @@ PATTERNS = [
     merge_extrema,
     compose_map,
     sort_results,
+    load_of_constant,
     compose_subscripts,
     drop_empty_else,
     take_known_branch,
 ]
+ON_DEMAND = {
+    "linearizing_patterns": ("delinearize_index", "linearize_index"),
+    "parallel_patterns": ("parallel",),
+}

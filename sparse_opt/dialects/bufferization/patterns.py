@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from sparse_opt.dialects import arith, bufferization, memref, tensor
+from sparse_opt.dialects import bufferization, memref, tensor
 from sparse_opt.dialects.bufferization import (
     AllocTensorOp,
-    CloneOp,
-    DeallocOp,
     ToBufferOp,
     ToTensorOp,
 )
 from sparse_opt.dialects.bufferization.stores import Stores
 from sparse_opt.dialects.shaped.sizes import dynamic_queried_dim, refined, size_operand
-from sparse_opt.ir import MemRefType, Op, TensorType, Value, before, i1
-from sparse_opt.ir.effects import all_effects
+from sparse_opt.ir import MemRefType, TensorType, before
 from sparse_opt.rewrite import REWRITTEN, NoMatch, Outcome, Rewriter, pattern
 
 
@@ -98,41 +95,6 @@ def loads_of_to_buffer(op: ToBufferOp, rewriter: Rewriter) -> Outcome:
     return REWRITTEN if early else NoMatch("a store may come before each load")
 
 
-def _only_dealloc(buffer: Value, block_of: Op) -> Op | None:
-    deallocs = [user for user in buffer.users if isinstance(user, memref.DeallocOp)]
-    return deallocs[0] if len(deallocs) == 1 and deallocs[0].block is block_of.block else None
-
-
-@pattern(CloneOp)
-def clone_then_dealloc(op: CloneOp, rewriter: Rewriter) -> Outcome:
-    """A buffer that is freed right after it is cloned can stand in for the clone."""
-    dealloc = _only_dealloc(op.input, op)
-    if dealloc is None or not op.is_before(dealloc):
-        return NoMatch("the input is not freed after the clone")
-    if not memref.keeps_layout(op.input.type, op.output.type):
-        return NoMatch("the clone may lay the elements out otherwise")
-    between = op.next
-    while between is not None and between is not dealloc:
-        if all_effects(between) != []:
-            return NoMatch("the input may be used before it is freed")
-        between = between.next
-    rewriter.erase(dealloc)
-    return rewriter.replace(op, memref.cast_if_needed(rewriter, op.input, op.output.type))
-
-
-@pattern(DeallocOp)
-def dealloc_of_fewer(op: DeallocOp, rewriter: Rewriter) -> Outcome:
-    pairs = zip(op.memrefs, op.conditions, strict=True)
-    live = [(buffer, condition) for buffer, condition in pairs if condition.constant_int != 0]
-    if not live:
-        return rewriter.replace(op, [arith.zero(rewriter, i1) for _ in op.results])
-    if len(live) == len(op.memrefs):
-        return NoMatch("each buffer may be freed")
-    op.memrefs = [buffer for buffer, _ in live]
-    op.conditions = [condition for _, condition in live]
-    return rewriter.modified(op)
-
-
 PATTERNS = [
     alloc_tensor_with_constant_sizes,
     dim_of_alloc_tensor,
@@ -141,6 +103,5 @@ PATTERNS = [
     to_buffer_of_cast,
     to_buffer_of_to_tensor,
     loads_of_to_buffer,
-    clone_then_dealloc,
-    dealloc_of_fewer,
 ]
+ON_DEMAND = {"ownership_patterns": ("clone", "dealloc")}

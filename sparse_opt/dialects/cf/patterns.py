@@ -115,6 +115,33 @@ def simplify_switch(op: SwitchOp, rewriter: Rewriter) -> Outcome:
     return rewriter.erase(op)
 
 
+@pattern(CondBranchOp)
+def avoid_unreachable(op: CondBranchOp, rewriter: Rewriter) -> Outcome:
+    for position, block in enumerate(op.successors):
+        if block.first is not None and block.first.name == "ub.unreachable":
+            return _jump(op, rewriter, _edge(op, 1 - position))
+    return NoMatch("both successors may be reached")
+
+
+@pattern(SwitchOp)
+def switch_after_switch(op: SwitchOp, rewriter: Rewriter) -> Outcome:
+    """The only edge into the block tells what the flag is, or what it is not."""
+    edges = op.block.predecessors
+    earlier = edges[0].last if len(edges) == 1 else None
+    if not isinstance(earlier, SwitchOp) or earlier is op or earlier.flag is not op.flag:
+        return NoMatch("the block is not reached by one edge of a switch on the same flag")
+    taken, tested = earlier.successors.index(op.block), [case.value for case in earlier.cases]
+    cases = [(case.value, *_edge(op, n)) for n, case in enumerate(op.cases, 1)]
+    if taken:
+        matches = (case[1:] for case in cases if case[0] == tested[taken - 1])
+        return _jump(op, rewriter, next(matches, _edge(op, 0)))
+    possible = [case for case in cases if case[0] not in tested]
+    if len(possible) == len(cases):
+        return NoMatch("each case may still be taken")
+    rewriter.insert(SwitchOp.of(op.flag, _edge(op, 0), possible)).loc = op.loc
+    return rewriter.erase(op)
+
+
 PATTERNS = [
     drop_true_assertion,
     merge_only_successor,
@@ -122,5 +149,7 @@ PATTERNS = [
     skip_forwarding_blocks,
     merge_equal_successors,
     propagate_condition,
+    avoid_unreachable,
     simplify_switch,
+    switch_after_switch,
 ]

@@ -175,3 +175,4 @@ PATTERNS = [
     merge_broadcasts,
     *fill_patterns.PATTERNS,
 ]
+ON_DEMAND = {"packing_patterns": ("pack", "unpack")}

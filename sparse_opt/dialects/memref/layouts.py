@@ -142,12 +142,14 @@ def kept_view_dims(full: MemRefType, reduced: MemRefType) -> list[int] | None:
     """The dimensions of `full` that are left in `reduced`, which lacks some of size 1."""
     wanted = list(zip(reduced.shape, strides_of(reduced).strides, strict=True))
     kept: list[int] = []
-    for dim, (size, stride) in enumerate(zip(full.shape, strides_of(full).strides, strict=True)):
-        if wanted[len(kept) : len(kept) + 1] == [(size, stride)]:
+    # From the end: of two units with one stride, mlir-opt drops the first.
+    for dim, stride in reversed(list(enumerate(strides_of(full).strides))):
+        if wanted[-1:] == [(full.shape[dim], stride)]:
             kept.append(dim)
-        elif size != 1:
+            wanted.pop()
+        elif full.shape[dim] != 1:
             return None
-    return kept if len(kept) == len(wanted) else None
+    return None if wanted else kept[::-1]
 
 
 def expanded_type(source: MemRefType, groups: Groups, shape: tuple[int, ...]) -> MemRefType | None:

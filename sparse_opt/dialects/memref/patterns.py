@@ -5,7 +5,15 @@ from __future__ import annotations
 from sparse_opt.dialects import arith, memref
 from sparse_opt.dialects.memref import layouts
 from sparse_opt.dialects.shaped.reshape_patterns import reshape_patterns
-from sparse_opt.dialects.shaped.sizes import Mixed, as_value, refined, same_entries
+from sparse_opt.dialects.shaped.reshapes import collapsed_shape
+from sparse_opt.dialects.shaped.sizes import (
+    Mixed,
+    as_value,
+    refined,
+    same_entries,
+    static_part,
+    with_constants,
+)
 from sparse_opt.dialects.shaped.slices import Box
 from sparse_opt.ir import DYNAMIC, MemRefType, Op, Value, after, index
 from sparse_opt.ir.dominance import is_available
@@ -182,6 +190,20 @@ def collapse_of_cast(op: memref.CollapseShapeOp, rewriter: Rewriter) -> Outcome:
     return _replace_with_cast(op, rewriter, memref.collapse_shape(rewriter, source, op.groups))
 
 
+@pattern(memref.ExpandShapeOp)
+def expand_of_cast(op: memref.ExpandShapeOp, rewriter: Rewriter) -> Outcome:
+    source, sizes = memref.uncast(op.src), with_constants(op.output_sizes, 0)
+    whole, shape = source.typed(MemRefType), static_part(sizes)
+    if source is op.src or collapsed_shape(shape, op.groups) != whole.shape:
+        return NoMatch("the source is not a cast that forgets what the sizes tell")
+    type = layouts.expanded_type(whole, op.groups, shape)
+    if type is None or not layouts.are_cast_compatible(type, op.output.type):
+        return NoMatch("the layouts differ")
+    return _replace_with_cast(
+        op, rewriter, memref.expand_shape(rewriter, source, op.groups, sizes, type)
+    )
+
+
 PATTERNS = [
     allocation_with_constant_sizes,
     allocation_never_read,
@@ -198,4 +220,5 @@ PATTERNS = [
     view_of_cast,
     *reshape_patterns(memref),
     collapse_of_cast,
+    expand_of_cast,
 ]

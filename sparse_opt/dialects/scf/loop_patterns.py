@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from sparse_opt.dialects import arith
 from sparse_opt.dialects.scf.ops import ForOp, IfOp, ParallelOp, WhileOp
+from sparse_opt.dialects.shaped.sizes import SHAPED_LIKE
 from sparse_opt.ir import DYNAMIC, IntegerAttr, TensorType, Value, after, before, start_of
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
 
@@ -74,9 +75,30 @@ def _forgets_sizes(cast_source: Value, cast: Value) -> bool:
     )
 
 
+def _has_shape_of(value: Value, origin: Value) -> bool:
+    pending = [(value, origin)]
+    while pending:
+        value, origin = pending.pop()
+        op, n = value.op, value.index
+        if value is origin:
+            continue
+        if isinstance(op, ForOp):
+            inner = op.body.terminator.operands[n], op.region_iter_args[n]
+            pending += [inner, (op.init_args[n], origin)]
+        elif isinstance(op, IfOp):
+            pending += [(region.entry.terminator.operands[n], origin) for region in op.regions]
+        elif op is not None and op.name in SHAPED_LIKE:
+            pending.append((op.operands[SHAPED_LIKE[op.name]], origin))
+        elif op is not None and op.dialect == "linalg" and op.regions:
+            pending.append((op.operands[n - len(op.results)], origin))
+        else:
+            return False
+    return True
+
+
 @pattern(ForOp)
 def carry_exact_tensor_type(op: ForOp, rewriter: Rewriter) -> Outcome:
-    """Moves a tensor.cast of an initial value inside, if the result is cast back anyway."""
+    """Moves a tensor.cast of an initial value inside, if the yielded tensor keeps its sizes."""
     for n, result in enumerate(op.results):
         initial = op.operands[3 + n]
         cast = initial.op
@@ -87,8 +109,10 @@ def carry_exact_tensor_type(op: ForOp, rewriter: Rewriter) -> Outcome:
         ):
             continue
         source, last = cast.operands[0], op.body.terminator
-        # Only then is the yielded tensor known to have the sizes of the first.
-        if not result.has_one_use or next(iter(result.users)).result_types != [source.type]:
+        if not result.has_one_use:
+            continue
+        is_cast_back = next(iter(result.users)).result_types == [source.type]
+        if not is_cast_back and not _has_shape_of(last.operands[n], op.region_iter_args[n]):
             continue
         op.set_operand(3 + n, source)
         for value, point in ((op.region_iter_args[n], start_of(op.body)), (result, after(op))):

@@ -73,9 +73,13 @@ def _multiplied(rewriter: Rewriter, sizes: Sequence[Mixed]) -> Mixed:
 
 def collapse_of_expand(op: CollapsingOp, rewriter: Rewriter, dialect: ModuleType) -> Outcome:
     first = op.operands[0].defined_by(ExpandingOp)
-    if first is None or _has_layout(first, op):
-        return NoMatch("the source is not a plain expansion")
+    if first is None:
+        return NoMatch("the source is not an expansion")
     source, type = first.operands[0], op.result.typed(ShapedType)
+    if _has_layout(first, op):
+        if first.groups != op.groups or not dialect.are_cast_compatible(source.type, type):
+            return NoMatch("the layout may change")
+        return rewriter.replace(op, dialect.cast(rewriter, source, type))
     shrinks = len(_shape(source)) > type.rank
     groups = _coarsened(first.groups, op.groups) if shrinks else _coarsened(op.groups, first.groups)
     if groups is None or source.type is type:
@@ -117,9 +121,12 @@ def expand_of_collapse(op: ExpandingOp, rewriter: Rewriter, dialect: ModuleType)
     source = first.operands[0]
     sides = [(_shape(source), first.groups), (_shape(op.result), op.groups)]
     (narrow, narrow_groups), (wide, wide_groups) = sorted(sides, key=lambda side: len(side[0]))
-    if len(narrow) == len(wide) or not narrow_groups:
-        return NoMatch("the ranks are equal")
+    if len(narrow) == len(wide) or not narrow:
+        return NoMatch("the ranks are equal, or one is 0")
     groups = []
+    if not narrow_groups:  # All sizes are 1.
+        last = len(narrow) - 1
+        groups = [*([dim] for dim in range(last)), list(range(last, len(wide)))]
     for many, few in zip(wide_groups, narrow_groups, strict=True):
         lengths = _run_lengths([wide[dim] for dim in many], [narrow[dim] for dim in few])
         if lengths is None:

@@ -35,9 +35,9 @@ class Box(NamedTuple):
         return dict(zip(BOX_ATTRIBUTES, arrays, strict=True))
 
     def with_constants(self) -> Box:
-        """With numbers in place of constants, but for negative offsets and sizes."""
+        """With numbers for constants, but for negative offsets and sizes, and zero strides."""
         offsets, sizes = with_constants(self.offsets, 0), with_constants(self.sizes, 0)
-        return Box(offsets, sizes, with_constants(self.strides))
+        return Box(offsets, sizes, [known(stride) or stride for stride in self.strides])
 
     def same_as(self, other: Box) -> bool:
         return self.with_constants() == other.with_constants()

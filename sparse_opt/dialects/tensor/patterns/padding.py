@@ -96,4 +96,45 @@ def pad_of_pad(op: tensor.PadOp, rewriter: Rewriter) -> Outcome:
     return replace_with_cast(op, rewriter, _repad(op, rewriter, first.source, low, high, type))
 
 
-PATTERNS = [pad_with_nothing, pad_of_cast, pad_into_cast, pad_with_constants, pad_of_pad]
+def _is_plain_slice(op: tensor.ExtractSliceOp) -> bool:
+    keeps_rank = len(op.box.sizes) == op.output.typed(TensorType).rank
+    return keeps_rank and all(known(stride) == 1 for stride in op.box.strides)
+
+
+@pattern(tensor.PadOp)
+def pads_of_different_dimensions(op: tensor.PadOp, rewriter: Rewriter) -> Outcome:
+    """Slicing and padding some dimensions, and then others, is one slice and one pad."""
+    cut = op.source.defined_by(tensor.ExtractSliceOp)
+    first = cut.source.defined_by(tensor.PadOp) if cut else None
+    first_cut = first.source.defined_by(tensor.ExtractSliceOp) if first else None
+    if not (cut and first and first_cut and _is_plain_slice(cut) and _is_plain_slice(first_cut)):
+        return NoMatch("the source is not a slice of a padded slice")
+    paddings = {pad.padding_value and pad.padding_value.constant for pad in (first, op)}
+    if first.nofold or len(paddings) > 1 or None in paddings:
+        return NoMatch("the two do not pad with one constant")
+    if any(known(amount) != 0 for amount in first.mixed_low + op.mixed_low):
+        return NoMatch("there is padding in front")
+    offsets, sizes, high = list(cut.box.offsets), list(cut.box.sizes), op.mixed_high
+    for dim, size in enumerate(first.output.typed(TensorType).shape):
+        is_padded = known(first.mixed_high[dim]) != 0
+        if known(high[dim]) == 0 and known(offsets[dim]) == 0:
+            offsets[dim] = first_cut.box.offsets[dim]
+        elif is_padded or known(first_cut.box.offsets[dim]) != 0:
+            return NoMatch("both steps work on one dimension")
+        if is_padded and sizes[dim] != size:
+            return NoMatch("the second slice cuts the first padding")
+        if is_padded:
+            sizes[dim], high[dim] = first_cut.box.sizes[dim], first.mixed_high[dim]
+    part = tensor.extract_slice(rewriter, first_cut.source, offsets, sizes, cut.box.strides)
+    type = _best_type(op, part, op.mixed_low, high)
+    return replace_with_cast(op, rewriter, _repad(op, rewriter, part, op.mixed_low, high, type))
+
+
+PATTERNS = [
+    pad_with_nothing,
+    pad_of_cast,
+    pad_into_cast,
+    pads_of_different_dimensions,
+    pad_with_constants,
+    pad_of_pad,
+]

@@ -9,6 +9,8 @@ from sparse_opt.ir import DYNAMIC, Op, TensorType, Type, Value, index
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
 
 _UPDATES_SECOND_OPERAND = (
+    "linalg.pack",
+    "linalg.unpack",
     "tensor.insert",
     "tensor.insert_slice",
     "vector.transfer_write",
@@ -94,17 +96,17 @@ def dim_of_empty(op: tensor.DimOp, rewriter: Rewriter) -> Outcome:
     return rewriter.replace(op, size_operand(op.source.typed(TensorType), empty.operands, dim))
 
 
-def _destination(value: Value) -> Value | None:
+def destination(value: Value) -> Value | None:
     """The operand that `value` is an updated copy of."""
     op = value.op
-    if op is not None and op.dialect == "linalg":
+    if op is not None and op.dialect == "linalg" and op.name not in _UPDATES_SECOND_OPERAND:
         return op.operands[value.index - len(op.results)]
     return op.operands[1] if op is not None and op.name in _UPDATES_SECOND_OPERAND else None
 
 
 @pattern(tensor.DimOp)
 def dim_of_update(op: tensor.DimOp, rewriter: Rewriter) -> Outcome:
-    dest = _destination(op.source)
+    dest = destination(op.source)
     if dest is None:
         return NoMatch("the source has no destination")
     op.source = dest

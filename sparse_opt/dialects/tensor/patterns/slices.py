@@ -16,14 +16,14 @@ def _shape(value: Value) -> tuple[int, ...]:
     return value.typed(TensorType).shape
 
 
-def _part_type(op: BoxOp, part: Value, box: Box) -> Type:
+def part_type(op: BoxOp, part: Value, box: Box) -> Type:
     """The type of the slice `part`, were the box of `op` to become `box`."""
     sizes = static_part(box.sizes)
     kept = kept_dims(op.static_sizes.values, _shape(part))
     return part.type.replace(shape=tuple(sizes[dim] for dim in kept))
 
 
-def _with_sizes(op: BoxOp, part: Value, shape: Sequence[int]) -> Box:
+def with_sizes(op: BoxOp, part: Value, shape: Sequence[int]) -> Box:
     """The box of `op`, once its slice `part` is known to have `shape`."""
     sizes = list(op.box.sizes)
     for dim, size in zip(kept_dims(op.static_sizes.values, _shape(part)), shape, strict=True):
@@ -37,7 +37,7 @@ def extract_slice_with_constants(op: tensor.ExtractSliceOp, rewriter: Rewriter) 
     box = op.box.with_constants()
     if box == op.box or box.overrun(_shape(op.source)) is not None:
         return NoMatch("no valid offset, size or stride is a constant")
-    part = tensor.extract_slice(rewriter, op.source, *box, _part_type(op, op.output, box))
+    part = tensor.extract_slice(rewriter, op.source, *box, part_type(op, op.output, box))
     return replace_with_cast(op, rewriter, part)
 
 
@@ -54,7 +54,7 @@ def cast_of_extract_slice(op: tensor.CastOp, rewriter: Rewriter) -> Outcome:
     slice = op.source.defined_by(tensor.ExtractSliceOp)
     if slice is None or not tensor.preserves_static_information(op.source.type, op.dest.type):
         return NoMatch("the cast does not add sizes to a slice")
-    box = _with_sizes(slice, slice.output, _shape(op.dest))
+    box = with_sizes(slice, slice.output, _shape(op.dest))
     if box.overrun(_shape(slice.source)) is not None:
         return NoMatch("the slice would be out of bounds")
     return rewriter.replace(op, tensor.extract_slice(rewriter, slice.source, *box, op.dest.type))
@@ -65,7 +65,7 @@ def insert_slice_with_constants(op: tensor.InsertSliceOp, rewriter: Rewriter) ->
     box = op.box.with_constants()
     if box == op.box or box.overrun(_shape(op.dest)) is not None:
         return NoMatch("no valid offset, size or stride is a constant")
-    source = tensor.cast_if_needed(rewriter, op.source, _part_type(op, op.source, box))
+    source = tensor.cast_if_needed(rewriter, op.source, part_type(op, op.source, box))
     return rewriter.replace(op, tensor.insert_slice(rewriter, source, op.dest, *box))
 
 
@@ -74,7 +74,7 @@ def insert_slice_of_cast(op: tensor.InsertSliceOp, rewriter: Rewriter) -> Outcom
     source, dest = tensor.uncast(op.source), tensor.uncast(op.dest)
     if source is op.source and dest is op.dest:
         return NoMatch("no operand is a cast that forgets sizes")
-    box = _with_sizes(op, op.source, _shape(source))
+    box = with_sizes(op, op.source, _shape(source))
     if box.overrun(_shape(dest)) is not None:
         return NoMatch("the slice would be out of bounds")
     return replace_with_cast(op, rewriter, tensor.insert_slice(rewriter, source, dest, *box))
