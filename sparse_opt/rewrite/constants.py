@@ -16,7 +16,7 @@ class ConstantPool:
     def adopt(self, op: Op) -> bool:
         """Hoists a constant, or else replaces it with an equal one and returns False."""
         block = op.block
-        home = _home_block(block)
+        home = home_block(block)
         key = (home, op.name, op.attributes.get("value"), op.results[0].type)
         known = self._by_value.setdefault(key, op)
         if known is not op:
@@ -42,7 +42,7 @@ def gather_constants(root: Op) -> None:
                     pool.adopt(op)
 
 
-def _home_block(block: Block) -> Block:
+def home_block(block: Block) -> Block:
     while block.parent is not None:
         owner = block.parent.parent
         if (

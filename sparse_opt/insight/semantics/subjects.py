@@ -18,10 +18,13 @@ from sparse_opt.ir import (
     FloatType,
     Op,
     SparseOptError,
+    StringAttr,
     element_type,
     error,
     note,
 )
+
+_HIDDEN = (StringAttr("private"), StringAttr("nested"))
 
 
 def _reason(failure: SparseOptError) -> str:
@@ -98,7 +101,10 @@ class Subject:
     def check(self, function: Op | None, after: str) -> None:
         """Raises an error if the pass `after` has changed what the function does."""
         self._suspects.append(after)
-        if isinstance(function, FuncOp) and not function.is_declaration:
+        if after == "sccp" and function and function.attributes.get("sym_visibility") in _HIDDEN:
+            self.skip("", "the pass fits it to the arguments that its callers pass", after)
+            self.trials.clear()
+        elif isinstance(function, FuncOp) and not function.is_declaration:
             try:
                 for trial in list(self.trials):
                     self._repeat(trial, function, after)
