@@ -79,6 +79,7 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
             has_tags = self.sparse_emit_strategy is not EmitStrategy.SPARSE_ITERATOR
             yield on_functions(named_pass("sparse-widen-outputs", skip_carried=has_tags))
         yield on_functions(named_pass("empty-tensor-to-alloc-tensor"))
+        yield named_pass("sparse-unmask-accesses")
         yield named_pass("sparse-copy-insertion")
         yield from self._to_loops()
         if self.check_allocations:
@@ -196,6 +197,7 @@ class Sparsifier(Pipeline):
         if registry.ADDED:
             yield named_pass("lower-plugin-dialects")
         if self.checks:
+            yield named_pass("sparse-unmask-accesses")
             yield on_functions(named_pass("sparse-check-accesses"))
         yield on_functions(named_pass("linalg-generalize-named-ops"))
         yield on_functions(named_pass("linalg-fuse-elementwise-ops"))

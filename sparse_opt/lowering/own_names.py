@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 from sparse_opt.dialects import func, memref
 from sparse_opt.dialects.llvm import ops
@@ -21,6 +21,13 @@ def is_defined(op: Op) -> bool:
         is_external = op.linkage.value in ("external", "extern_weak")
         return bool(op.value or op.initializer.blocks or not is_external)
     return isinstance(op, func.FuncOp | ops.FuncOp) and bool(op.regions[0].blocks)
+
+
+def unused_name(name: str, taken: Container[str]) -> str:
+    name += "_"
+    while name in taken:
+        name += "_"
+    return name
 
 
 def rename_symbols(module: Op, names: Mapping[str, str]) -> None:
@@ -51,9 +58,7 @@ def yield_to_library(module: Op, stand_ins: Mapping[str, str]) -> None:
     names = {stand_in: name for name, stand_in in stand_ins.items()}
     taken = set(symbols)
     for name in dict.fromkeys([*stand_ins, *reached]):
-        names[name] = f"{name}_"
-        while names[name] in taken:
-            names[name] += "_"
+        names[name] = unused_name(name, taken)
         taken.add(names[name])
     for name in known:
         function = symbols[name]

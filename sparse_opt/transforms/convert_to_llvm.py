@@ -9,14 +9,17 @@ from sparse_opt.lowering.driver import lower_to_llvm
 from sparse_opt.lowering.program import LoweringOptions
 from sparse_opt.passes import Pass, option
 from sparse_opt.rewrite import Legality, TypeConverter, convert_ops
+from sparse_opt.transforms.sparse_unmask_accesses import unmask_accesses
 
 _SEPARABLE = ("arith", "cf", "complex", "func", "index", "math", "memref", "ub", "vector")
 
 
-def _lower_affine(module: Op) -> None:
-    """With the patterns of --lower-affine, which most programs can do without loading."""
+def _expand(module: Op) -> None:
+    """The ops whose one rule is in another pass, which most programs can do without loading."""
     for definition in module.children():
-        if any(op.dialect == "affine" for op in definition.walk()):
+        ops = definition.walk()
+        unmask_accesses(ops)
+        if any(op.dialect == "affine" for op in ops):
             from sparse_opt.transforms.lower_affine import PATTERNS  # noqa: PLC0415
 
             convert_ops(definition, PATTERNS, TypeConverter(), legality=_affine_must_go)
@@ -48,9 +51,11 @@ class ConvertToLLVM(Pass, anchor="builtin.module", title="ConvertToLLVMPass"):
     def run(self, op: Op) -> None:
         options = LoweringOptions(self.reassociate_fp_reductions, self.enable_index_optimizations)
         if not self.filter_dialects:
-            _lower_affine(op)
+            _expand(op)
             lower_to_llvm(op, options)
             return
         from sparse_opt.lowering.by_dialect import lower_selected  # noqa: PLC0415 - rarely needed
 
+        if "vector" in self.filter_dialects:
+            unmask_accesses(op.walk())
         lower_selected(op, lambda inner: inner.dialect in self.filter_dialects, options)

@@ -5,9 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import Enum
 
+from sparse_opt.ir import Op
 from sparse_opt.lowering import LoweringOptions
 from sparse_opt.lowering.passes import DialectConversion
 from sparse_opt.passes import Pass, option
+from sparse_opt.transforms.sparse_unmask_accesses import unmask_accesses
 
 _ONE_WAY = "No effect: the op is lowered in one way, a row at a time."
 _PORTABLE = "No effect: the code is portable, and LLVM chooses the instructions."
@@ -44,6 +46,10 @@ class ConvertVectorToLLVM(DialectConversion, Pass, title="ConvertVectorToLLVMPas
     enable_arm_neon: bool = option(False, _PORTABLE)
     enable_arm_sve: bool = option(False, _PORTABLE)
     enable_x86vector: bool = option(False, _PORTABLE)
+
+    def run(self, op: Op) -> None:
+        unmask_accesses(op.walk())
+        super().run(op)
 
     def options(self) -> LoweringOptions:
         return LoweringOptions(

@@ -26,10 +26,17 @@ _SIGNED = (
     "arith.divsi",
     "arith.floordivsi",
     "arith.remsi",
+    "index.ceildivs",
+    "index.divs",
+    "index.floordivs",
+    "index.rems",
     "llvm.sdiv",
     "llvm.srem",
 )
-_UNSIGNED = ("arith.ceildivui", "arith.divui", "arith.remui", "llvm.udiv", "llvm.urem")
+_UNSIGNED = (
+    *("arith.ceildivui", "arith.divui", "arith.remui"),
+    *("index.ceildivu", "index.divu", "index.remu", "llvm.udiv", "llvm.urem"),
+)
 
 
 @dataclass(frozen=True)

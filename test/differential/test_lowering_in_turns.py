@@ -197,6 +197,23 @@ def test_libm_gets_the_parts_of_a_complex_float_and_has_no_rsqrt():
     assert printed(text, (sparse_opt, *flags)).split() == ["3.51411", "2"]
 
 
+def test_a_function_named_like_one_of_libm_does_not_call_itself():
+    text = """
+    func.func @cbrt(%x: f64) -> f64 {
+      %root = math.cbrt %x : f64
+      %sum = arith.addf %root, %x : f64
+      return %sum : f64
+    }
+    func.func @main() {
+      %eight = arith.constant 8.0 : f64
+      %ten = call @cbrt(%eight) : (f64) -> f64
+      vector.print %ten : f64
+      return
+    }
+    """
+    assert printed(text, (sparse_opt, "--convert-math-to-libm", *CONVERSIONS, RECONCILE)) == "10\n"
+
+
 def test_casts_are_reconciled_alike():
     text = """
     %a = builtin.unrealized_conversion_cast %b : i8 to i16
@@ -212,3 +229,8 @@ def test_casts_are_reconciled_alike():
     """
     assert_same_as_llvm(text[text.index("func.func") :], RECONCILE)
     assert "i16" not in sparse_opt(RECONCILE, stdin=text).checked()
+
+
+def test_c_interfaces_are_requested_alike():
+    text = "func.func private @declared()\nfunc.func @defined() { return }"
+    assert_same_as_llvm(text, "--llvm-request-c-wrappers")

@@ -2,9 +2,10 @@
 
 import math
 import random
+import sys
 
 import pytest
-from support import mlir_opt, mlir_runner, needs_llvm
+from support import mlir_opt, mlir_runner, needs_llvm, run_process
 from test_lowering import lowered
 
 import sparse_opt
@@ -159,6 +160,11 @@ class Program:
 IN_MLIR_OPT = (Program.contract, Program.reduction, Program.outerproduct, Program.interleave)
 
 
+def sparse_run(text, *flags):
+    program = "from sparse_opt.cli.run import main; raise SystemExit(main())"
+    return run_process(sys.executable, "-c", program, "-", *flags, stdin=text)
+
+
 def numbers(printed):
     """Zeros of either sign are alike, and so are all NaNs."""
     words = printed.translate(dict.fromkeys(map(ord, "(),"))).split()
@@ -170,6 +176,37 @@ def test_lowered_code_prints_what_the_interpreter_does():
     text = Program(0, masks=True).text(*makers, rounds=15)
     expected = numbers(interpret(sparse_opt.parse(text)).printed)
     assert numbers(mlir_runner(str(lowered(text))).checked()) == expected
+
+
+def test_masked_accesses_pass_the_checks_of_sparse_run():
+    text = Program(2, masks=True).text(Program.accesses, Program.contract, rounds=4)
+    expected = numbers(interpret(sparse_opt.parse(text)).printed)
+    assert numbers(sparse_run(text).checked()) == expected
+
+
+@pytest.mark.parametrize("flags", [[], ["--interpret"]])
+def test_masked_tensors_run_and_index_division_is_checked(flags):
+    text = """
+    func.func @main(%n: index, %divisor: index) -> index {
+      %start = index.constant 0
+      %pad = arith.constant 9 : i32
+      %v = arith.constant dense<[1, 2, 3, 4]> : vector<4xi32>
+      %mask = vector.create_mask %n : vector<4xi1>
+      %empty = tensor.empty(%n) : tensor<?xi32>
+      %t = vector.mask %mask {
+        vector.transfer_write %v, %empty[%start] {in_bounds = [true]} : vector<4xi32>, tensor<?xi32>
+      } : vector<4xi1> -> tensor<?xi32>
+      %r = vector.mask %mask {
+        vector.transfer_read %t[%start], %pad {in_bounds = [true]} : tensor<?xi32>, vector<4xi32>
+      } : vector<4xi1> -> vector<4xi32>
+      vector.print %r : vector<4xi32>
+      %quotient = index.ceildivu %n, %divisor
+      return %quotient : index
+    }
+    """
+    status, out, err = sparse_run(text, "--arg=3", "--arg=0", *flags)
+    assert (status, out) == (1, "( 1, 2, 3, 9 )\n")
+    assert "'index.ceildivu'" in err and "division by zero" in err
 
 
 def test_the_interpreter_prints_what_mlir_opt_computes():

@@ -1,5 +1,5 @@
 """Lowers vector."""
 
-from sparse_opt.lowering.rules.vector import elements, masks, memory, printing, reductions
+from sparse_opt.lowering.rules.vector import elements, memory, printing, reductions
 
-__all__ = ["elements", "masks", "memory", "printing", "reductions"]
+__all__ = ["elements", "memory", "printing", "reductions"]

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from types import MappingProxyType
 from typing import NamedTuple
 
-from sparse_opt.dialects import llvm, vector
+from sparse_opt.dialects import vector
 from sparse_opt.dialects.shaped.sizes import Mixed, known
 from sparse_opt.dialects.vector.transfer_maps import masked_dimensions
 from sparse_opt.ir import (
@@ -38,7 +38,6 @@ from sparse_opt.lowering.rows import (
 from sparse_opt.lowering.rules.memref.access import access_hints
 from sparse_opt.lowering.rules.memref.allocation import contiguous
 from sparse_opt.lowering.rules.vector.elements import first_lanes, lane_numbers
-from sparse_opt.lowering.rules.vector.masks import blend, mask_around, masking
 from sparse_opt.lowering.types import UnlowerableError, alignment_of, llvm_type, size_of
 
 _F80 = FloatType("f80")
@@ -141,8 +140,6 @@ def _row_of(c: Lowering, op: vector.AccessOp, at: Position) -> _Row:
     stride = buffer.strides[-1] if buffer.strides else 1
     address = _lanes_from(c, buffer.address(c, subscripts), type, stride, lanes)
     mask = c.member(c[op.mask], *at) if isinstance(op, vector.MaskedOp) else None
-    if mask and (outer := mask_around(op)):
-        mask = c.op("and", mask, c.member(c[outer], *at))
     # The alignment is that of the first row alone.
     hints = {} if any(at) else access_hints(op)
     if c.program.options.vector_alignment and hints and not hints["alignment"]:
@@ -162,14 +159,9 @@ def _load(c: Lowering, op: vector.AccessOp) -> Value:
     if address := _whole_element(c, op):
         return c.op("load", address, type=llvm_type(op.vector_type), **access_hints(op))
     others = c[op.operands[-1]] if isinstance(op, vector.MaskedOp) else None
-    type, outer = op.vector_type, masking(op)
-    value = by_rows(
-        c, type, lambda at: _row_of(c, op, at).read(c, others and c.member(others, *at))
+    return by_rows(
+        c, op.vector_type, lambda at: _row_of(c, op, at).read(c, others and c.member(others, *at))
     )
-    if outer is None:
-        return value
-    rest = c[outer.passthru] if outer.passthru else llvm.zero(c, value.type)
-    return blend(c, type, c[outer.mask], value, rest)
 
 
 @lowers(vector.StoreOp, vector.MaskedStoreOp, vector.ScatterOp)
@@ -208,21 +200,13 @@ def _row_in(c: Lowering, place: Value, type: VectorType, at: Sequence[Mixed]) ->
     return c.address(place, llvm_type(type), 0, *at)
 
 
-def _in_vector_shape(c: Lowering, op: vector.TransferOp, mask: Value) -> Value:
-    type = op.vector_type.replace(element=i1)
-    dims = masked_dimensions(op.permutation_map)
-    if dims == list(range(type.rank)):
-        return c[mask]
-    return rearrange(c, type, lambda at: (mask, [at[dim] for dim in dims]))
-
-
 def _transfer_mask(c: Lowering, op: vector.TransferOp) -> Value | None:
-    """The op's own mask, and that of a vector.mask around it."""
-    masks = [_in_vector_shape(c, op, mask) for mask in (op.mask, mask_around(op)) if mask]
-    if len(masks) < 2:
-        return next(iter(masks), None)
-    type = op.vector_type.replace(element=i1)
-    return by_rows(c, type, lambda at: c.op("and", *(c.member(mask, *at) for mask in masks)))
+    """The op's mask, in the shape of its vector."""
+    mask, type = op.mask, op.vector_type.replace(element=i1)
+    dims = masked_dimensions(op.permutation_map)
+    if mask is None or dims == list(range(type.rank)):
+        return mask and c[mask]
+    return rearrange(c, type, lambda at: (mask, [at[dim] for dim in dims]))
 
 
 @contextmanager
@@ -271,8 +255,6 @@ def _transfer_read(c: Lowering, op: vector.TransferReadOp) -> Value:
     if place:
         value = c.load(place, llvm_type(type))
         c.spilled[value] = place
-    if (outer := masking(op)) and outer.passthru:
-        return blend(c, type, _in_vector_shape(c, op, outer.mask), value, c[outer.passthru])
     return value
 
 

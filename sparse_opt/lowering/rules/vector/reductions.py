@@ -9,15 +9,14 @@ from functools import cache
 from typing import TYPE_CHECKING, TypeAlias
 
 from sparse_opt.dialects import llvm, vector
-from sparse_opt.ir import FloatType, Type, Value, VectorType, bit_width, element_type
+from sparse_opt.ir import FloatType, Op, Type, Value, VectorType, bit_width, element_type
 from sparse_opt.lowering.function import Lowering, lowers
 from sparse_opt.lowering.rows import Position, by_rows, lane_count, row_type
 from sparse_opt.lowering.rules.arith import INSTRUCTIONS
-from sparse_opt.lowering.rules.vector.masks import mask_around
 from sparse_opt.lowering.types import UnlowerableError
 
 if TYPE_CHECKING:
-    from sparse_opt.dialects.vector import products
+    from sparse_opt.dialects.vector import masking, products
 
 # Those that are not named like the instruction that combines two lanes.
 _REDUCTIONS = {
@@ -75,9 +74,23 @@ def _reduce(
     return c.op(instruction, total, start) if start else total
 
 
+@lowers("vector.mask")
+def _mask(c: Lowering, op: masking.MaskOp) -> list[Value]:
+    """The rule of the op in it applies the mask."""
+    if op.masked is None or isinstance(op.masked, vector.TransferOp | vector.GatherOp):
+        raise UnlowerableError("cannot be lowered as it is; run --sparse-unmask-accesses first")
+    c.apply_rule(op.masked)
+    return c.all(op.masked.results)
+
+
+def _mask_around(op: Op) -> Value | None:
+    parent = op.parent_op
+    return parent.operands[0] if parent and parent.name == "vector.mask" else None
+
+
 @lowers(vector.ReductionOp)
 def _reduction(c: Lowering, op: vector.ReductionOp) -> Value:
-    mask = mask_around(op)
+    mask = _mask_around(op)
     start = op.acc and c[op.acc]
     return _reduce(c, op.kind.value, c[op.vector], start, mask and c[mask], op.fastmath.flags)
 
@@ -141,7 +154,7 @@ def _accumulate(
     along = reduced.pop() if is_dot else kept[-1]
     row = VectorType((space.shape[along],), element, (space.scalable[along],))
     sources = [_rows(c, value, loops, along, row) for value, loops in factors]
-    mask = mask_around(op)
+    mask = _mask_around(op)
     masks = _rows(c, mask, range(space.rank), along, row) if mask else None
 
     def term(point: _Point) -> Value:
@@ -189,7 +202,7 @@ def _multi_reduction(c: Lowering, op: products.MultiDimReductionOp) -> Value:
 
 @lowers("vector.outerproduct")
 def _outer_product(c: Lowering, op: products.OuterProductOp) -> Value:
-    type, mask = op.output.typed(VectorType), mask_around(op)
+    type, mask = op.output.typed(VectorType), _mask_around(op)
     whole, scalar = (op.rhs, op.lhs) if type.rank == 2 else (op.lhs, op.rhs)
     scalars, combine = _elements(c, scalar), _instruction(op.kind.value, type)
 
