@@ -78,6 +78,21 @@ def test_programs_print_alike(name):
     assert without_addresses(run_as_llvm_ir(read_back)) == expected
 
 
+def test_what_other_front_ends_bring_becomes_llvm_ir():
+    text = (INPUTS / "other_front_ends.mlir").read_text()
+    assert run_as_llvm_ir(lowered(text)).split() == ["42", "7", "5", "1.5"]
+
+
+def test_constructors_are_listed_for_the_loader():
+    text = """
+    llvm.func @early() { llvm.return }
+    llvm.mlir.global_ctors ctors = [@early], priorities = [7 : i32], data = [#llvm.zero]
+    """
+    ir = to_llvm_ir(lowered(text))
+    pytest.importorskip("llvmlite.binding").parse_assembly(ir).verify()
+    assert "{ i32 7, ptr @early, ptr null }" in ir
+
+
 def scalar_cases():
     yield from cases()
     for type in ("f16", "bf16"):

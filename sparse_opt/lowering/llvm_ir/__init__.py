@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from sparse_opt.dialects.llvm import ops
-from sparse_opt.dialects.llvm.attributes import UNNAMED_ADDRESSES, VISIBILITIES
+from sparse_opt.dialects.llvm.attributes import UNNAMED_ADDRESSES
 from sparse_opt.dialects.llvm.ops.memory import LinkedOp
 from sparse_opt.ir import ArrayAttr, Attribute, Op, StringAttr
 from sparse_opt.ir.resources import inlined
 from sparse_opt.ir.spelling import quote
+from sparse_opt.lowering.llvm_ir import unusual as unusual
 from sparse_opt.lowering.llvm_ir.body import Body, call_attributes, convention_text
 from sparse_opt.lowering.llvm_ir.constants import constant_text, initializer_text, symbol, type_text
-from sparse_opt.lowering.llvm_ir.parameters import parameter_attributes
+from sparse_opt.lowering.llvm_ir.parameters import linkage, parameter_attributes
 from sparse_opt.lowering.types import UnlowerableError
 
 _MODULE_SETTINGS = {"llvm.data_layout": "datalayout", "llvm.target_triple": "triple"}
@@ -30,32 +31,36 @@ def to_llvm_ir(module: Op, *, short_loops: bool = False) -> str:
         if key in module.attributes
     ]
     for op in module.children():
-        if isinstance(op, ops.GlobalOp):
-            try:
-                lines.append(_global(op))
-            except UnlowerableError as fault:
-                raise op.error(str(fault)) from None
-        elif isinstance(op, ops.FuncOp):
-            lines.append(_function(op, short_loops=short_loops))
-        else:
-            raise op.error("has no form in LLVM IR; run --sparsifier or --convert-to-llvm first")
+        try:
+            lines.append(_definition(op, short_loops=short_loops))
+        except UnlowerableError as fault:
+            raise op.error(str(fault)) from None
     text = "\n".join([*lines, _SHORT_LOOP] if short_loops else lines)
     return f"{text}\n{_METADATA}\n" if ", !" in text else f"{text}\n"
+
+
+def _definition(op: Op, *, short_loops: bool) -> str:
+    if isinstance(op, ops.GlobalOp):
+        return _global(op)
+    if isinstance(op, ops.FuncOp):
+        return _function(op, short_loops=short_loops)
+    if op.dialect != "llvm":
+        raise UnlowerableError(
+            "has no form in LLVM IR; run --sparsifier or --convert-to-llvm first"
+        )
+    from sparse_opt.lowering.llvm_ir.linking import linking_text  # noqa: PLC0415 - rarely needed
+
+    return linking_text(op)
 
 
 def _words(*words: object) -> str:
     return " ".join(str(word) for word in words if word)
 
 
-def _linkage(op: LinkedOp, *, is_implied: bool) -> str:
-    linkage = "" if is_implied and op.linkage.value == "external" else op.linkage.value
-    visibility = op.visibility.value and VISIBILITIES[op.visibility.value]
-    return _words(linkage, op.dso_local and "dso_local", visibility)
-
-
 def _placement(op: LinkedOp) -> list[str]:
     section = [f"section {quote(op.section.value)}"] if op.section else []
-    return section + ([f"align {op.alignment.value}"] if op.alignment else [])
+    comdat = [f"comdat(${symbol(name)[1:]})" for name in op.comdat.nested] if op.comdat else []
+    return section + comdat + ([f"align {op.alignment.value}"] if op.alignment else [])
 
 
 def _global(op: ops.GlobalOp) -> str:
@@ -68,10 +73,11 @@ def _global(op: ops.GlobalOp) -> str:
         value = "undef"
     definition = _words(
         f"{symbol(op.sym_name.value)} =",
-        _linkage(op, is_implied=bool(value)),
+        linkage(op, is_implied=bool(value)),
         op.thread_local and "thread_local",
         UNNAMED_ADDRESSES[op.unnamed_addr.value],
         op.addr_space.value and f"addrspace({op.addr_space.value})",
+        op.externally_initialized and "externally_initialized",
         "constant" if op.constant else "global",
         type_text(type),
         value,
@@ -98,7 +104,7 @@ def _function(op: ops.FuncOp, *, short_loops: bool) -> str:
     ]
     header = _words(
         "define" if body else "declare",
-        _linkage(op, is_implied=True),
+        linkage(op, is_implied=True),
         convention_text(op),
         *parameter_attributes(op.res_attrs if op.type.results else None, 0),
         type_text(op.type.result),
@@ -109,5 +115,6 @@ def _function(op: ops.FuncOp, *, short_loops: bool) -> str:
         body and short_loops and '"no-builtin-memcpy"',
         op.target_cpu and f'"target-cpu"={op.target_cpu}',
         *_placement(op),
+        "personality" in op.attributes and f"personality ptr {op.attributes['personality']}",
     )
     return f"\n{header} {{\n{body.text()}\n}}\n" if body else header

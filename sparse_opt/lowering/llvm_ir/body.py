@@ -16,6 +16,7 @@ from sparse_opt.dialects.llvm.attributes import (
 )
 from sparse_opt.dialects.llvm.ops import arithmetic
 from sparse_opt.dialects.llvm.ops.bases import flag_keys
+from sparse_opt.dialects.llvm.ops.calls import HasBundles
 from sparse_opt.dialects.llvm.ops.intrinsics import AssumeOp, IntrinsicOp, NoteOp
 from sparse_opt.dialects.llvm.ops.memory import AccessOp
 from sparse_opt.ir import (
@@ -40,6 +41,8 @@ _CALL_ATTRIBUTES = {
     "no_unwind": "nounwind",
     "will_return": "willreturn",
     "optimize_none": "optnone",
+    "inline_hint": "inlinehint",
+    "convergent": "convergent",
 }
 
 
@@ -47,7 +50,7 @@ _CONVENTIONS = ("fastcc", "coldcc", "preserve_mostcc", "preserve_allcc", "tailcc
 _ONLY_READ = "can be read and printed, but only mlir-translate turns it into LLVM IR"
 
 
-def convention_text(op: ops.FuncOp | ops.CallOp) -> str:
+def convention_text(op: ops.FuncOp | ops.CallingOp) -> str:
     convention = op.convention.value
     if convention not in ("ccc", *_CONVENTIONS):
         raise op.error(f"has the convention {convention}, and so {_ONLY_READ}")
@@ -171,8 +174,12 @@ def _element_pointer(f: Body, op: ops.GEPOp) -> str:
     return f"getelementptr{flags} {type_text(op.elem_type.value)}, {f.typed(op.base)}{indices}"
 
 
+def scope(op: Op) -> str:
+    return f" syncscope({op.attributes['syncscope']})" if "syncscope" in op.attributes else ""
+
+
 def _access(f: Body, op: AccessOp) -> str:
-    ordering = f" {ORDERINGS[op.ordering.value]}" if op.ordering.value else ""
+    ordering = f"{scope(op)} {ORDERINGS[op.ordering.value]}" if op.ordering.value else ""
     opcode = f"{_opcode(op)}{ordering and ' atomic'}{' volatile' * op.volatile}"
     loaded = f"{type_text(op.result.type)}, " if op.results else ""
     hints = ", !invariant.load !0" * ("invariant" in op.attributes)
@@ -183,39 +190,45 @@ def _access(f: Body, op: AccessOp) -> str:
 def _atomic_update(f: Body, op: ops.AtomicRMWOp) -> str:
     operation, ordering = ATOMIC_OPERATIONS[op.bin_op.value], ORDERINGS[op.ordering.value]
     opcode = f"atomicrmw{' volatile' * op.volatile} {operation.lstrip('_')}"
-    return f"{opcode} {f.typed(*op.operands)} {ordering}{_aligned(op)}"
+    return f"{opcode} {f.typed(*op.operands)}{scope(op)} {ordering}{_aligned(op)}"
 
 
 def _exchange(f: Body, op: ops.AtomicCmpXchgOp) -> str:
     success, failure = ORDERINGS[op.success_ordering.value], ORDERINGS[op.failure_ordering.value]
     opcode = f"cmpxchg{' weak' * op.weak}{' volatile' * op.volatile}"
-    return f"{opcode} {f.typed(*op.operands)} {success} {failure}{_aligned(op)}"
+    return f"{opcode} {f.typed(*op.operands)}{scope(op)} {success} {failure}{_aligned(op)}"
 
 
-def _result_type(op: Op) -> str:
+def result_type(op: Op) -> str:
     return type_text(op.result.type) if op.results else "void"
 
 
+def bundles(f: Body, op: HasBundles) -> str:
+    if not op.op_bundle_sizes.values:
+        return ""
+    return f" [ {', '.join(f'{tag}({f.typed(*values)})' for tag, values in op.bundles)} ]"
+
+
 def _call(f: Body, op: ops.CallOp) -> str:
-    if op.op_bundle_sizes.values:
-        raise UnlowerableError(_ONLY_READ)
-    tail, convention = op.tail_call_kind.value, convention_text(op)
-    opcode = _opcode(op) if tail == "none" else f"{tail} {_opcode(op)}"
-    opcode += convention and f" {convention}"
-    type = type_text(op.var_callee_type.value) if op.var_callee_type else _result_type(op)
+    tail = op.tail_call_kind.value
+    return f"{'' if tail == 'none' else f'{tail} '}{_opcode(op)} {called(f, op)}"
+
+
+def called(f: Body, op: ops.CallingOp) -> str:
+    """What follows `call` or `invoke`."""
+    type = type_text(op.var_callee_type.value) if op.var_callee_type else result_type(op)
     callee = symbol(op.callee.name) if op.callee else f.name(op.operands[0])
     arguments = ", ".join(
         " ".join([type_text(value.type), *parameter_attributes(op.arg_attrs, n), f.name(value)])
-        for n, value in enumerate(op.operands[op.callee is None :])
+        for n, value in enumerate(op.callee_operands[op.callee is None :])
     )
     returned = parameter_attributes(op.res_attrs if op.results else None, 0)
-    return " ".join([opcode, *returned, f"{type} {callee}({arguments})", *call_attributes(op)])
+    words = [convention_text(op), *returned, f"{type} {callee}({arguments})", *call_attributes(op)]
+    return " ".join(words).lstrip() + bundles(f, op)
 
 
 def _intrinsic(f: Body, op: IntrinsicOp) -> str:
-    if not op.is_plain_call:
-        raise UnlowerableError(_ONLY_READ)
-    arguments = list(map(f.typed, [op.condition] if isinstance(op, AssumeOp) else op.operands))
+    arguments = list(map(f.typed, op.operands))
     for key in op.immediates:
         number = op.attributes[key]
         assert isinstance(number, IntegerAttr)
@@ -225,9 +238,9 @@ def _intrinsic(f: Body, op: IntrinsicOp) -> str:
         address = op.operands[position]
         arguments[position] = f"{type_text(address.type)} align {alignment.value} {f.name(address)}"
     if "pass_thru" in op.declared.fields and len(arguments) < 3:
-        arguments.append(f"{_result_type(op)} poison")
+        arguments.append(f"{result_type(op)} poison")
     name = op.name.replace(".intr.", ".")
-    return f"call{_flags(op)} {_result_type(op)} @{name}({', '.join(arguments)})"
+    return f"call{_flags(op)} {result_type(op)} @{name}({', '.join(arguments)})"
 
 
 def _switch(f: Body, op: ops.SwitchOp) -> str:
@@ -254,6 +267,7 @@ _SPELLERS: dict[type[Op], Callable[[Body, Any], str]] = {
     ops.AtomicCmpXchgOp: _exchange,
     ops.CallOp: _call,
     IntrinsicOp: _intrinsic,
+    AssumeOp: lambda f, op: f"call void @llvm.assume({f.typed(op.condition)}){bundles(f, op)}",
     ops.ReturnOp: lambda f, op: f"ret {f.typed(*op.operands) or 'void'}",
     ops.BrOp: lambda f, op: f"br {f.target(op, 0)}",
     ops.CondBrOp: lambda f, op: f"br {f.typed(op.condition)}, {f.target(op, 0)}, {f.target(op, 1)}",
@@ -264,11 +278,15 @@ _SPELLERS: dict[type[Op], Callable[[Body, Any], str]] = {
     arithmetic.InsertElementOp: _plain,
     ops.UnreachableOp: _plain,
 }
+NAMED_SPELLERS: dict[str, Callable[[Body, Any], str]] = {}
+"""For ops whose classes load only when a program has them."""
 
 
 def _inherited_speller(kind: type[Op]) -> Callable[[Body, Any], str]:
     if kind.dialect != "llvm" or kind.declared.regions:
         raise UnlowerableError("has no form in LLVM IR; run --convert-to-llvm first")
+    if kind.name in NAMED_SPELLERS:
+        return NAMED_SPELLERS[kind.name]
     inherited = next((_SPELLERS[base] for base in kind.__mro__ if base in _SPELLERS), None)
     if inherited is None:
         raise UnlowerableError(_ONLY_READ)

@@ -61,6 +61,13 @@ def type_text(type: Type) -> str:
             return f"{type_text(type.result)} ({', '.join(inputs)})"
         case llvm.VoidType():
             return "void"
+        case llvm.TokenType() | llvm.LabelType() | llvm.MetadataType() | llvm.AMXType():
+            return type.name.removeprefix("llvm.")
+        case llvm.DoubleDoubleType():
+            return "ppc_fp128"
+        case llvm.TargetType():
+            rest = (type_text(p) if isinstance(p, Type) else str(p) for p in type.parameters)
+            return f"target({', '.join([quote(type.kind), *rest])})"
     raise UnlowerableError(f"works on {type}, which LLVM has no type for")
 
 
@@ -136,6 +143,10 @@ def inline_text(op: Op) -> str | None:
         return constant_text(inlined(op.value, op), op.res.type)
     if isinstance(op, ops.AddressOfOp):
         return symbol(op.global_name.name)
+    if op.name == "llvm.mlir.none":
+        return "none"
+    if op.name == "llvm.dso_local_equivalent":
+        return f"dso_local_equivalent {op.attributes['function_name']}"
     if isinstance(op, llvm.ZeroOp) and isinstance(op.res.type, llvm.PointerType):
         return "null"
     return _FILLERS.get(type(op)) if isinstance(op, llvm.FillerOp) else None

@@ -43,8 +43,6 @@ RESULT_ONLY = "attr-dict `:` type($res)"
 class IntrinsicOp(Op):
     immediates: Sequence[str] = ()
     """The attributes that LLVM takes as further arguments."""
-    is_plain_call = True
-    """False if LLVM IR has another name for it, or takes metadata or its immediates first."""
 
 
 class NoteOp(IntrinsicOp):

@@ -61,7 +61,6 @@ for _name, _source in (("fptrunc", FLOATS), ("sitofp", INTEGERS), ("uitofp", INT
         a=Operand(_source),
         roundingmode=Attr(IntegerAttr, cases=_ROUNDING),
         fpExceptionBehavior=_EXCEPTIONS,
-        is_plain_call=False,
         res=Result(FLOATS),
     )
 _define(
@@ -70,7 +69,6 @@ _define(
     syntax=f"$a {_CONVERTED}",
     a=Operand(FLOATS),
     fpExceptionBehavior=_EXCEPTIONS,
-    is_plain_call=False,
     res=Result(FLOATS),
 )
 
@@ -182,7 +180,7 @@ _INLINE = {"len": number(), "isVolatile": number()}
 _TARGET = Operand(POINTER, effect=WRITE)
 _define("memcpy.inline", BulkOp, dst=_TARGET, src=Operand(POINTER, effect=READ), **_INLINE)
 _define("memset.inline", BulkOp, dst=_TARGET, byte=Operand(INTEGER), **_INLINE)
-_define("vastart vaend", IntrinsicOp, syntax=_ONE, a=Operand(POINTER), is_plain_call=False)
+_define("vastart vaend", IntrinsicOp, syntax=_ONE, a=Operand(POINTER))
 _define(
     "lifetime.start lifetime.end coro.resume",
     IntrinsicOp,
@@ -192,14 +190,12 @@ _define(
 _define(
     "vacopy",
     IntrinsicOp,
-    is_plain_call=False,
     syntax="$b `to` $a attr-dict `:` type(operands)",
     **operands(POINTER, POINTER),
 )
 _define(
     "invariant.start",
     IntrinsicOp,
-    is_plain_call=False,
     syntax=f"$size `,` {_ONE}",
     size=number(),
     a=Operand(POINTER),
@@ -208,7 +204,6 @@ _define(
 _define(
     "invariant.end",
     IntrinsicOp,
-    is_plain_call=False,
     syntax=f"$start `,` $size `,` {_ONE}",
     start=Operand(exactly(ptr)),
     size=number(),
@@ -248,7 +243,6 @@ _define(
     syntax="$a `,` $b `,` probability($prob) attr-dict `:` type($a)",
     directives=(Probability,),
     prob=Attr(FloatAttr),
-    is_plain_call=False,
     **_EXPECTED,
 )
 _define("is.constant", PureOp, a=Operand(VALUE), res=Result(BOOL))
