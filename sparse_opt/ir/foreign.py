@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-_TOSA_PASSES = "tosa-to-linalg-named,tosa-to-linalg,tosa-to-arith,tosa-to-tensor,tosa-to-scf"
+_TOSA_PASSES = (
+    "tosa-to-linalg-named,tosa-to-linalg,tosa-to-arith,tosa-to-tensor,tosa-to-scf,canonicalize"
+)
 _FOREIGN = {
     "tosa": (
         "the operators of neural networks",

@@ -266,6 +266,8 @@ class Printer(AliasingSpeller):
 
     def op_without_results(self, op: Op) -> None:
         """Writes an op from its name on, for a region that is spelled as just that."""
+        if self.options.debug_info:
+            self.trailing_location(op.loc.as_attribute())  # mlir-opt defines its alias all the same
         self._name_and_rest(op, "")
 
     def _name_and_rest(self, op: Op, head: str) -> None:

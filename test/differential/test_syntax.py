@@ -25,3 +25,19 @@ def test_printing_options(name, flags):
 
 def test_canonical_control_flow():
     assert_same_as_llvm(SPLIT.join(map(random_ir.control_flow, range(60))), "--canonicalize")
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        *PRINTING,
+        ["--mlir-print-local-scope"],
+        ["--mlir-print-skip-regions"],
+        ["--mlir-print-unique-ssa-ids", "--mlir-elide-resource-strings-if-larger=12"],
+        ["--mlir-elide-elementsattrs-if-larger=1"],
+        ["--mlir-print-elementsattrs-with-hex-if-larger=1"],
+    ],
+)
+@pytest.mark.parametrize("name", ["front_ends", "lowered"])
+def test_what_other_tools_emit(name, flags):
+    assert_same_as_llvm((ROOT / "test" / "syntax" / "inputs" / f"{name}.mlir").read_text(), *flags)

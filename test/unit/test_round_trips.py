@@ -2,7 +2,7 @@
 
 import pytest
 import random_ir
-from support import sparse_opt
+from support import ROOT, sparse_opt
 
 
 def printed(text, *flags):
@@ -18,3 +18,10 @@ def test_printing_is_stable(make, seed):
     assert printed(custom) == custom
     assert printed(printed(custom, "--mlir-print-op-generic")) == custom
     assert printed(printed(custom, "--mlir-print-debuginfo", "--mlir-print-local-scope")) == custom
+
+
+@pytest.mark.parametrize("name", ["front_ends", "lowered"])
+def test_what_other_tools_emit_passes_through(name):
+    text = (ROOT / "test" / "syntax" / "inputs" / f"{name}.mlir").read_text()
+    assert printed(text, "--verify-roundtrip") == f"{text}\n"
+    assert printed(printed(text, "--mlir-print-op-generic")) == f"{text}\n"

@@ -28,12 +28,10 @@ _UNSET: dict[str, tuple[object, ...]] = {
     "word": ("None", "Default", "Zero"),
 }
 """For some kinds of field, the values that mean the same as leaving it out."""
-_SUBPROGRAM_FLAGS = {
-    flag: place
-    for place, flag in enumerate(
-        ["Virtual", "PureVirtual", "LocalToUnit", "Definition", "Optimized", "Pure", "Elemental", "Recursive", "MainSubprogram", "Deleted", "ObjCDirect"]
-    )
-}
+_SUBPROGRAM_FLAGS = (
+    *("Virtual", "PureVirtual", "LocalToUnit", "Definition", "Optimized", "Pure", "Elemental"),
+    *("Recursive", "MainSubprogram", "Deleted", "ObjCDirect"),
+)
 
 
 class Slot(NamedTuple):
@@ -146,7 +144,9 @@ def _read(kind: str, trees: Sequence[Tree]) -> object:
 
 
 def _quoted_flags(text: str) -> str:
-    flags = sorted(text.split("|"), key=lambda flag: _SUBPROGRAM_FLAGS.get(flag, 0))
+    flags = text.split("|")
+    if set(flags) <= set(_SUBPROGRAM_FLAGS):
+        flags.sort(key=_SUBPROGRAM_FLAGS.index)
     return text if text.isalnum() else quote("|".join(flags))
 
 

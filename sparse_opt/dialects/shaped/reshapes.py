@@ -61,7 +61,7 @@ class ReassociativeOp(Op):
         if len(groups) != narrow.rank:
             raise self.error(f"needs one group of dimensions for each dimension of {narrow}")
         if not groups:
-            if any(size != 1 for size in wide.shape):
+            if any(size not in (1, DYNAMIC) for size in wide.shape):
                 raise self.error(f"cannot match {wide} with rank 0: all its sizes must be 1")
         elif not all(groups) or [d for group in groups for d in group] != list(range(wide.rank)):
             raise self.error(f"needs groups that list each dimension of {wide} once, in order")

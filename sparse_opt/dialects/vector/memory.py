@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from sparse_opt.ir import (
     FALSE,
     IN_PLACE,
+    AffineMap,
     Folded,
     IntegerAttr,
     MemRefType,
@@ -43,6 +44,10 @@ def has_unit_stride(type: Type) -> bool:
     if not isinstance(type, MemRefType):
         return False
     layout = type.layout
+    if isinstance(layout, AffineMap):
+        from sparse_opt.dialects.memref import strided_layout  # noqa: PLC0415 - rarely needed
+
+        layout = strided_layout(type) or layout
     return not layout or (isinstance(layout, StridedLayout) and layout.strides[-1:] in ((), (1,)))
 
 

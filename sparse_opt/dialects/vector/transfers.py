@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from sparse_opt.dialects.vector.memory import MASK, check_subscripts
 from sparse_opt.dialects.vector.transfer_maps import (
+    lane_bits,
     transfer_mask_type,
     transfer_rank,
 )
@@ -26,11 +27,17 @@ from sparse_opt.ir import (
     Result,
     ShapedType,
     TensorType,
+    Type,
     VectorType,
     element_type,
 )
 from sparse_opt.ir.constraints import INDEX, MEMREF, TENSOR, VECTOR
 from sparse_opt.ir.effects import READ, WRITE, Effect
+
+
+def _row_bits(type: Type) -> int:
+    lanes = type.shape[-1] if isinstance(type, VectorType) and type.rank else 1
+    return max(lanes * lane_bits(element_type(type)), 1)
 
 
 class TransferOp(Op):
@@ -61,6 +68,11 @@ class TransferOp(Op):
         return [flag is TRUE for flag in self.in_bounds]
 
     @property
+    def reinterprets(self) -> bool:
+        """Whether the vector takes the bits of the base for other elements."""
+        return element_type(self.base_type.element) is not self.vector_type.element
+
+    @property
     def on_tensor(self) -> bool:
         return isinstance(self.base.type, TensorType)
 
@@ -70,8 +82,8 @@ class TransferOp(Op):
     def verify_signature(self) -> None:
         base, vector, permutation = self.base_type, self.vector_type, self.permutation_map
         check_subscripts(self, self.base, self.indices)
-        if element_type(base.element) is not vector.element:
-            raise self.error(f"needs the same elements in {base} and {vector}")
+        if self.reinterprets and _row_bits(vector) % _row_bits(base.element):
+            raise self.error(f"cannot make a row of {vector} from whole elements of {base}")
         rank = transfer_rank(base, vector)
         inputs = permutation.dim_count, permutation.symbol_count
         if inputs != (base.rank, 0) or len(permutation.results) != rank:

@@ -282,8 +282,8 @@ def _transferred(op: vector.TransferReadOp | vector.TransferWriteOp, frame: Fram
     start, mask = frame.reader(op.indices), frame.reader([op.mask] if op.mask else [])
     dims, outer_mask = _transfer_dims(op.permutation_map), mask_around(op, frame)
     checked = [dim for dim, n in dims.items() if not op.bounded[n]]
-    if isinstance(op.base_type.element, VectorType):
-        raise Unsupported("moves vectors of vectors, which the interpreter cannot do")
+    if op.base_type.element is not op.vector_type.element:
+        raise Unsupported("regroups the elements that it moves, which the interpreter cannot do")
 
     def places(view: View) -> Iterator[Shape | None]:
         first, masks = start(), (*mask(), *outer_mask())

@@ -34,7 +34,7 @@ from sparse_opt.ir import (
     TypeAttr,
     note,
 )
-from sparse_opt.ir.traits import PURE, TERMINATOR, has_parent
+from sparse_opt.ir.traits import PURE, TERMINATOR
 
 _FUNCTION = ("an llvm function type", lambda type: isinstance(type.value, FunctionType))
 
@@ -126,10 +126,7 @@ class CallOp(CallingOp, _CallableOp, HasFastMath, HasAliasInfo, name="llvm.call"
     op_bundle_operands = Operands()
 
 
-_RETURNING = has_parent("llvm.func", "llvm.mlir.global", "llvm.mlir.alias")
-
-
-class ReturnOp(Op, name="llvm.return", traits=[PURE, TERMINATOR, _RETURNING]):
+class ReturnOp(Op, name="llvm.return", traits=[PURE, TERMINATOR]):
     syntax = "attr-dict ($values^ `:` type($values))?"
     values = Operands(VALUE)
 

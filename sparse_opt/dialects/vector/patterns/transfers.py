@@ -19,6 +19,8 @@ def read_of_write(op: TransferReadOp, rewriter: Rewriter) -> Outcome:
         return NoMatch("it does not read from where an unmasked write starts")
     if not all(op.bounded + write.bounded) or len(op.bounded) != type.rank:
         return NoMatch("a transfer may leave the tensor, or the elements are vectors")
+    if op.reinterprets or write.reinterprets:
+        return NoMatch("a transfer changes the type of the elements")
     written, read = write.permutation_map.results, op.permutation_map.results
     if set(written) != {dim for dim in read if isinstance(dim, AffineDim)}:
         return NoMatch("the two run along different dimensions")

@@ -211,6 +211,8 @@ def _transfer_mask(c: Lowering, op: vector.TransferOp) -> Value | None:
 
 @contextmanager
 def _each_row(c: Lowering, op: vector.TransferOp) -> Iterator[tuple[list[Value], _Row]]:
+    if op.reinterprets:
+        raise UnlowerableError("changes the type of its elements; use vector.bitcast for that")
     mask, type = _transfer_mask(c, op), op.vector_type.replace(element=i1)
     masks = in_memory(c, mask) if mask and type.rank > 1 else None
     with ExitStack() as nest:
