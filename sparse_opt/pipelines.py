@@ -196,6 +196,7 @@ class Sparsifier(Pipeline):
     def to_buffers(self) -> Iterator[Step]:
         if registry.ADDED:
             yield named_pass("lower-plugin-dialects")
+        yield named_pass("sparse-decompose")
         if self.checks:
             yield named_pass("sparse-unmask-accesses")
             yield on_functions(named_pass("sparse-check-accesses"))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from sparse_opt.bufferize.flow import LOOPS, RUN_ONCE, WHILE, Use, first_carried, receivers
+from sparse_opt.bufferize.flow import FORALL, LOOPS, RUN_ONCE, WHILE, Use, first_carried, receivers
 from sparse_opt.bufferize.options import is_tensor
 from sparse_opt.formats.encoding import encoding_of
 from sparse_opt.ir import Op, ShapedType, Value
@@ -75,6 +75,15 @@ def _insert_slice(op: tensor.InsertSliceOp, position: int) -> OperandEffect:
     return _updated(op.results, reads=not op.box.covers(op.dest.typed(ShapedType).shape))
 
 
+def _parallel_insert_slice(op: Op, position: int) -> OperandEffect:
+    """All iterations fill one buffer, whose other elements must last."""
+    return OperandEffect(reads=True, writes=True, pinned=True) if position else READ
+
+
+def _softmax(op: Op, position: int) -> OperandEffect:
+    return _updated(op.results, reads=False) if position else READ
+
+
 def _reshape(op: Op, position: int) -> OperandEffect:
     """Sparse storage is always built anew, and so may a buffer that is not contiguous."""
     if position or encoding_of(op.operands[0].type) or encoding_of(op.result.type):
@@ -105,6 +114,7 @@ def _materialize(op: Op, position: int) -> OperandEffect:
 def _transfer_write(op: vector.TransferWriteOp, position: int) -> OperandEffect:
     overwrites = (
         op.mask is None
+        and not (op.parent_op and op.parent_op.name == "vector.mask")
         and op.permutation_map.is_identity
         and op.vector_type.shape == op.base_type.shape
         and all(subscript.constant_int == 0 for subscript in op.indices)
@@ -169,6 +179,8 @@ _MODELS: dict[str, Model] = {
     "cf.cond_br": _branch,
     "cf.switch": _branch,
     "func.return": _read,
+    "linalg.softmax": _softmax,
+    FORALL: _update,
     "sparse_tensor.assemble": _assemble,
     "sparse_tensor.compress": _update,
     "sparse_tensor.convert": _convert,
@@ -190,6 +202,7 @@ _MODELS: dict[str, Model] = {
     "tensor.insert": _update,
     "tensor.insert_slice": _insert_slice,
     "tensor.pad": _pad,
+    "tensor.parallel_insert_slice": _parallel_insert_slice,
     "tensor.rank": _ignore,
     "tensor.reshape": _reshape,
     "tensor.splat": _ignore,

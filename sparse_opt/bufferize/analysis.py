@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 from functools import reduce
 from itertools import combinations
 
@@ -18,13 +19,14 @@ from sparse_opt.bufferize.flow import (
     ops_in_order,
     returns,
 )
-from sparse_opt.bufferize.options import Order, Writers, is_tensor
+from sparse_opt.bufferize.options import Options, Order, Writers, is_tensor
 from sparse_opt.bufferize.program import Program
 from sparse_opt.bufferize.summaries import Parameter, Summary, with_promise
+from sparse_opt.bufferize.timeline import Read
 from sparse_opt.dialects import bufferization, func
 from sparse_opt.ir import Op, Value
 
-_READ_ONLY = "it would be overwritten, and is read-only"
+READ_ONLY = "it would be overwritten, and is read-only"
 _STILL_NEEDED = "it would be overwritten while its old contents are still needed"
 _PASSED_ON = "what is passed on has to be a writable buffer that nothing else shares"
 
@@ -32,13 +34,17 @@ _PASSED_ON = "what is passed on has to be a writable buffer that nothing else sh
 class Analysis:
     def __init__(self, scope: Op, program: Program) -> None:
         self._program = program
-        self._scope = scope
+        self.scope = scope
         self.contents = Contents(scope, program.model_of)
         self.copied: dict[Use, str] = {}
         """The operands that need a buffer of their own, and why."""
+        self.shared: list[Use] = []
+        """Those that give their buffer to another value, in the order in which that was decided."""
+        self.conflicts: dict[Use, tuple[Write, Read]] = {}
+        """For each copy whose contents are still needed: a write, and the read it spoils."""
         self._sets: dict[Value, AliasSet] = {}
         self._buffers: dict[Value, Value] = {}
-        if program.options.copy_before_write:
+        if not program.options.analyzes(scope):
             self._copy_all_writes()
         else:
             self._decide_all()
@@ -67,19 +73,18 @@ class Analysis:
             return
         for read in contents.reads():
             self._set_of(read.use.value).add_read(read)
-        ops = ops_in_order(self._scope, post_order=True)
+        ops = ops_in_order(self.scope, post_order=True)
         for call in ops:
             if isinstance(call, func.CallOp):
                 for first, second in program.summary(call).shared_results:
                     self._set_of(call.results[first]).join(self._set_of(call.results[second]))
-        asking = reversed(ops) if program.options.order is Order.BOTTOM_UP else ops
-        uses = [use for op in asking for use in tensor_uses(op)]
+        uses = [use for op in _in_turn(ops, program.options) for use in tensor_uses(op)]
         for use in sorted(uses, key=lambda use: _turn(contents.accesses[use])):
             self._decide(use)
         for op in ops:
             self._find_buffers(op)
-        if program.options.function_boundaries and self._scope in program.calls.recursive:
-            for op in returns(self._scope):
+        if program.options.function_boundaries and self.scope in program.calls.recursive:
+            for op in returns(self.scope):
                 self._keep_apart(tensor_uses(op))
 
     def _decide(self, use: Use) -> None:
@@ -88,8 +93,12 @@ class Analysis:
             return
         sets = list(dict.fromkeys(map(self._set_of, (use.value, *access.aliases))))
         timeline, op = self.contents.timeline, use.op
-        write = Write(timeline.enter[op], use, timeline.fork_time(op)) if access.writes else None
-        if not self._conflicts(sets, write):
+        write = None
+        if access.writes:
+            forked = timeline.fork_time(op) if self._program.options.minds_parallel_loops else 0
+            write = Write(timeline.enter[op], use, forked)
+        if not self._conflicts(use, sets, write):
+            self.shared.append(use)
             joined = reduce(AliasSet.join, sets)
             if write:
                 joined.add_write(write)
@@ -100,12 +109,16 @@ class Analysis:
             )
         elif not access.opaque:
             is_read_only = any(member.read_only for member in sets)
-            self.copied[use] = _READ_ONLY if is_read_only else _STILL_NEEDED
+            self.copied[use] = READ_ONLY if is_read_only else _STILL_NEEDED
             for alias in access.aliases:
                 self._set_of(alias).join(self._set_of(access.aliases[0]))
 
-    def _conflicts(self, sets: list[AliasSet], write: Write | None) -> bool:
-        spoils = self.contents.spoils
+    def _conflicts(self, use: Use, sets: list[AliasSet], write: Write | None) -> bool:
+        def spoils(write: Write, read: Read) -> bool:
+            if does := self.contents.spoils(write, read):
+                self.conflicts[use] = write, read
+            return does
+
         if write and any(member.forbids(write, spoils) for member in sets):
             return True
         return any(first.clashes(second, spoils) for first, second in combinations(sets, 2))
@@ -208,6 +221,23 @@ class Analysis:
         read_only = [n for members, group in results.items() if members.read_only for n in group]
         shared = [(next(iter(group)), n) for group in results.values() for n in list(group)[1:]]
         return Summary(parameters, read_only, shared)
+
+
+def _in_turn(ops: list[Op], options: Options) -> list[Op]:
+    """The ops, which come in post-order, as they get to ask for their operands in place."""
+    if options.order is Order.TOP_DOWN:
+        return ops
+    if options.order is Order.SHUFFLED:
+        return random.Random(options.seed).sample(ops, len(ops))
+    first: dict[Op, None] = {}
+    for last in ops if options.order is Order.FROM_TERMINATORS else ():
+        pending = list(last.operands) if last is last.block.last else []
+        while pending:
+            op = (value := pending.pop(0)).op
+            if op and is_tensor(value.type) and op.block is last.block and op not in first:
+                first[op] = None
+                pending += op.operands
+    return [*first, *(op for op in reversed(ops) if op not in first)]
 
 
 def _turn(access: OperandEffect) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import reduce
 
 from sparse_opt.bufferize.accesses import is_blank, model_of
-from sparse_opt.bufferize.buffer_types import BufferTypes, buffer_type, common_type
+from sparse_opt.bufferize.buffer_types import BufferTypes, buffer_type, common_type, default_space
 from sparse_opt.bufferize.contents import tensor_uses
 from sparse_opt.bufferize.emitter import Constants, Emitter
 from sparse_opt.bufferize.flow import Use, ops_in_order, receivers, returns
@@ -64,9 +64,13 @@ class _Conversion:
         is_left = self._options.leave_sparse_ops and any(map(encoding_of, _types_of(op)))
         return self._options.covers(op) and not is_left
 
+    def _boundary_type(self, type: Type, op: Op) -> Type:
+        space = default_space(type, self._options.spaces, op.loc)
+        return buffer_type(type, self._options.boundary_layout, space)
+
     def _signature(self, function: func.FuncOp) -> FunctionType:
         def convert(type: Type) -> Type:
-            return buffer_type(type, self._options.boundary_layout) if is_tensor(type) else type
+            return self._boundary_type(type, function) if is_tensor(type) else type
 
         inputs = list(map(convert, function.type.inputs))
         for position, type in enumerate(inputs):
@@ -99,7 +103,7 @@ class _Conversion:
     def convert(self, scope: Op) -> None:
         on_tensors = [op for op in ops_in_order(scope) if any(map(is_tensor, _types_of(op)))]
         ops = [op for op in on_tensors if not isinstance(op, _BRIDGES) and self._converts(op)]
-        types = BufferTypes(self._options.unknown_layout, self._call_results)
+        types = BufferTypes(self._options, self._call_results)
         b = Emitter(start_of(scope.regions[0].entry), self._options, types, self._constants)
         blocks = scope.regions[0].blocks
         if scope in self._signatures:
@@ -116,6 +120,9 @@ class _Conversion:
         for op in ops:
             b.point, b.loc = before(op), op.loc
             self._convert_op(op, b)
+        for op in ops:
+            if op.name == "vector.mask" and not op.erased:
+                _leave_only_masked_op(op)
         self._remove_bridges(scope, b)
         self._refuse_leftovers([op for op in on_tensors if not op.erased])
 
@@ -144,7 +151,7 @@ class _Conversion:
     def _convert_return(self, op: Op, b: Emitter) -> None:
         for use in tensor_uses(op):
             type = self._signatures[op.parent_op].results[use.position]
-            declared = buffer_type(use.value.type, self._options.boundary_layout)
+            declared = self._boundary_type(use.value.type, op)
             if type is not declared:
                 b.buffer(use.value, declared)  # mlir-opt leaves this cast behind, unused
             op.set_operand(use.position, b.buffer(use.value, type))
@@ -183,6 +190,19 @@ class _Conversion:
             function.function_type = TypeAttr(signature)
             if function.arg_attrs and not function.is_declaration:
                 function.arg_attrs = _without_hints(function.arg_attrs)
+
+
+def _leave_only_masked_op(mask: Op) -> None:
+    """Moves the copies and casts out of a vector.mask, which gives no buffer either."""
+    *inner, last = mask.regions[0].entry
+    for op in inner:
+        if op.dialect != "vector":
+            op.move_before(mask)
+    buffers = [result for result in mask.results if isinstance(result.type, MemRefType)]
+    for result in buffers:
+        result.replace_uses(last.operands[result.index])
+    last.set_operands([last.operands[r.index] for r in mask.results if r not in buffers])
+    mask.erase_result(*(result.index for result in buffers))
 
 
 def _without_hints(attributes: ArrayAttr) -> ArrayAttr | None:

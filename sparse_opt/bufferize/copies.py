@@ -5,17 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from sparse_opt.bufferize.analysis import Analysis
-from sparse_opt.bufferize.contents import Contents, tensor_uses
+from sparse_opt.bufferize.contents import Contents
 from sparse_opt.bufferize.flow import Use
-from sparse_opt.bufferize.options import Options, is_tensor
+from sparse_opt.bufferize.options import Options, Spaces
 from sparse_opt.bufferize.program import Program
 from sparse_opt.dialects import bufferization, func, tensor
 from sparse_opt.formats.encoding import encoding_of
 from sparse_opt.ir import (
-    ArrayAttr,
     Builder,
     Op,
-    StringAttr,
     TensorType,
     Value,
     after,
@@ -24,39 +22,30 @@ from sparse_opt.ir import (
 from sparse_opt.passes.decisions import announce_addition
 
 
-def _analyses(root: Op, options: Options) -> Iterator[Analysis]:
+def analyses(root: Op, options: Options) -> Iterator[Analysis]:
     program = Program(root, options)
     for scope in program.calls.scopes:
         analysis = Analysis(scope, program)
-        if isinstance(scope, func.FuncOp) and scope.body.blocks and not options.copy_before_write:
+        if isinstance(scope, func.FuncOp) and scope.body.blocks and options.analyzes(scope):
             program.summaries[scope] = analysis.summary(scope)
         yield analysis
 
 
 def insert_copies(root: Op, options: Options, wanted: Callable[[Op], bool] = bool) -> None:
     """Afterwards, any op inside `root` that is `wanted` may overwrite its destination."""
-    for analysis in _analyses(root, options):
+    for analysis in analyses(root, options):
         contents = analysis.contents
         uses = [use for use in reversed(contents.accesses) if use in analysis.copied]
         uses = [use for use in uses if wanted(use.op)]
         # All is asked before anything changes, since the answers go by value.
-        plans = [(use, _needs_copy(use, contents), _is_view(use, contents)) for use in uses]
+        # Only as a copy does a new tensor tell which memory space it belongs in.
+        copies_all = options.spaces is Spaces.NONE
+        plans = [(u, copies_all or _needs_copy(u, contents), _is_view(u, contents)) for u in uses]
         for use, keep_contents, is_view in plans:
             what = f"{'copy of' if keep_contents else 'new buffer for'} operand {use.position}"
             b = Builder(before(use.op), use.op.loc)
             announce_addition(b, what, analysis.copied[use], use.value.type)
             (_separate_result if is_view else _separate_operand)(use, keep_contents)
-
-
-def annotate_decisions(root: Op, options: Options) -> None:
-    """Marks each tensor operand as in place or not, and changes nothing else."""
-    for analysis in _analyses(root, options):
-        for op in filter(tensor_uses, analysis.contents.ops):
-            marks = [
-                str(Use(op, n) not in analysis.copied).lower() if is_tensor(type) else "none"
-                for n, type in enumerate(op.operand_types)
-            ]
-            op.attributes["__inplace_operands_attr__"] = ArrayAttr(tuple(map(StringAttr, marks)))
 
 
 def _needs_copy(use: Use, contents: Contents) -> bool:

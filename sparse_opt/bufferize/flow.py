@@ -11,11 +11,13 @@ from sparse_opt.ir.dominance import reverse_post_order
 
 BRANCHES = ("scf.if", "scf.index_switch", "affine.if")
 """Run at most one of their regions, once."""
-RUN_ONCE = (*BRANCHES, "scf.execute_region", "memref.alloca_scope")
+RUN_ONCE = (*BRANCHES, "scf.execute_region", "memref.alloca_scope", "vector.mask")
 _CARRIED_FIRST = ("sparse_tensor.iterate", "sparse_tensor.coiterate")
 LOOPS = ("scf.for", "affine.for", "sparse_tensor.foreach", *_CARRIED_FIRST)
 """Carry their last operands through their regions to their results."""
 WHILE = "scf.while"
+FORALL, IN_PARALLEL = "scf.forall", "scf.forall.in_parallel"
+PARALLEL = ("scf.parallel", "affine.parallel", FORALL)
 
 
 class Use(NamedTuple):
@@ -50,7 +52,7 @@ def receivers(use: Use) -> list[Value]:
         return _successor_arguments(op, use.value)
     if op.name == WHILE:
         return [op.regions[0].entry.arguments[position]]
-    if op.name in LOOPS:
+    if op.name in LOOPS or op.name == FORALL:
         return _carried(op, position - first_carried(op))
     parent = op.parent_op
     if parent is None or op is not op.block.last:

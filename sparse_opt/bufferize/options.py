@@ -26,6 +26,19 @@ class Order(Enum):
 
     BOTTOM_UP = "bottom-up"
     TOP_DOWN = "top-down"
+    FROM_TERMINATORS = "bottom-up-from-terminators"
+    """First those whose tensors are yielded, so that regions give what they were given."""
+    SHUFFLED = "fuzzer"
+
+
+class Spaces(Enum):
+    """The memory space of a buffer that takes none from an operand."""
+
+    DEFAULT = auto()
+    ENCODING = auto()
+    """The encoding of its tensor."""
+    NONE = auto()
+    """Such a buffer is an error."""
 
 
 class Writers(Enum):
@@ -51,9 +64,19 @@ class Options(NamedTuple):
     dialects: tuple[str, ...] = ()
     """If any, the only ones to bufferize."""
     order: Order = Order.BOTTOM_UP
+    seed: int = 0
+    """For `Order.SHUFFLED`."""
+    unanalyzed: tuple[str, ...] = ()
+    """The functions that copy before each write."""
+    minds_parallel_loops: bool = True
+    spaces: Spaces = Spaces.DEFAULT
     follows_buffers: bool = False
     """Whether `to_buffer` does what its buffer's users do. To mlir-opt it always writes."""
     writers: Writers = Writers.ALL
+
+    def analyzes(self, scope: Op) -> bool:
+        name = getattr(scope.attributes.get("sym_name"), "value", None)
+        return not (self.copy_before_write or name in self.unanalyzed)
 
     def covers(self, op: Op) -> bool:
         if op.dialect == "func" and not self.function_boundaries:

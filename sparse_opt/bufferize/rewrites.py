@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from itertools import product
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sparse_opt.bufferize.accesses import is_structured
 from sparse_opt.bufferize.buffer_types import slice_type
+from sparse_opt.bufferize.contents import Insertion
 from sparse_opt.bufferize.emitter import Emitter
 from sparse_opt.bufferize.options import is_tensor
 from sparse_opt.dialects import arith, bufferization, memref, tensor
@@ -23,9 +24,13 @@ from sparse_opt.ir import (
     Region,
     ShapedType,
     Value,
+    before,
     element_type,
     end_of,
 )
+
+if TYPE_CHECKING:
+    from sparse_opt.dialects.scf.forall import ForallOp
 
 Rewrite = Callable[[Any, Emitter], Sequence[Value]]
 """Builds what replaces an op, and gives a buffer for each tensor result."""
@@ -81,11 +86,29 @@ def _extract_slice(op: tensor.ExtractSliceOp, b: Emitter) -> Sequence[Value]:
     return [memref.subview(b, b.buffer(op.source), *op.box, b.types[op.output])]
 
 
-def _insert_slice(op: tensor.InsertSliceOp, b: Emitter) -> Sequence[Value]:
+def _insert_slice(op: Insertion, b: Emitter) -> Sequence[Value]:
     dest = b.buffer(op.dest)
     part = memref.subview(b, dest, *op.box, slice_type(op, dest.typed(MemRefType)))
     memref.copy(b, b.buffer(op.source), part)
     return [dest]
+
+
+def _parallel_insert_slice(op: tensor.ParallelInsertSliceOp, b: Emitter) -> Sequence[Value]:
+    assert op.parent_op is not None
+    with b.at(before(op.parent_op)):
+        _insert_slice(op, b)
+    return []
+
+
+def _forall(op: ForallOp, b: Emitter) -> Sequence[Value]:
+    """The body works on the buffers of the shared tensors themselves."""
+    buffers, shared = [b.buffer(value) for value in op.shared_outs], op.region_out_args
+    for argument, buffer in zip(shared, buffers, strict=True):
+        argument.replace_uses(buffer)
+    op.body.erase_argument(*(argument.index for argument in shared))
+    loop = b.insert(op.with_parts(op.operands, (), [op.region.take()]))
+    loop.shared_outs = []
+    return buffers
 
 
 def _expand_shape(op: tensor.ExpandShapeOp, b: Emitter) -> Sequence[Value]:
@@ -103,7 +126,7 @@ def _collapse_shape(op: tensor.CollapseShapeOp, b: Emitter) -> Sequence[Value]:
 def _reshape(op: tensor.ReshapeOp, b: Emitter) -> Sequence[Value]:
     source, shape = b.buffer(op.source), b.buffer(op.shape)
     if isinstance(source.type, MemRefType) and source.type.layout:
-        source = b.contiguous(source)
+        source = b.contiguous(b.buffer(op.source))  # mlir-opt asks for the buffer anew.
     return [memref.reshape(b, source, shape, b.types[op.output])]
 
 
@@ -180,6 +203,8 @@ _REWRITES: dict[str, Rewrite] = {
     "bufferization.alloc_tensor": _alloc_tensor,
     "bufferization.dealloc_tensor": _dealloc_tensor,
     "bufferization.materialize_in_destination": _materialize,
+    "linalg.softmax": _same_op,
+    "scf.forall": _forall,
     "tensor.cast": lambda op, b: [memref.cast_if_needed(b, b.buffer(op.source), b.types[op.dest])],
     "tensor.collapse_shape": _collapse_shape,
     "tensor.concat": _concat,
@@ -193,6 +218,7 @@ _REWRITES: dict[str, Rewrite] = {
     "tensor.insert": _insert,
     "tensor.insert_slice": _insert_slice,
     "tensor.pad": _pad,
+    "tensor.parallel_insert_slice": _parallel_insert_slice,
     "tensor.rank": lambda op, b: [memref.rank(b, b.buffer(op.tensor))],
     "tensor.reshape": _reshape,
     "tensor.splat": lambda op, b: [_filled(b, op.aggregate, op.dynamic_sizes, op.input)],

@@ -6,7 +6,14 @@ from collections.abc import Iterable
 from itertools import count
 from typing import NamedTuple
 
-from sparse_opt.bufferize.flow import BRANCHES, RUN_ONCE, Use, blocks_in_order
+from sparse_opt.bufferize.flow import (
+    BRANCHES,
+    IN_PARALLEL,
+    PARALLEL,
+    RUN_ONCE,
+    Use,
+    blocks_in_order,
+)
 from sparse_opt.dialects import func
 from sparse_opt.ir import Block, Op, Region, Value
 
@@ -47,7 +54,7 @@ class Timeline:
 
     def fork_time(self, op: Op) -> int:
         """When the innermost parallel loop around `op` begins; 0 if there is none."""
-        loops = (outer for outer in op.ancestors() if outer.name == "scf.parallel")
+        loops = (outer for outer in op.ancestors() if outer.name in PARALLEL)
         return next((self.enter.get(loop, 0) for loop in loops), 0)
 
     def read(self, use: Use, start: int, until: int) -> Read:
@@ -59,7 +66,7 @@ class Timeline:
             assert parent is not None
             if region in self._cyclic:
                 end, repeats_after = self.leave[parent], max(start, self.enter[parent])
-            elif self.enter[parent] > start and parent.name not in RUN_ONCE:
+            elif self.enter[parent] > start and parent.name not in (*RUN_ONCE, IN_PARALLEL):
                 end, repeats_after = self.leave[parent], self.enter[parent]
             op = parent
         return Read(use, start, max(end, until), repeats_after)

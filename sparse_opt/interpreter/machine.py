@@ -90,6 +90,8 @@ class Machine:
         self.memory = Memory(steps, junk=77 * contrary)
         self.symbols = SymbolTables()
         self.globals: dict[Op, View] = {}
+        self.variables: dict[Op, Any] = {}
+        """The values of the globals of ml_program."""
         self.is_trial = steps < math.inf
         """A trial prints the files that it would write, and does not see the clock."""
         self._frames: dict[Op, Frame] = {}

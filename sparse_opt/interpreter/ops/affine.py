@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 from collections.abc import Callable
 from typing import Any
 
 from sparse_opt.dialects import affine
+from sparse_opt.dialects.affine.dma import DmaStartOp
 from sparse_opt.dialects.affine.index_ops import basis
 from sparse_opt.dialects.affine.maps import Applied
+from sparse_opt.dialects.affine.parallel import ParallelOp
+from sparse_opt.dialects.scalar_table.rows import fitter
+from sparse_opt.interpreter.combining import combiner
+from sparse_opt.interpreter.faults import Unsupported
 from sparse_opt.interpreter.machine import Frame, Function, Values, runs
+from sparse_opt.interpreter.memory import View
+from sparse_opt.interpreter.ops.memref import transfer
 from sparse_opt.interpreter.ops.scf import choice
-from sparse_opt.ir import Op
+from sparse_opt.ir import Op, Type, VectorType, bit_width
 from sparse_opt.ir.attributes import wrap_signed
 
 
@@ -43,6 +52,40 @@ def _store(op: affine.StoreOp, frame: Frame) -> Function:
     return lambda value, view, *_: view.store(value, *subscripts())
 
 
+def _lanes(op: affine.AccessOp, type: VectorType, frame: Frame) -> Callable[[View], View]:
+    """From a memref to the part of it that a vector is read from or written to."""
+    subscripts, rank = _results(Applied(op.map, op.indices), frame), len(op.map.results)
+    sizes, dims = (1,) * (rank - type.rank) + type.shape, range(rank - type.rank, rank)
+    return lambda view: view.box(tuple(subscripts()), sizes, (1,) * rank).pick(dims)
+
+
+@runs(affine.VectorLoadOp)
+def _vector_load(op: affine.VectorLoadOp, frame: Frame) -> Function:
+    lanes = _lanes(op, op.value.typed(VectorType), frame)
+    return lambda view, *_: lanes(view).read().copy()
+
+
+@runs(affine.VectorStoreOp)
+def _vector_store(op: affine.VectorStoreOp, frame: Frame) -> Function:
+    lanes = _lanes(op, op.value.typed(VectorType), frame)
+    return lambda value, view, *_: lanes(view).write(value)
+
+
+@runs(DmaStartOp)
+def _dma_start(op: DmaStartOp, frame: Frame) -> Function:
+    ((source, origin), (target, place), _), (count, *strides) = op.places()
+    if strides:
+        raise Unsupported("has a stride, whose meaning is up to a DMA engine")
+    operands, starts = frame.reader([source, target, count]), _results(origin, frame)
+    places = _results(place, frame)
+
+    def run(*_: Any) -> None:
+        source, target, count = operands()
+        transfer(source, starts(), target, places(), count)
+
+    return run
+
+
 @runs(affine.ForOp, listed=True)
 def _for(op: affine.ForOp, frame: Frame) -> Function:
     lower, upper = _results(op.lower, frame), _results(op.upper, frame)
@@ -55,6 +98,43 @@ def _for(op: affine.ForOp, frame: Frame) -> Function:
         return values
 
     return run
+
+
+@runs(ParallelOp, listed=True)
+def _parallel(op: ParallelOp, frame: Frame) -> Function:
+    lower, upper = ([_results(bound, frame) for bound in side] for side in (op.lower, op.upper))
+    body, kinds = frame.body(op.region), list(zip(op.reductions, op.result_types, strict=True))
+    combiners, initial = [combiner(*kind) for kind in kinds], [_neutral(*kind) for kind in kinds]
+
+    def run(*_: Any) -> Values:
+        bounds, totals = zip(lower, upper, op.steps, strict=True), initial
+        ranges = [range(max(start()), min(end()), step) for start, end, step in bounds]
+        with frame.memory.parallel(op) as loop:
+            for loop.iteration in itertools.product(*ranges):
+                parts = zip(combiners, totals, body(loop.iteration), strict=True)
+                totals = [combine(total, part) for combine, total, part in parts]
+        return totals
+
+    return run
+
+
+def _neutral(kind: str, type: Type) -> Any:
+    if kind == "assign":
+        raise Unsupported('reduces by "assign", which has no value to start from')
+    least = -(1 << bit_width(type) - 1)
+    numbers = {
+        "mulf": 1,
+        "muli": 1,
+        "andi": -1,
+        "minu": -1,
+        "maxs": least,
+        "mins": ~least,
+        "maximumf": -math.inf,
+        "minimumf": math.inf,
+        "maxnumf": math.nan,
+        "minnumf": math.nan,
+    }
+    return fitter(type)(numbers.get(kind, 0))
 
 
 @runs(affine.IfOp, listed=True)

@@ -16,6 +16,7 @@ from sparse_opt.interpreter.entries import Entries, apply_map, points_of
 from sparse_opt.interpreter.faults import Fault
 from sparse_opt.interpreter.machine import Frame, Function, Values, runs
 from sparse_opt.interpreter.memory import View, check_subscripts, spell_shape
+from sparse_opt.interpreter.ops import whole_tensors  # noqa: F401 - it registers its handlers
 from sparse_opt.interpreter.partial_sums import SummedOutput, is_narrow
 from sparse_opt.interpreter.support import active_points, overwrites_output
 from sparse_opt.interpreter.tensors import SparseTensor, Tensor, converted, copied, from_entries

@@ -9,6 +9,7 @@ import numpy as np
 
 from sparse_opt.dialects import memref
 from sparse_opt.dialects.memref.access import ATOMIC_KINDS
+from sparse_opt.dialects.memref.dma import DmaStartOp, DmaWaitOp
 from sparse_opt.dialects.memref.layouts import kept_view_dims, strided_layout, subview_type
 from sparse_opt.dialects.shaped.slices import kept_dims
 from sparse_opt.interpreter.combining import combiner
@@ -87,8 +88,8 @@ def _dealloc(op: memref.DeallocOp, frame: Frame) -> Function:
     return lambda view: view.buffer.free(op)
 
 
-@runs(memref.PrefetchOp)
-def _prefetch(op: memref.PrefetchOp, frame: Frame) -> Function:
+@runs(memref.PrefetchOp, DmaWaitOp, "affine.prefetch", "affine.dma_wait")
+def _nothing(op: Op, frame: Frame) -> Function:
     return lambda *_: None
 
 
@@ -135,6 +136,38 @@ def copy(source: View, target: View) -> None:
 @runs(memref.CopyOp)
 def _copy(op: memref.CopyOp, frame: Frame) -> Function:
     return copy
+
+
+def transfer(source: View, origin: Values, target: View, place: Values, count: int) -> None:
+    """Copies by DMA: that many elements, in row-major order from those subscripts on."""
+
+    def advanced(view: View, start: Values, steps: int) -> Values:
+        subscripts = list(start)
+        for dim in reversed(range(1, len(start))):
+            steps, subscripts[dim] = divmod(start[dim] + steps, view.shape[dim])
+        return [first + steps for first in start[:1]] + subscripts[1:]
+
+    for step in range(count):
+        target.store(source.load(*advanced(source, origin, step)), *advanced(target, place, step))
+
+
+@runs(DmaStartOp)
+def _dma_start(op: DmaStartOp, frame: Frame) -> Function:
+    *parts, _, strides = op.parts()
+    if strides:
+        raise Unsupported("has a stride, whose meaning is up to a DMA engine")
+    readers = list(map(frame.reader, parts))
+
+    def run(*_: Any) -> None:
+        (source, *origin), (target, *place), (count,) = (read() for read in readers)
+        transfer(source, origin, target, place, count)
+
+    return run
+
+
+@runs(memref.DistinctObjectsOp, listed=True)
+def _distinct_objects(op: memref.DistinctObjectsOp, frame: Frame) -> Function:
+    return lambda *views: views
 
 
 def _update(view: View, subscripts: Values, change: Function) -> Any:

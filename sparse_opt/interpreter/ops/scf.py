@@ -7,9 +7,15 @@ from typing import Any
 
 from sparse_opt.dialects import scf
 from sparse_opt.dialects.scalar_table.integers import wrap_unsigned
+from sparse_opt.dialects.scf.forall import ForallOp
+from sparse_opt.dialects.shaped.slices import kept_dims
+from sparse_opt.dialects.tensor import ParallelInsertSliceOp
 from sparse_opt.interpreter.faults import Fault
 from sparse_opt.interpreter.machine import Frame, Function, Values, runs
-from sparse_opt.ir import Op, bit_width
+from sparse_opt.interpreter.ops import shaped
+from sparse_opt.interpreter.ops.memref import copy
+from sparse_opt.interpreter.tensors import elements_of, from_array
+from sparse_opt.ir import Op, ShapedType, bit_width
 from sparse_opt.ir.attributes import wrap_signed
 
 
@@ -76,6 +82,32 @@ def _parallel(op: scf.ParallelOp, frame: Frame) -> Function:
                 parts = zip(reductions, totals, body(loop.iteration), strict=True)
                 totals = [combine((total, part))[0] for combine, total, part in parts]
         return totals
+
+    return run
+
+
+@runs(ForallOp, listed=True)
+def _forall(op: ForallOp, frame: Frame) -> Function:
+    """Each iteration sees the shared tensors as they came in, and fills its parts of copies."""
+    body, memory, shared = frame.body(op.region), frame.memory, frame.reader(op.shared_outs)
+    bounds = list(map(frame.reader, zip(op.lower_bound, op.upper_bound, op.step, strict=True)))
+    insertions = [
+        (insertion, frame.reader([insertion.source]), shaped.box_reader(insertion, frame))
+        for insertion in op.in_parallel.find_all(ParallelInsertSliceOp)
+    ]
+
+    def run(*_: Any) -> Values:
+        results = [memory.hold(elements_of(tensor)) for tensor in shared()]
+        with memory.parallel(op) as loop:
+            for loop.iteration in itertools.product(*(_range(*bound()) for bound in bounds)):
+                body((*loop.iteration, *shared()))
+                for insertion, source, box in insertions:
+                    shape = insertion.source.typed(ShapedType).shape
+                    part = results[insertion.dest.index - op.rank].box(*box())
+                    dims = kept_dims(insertion.static_sizes.values, shape)
+                    copy(memory.hold(elements_of(*source())), part.pick(dims))
+        pairs = zip(op.result_types, results, strict=True)
+        return [from_array(memory, type, result.read()) for type, result in pairs]
 
     return run
 

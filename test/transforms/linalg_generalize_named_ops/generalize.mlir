@@ -24,10 +24,10 @@ func.func @unsigned(%a: !in, %c: tensor<?x?xi32>) -> tensor<?x?xi32> {
   return %0 : tensor<?x?xi32>
 }
 
-// CHECK-LABEL: @map_stays
-// CHECK-NEXT: linalg.map
-// CHECK-NEXT: linalg.generic {{.*}} ["parallel", "reduction", "reduction"]
-func.func @map_stays(%a: !out, %v: tensor<?xi32>) -> tensor<?xi32> {
+// CHECK-LABEL: @map_and_reduce
+// CHECK-NEXT: linalg.generic {{.*}} ["parallel", "parallel", "parallel"]
+// CHECK: linalg.generic {{.*}} ["parallel", "reduction", "reduction"]
+func.func @map_and_reduce(%a: !out, %v: tensor<?xi32>) -> tensor<?xi32> {
   %0 = linalg.map { arith.muli } ins(%a, %a : !out, !out) outs(%a : !out)
   %1 = linalg.reduce { arith.addi } ins(%0 : !out) outs(%v : tensor<?xi32>) dimensions = [1, 2]
   return %1 : tensor<?xi32>
