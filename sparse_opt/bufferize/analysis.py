@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+from collections.abc import Iterator
 from functools import reduce
 from itertools import combinations
 
@@ -10,6 +11,7 @@ from sparse_opt.bufferize.accesses import OperandEffect
 from sparse_opt.bufferize.alias_sets import AliasSet, Write
 from sparse_opt.bufferize.contents import Contents, tensor_uses
 from sparse_opt.bufferize.flow import (
+    FORALL,
     RUN_ONCE,
     WHILE,
     Use,
@@ -54,6 +56,23 @@ class Analysis:
             stays = access.pinned or access.opaque or use.op.name == "bufferization.to_buffer"
             if access.writes and not stays:
                 self.copied[use] = "copy-before-write is set"
+            if use.op.name == "tensor.parallel_insert_slice" and not access.writes:
+                # These write in place even so, and must not change each other's sources.
+                self.copied.update(dict.fromkeys(self._views_of_shared(use.value), _STILL_NEEDED))
+
+    def _views_of_shared(self, value: Value) -> Iterator[Use]:
+        """The views of what an scf.forall shares, that `value` comes from with no write between."""
+        pending, seen = [value], {value}
+        while pending:
+            for use in self.contents.sources.get(pending.pop(), ()):
+                owner = use.value.block.parent_op
+                if self.contents.accesses[use].writes:
+                    continue
+                if use.value.op is None and owner is not None and owner.name == FORALL:
+                    yield use
+                elif use.value not in seen:
+                    seen.add(use.value)
+                    pending.append(use.value)
 
     def _set_of(self, value: Value) -> AliasSet:
         if value not in self._sets:
@@ -78,7 +97,7 @@ class Analysis:
             if isinstance(call, func.CallOp):
                 for first, second in program.summary(call).shared_results:
                     self._set_of(call.results[first]).join(self._set_of(call.results[second]))
-        uses = [use for op in _in_turn(ops, program.options) for use in tensor_uses(op)]
+        uses = [use for op in _in_turn(ops, contents, program.options) for use in tensor_uses(op)]
         for use in sorted(uses, key=lambda use: _turn(contents.accesses[use])):
             self._decide(use)
         for op in ops:
@@ -223,7 +242,7 @@ class Analysis:
         return Summary(parameters, read_only, shared)
 
 
-def _in_turn(ops: list[Op], options: Options) -> list[Op]:
+def _in_turn(ops: list[Op], contents: Contents, options: Options) -> list[Op]:
     """The ops, which come in post-order, as they get to ask for their operands in place."""
     if options.order is Order.TOP_DOWN:
         return ops
@@ -233,10 +252,10 @@ def _in_turn(ops: list[Op], options: Options) -> list[Op]:
     for last in ops if options.order is Order.FROM_TERMINATORS else ():
         pending = list(last.operands) if last is last.block.last else []
         while pending:
-            op = (value := pending.pop(0)).op
-            if op and is_tensor(value.type) and op.block is last.block and op not in first:
+            op = (value := pending.pop()).op
+            if op and is_tensor(value.type) and op not in first:
                 first[op] = None
-                pending += op.operands
+                pending += [use.value for use in contents.sources.get(value, ())]
     return [*first, *(op for op in reversed(ops) if op not in first)]
 
 

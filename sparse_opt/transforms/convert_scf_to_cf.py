@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from sparse_opt.dialects import arith, cf, scf
 from sparse_opt.dialects.scf.forall import ForallOp
-from sparse_opt.dialects.shaped.sizes import as_value
+from sparse_opt.dialects.shaped.sizes import as_value, known
 from sparse_opt.ir import (
     Attribute,
     Block,
@@ -23,7 +23,7 @@ from sparse_opt.ir import (
     start_of,
 )
 from sparse_opt.passes import Pass, option
-from sparse_opt.rewrite import Outcome, PatternSet, Rewriter, pattern
+from sparse_opt.rewrite import REWRITTEN, Outcome, PatternSet, Rewriter, pattern
 
 
 @dataclass(frozen=True)
@@ -203,19 +203,24 @@ def _parallel(op: scf.ParallelOp, b: Rewriter) -> Outcome:
 def _forall(op: ForallOp, b: Rewriter) -> Outcome:
     if op.results:
         raise op.error("still works on tensors; run --one-shot-bufferize first")
+    if op.rank:
+        _lower_all([forall_to_parallel(op, b)])
+        return REWRITTEN
     b.erase(op.in_parallel)
-    lower, upper, step = (
-        [as_value(b, bound) for bound in bounds]
-        for bounds in (op.lower_bound, op.upper_bound, op.step)
-    )
-    if not op.rank:
-        b.inline_block(op.body, before(op))
-        return b.erase(op)
-    with scf.parallel(b, lower, upper, step) as loop:
+    b.inline_block(op.body, before(op))
+    return b.erase(op)
+
+
+def forall_to_parallel(op: ForallOp, b: Rewriter) -> scf.ParallelOp:
+    """For a loop that shares no tensor, and has at least one index."""
+    if any(step is not None and step <= 0 for step in map(known, op.step)):
+        raise op.error("needs its steps to be positive")
+    b.erase(op.in_parallel)
+    bounds = [[as_value(b, n) for n in side] for side in (op.lower_bound, op.upper_bound, op.step)]
+    with scf.parallel(b, *bounds) as loop:
         b.inline_block(op.body, b.point, loop.op.induction_vars)
-    outcome = b.erase(op)
-    _lower_all([loop.op])
-    return outcome
+    b.erase(op)
+    return loop.op
 
 
 _PATTERNS = PatternSet([_for, _while, _if, _execute_region, _index_switch, _parallel, _forall])

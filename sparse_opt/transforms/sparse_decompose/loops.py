@@ -10,7 +10,8 @@ from sparse_opt.dialects.affine.parallel import ParallelOp
 from sparse_opt.dialects.scf.forall import ForallOp
 from sparse_opt.dialects.shaped.sizes import as_value
 from sparse_opt.ir import Op, Value
-from sparse_opt.rewrite import Outcome, Rewriter, pattern
+from sparse_opt.rewrite import REWRITTEN, Outcome, Rewriter, pattern
+from sparse_opt.transforms.convert_scf_to_cf import forall_to_parallel
 from sparse_opt.transforms.lower_affine import LowerAffine
 from sparse_opt.transforms.sparse_decompose.rules import replace_each
 
@@ -28,12 +29,10 @@ def decompose(root: Op) -> None:
 @pattern(ForallOp)
 def _forall(op: ForallOp, b: Rewriter) -> Outcome:
     """Iterations that share tensors run in turn, each inserting into what the last one left."""
-    bounds = [[as_value(b, n) for n in side] for side in (op.lower_bound, op.upper_bound, op.step)]
     if op.rank and not op.results:
-        b.erase(op.in_parallel)
-        with scf.parallel(b, *bounds) as loop:
-            b.inline_block(op.body, b.point, loop.op.induction_vars)
-        return b.erase(op)
+        forall_to_parallel(op, b)
+        return REWRITTEN
+    bounds = [[as_value(b, n) for n in side] for side in (op.lower_bound, op.upper_bound, op.step)]
 
     def nest(point: list[Value], shared: Sequence[Value]) -> Sequence[Value]:
         if len(point) == op.rank:
