@@ -76,6 +76,31 @@ def test_passes_nest_as_in_llvm_and_share_its_defaults():
         )
 
 
+def options_in_help():
+    """For each pass of mlir-opt its options, and for each of those its choices."""
+    passes, options, choices = {}, {}, []
+    lines = re.findall(r"^( +)(--|=)([\w-]+)", mlir_opt("--help").checked(), re.MULTILINE)
+    for indent, mark, name in lines:
+        if mark == "=":
+            choices.append(name)
+        elif len(indent) == 8:
+            choices = options[name] = []
+        else:
+            options, choices = passes.setdefault(name, {}), []
+    return passes
+
+
+def test_passes_take_every_option_that_llvm_lists():
+    theirs, missing = options_in_help(), []
+    assert "dense-any-loop" in theirs["sparsifier"]["parallelization-strategy"]
+    for name, kind in builtin_passes().items():
+        ours = options_of(kind)
+        for option, choices in theirs.get(name, {}).items():
+            if option not in ours or set(choices) - set(ours[option].choices):
+                missing.append(f"{name}: {option}")
+    assert missing == []
+
+
 def test_dumps_call_passes_what_llvm_does():
     kinds = passes_that_llvm_has()
     # Passes on functions go first, while the function is not yet lowered.

@@ -54,4 +54,7 @@ def test_no_order_of_passes_crashes(seed):
         sparse_opt("--allow-unregistered-dialect", stdin=outcome.out).checked()
     else:
         assert outcome.status == 1
-        assert re.search(rf"({program.name}|<command line>):\d+:\d+: error: ", outcome.err)
+        place = (
+            "" if "--strip-debuginfo=" in flags else rf"({program.name}|<command line>):\d+:\d+: "
+        )
+        assert re.search(f"{place}error: ", outcome.err)
