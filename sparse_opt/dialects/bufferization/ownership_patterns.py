@@ -95,7 +95,7 @@ def dealloc_of_fewer(op: DeallocOp, rewriter: Rewriter) -> Outcome:
 
 def _allocation_or(buffer: Value) -> Value:
     parts = buffer.defined_by(memref.ExtractStridedMetadataOp)
-    is_fresh = parts and isinstance(parts.source.op, memref.AllocOp | memref.AllocaOp)
+    is_fresh = parts and isinstance(parts.source.op, memref.AllocLikeOp | CloneOp)
     return parts.source if parts and is_fresh else buffer
 
 
