@@ -10,7 +10,7 @@ from sparse_opt.ir.attributes import ArrayAttr, SymbolRefAttr
 from sparse_opt.ir.core import IN_PLACE, Folded, Op
 from sparse_opt.ir.locations import Location
 from sparse_opt.ir.spelling import Attribute, DialectAttribute, Type
-from sparse_opt.ir.traits import COMMUTATIVE
+from sparse_opt.ir.traits import COMMUTATIVE, CONSTANT_LIKE
 from sparse_opt.ir.types import i1, index
 from sparse_opt.ir.values import Value
 
@@ -38,10 +38,15 @@ def fold_results(op: Op) -> Sequence[Value | Attribute] | None:
     return folded
 
 
+def _is_constant(value: Value) -> bool:
+    return value.op is not None and CONSTANT_LIKE in value.op.traits
+
+
 def _move_constants_last(op: Op) -> bool:
-    if len(op.operands) == 2 and op.operands[0].constant is None:
+    first = op.operands[0].op
+    if len(op.operands) == 2 and (first is None or CONSTANT_LIKE not in first.traits):
         return False
-    ordered = sorted(op.operands, key=lambda value: value.constant is not None)
+    ordered = sorted(op.operands, key=_is_constant)
     if ordered == op.operands:
         return False
     op.set_operands(ordered)

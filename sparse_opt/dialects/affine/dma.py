@@ -8,7 +8,18 @@ from typing import ClassVar
 from sparse_opt.dialects.affine.directives import read_subscripts, spell_subscripts
 from sparse_opt.dialects.affine.maps import Applied
 from sparse_opt.dialects.affine.scope import verify_inputs
-from sparse_opt.ir import AffineMap, Malformed, MemRefType, Op, Operands, Value, index
+from sparse_opt.dialects.memref.casts import fold_operand_cast
+from sparse_opt.ir import (
+    IN_PLACE,
+    AffineMap,
+    Folded,
+    Malformed,
+    MemRefType,
+    Op,
+    Operands,
+    Value,
+    index,
+)
 from sparse_opt.ir.effects import READ, WRITE, Effect
 from sparse_opt.syntax import Form, Printer, Reader, Tree
 
@@ -43,6 +54,10 @@ class DmaOp(Op):
         if len(counts) not in self.counts or any(count.type is not index for count in counts):
             wanted = " or ".join(map(str, self.counts))
             raise self.error(f"needs {wanted} operands of type index after its memrefs")
+
+    def fold(self) -> Folded:
+        outcomes = [fold_operand_cast(self, n) for n in range(len(self.operands))]
+        return IN_PLACE if IN_PLACE in outcomes else None
 
 
 class DmaStartOp(DmaOp, name="affine.dma_start"):

@@ -10,6 +10,7 @@ from sparse_opt.dialects.bufferization import (
 )
 from sparse_opt.dialects.bufferization.stores import Stores
 from sparse_opt.dialects.shaped.sizes import dynamic_queried_dim, refined, size_operand
+from sparse_opt.dialects.tensor.patterns.sizes import update_of_cast
 from sparse_opt.ir import MemRefType, TensorType, before
 from sparse_opt.rewrite import REWRITTEN, NoMatch, Outcome, Rewriter, pattern
 
@@ -103,5 +104,6 @@ PATTERNS = [
     to_buffer_of_cast,
     to_buffer_of_to_tensor,
     loads_of_to_buffer,
+    pattern(bufferization.MaterializeInDestinationOp)(update_of_cast),
 ]
 ON_DEMAND = {"ownership_patterns": ("clone", "dealloc")}

@@ -175,4 +175,4 @@ PATTERNS = [
     merge_broadcasts,
     *fill_patterns.PATTERNS,
 ]
-ON_DEMAND = {"packing_patterns": ("pack", "unpack")}
+ON_DEMAND = {"packing_patterns": ("pack", "unpack"), "softmax_patterns": ("softmax",)}

@@ -1,6 +1,20 @@
-"""Canonicalization of llvm ops. Programs on tensors hold a few others, and load none of it."""
+"""Canonicalization of llvm ops. What is here does without the ops that only lowered code has."""
 
-from sparse_opt.rewrite import Pattern
+from __future__ import annotations
 
-PATTERNS: list[Pattern] = []
+from sparse_opt.dialects.llvm.values import ExtractValueOp, FillerOp
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+
+_NOT_A_FILLER = NoMatch("the container is not zero, poison or undefined")
+
+
+@pattern(ExtractValueOp)
+def member_of_filler(op: ExtractValueOp, rewriter: Rewriter) -> Outcome:
+    filler = op.container.defined_by(FillerOp)
+    if filler is None:
+        return _NOT_A_FILLER
+    return rewriter.replace(op, rewriter.value(type(filler), type=op.res.type))
+
+
+PATTERNS = [member_of_filler]
 ON_DEMAND = {"folding_patterns": ("addrspacecast", "bitcast", "getelementptr", "icmp", "or", "shl")}

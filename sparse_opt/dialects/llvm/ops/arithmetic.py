@@ -57,7 +57,7 @@ from sparse_opt.ir.constraints import (
     truth_of,
 )
 from sparse_opt.ir.elements import DenseResourceAttr
-from sparse_opt.ir.traits import CONSTANT_LIKE, ELEMENTWISE, PURE, SAME_TYPES
+from sparse_opt.ir.traits import COMMUTATIVE, CONSTANT_LIKE, ELEMENTWISE, PURE, SAME_TYPES
 
 
 def fits(value: Attribute, type: Type) -> bool:
@@ -109,6 +109,10 @@ class BinaryOp(Op, traits=[PURE, SAME_TYPES]):
     res = Result()
 
 
+class _CommutativeOp(BinaryOp, traits=[COMMUTATIVE]):
+    pass
+
+
 class UnaryOp(Op, traits=[PURE, SAME_TYPES]):
     syntax = "$operand attr-dict `:` type($operand)"
     operand = Operand(VALUE)
@@ -116,7 +120,8 @@ class UnaryOp(Op, traits=[PURE, SAME_TYPES]):
 
 
 _WRAPPING = {"syntax": "$lhs `,` $rhs clauses attr-dict `:` type($lhs)"}
-define("add sub mul shl", BinaryOp, HasOverflowFlags, fields=_WRAPPING)
+define("add mul", _CommutativeOp, HasOverflowFlags, fields=_WRAPPING)
+define("sub shl", BinaryOp, HasOverflowFlags, fields=_WRAPPING)
 define("udiv sdiv lshr ashr", BinaryOp, fields=_flag("exact", "isExact"))
 define("urem srem and xor", BinaryOp)
 define("or", BinaryOp, fields=_flag("disjoint", "isDisjoint"))

@@ -72,12 +72,16 @@ def creation_with_constant_sizes(op: Op, rewriter: Rewriter) -> Outcome:
     )
 
 
-@pattern(tensor.InsertOp)
-def insert_into_cast(op: tensor.InsertOp, rewriter: Rewriter) -> Outcome:
-    dest = tensor.uncast(op.dest)
-    if dest is op.dest:
-        return NoMatch("the destination is not a cast that forgets sizes")
-    return replace_with_cast(op, rewriter, tensor.insert(rewriter, op.scalar, dest, op.indices))
+def update_of_cast(op: Op, rewriter: Rewriter) -> Outcome:
+    """For an op that updates its second operand, from a first that is no tensor or a like one."""
+    old = op.operands[:2]
+    source, dest = new = list(map(tensor.uncast, old))
+    if new == old or not op.results:
+        return NoMatch("no tensor is a cast that forgets sizes")
+    if any(len(sizes) > 1 for sizes in _known_sizes(source.type, dest.type)):
+        return NoMatch("the sizes contradict each other")
+    exact = rewriter.insert(op.with_parts([*new, *op.operands[2:]], [dest.type]))
+    return replace_with_cast(op, rewriter, exact.result)
 
 
 @pattern(tensor.DimOp)
@@ -155,7 +159,7 @@ PATTERNS = [
     bitcast_of_bitcast,
     cast_of_empty,
     creation_with_constant_sizes,
-    insert_into_cast,
+    pattern(tensor.InsertOp)(update_of_cast),
     dim_of_cast,
     dim_of_empty,
     dim_of_update,

@@ -7,6 +7,7 @@ from math import prod
 from sparse_opt.dialects import arith, vector
 from sparse_opt.dialects.vector.geometry import (
     broadcast_source,
+    dimensions,
     flat_range,
     flatten,
     shape_of,
@@ -117,7 +118,8 @@ def elements_of_broadcast(op: vector.ToElementsOp, rewriter: Rewriter) -> Outcom
 @pattern(vector.InsertOp)
 def insert_of_everything(op: vector.InsertOp, rewriter: Rewriter) -> Outcome:
     whole, part = op.dest.typed(VectorType), op.value_to_store.type
-    if prod(shape_of(part)) != whole.element_count or any(whole.scalable):
+    added = dimensions(whole)[: whole.rank - len(shape_of(part))]
+    if prod(shape_of(part)) != whole.element_count or any(scalable for _, scalable in added):
         return NoMatch("some of the old elements stay")
     return rewriter.replace(op, vector.broadcast(rewriter, op.value_to_store, whole))
 

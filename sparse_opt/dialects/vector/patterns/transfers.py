@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from sparse_opt.dialects import tensor, vector
 from sparse_opt.dialects.shaped.sizes import same_entries
+from sparse_opt.dialects.tensor.patterns.sizes import update_of_cast
 from sparse_opt.dialects.vector import TransferReadOp, TransferWriteOp
 from sparse_opt.dialects.vector.folders.transfers import are_disjoint, is_masked, same_place
+from sparse_opt.dialects.vector.masks import enclosing_mask
 from sparse_opt.dialects.vector.transfer_maps import in_bounds_attr
 from sparse_opt.ir import AffineDim, TensorType
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
@@ -75,4 +77,9 @@ def write_into_slice(op: tensor.InsertSliceOp, rewriter: Rewriter) -> Outcome:
     return rewriter.modified(op)
 
 
-PATTERNS = [read_of_write, write_over_write, write_into_slice]
+@pattern(TransferWriteOp)
+def write_to_cast(op: TransferWriteOp, rewriter: Rewriter) -> Outcome:
+    return NoMatch("a vector.mask holds it") if enclosing_mask(op) else update_of_cast(op, rewriter)
+
+
+PATTERNS = [read_of_write, write_over_write, write_into_slice, write_to_cast]

@@ -38,3 +38,13 @@ llvm.func @fields(%p: !llvm.ptr, %bits: i64) -> i1 {
   %differs = llvm.icmp "ne" %bits, %bits : i64
   llvm.return %differs : i1
 }
+
+// -----
+
+llvm.func @members(%x: i64) -> i64 {
+  %zeros = llvm.mlir.zero : !llvm.struct<(i64, i64)>
+  %pair = llvm.insertvalue %x, %zeros[0] : !llvm.struct<(i64, i64)>
+  %second = llvm.extractvalue %pair[1] : !llvm.struct<(i64, i64)>
+  %sum = llvm.add %second, %x : i64
+  llvm.return %sum : i64
+}

@@ -92,3 +92,15 @@ func.func @loop_keeps_size(%t: tensor<6xf32>, %x: f32) -> tensor<?xf32> {
   }
   return %r : tensor<?xf32>
 }
+
+// -----
+
+func.func @updates_of_casts(%t: tensor<2x3xf32>, %u: tensor<2x3xf32>, %v: vector<3xf32>) -> (tensor<?x?xf32>, tensor<?x?xf32>, tensor<?x?xf32>) {
+  %c0 = arith.constant 0 : index
+  %a = tensor.cast %t : tensor<2x3xf32> to tensor<?x?xf32>
+  %b = tensor.cast %u : tensor<2x3xf32> to tensor<?x?xf32>
+  %row = vector.transfer_write %v, %a[%c0, %c0] : vector<3xf32>, tensor<?x?xf32>
+  %soft = linalg.softmax dimension(1) ins(%a : tensor<?x?xf32>) outs(%b : tensor<?x?xf32>) -> tensor<?x?xf32>
+  %copy = bufferization.materialize_in_destination %a in %b : (tensor<?x?xf32>, tensor<?x?xf32>) -> tensor<?x?xf32>
+  return %row, %soft, %copy : tensor<?x?xf32>, tensor<?x?xf32>, tensor<?x?xf32>
+}
