@@ -97,5 +97,5 @@ def test_llvm_ir_leaves_out_debug_notes_and_refuses_what_is_only_read():
     text = "llvm.func @f() {{\n{}\nllvm.return\n}}"
     note = 'llvm.intr.dbg.label <scope = #llvm.di_file<"a.c" in "src">>'
     assert "dbg" not in sparse_opt("--emit=llvm", stdin=text.format(note)).checked()
-    refused = sparse_opt("--emit=llvm", stdin=text.format("llvm.fence acquire"))
-    assert "2:1: error: 'llvm.fence' can be read and printed" in refused.err
+    refused = sparse_opt("--emit=llvm", stdin=text.format("llvm.blocktag <id = 1>"))
+    assert "2:1: error: 'llvm.blocktag' can be read and printed" in refused.err

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sparse_opt.dialects.linalg.structured import shape_of
+from sparse_opt.dialects.shaped.sizes import verify_same_element
 from sparse_opt.ir import (
     DYNAMIC,
     Attr,
@@ -33,6 +34,7 @@ class SoftmaxOp(Op, name="linalg.softmax"):
 
     def verify_signature(self) -> None:
         shape, dimension = shape_of(self.input), self.dimension.value
+        verify_same_element(self, self.input, self.output)
         if not compatible_shapes(shape, shape_of(self.output)):
             raise self.error(f"needs {self.input.type} and {self.output.type} to have one shape")
         if not 0 <= dimension < len(shape):

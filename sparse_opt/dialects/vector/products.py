@@ -217,6 +217,6 @@ class ScanOp(Op, name="vector.scan", traits=[PURE]):
             raise self.error(f"runs along dimension {dim}, which {source} does not have")
         sizes = sizes_of(source)
         wanted = vector_of(sizes[:dim] + sizes[dim + 1 :], source.element)
-        if self.initial_value.type is not wanted:
+        if self.initial_value.typed(VectorType).replace(scalable=wanted.scalable) is not wanted:
             raise self.error(f"must start from {wanted}, not {self.initial_value.type}")
         verify_kind(self, self.kind, source.element)

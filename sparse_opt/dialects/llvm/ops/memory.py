@@ -103,6 +103,7 @@ class AllocaOp(HasAlignment, name="llvm.alloca"):
         " attr-dict `:` functional-type(operands, results)"
     )
     inalloca = Flag()
+    alignment = OptionalAttr(IntegerAttr, implied=IntegerAttr(0))
     elem_type = Attr(TypeAttr, where=_SIZED)
     array_size = Operand(INTEGER)
     res = Result(POINTER, effect=ALLOCATE)
