@@ -128,6 +128,7 @@ class Convention(NamedTuple):
         return llvm.FunctionType(self.result_type(type.results), inputs)
 
 
+@remembered
 def static_numbers(type: MemRefType) -> tuple[int, ...]:
     """The offset, sizes and strides, as far as the type knows them."""
     layout = strided_layout(type)

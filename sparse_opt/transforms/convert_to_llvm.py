@@ -19,7 +19,7 @@ def _expand(module: Op) -> None:
     for definition in module.children():
         ops = definition.walk()
         unmask_accesses(ops)
-        if any(op.dialect == "affine" for op in ops):
+        if "affine" in {op.dialect for op in ops}:
             from sparse_opt.transforms.lower_affine import PATTERNS  # noqa: PLC0415
 
             convert_ops(definition, PATTERNS, TypeConverter(), legality=_affine_must_go)
