@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from sparse_opt.lowering import LoweringOptions
 from sparse_opt.lowering.passes import IndexedConversion
+from sparse_opt.lowering.program import LoweringOptions
 from sparse_opt.passes import Pass, option
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from enum import Enum
 
 from sparse_opt.ir import Op
-from sparse_opt.lowering import LoweringOptions
 from sparse_opt.lowering.passes import DialectConversion
+from sparse_opt.lowering.program import LoweringOptions
 from sparse_opt.passes import Pass, option
 from sparse_opt.transforms.sparse_unmask_accesses import unmask_accesses
 
