@@ -104,12 +104,6 @@ class Plan(NamedTuple):
                 yield stage
                 pending += [case.inner for case in reversed(stage.emitted_cases)]
 
-    @property
-    def dense_loops(self) -> list[int]:
-        """The loops that visit every coordinate, although an operand is sparse in them."""
-        lattices = ((stage.loop, stage.lattice) for stage in self.stages())
-        return sorted({loop for loop, points in lattices if points[0].stored and is_total(points)})
-
 
 def plain_plan(kernel: Kernel) -> Plan:
     """For a kernel over levels: its loops as they stand, serial, and merged and assembled as

@@ -23,6 +23,7 @@ from sparse_opt.ir import (
     error,
     i1,
 )
+from sparse_opt.storage.filling import signless
 from sparse_opt.syntax.names import Names
 from sparse_opt.syntax.printer import Printer, PrintOptions
 
@@ -36,7 +37,7 @@ def einsum_text(einsum: Einsum) -> str:
     """A function @einsum from the operands to a new result, for tensors of any size."""
     subscripts, kinds = einsum.subscripts, (*einsum.operands, einsum.result)
     *inputs, output = (
-        TensorType((DYNAMIC,) * len(letters), _signless(element), encoding)
+        TensorType((DYNAMIC,) * len(letters), signless(element), encoding)
         for (encoding, element), letters in zip(kinds, subscripts.axes, strict=True)
     )
     b = Builder(end_of(Block()))
@@ -72,13 +73,9 @@ def _in_letters(aliases: str, loops: str) -> str:
     return re.sub("affine_map<.*", lambda map: rename(map[0]), aliases)
 
 
-def _signless(type: Type) -> Type:
-    return IntegerType(type.width) if isinstance(type, IntegerType) else type
-
-
 def _contract(b: Builder, einsum: Einsum, operands: list[Value], init: Value) -> Value:
     """Computes in the element type of the result."""
-    subscripts, element = einsum.subscripts, _signless(einsum.result.element)
+    subscripts, element = einsum.subscripts, signless(einsum.result.element)
     loops = subscripts.loops
     maps = [AffineMap.projection(len(loops), tuple(map(loops.index, a))) for a in subscripts.axes]
     iterators = ["parallel" if loop in subscripts.output else "reduction" for loop in loops]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import importlib.util
 import os
 from functools import cache
 
@@ -33,11 +32,6 @@ def _transform_modules() -> dict[str, str]:
     }
 
 
-def _load_pipelines() -> None:
-    if importlib.util.find_spec(_PIPELINES):
-        importlib.import_module(_PIPELINES)
-
-
 def is_builtin_name(name: str) -> bool:
     return name in _transform_modules()
 
@@ -47,7 +41,7 @@ def lookup_pass(name: str) -> type[Pass] | None:
         if is_builtin_name(name):
             importlib.import_module(_transform_modules()[name])
         else:
-            _load_pipelines()
+            importlib.import_module(_PIPELINES)
     return DEFINED.get(name)
 
 
@@ -70,7 +64,7 @@ def all_passes() -> dict[str, type[Pass]]:
     """Every pass and pipeline, plug-ins included, in alphabetical order. Imports them all."""
     for module in _transform_modules().values():
         importlib.import_module(module)
-    _load_pipelines()
+    importlib.import_module(_PIPELINES)
     return dict(sorted(DEFINED.items()))
 
 

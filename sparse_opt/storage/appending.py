@@ -19,6 +19,7 @@ from sparse_opt.ir import Builder, Value, index
 from sparse_opt.levels import Span, SparseLevel, make_level
 from sparse_opt.storage import arrays, widths
 from sparse_opt.storage.arrays import plus, times
+from sparse_opt.storage.checking import any_of
 from sparse_opt.storage.control import choose
 from sparse_opt.storage.descriptor import COORDINATES, POSITIONS
 
@@ -368,7 +369,7 @@ class Stream(Stateful):
         if self._previous:
             pairs = zip(coordinates, self._previous, strict=False)
             changes = [arith.cmpi(b, "ne", *pair) for pair in pairs]
-            self.when(reduce(partial(arith.ori, b), changes), move_on)
+            self.when(any_of(b, changes), move_on)
         if not output.block:
             add()
         memref.store(b, value, output.values, [output.place_of(coordinates)])

@@ -107,8 +107,10 @@ def times(b: Builder, value: Value, number: int) -> Value:
 
 def product(b: Builder, first: Value, second: Value) -> Value:
     """Of two sizes. One that would wrap around stays too large to be allocated."""
-    if first.constant_int == 1:
-        return second
+    return second if first.constant_int == 1 else capped_product(b, first, second)
+
+
+def capped_product(b: Builder, first: Value, second: Value) -> Value:
     low, high = b.create(arith.MulUIExtendedOp, first, second, results=[index] * 2).results
     too_large = arith.index_constant(b, 1 << 62)
     return arith.select(b, arith.is_nonzero(b, high), too_large, arith.minui(b, low, too_large))

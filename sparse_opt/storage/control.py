@@ -1,10 +1,12 @@
-"""Control flow that many passes build: a choice between values, a bisection, a block's copy."""
+"""Control flow that many passes build: choices, loops, and copies of blocks."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from sparse_opt.dialects import arith, scf
+from sparse_opt.dialects.scf.builders import WhileLoop
 from sparse_opt.ir import Block, Builder, Type, Value
 
 Arm = Value | Callable[[], Value]
@@ -29,13 +31,19 @@ def either(b: Builder, test: Value, type: Type, then: Arm, otherwise: Arm) -> Va
     return choose(b, test, [type], listed(then), listed(otherwise))[0]
 
 
+def while_true(b: Builder, carry: Sequence[Value], test: Callable[..., Value]) -> WhileLoop:
+    """A loop that runs while `test` holds of the carried values. Its `after` is left to build."""
+    loop = scf.while_(b, carry)
+    with loop.before() as carried:
+        loop.condition(test(*carried), carried)
+    return loop
+
+
 def bisect(
     b: Builder, among: Sequence[Value], key: Callable[[Value], Value], predicate: str, bound: Value
 ) -> Value:
     """The first of a range whose ascending key does not compare to `bound` like that."""
-    search = scf.while_(b, among)
-    with search.before() as (low, high):
-        search.condition(arith.cmpi(b, "ult", low, high), [low, high])
+    search = while_true(b, among, partial(arith.cmpi, b, "ult"))
     with search.after() as (low, high):
         middle = arith.shrui(b, arith.addi(b, low, high), arith.index_constant(b, 1))
         is_early = arith.cmpi(b, predicate, key(middle), bound)

@@ -16,11 +16,11 @@ from sparse_opt.ir import (
     Type,
     Value,
     after,
-    before,
     index,
 )
 from sparse_opt.ir.elements import RawElement
 from sparse_opt.passes import Pass
+from sparse_opt.rewrite import Rewriter
 from sparse_opt.storage import filling
 from sparse_opt.storage.filling import EntryBody
 
@@ -74,7 +74,7 @@ def _fill_for(readers: Sequence[Op], value: Value, entries: Sequence[Entry]) -> 
 
 
 def _loop_over(op: st.ForeachOp, entries: Sequence[Entry]) -> None:
-    b, order, block = Builder(before(op), op.loc), op.order, op.region.entry
+    b, order, block = Rewriter.before(op), op.order, op.region.entry
 
     def body(at: Sequence[Value], element: Value, carried: Sequence[Value]) -> Sequence[Value]:
         for old, new in zip(block.arguments, [*at, element, *carried], strict=True):
@@ -84,10 +84,7 @@ def _loop_over(op: st.ForeachOp, entries: Sequence[Entry]) -> None:
         return list(block.terminator.operands)
 
     ordered = sorted(entries, key=lambda entry: order.evaluate(entry[0]) if order else entry[0])
-    results = _for_each(b, ordered, op.tensor.typed(TensorType).element, op.init_args, body)
-    for old, new in zip(op.results, results, strict=True):
-        old.replace_uses(new)
-    op.erase()
+    b.replace(op, _for_each(b, ordered, op.tensor.typed(TensorType).element, op.init_args, body))
 
 
 def _for_each(

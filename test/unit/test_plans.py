@@ -5,6 +5,7 @@ from formulas import Formula
 
 from sparse_opt.algebra.completion import Policy, plan_kernel
 from sparse_opt.algebra.declined import Reason
+from sparse_opt.algebra.lattice import is_total
 from sparse_opt.algebra.output import Mode
 from sparse_opt.algebra.parallel import Serial, Strategy, objection
 from sparse_opt.algebra.plan import Plan
@@ -104,8 +105,12 @@ def test_parallel_loops(text, levels, strategy, verdicts):
 
 
 def test_dense_loops_are_those_that_cannot_skip():
-    assert plan(SPMV, "a:dc").dense_loops == []
-    assert plan("x[i, j] = x[i, j] * a[i, j]", "a:dc").dense_loops == [1]
+    def dense_loops(body):
+        stages = plan(body, "a:dc").stages()
+        return [s.loop for s in stages if s.lattice[0].stored and is_total(s.lattice)]
+
+    assert dense_loops(SPMV) == []
+    assert dense_loops("x[i, j] = x[i, j] * a[i, j]") == [1]
 
 
 def test_planning_leaves_the_ir_alone():

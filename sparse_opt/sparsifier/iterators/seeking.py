@@ -10,7 +10,7 @@ from sparse_opt.levels import Place, SparseLevel
 from sparse_opt.levels.base import successor
 from sparse_opt.sparsifier.iterators.base import Cursor, Gap
 from sparse_opt.sparsifier.iterators.stored import Entries
-from sparse_opt.storage.control import bisect, choose
+from sparse_opt.storage.control import bisect, choose, while_true
 
 _MOST_STEPS = 16
 
@@ -66,9 +66,9 @@ class Bucketed(Seeking):
         def is_early(coordinate: Value) -> Value:
             return arith.cmpi(b, "ult", arith.shrui(b, coordinate, self._shift), bucket)
 
-        walk = scf.while_(b, cursor.state)
-        with walk.before() as state:
-            walk.condition(self.entry_satisfies(b, cursor.at(state), is_early), state)
+        walk = while_true(
+            b, cursor.state, lambda p: self.entry_satisfies(b, cursor.at([p]), is_early)
+        )
         with walk.after() as (position,):
             walk.yield_(successor(b, position))
         return walk.results[0]

@@ -7,7 +7,7 @@ from functools import partial
 
 from sparse_opt.dialects import arith, scf
 from sparse_opt.ir import Value, index
-from sparse_opt.storage.control import choose
+from sparse_opt.storage.control import choose, while_true
 from sparse_opt.storage.sorting.rows import Routine, Rows
 
 _NODE_AND_ROW = (index, index)
@@ -35,9 +35,8 @@ def _shift_down(rows: Rows, first: Value, start: Value, size: Value) -> None:
         node = arith.subi(b, start, first)
         last_parent = rows.half(rows.minus(size, 2))
         with scf.if_(b, arith.cmpi(b, "uge", last_parent, node)):
-            loop = scf.while_(b, [start, *_larger_child(rows, first, size, node)])
-            with loop.before() as (row, child, child_row):
-                loop.condition(rows.less(row, child_row), [row, child, child_row])
+            carry = start, *_larger_child(rows, first, size, node)
+            loop = while_true(b, carry, lambda row, _, child_row: rows.less(row, child_row))
             with loop.after() as (row, child, child_row):
                 rows.swap(row, child_row)
                 has_children = arith.cmpi(b, "uge", last_parent, child)

@@ -10,7 +10,7 @@ from functools import partial
 
 from sparse_opt.dialects import arith, scf
 from sparse_opt.ir import Value, i1, i64, index
-from sparse_opt.storage.control import choose, either
+from sparse_opt.storage.control import choose, either, while_true
 from sparse_opt.storage.sorting.heap import HEAP_SORT
 from sparse_opt.storage.sorting.rows import Routine, Rows
 from sparse_opt.storage.sorting.stable import STABLE_SORT
@@ -36,9 +36,9 @@ def _sort_samples(rows: Rows, *samples: Value) -> None:
 
 def _scan(rows: Rows, start: Value, pivot: Value, step: int) -> tuple[Value, Value]:
     """The next row that does not belong on this side, and whether it equals the pivot."""
-    loop = scf.while_(rows.b, [start])
-    with loop.before() as (row,):
-        loop.condition(rows.less(row, pivot) if step > 0 else rows.less(pivot, row), [row])
+    loop = while_true(
+        rows.b, [start], lambda row: rows.less(row, pivot) if step > 0 else rows.less(pivot, row)
+    )
     with loop.after() as (row,):
         loop.yield_(rows.plus(row, step))
     return loop.results[0], rows.equal(loop.results[0], pivot)
@@ -55,9 +55,7 @@ def _partition(rows: Rows, lo: Value, hi: Value) -> Value:
     with few.otherwise():
         _sort_samples(rows, lo, rows.middle(lo, hi), middle, rows.middle(middle, hi), last)
 
-    loop = scf.while_(b, [lo, last, middle, arith.bool_constant(b, True)])
-    with loop.before() as state:
-        loop.condition(state[-1], state)
+    loop = while_true(b, [lo, last, middle, arith.bool_constant(b, True)], lambda *state: state[-1])
     with loop.after() as (left, right, pivot, _):
         left, left_ties = _scan(rows, left, pivot, 1)
         right, right_ties = _scan(rows, right, pivot, -1)
@@ -122,9 +120,9 @@ def _divide(rows: Rows, routine: Routine, lo: Value, hi: Value, *more: Value) ->
 def _until_sorted(
     rows: Rows, lo: Value, hi: Value, step: Callable[[Value, Value], Sequence[Value]]
 ) -> None:
-    loop = scf.while_(rows.b, [lo, hi])
-    with loop.before() as (lo, hi):
-        loop.condition(arith.cmpi(rows.b, "ult", rows.plus(lo, 1), hi), [lo, hi])
+    loop = while_true(
+        rows.b, [lo, hi], lambda lo, hi: arith.cmpi(rows.b, "ult", rows.plus(lo, 1), hi)
+    )
     with loop.after() as (lo, hi):
         loop.yield_(*step(lo, hi))
 

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.ir import Value, index
+from sparse_opt.storage.control import while_true
 from sparse_opt.storage.sorting.rows import Routine, Rows
 
 
 def _binary_search(rows: Rows, lo: Value, hi: Value) -> Value:
     """The first of the sorted rows from `lo` up to `hi` that is greater than row `hi`."""
     b = rows.b
-    loop = scf.while_(b, [lo, hi])
-    with loop.before() as bounds:
-        loop.condition(arith.cmpi(b, "ult", *bounds), bounds)
+    loop = while_true(b, [lo, hi], lambda left, right: arith.cmpi(b, "ult", left, right))
     with loop.after() as (left, right):
         middle = rows.middle(left, right)
         beyond = rows.plus(middle, 1)

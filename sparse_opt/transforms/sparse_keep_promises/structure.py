@@ -7,6 +7,7 @@ from functools import partial, reduce
 
 from sparse_opt.dialects import arith, memref, scf, tensor
 from sparse_opt.dialects import sparse_tensor as st
+from sparse_opt.dialects.shaped.sizes import as_value
 from sparse_opt.formats import FieldKind, Levels, field_index, levels_of, storage_fields
 from sparse_opt.ir import Builder, Op, ShapedType, TensorType, Value, after, before, index
 from sparse_opt.levels.base import zero_extend
@@ -103,11 +104,7 @@ class _Checker:
 
     def _scaled(self, count: Value, factor: Value | int) -> Value:
         """The product, or more than any array holds if that overflows."""
-        b = self.b
-        by = arith.index_constant(b, factor) if isinstance(factor, int) else factor
-        low, high = b.create(arith.MulUIExtendedOp, count, by, results=[index] * 2).results
-        most = arith.index_constant(b, 2**62)
-        return arith.select(b, arith.is_nonzero(b, high), most, arith.minui(b, low, most))
+        return arrays.capped_product(self.b, count, as_value(self.b, factor))
 
     def check_lengths(self, *, for_library: bool) -> None:
         b, levels = self.b, self.levels

@@ -42,10 +42,6 @@ def is_pure(op: Op, symbols: SymbolTables, depth: int = 0) -> bool:
     return all(is_pure(child, symbols, depth + 1) for child in inner)
 
 
-def has_pure_body(kernel: linalg.StructuredOp, symbols: SymbolTables) -> bool:
-    return all(is_pure(op, symbols) for op in [*kernel.body][:-1])
-
-
 class Absence:
     """`Absence(kernel, elements, symbols)[value]`: a value of the body where these are zero."""
 

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from functools import partial
 
 from sparse_opt.algebra.expression import is_element
 from sparse_opt.algebra.lattice import build_lattice, is_total
 from sparse_opt.algebra.order_search import plain_encoding
-from sparse_opt.dialects import arith, linalg, scf, sparse_tensor, tensor
+from sparse_opt.dialects import arith, linalg, sparse_tensor, tensor
 from sparse_opt.formats import has_sparse_level
 from sparse_opt.ir import UNIT, Block, Builder, IntegerType, Region, Value, end_of
 from sparse_opt.sparsifier.origins import is_fresh
 from sparse_opt.sparsifier.reader import LEGALIZED, SEMIRING_OPS
-from sparse_opt.transforms.sparse_legalize.at_absence import Absence, has_pure_body, is_zero
+from sparse_opt.storage.checking import all_of, any_of
+from sparse_opt.storage.control import either
+from sparse_opt.transforms.sparse_legalize.at_absence import is_zero
 from sparse_opt.transforms.sparse_legalize.folds import apply, find_fold
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind
 from sparse_opt.transforms.sparse_legalize.rebuilding import (
@@ -74,21 +76,19 @@ def _guarded_part(rebuilder: Rebuilder) -> tuple[Value, Callable[[BodyBuilder, V
         return fold.term, lambda body, term: apply(
             rebuilder.b, fold.step.name, body.accumulator, term
         )
-    return rebuilder.kernel.yielded[0], lambda _, value: value
+    return rebuilder.root, lambda _, value: value
 
 
 def _can_guard(rebuilder: Rebuilder) -> bool:
-    return not uses_semirings(rebuilder.kernel) and has_pure_body(
-        rebuilder.kernel, rebuilder.b.symbols
-    )
+    return not uses_semirings(rebuilder.kernel) and rebuilder.has_pure_body
 
 
 def _idle_at(rebuilder: Rebuilder, value: Value, absent: Sequence[Value]) -> bool:
     """Whether leaving `value` out is exact where these elements are absent."""
-    known = Absence(rebuilder.kernel, absent, rebuilder.b.symbols)[value]
+    known = rebuilder.where_absent(absent)[value]
     if rebuilder.accumulator in rebuilder.elements(value):
         return known is rebuilder.accumulator
-    overwrites = rebuilder.reduction_loops and value is rebuilder.kernel.yielded[0]
+    overwrites = rebuilder.reduction_loops and value is rebuilder.root
     return is_zero(known) and not overwrites
 
 
@@ -106,11 +106,9 @@ def _products_of_absent(rebuilder: Rebuilder, root: Value, stored: Sequence[Valu
 def leave_out(body: BodyBuilder, root: Value, absent: Sequence[Value]) -> None:
     """Makes `body[root]` what it is where these elements are absent."""
     rebuilder = body.rebuilder
-    known = Absence(rebuilder.kernel, absent, rebuilder.b.symbols)
+    known = rebuilder.where_absent(absent)
     for value in rebuilder.needs(root):
-        if is_zero(known[value]) and any(
-            element in absent for element in rebuilder.elements(value)
-        ):
+        if is_zero(known[value]) and not {*absent}.isdisjoint(rebuilder.elements(value)):
             body.values[value] = arith.zero(rebuilder.b, value.type)
 
 
@@ -129,7 +127,7 @@ def _build_guarded(
         tested = [body[element] for element in needed] + ([body.read(also)] if also else [])
         if len(tested) > 1:
             marks = [if_stored(b, e, lambda: arith.bool_constant(b, True)) for e in tested]
-            tested = [reduce(partial(arith.andi if every else arith.ori, b), marks)]
+            tested = [(all_of if every else any_of)(b, marks)]
         return finish(body, if_stored(b, tested[0], lambda: body[value]))
 
     return rebuilder.build(_own_output(rebuilder), compute, legalized=True)
@@ -137,12 +135,10 @@ def _build_guarded(
 
 def _own_output(rebuilder: Rebuilder) -> IndexedTensor:
     """The output, or a new one like it if it is empty."""
-    old = rebuilder.output.tensor
-    return (
-        rebuilder.output._replace(tensor=empty_like(rebuilder.b, old))
-        if is_fresh(old)
-        else rebuilder.output
-    )
+    output = rebuilder.output
+    if not is_fresh(output.tensor):
+        return output
+    return output._replace(tensor=empty_like(rebuilder.b, output.tensor))
 
 
 def skip_absent_entries(rebuilder: Rebuilder) -> bool:
@@ -153,14 +149,11 @@ def skip_absent_entries(rebuilder: Rebuilder) -> bool:
         return False
     factors = [element for element in needed if _idle_at(rebuilder, value, [element])]
     for element in [] if factors else [*needed]:
-        if _idle_at(
-            rebuilder, value, others := [other for other in needed if other is not element]
-        ):
+        others = [other for other in needed if other is not element]
+        if _idle_at(rebuilder, value, others):
             needed = others
     rebuilder.b.record(Kind.GUARD, "the body as a whole does nothing where its inputs are absent")
-    rebuilder.b.replace(
-        rebuilder.kernel, _build_guarded(rebuilder, factors or needed, every=bool(factors))
-    )
+    rebuilder.replace(_build_guarded(rebuilder, factors or needed, every=bool(factors)))
     return True
 
 
@@ -171,14 +164,11 @@ def skip_if_zero_at_run_time(rebuilder: Rebuilder) -> bool:
     sparse = rebuilder.sparse_inputs(value)
     if not (sparse and _can_guard(rebuilder)) or rebuilder.accumulator in rebuilder.elements(value):
         return False
-    if not isinstance(Absence(rebuilder.kernel, sparse, b.symbols)[value], Value):
+    if not isinstance(rebuilder.where_absent(sparse)[value], Value):
         most = max(len(rebuilder.sources[element].loops) for element in sparse)
         sparse = [element for element in sparse if len(rebuilder.sources[element].loops) == most]
-    known, loops = (
-        Absence(rebuilder.kernel, sparse, b.symbols)[value],
-        rebuilder.loops_of(value, sparse),
-    )
-    overwrites = rebuilder.reduction_loops and value is rebuilder.kernel.yielded[0]
+    known, loops = rebuilder.where_absent(sparse)[value], rebuilder.loops_of(value, sparse)
+    overwrites = rebuilder.reduction_loops and value is rebuilder.root
     if not isinstance(known, Value) or overwrites or len(loops) >= rebuilder.kernel.loop_count:
         return False
     if not all(op.is_speculatable() for op in [*rebuilder.kernel.body][:-1] if op.operands):
@@ -187,18 +177,12 @@ def skip_if_zero_at_run_time(rebuilder: Rebuilder) -> bool:
     b.record_dense(rebuilder.kernel, Kind.DENSE_LOOP, reason)
     exceptions = _where_nonzero(rebuilder, value, sparse, sorted(loops))
     found = sparse_tensor.number_of_entries if loops else tensor.extract
-    branch = scf.if_(
-        b, arith.is_nonzero(b, found(b, exceptions.tensor)), rebuilder.kernel.result_types
-    )
-    with branch.then():
-        if loops:
-            branch.yield_(_build_guarded(rebuilder, sparse, every=False, also=exceptions))
-        else:
-            branch.yield_(_build_dense(rebuilder))
-    with branch.otherwise():
-        branch.yield_(_build_guarded(rebuilder, sparse, every=False))
+    has_any = arith.is_nonzero(b, found(b, exceptions.tensor))
+    usual = partial(_build_guarded, rebuilder, sparse, every=False)
+    unusual = partial(usual, also=exceptions) if loops else partial(_build_dense, rebuilder)
+    result = either(b, has_any, rebuilder.kernel.result.type, unusual, usual)
     b.free(exceptions.tensor)
-    b.replace(rebuilder.kernel, branch.results)
+    rebuilder.replace(result)
     return True
 
 
@@ -213,16 +197,15 @@ def _where_nonzero(
         marked = arith.cast(b, arith.is_nonzero(b, body[value]), flag)
         return _without_zeros(b, marked) if loops else marked
 
-    empty = rebuilder.over(
-        loops, flag, plain_encoding(range(len(loops)), dense_first=False) if loops else None
-    )
+    encoding = plain_encoding(range(len(loops)), dense_first=False) if loops else None
+    empty = rebuilder.over(loops, flag, encoding)
     # Folding those zeros away may leave a body that plain sparsification declines.
     return empty._replace(tensor=rebuilder.build(empty, compute, loops, legalized=True))
 
 
 def _build_dense(rebuilder: Rebuilder) -> Value:
     """The kernel as it is, but that a sparse output stores no zeros."""
-    b, root = rebuilder.b, rebuilder.kernel.yielded[0]
+    b, root = rebuilder.b, rebuilder.root
     filters = rebuilder.output.is_sparse and not (
         rebuilder.reduction_loops or uses_semirings(rebuilder.kernel)
     )
@@ -239,7 +222,7 @@ def visit_absent_entries(rebuilder: Rebuilder) -> None:
     outcome = "they count in its reduction" if rebuilder.reduction_loops else "its result is dense"
     reason = f"visits the absent entries too: its body may not give zero for them, so {outcome}"
     b.record_dense(kernel, Kind.DENSE_LOOP, reason)
-    if has_pure_body(kernel, b.symbols):
+    if rebuilder.has_pure_body:
         b.replace(kernel, _build_dense(rebuilder))
     else:
         accept(rebuilder)

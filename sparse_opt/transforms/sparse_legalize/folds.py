@@ -94,5 +94,5 @@ def isolate_output(rebuilder: Rebuilder) -> bool:
                     b, fold.merger if agrees else _DIFFERENCE_OF[fold.merger], term, fold.term
                 )
             total = apply(b, first.step.name, rebuilder.accumulator, term)
-    b.replace(kernel, rebuilder.build(rebuilder.output, lambda body: body.accumulating()[total]))
+    b.replace(kernel, rebuilder.accumulate(total))
     return True

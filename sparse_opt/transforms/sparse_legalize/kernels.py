@@ -217,17 +217,13 @@ def _has_ordinary_body(rebuilder: Rebuilder) -> bool:
 
 
 def _legalize_body(rebuilder: Rebuilder) -> None:
-    if (
-        rebuilder.output.is_sparse
-        and rebuilder.output.map.is_permutation
-        and outputs.make_fillable(rebuilder)
-    ):
+    if rebuilder.output.map.is_permutation and outputs.make_fillable(rebuilder):
         return
     if not bodies.visits_absent_entries(rebuilder):
         bodies.accept(rebuilder)
         return
     # A guard hides the ops behind it, so what may need splitting is split first.
-    sparse = rebuilder.sparse_inputs(rebuilder.kernel.yielded[0])
+    sparse = rebuilder.sparse_inputs(rebuilder.root)
     if len(sparse) * rebuilder.kernel.loop_count > _MOST_GUARDED and splitting.split_expression(
         rebuilder
     ):

@@ -16,7 +16,6 @@ from sparse_opt.sparsifier.origins import is_fresh
 from sparse_opt.sparsifier.pins import illegal_pins, read_pins, write_pins
 from sparse_opt.sparsifier.reader import SORTED, is_sparse_kernel, read_nest
 from sparse_opt.transforms.sparse_legalize import folds, outputs, reductions
-from sparse_opt.transforms.sparse_legalize.at_absence import has_pure_body
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
 from sparse_opt.transforms.sparse_legalize.rebuilding import (
     IndexedTensor,
@@ -85,7 +84,7 @@ def _reduce_after_sorting(rebuilder: Rebuilder, search: OrderSearch, order: Orde
     """Where filling the output in order would pair all rows of two inputs, as for the sum of
     A(k, i) * B(k, j) * C(k, l), the terms are computed first and then sorted."""
     fold = folds.find_fold(rebuilder.kernel)
-    if not (fold and fold.ignores_zeros and has_pure_body(rebuilder.kernel, rebuilder.b.symbols)):
+    if not (fold and fold.ignores_zeros and rebuilder.has_pure_body):
         return False
     if len(rebuilder.sparse_inputs(fold.term)) < 2 or not rebuilder.reduction_loops:
         return False

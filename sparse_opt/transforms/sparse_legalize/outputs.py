@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from sparse_opt.algebra.order_search import plain_encoding
 from sparse_opt.algebra.schedule import UNPINNED
-from sparse_opt.algebra.subscripts import linear
 from sparse_opt.dialects import arith, linalg, sparse_tensor, tensor
 from sparse_opt.formats import has_sparse_level, is_sparse, levels_of
 from sparse_opt.ir import UNIT, Op, Region, Value, after
@@ -69,13 +68,11 @@ def start_from_identity(rebuilder: Rebuilder) -> None:
 
 def read_pattern_as_input(rebuilder: Rebuilder) -> bool:
     """For `S += spy(S) * t`. Which entries `S` has never changes, so an input can tell that."""
-    step = rebuilder.kernel.yielded[0].op
+    step = rebuilder.root.op
     guards = [user for user in rebuilder.accumulator.users if user is not step]
-    if (
-        step is None
-        or len(guards) != 1
-        or not _only_asks_presence(guards[0], rebuilder.accumulator)
-    ):
+    if step is None or len(guards) != 1:
+        return False
+    if not _only_asks_presence(guards[0], rebuilder.accumulator):
         return False
     if set(step.operands[:2]) != {rebuilder.accumulator, guards[0].result}:
         return False
@@ -85,9 +82,7 @@ def read_pattern_as_input(rebuilder: Rebuilder) -> bool:
         return body.accumulating()[step.result]
 
     legalized = LEGALIZED in rebuilder.kernel.attributes
-    rebuilder.b.replace(
-        rebuilder.kernel, rebuilder.build(rebuilder.output, compute, legalized=legalized)
-    )
+    rebuilder.replace(rebuilder.build(rebuilder.output, compute, legalized=legalized))
     return True
 
 
@@ -115,7 +110,7 @@ def make_fillable(rebuilder: Rebuilder) -> bool:
         result = _scatter(rebuilder)
     else:
         return False
-    rebuilder.b.replace(rebuilder.kernel, result)
+    rebuilder.replace(result)
     return True
 
 
@@ -136,14 +131,10 @@ def _into_empty(rebuilder: Rebuilder) -> Value:
 
 def _partial_result(rebuilder: Rebuilder) -> IndexedTensor:
     """What the kernel gives from zeros, with a dimension for each loop of the output."""
-    kernel, loops, old = (
-        rebuilder.kernel,
-        rebuilder.output.loops or [0],
-        levels_of(rebuilder.output.tensor),
-    )
+    loops, old = rebuilder.output.loops or [0], levels_of(rebuilder.output.tensor)
     encoding = plain_encoding(range(len(loops)), dense_first=rebuilder.output.spans(loops[0]))
-    empty, root = rebuilder.over(loops, old.element, encoding), kernel.yielded[0]
-    legalized = LEGALIZED in kernel.attributes
+    empty, root = rebuilder.over(loops, old.element, encoding), rebuilder.root
+    legalized = LEGALIZED in rebuilder.kernel.attributes
     filled = rebuilder.build(empty, lambda body: body.accumulating()[root], legalized=legalized)
     return empty._replace(tensor=filled)
 
@@ -175,9 +166,7 @@ def _merged(b: Legalizer, fold: Fold, old: Value, new: Value) -> Value:
 
 def _is_injective(rebuilder: Rebuilder) -> bool:
     """Whether the output's subscripts tell the indices of all loops in them."""
-    sizes = rebuilder.value.nest.sizes
-    forms = [form for form in map(linear, rebuilder.output.map.results) if form]
-    told = {term.loop for form in forms if form.gaps(sizes) is not None for term in form.terms}
+    told = rebuilder.value.nest.distinct_loops
     return bool(told) and told == set(rebuilder.output.loops)
 
 

@@ -7,13 +7,14 @@ says whether it is present. An absent value is zero.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial, reduce
+from functools import partial
 
 from sparse_opt.dialects import arith, linalg, sparse_tensor, tensor
 from sparse_opt.formats import has_sparse_level, levels_of
 from sparse_opt.ir import Builder, Op, Region, TensorType, Value, end_of, i1
 from sparse_opt.sparsifier.reader import SEMIRING_OPS, at_zero
 from sparse_opt.storage import filling
+from sparse_opt.storage.checking import all_of, any_of
 from sparse_opt.storage.control import Arms, choose, copy_block
 from sparse_opt.transforms.sparse_legalize.legalizer import Legalizer
 
@@ -95,9 +96,9 @@ class _Translator:
         b.clone(op, self.values)
         needed = [flags[n] for n in row.absorbing]
         if row.needs_one_of:
-            needed.append(reduce(partial(arith.ori, b), [flags[n] for n in row.needs_one_of]))
+            needed.append(any_of(b, [flags[n] for n in row.needs_one_of]))
         if needed:
-            flag = self.flags[op.result] = reduce(partial(arith.andi, b), needed)
+            flag = self.flags[op.result] = all_of(b, needed)
             value = self.values[op.result]
             self.values[op.result] = arith.select(b, flag, value, arith.zero(b, value.type))
 

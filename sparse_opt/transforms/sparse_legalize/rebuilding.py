@@ -12,10 +12,7 @@ from sparse_opt.algebra.order_search import plain_encoding
 from sparse_opt.algebra.schedule import UNPINNED, Pins
 from sparse_opt.dialects import arith, linalg, tensor
 from sparse_opt.dialects.shaped.sizes import Mixed, dynamic_part, static_part
-from sparse_opt.formats import (
-    Encoding,
-    has_sparse_level,
-)
+from sparse_opt.formats import Encoding, has_sparse_level
 from sparse_opt.ir import (
     DYNAMIC,
     UNIT,
@@ -44,6 +41,7 @@ from sparse_opt.sparsifier.reader import (
     is_sparse_kernel,
     read_nest,
 )
+from sparse_opt.transforms.sparse_legalize.at_absence import Absence, is_pure
 from sparse_opt.transforms.sparse_legalize.legalizer import Legalizer
 
 _STORED_AS: dict[Type, Type] = {i1: IntegerType(8), index: i64}
@@ -99,6 +97,24 @@ class Rebuilder:
     def value(self) -> Kernel:
         """The kernel as the algebra sees it, for one with one result."""
         return KernelReader(self.kernel).kernel
+
+    @property
+    def root(self) -> Value:
+        return self.kernel.yielded[0]
+
+    @property
+    def has_pure_body(self) -> bool:
+        return all(is_pure(op, self.b.symbols) for op in [*self.kernel.body][:-1])
+
+    def where_absent(self, elements: Iterable[Value]) -> Absence:
+        return Absence(self.kernel, elements, self.b.symbols)
+
+    def replace(self, results: Value | Sequence[Value]) -> None:
+        self.b.replace(self.kernel, results)
+
+    def accumulate(self, root: Value) -> Value:
+        """A kernel with the same loops and output, which yields `root`."""
+        return self.build(self.output, lambda body: body.accumulating()[root])
 
     def sizes(self, loops: Iterable[int]) -> list[Mixed]:
         """Those that are not static are asked for where the builder is."""

@@ -19,26 +19,15 @@ from sparse_opt.ir import Builder, ComplexType, FloatType, Type, Value, bit_widt
 from sparse_opt.sparsifier.origins import is_fresh
 from sparse_opt.sparsifier.reader import at_zero
 from sparse_opt.transforms.sparse_legalize import outputs, splitting
-from sparse_opt.transforms.sparse_legalize.at_absence import Absence, has_pure_body, is_zero
+from sparse_opt.transforms.sparse_legalize.at_absence import is_zero
 from sparse_opt.transforms.sparse_legalize.bodies import if_stored, leave_out, uses_semirings
 from sparse_opt.transforms.sparse_legalize.folds import Fold, apply, find_fold
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind
 from sparse_opt.transforms.sparse_legalize.rebuilding import BodyBuilder, IndexedTensor, Rebuilder
 
 _IDEMPOTENT = {
-    f"arith.{name}"
-    for name in [
-        "andi",
-        "ori",
-        "maxsi",
-        "maxui",
-        "minsi",
-        "minui",
-        "maximumf",
-        "minimumf",
-        "maxnumf",
-        "minnumf",
-    ]
+    *("arith.andi", "arith.ori", "arith.maxsi", "arith.maxui", "arith.minsi", "arith.minui"),
+    *("arith.maximumf", "arith.minimumf", "arith.maxnumf", "arith.minnumf"),
 }
 
 
@@ -47,18 +36,16 @@ def count_absent_entries(rebuilder: Rebuilder) -> bool:
     if not (fold and rebuilder.reduction_loops and rebuilder.output.map.is_projected_permutation):
         return False
     sparse = rebuilder.sparse_inputs(fold.term)
-    if not sparse or uses_semirings(kernel) or not has_pure_body(kernel, b.symbols):
+    if not sparse or uses_semirings(kernel) or not rebuilder.has_pure_body:
         return False
-    gives_zero = is_zero(Absence(kernel, sparse, b.symbols)[fold.term])
+    gives_zero = is_zero(rebuilder.where_absent(sparse)[fold.term])
     settles = fold.step.name in _IDEMPOTENT or (gives_zero and at_zero(fold.step).absorbing)
     if not (settles or fold.is_sum):
         return False
     if not _varies_with_one(rebuilder, fold, sparse):
-        return (
-            _store_terms(rebuilder, fold)
-            if gives_zero
-            else _store_argument(rebuilder, fold, sparse)
-        )
+        if gives_zero:
+            return _store_terms(rebuilder, fold)
+        return _store_argument(rebuilder, fold, sparse)
     if rebuilder.output.is_sparse and gives_zero and is_fresh(rebuilder.output.tensor):
         b.record(Kind.GUARD, "the reduction starts from zero, so more zeros change nothing")
         b.replace(kernel, _reduce_stored(rebuilder, fold, sparse[0]))
@@ -94,10 +81,7 @@ def _store_terms(rebuilder: Rebuilder, fold: Fold) -> bool:
 
 def _store_argument(rebuilder: Rebuilder, fold: Fold, sparse: list[Value]) -> bool:
     """For a term such as `exp(a - b)`, which varies only through a part that stays sparse."""
-    absence, reduced = (
-        Absence(rebuilder.kernel, sparse, rebuilder.b.symbols),
-        set(rebuilder.reduction_loops),
-    )
+    absence, reduced = rebuilder.where_absent(sparse), set(rebuilder.reduction_loops)
     for value in reversed(rebuilder.needs(fold.term)):
         if not (is_zero(absence[value]) and splitting.is_sparse_part(rebuilder, value)):
             continue
@@ -113,9 +97,9 @@ def split_terms(rebuilder: Rebuilder, fold: Fold, loops: list[int], reason: str)
     """One kernel computes the terms of a reduction, and another reduces them."""
     terms = rebuilder.store(fold.term, loops)
     rebuilder.b.record(Kind.WORKSPACE, reason, terms.type)
-    result = rebuilder.build(rebuilder.output, lambda body: body.accumulating()[fold.step.result])
+    result = rebuilder.accumulate(fold.step.result)
     rebuilder.b.free(terms)
-    rebuilder.b.replace(rebuilder.kernel, result)
+    rebuilder.replace(result)
 
 
 def _reduce_stored(rebuilder: Rebuilder, fold: Fold, element: Value) -> Value:

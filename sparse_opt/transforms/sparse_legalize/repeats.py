@@ -51,7 +51,7 @@ def _is_linear(rebuilder: Rebuilder, root: Value, element: Value) -> bool:
 def changes_repeats_in_place(rebuilder: Rebuilder) -> bool:
     """For a kernel that updates its output in place: whether that goes wrong on repeats."""
     scales = not rebuilder.reduction_loops and _is_linear(
-        rebuilder, rebuilder.kernel.yielded[0], rebuilder.accumulator
+        rebuilder, rebuilder.root, rebuilder.accumulator
     )
     return _may_repeat(rebuilder.output.tensor) and not scales
 

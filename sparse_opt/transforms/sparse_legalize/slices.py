@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial, reduce
+from functools import partial
 
 from sparse_opt.algebra.expression import constant_number
 from sparse_opt.dialects import arith, linalg, tensor
@@ -15,6 +15,7 @@ from sparse_opt.levels import Span
 from sparse_opt.levels.base import successor
 from sparse_opt.sparsifier.origins import zero_padding
 from sparse_opt.storage import filling, staging
+from sparse_opt.storage.checking import all_of, any_of
 from sparse_opt.storage.control import copy_block
 from sparse_opt.storage.sinks import InsertingSink, Placer, Sink
 from sparse_opt.transforms.sparse_legalize import dense
@@ -54,7 +55,7 @@ class _Window:
             places.append(arith.divsi(b, distance, stride))
             tests.append(arith.cmpi(b, "eq", arith.remsi(b, distance, stride), zero))
             tests.append(arith.cmpi(b, "ult", places[-1], size))
-        return [places[dim] for dim in self.dims], reduce(partial(arith.andi, b), tests)
+        return [places[dim] for dim in self.dims], all_of(b, tests)
 
     def in_whole(self, at: Sequence[Value]) -> list[Value]:
         places = list(self.offsets)
@@ -125,7 +126,7 @@ def insert(op: tensor.InsertOp, b: Legalizer) -> None:
 
     def keep_others(at: Sequence[Value], value: Value) -> None:
         differences = [arith.cmpi(b, "ne", *pair) for pair in zip(at, op.indices, strict=True)]
-        entries.sink.insert_if(reduce(partial(arith.ori, b), differences), at, value)
+        entries.sink.insert_if(any_of(b, differences), at, value)
 
     entries = EntryList(b, op.result.type, tensor.mixed_sizes(b, op.dest))
     entries.add(op.dest, keep_others)

@@ -8,7 +8,7 @@ from sparse_opt.algebra.at_zero import DIVISIONS
 from sparse_opt.ir import Value
 from sparse_opt.ir.elements import NUMERIC_TYPES
 from sparse_opt.sparsifier.origins import is_fresh
-from sparse_opt.transforms.sparse_legalize.at_absence import Absence, has_pure_body, is_zero
+from sparse_opt.transforms.sparse_legalize.at_absence import is_zero
 from sparse_opt.transforms.sparse_legalize.bodies import uses_semirings
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind
 from sparse_opt.transforms.sparse_legalize.rebuilding import (
@@ -29,7 +29,7 @@ def split_results(rebuilder: Rebuilder) -> bool:
             other in updated_again and other is not element for other in rebuilder.elements(root)
         ):
             return False
-    if not outputs or not has_pure_body(kernel, b.symbols):
+    if not outputs or not rebuilder.has_pure_body:
         return False
 
     def compute(element: Value, body: BodyBuilder) -> Value:
@@ -53,7 +53,7 @@ def split_expression(rebuilder: Rebuilder) -> bool:
     A lattice has up to 2^n points for n of them, and each level multiplies the cases again.
     """
     kernel, b = rebuilder.kernel, rebuilder.b
-    if not has_pure_body(kernel, b.symbols):
+    if not rebuilder.has_pure_body:
         return False
     most = 3 if kernel.loop_count == 1 else 2
     merged: dict[Value, frozenset[Value]] = {}
@@ -76,7 +76,7 @@ def split_expression(rebuilder: Rebuilder) -> bool:
         merged[value] = frozenset().union(*map(merged.__getitem__, operands))
     if not temporaries:
         return False
-    result = rebuilder.build(rebuilder.output, lambda body: body.accumulating()[kernel.yielded[0]])
+    result = rebuilder.accumulate(kernel.yielded[0])
     for temporary in temporaries:
         b.record(Kind.SPLIT, "one kernel cannot merge that many sparse inputs", temporary.type)
         _free_after_last_use(rebuilder, temporary)
@@ -86,11 +86,11 @@ def split_expression(rebuilder: Rebuilder) -> bool:
 
 def split_quotient(rebuilder: Rebuilder) -> bool:
     """Stores `A(i, j) / u(i)` out of a larger body. Where that is zero, a loop over `u` tells."""
-    for value in rebuilder.needs(rebuilder.kernel.yielded[0])[:-1]:
+    for value in rebuilder.needs(rebuilder.root)[:-1]:
         if not (value.op and value.op.name in DIVISIONS and is_sparse_part(rebuilder, value)):
             continue
         dividend, divisor = value.op.operands
-        absence = Absence(rebuilder.kernel, rebuilder.sparse_inputs(dividend), rebuilder.b.symbols)
+        absence = rebuilder.where_absent(rebuilder.sparse_inputs(dividend))
         is_smaller = 0 < len(rebuilder.loops_of(divisor)) < len(rebuilder.loops_of(dividend))
         if is_smaller and is_zero(absence[dividend]) and not is_zero(absence[value]):
             split_at(rebuilder, value, "a quotient is sparse unless its divisor is zero")
@@ -105,18 +105,16 @@ def is_sparse_part(rebuilder: Rebuilder, value: Value) -> bool:
     if rebuilder.accumulator in rebuilder.elements(value) or uses_semirings(rebuilder.kernel):
         return False
     ranks = {len(rebuilder.sources[element].loops) for element in rebuilder.sparse_inputs(value)}
-    return ranks == {len(rebuilder.loops_of(value))} and has_pure_body(
-        rebuilder.kernel, rebuilder.b.symbols
-    )
+    return ranks == {len(rebuilder.loops_of(value))} and rebuilder.has_pure_body
 
 
 def split_at(rebuilder: Rebuilder, value: Value, reason: str) -> None:
     """One kernel stores a value of the body, and another does the rest."""
-    temporary, root = rebuilder.store(value, rebuilder.loops_of(value)), rebuilder.kernel.yielded[0]
+    temporary, root = rebuilder.store(value, rebuilder.loops_of(value)), rebuilder.root
     rebuilder.b.record(Kind.SPLIT, reason, temporary.type)
-    result = rebuilder.build(rebuilder.output, lambda body: body.accumulating()[root])
+    result = rebuilder.accumulate(root)
     rebuilder.b.free(temporary)
-    rebuilder.b.replace(rebuilder.kernel, result)
+    rebuilder.replace(result)
 
 
 def _can_store(rebuilder: Rebuilder, value: Value) -> bool:

@@ -132,17 +132,9 @@ _REWRITES: dict[str, Callable[[Any, Legalizer], None]] = {
     "tensor.pad": slices.pad,
     "tensor.rank": _rank,
     **dict.fromkeys(["tensor.from_elements", "tensor.generate", "tensor.splat"], _made_densely),
-    **dict.fromkeys(
-        [
-            "tensor.bitcast",
-            "tensor.gather",
-            "tensor.scatter",
-            "vector.gather",
-            "vector.transfer_read",
-            "vector.transfer_write",
-        ],
-        _on_dense_copies,
-    ),
+    **dict.fromkeys(["tensor.bitcast", "tensor.gather", "tensor.scatter"], _on_dense_copies),
+    **dict.fromkeys(["vector.transfer_read", "vector.transfer_write"], _on_dense_copies),
+    "vector.gather": _on_dense_copies,
 }
 
 

@@ -14,6 +14,7 @@ from sparse_opt.sparsifier.emit.workspaces.base import Accumulator
 from sparse_opt.storage import arrays
 from sparse_opt.storage.appending import Stateful
 from sparse_opt.storage.arrays import plus, times
+from sparse_opt.storage.control import while_true
 
 _LAYERS = 3
 _WORD_SHIFT = 6
@@ -83,9 +84,7 @@ class Bitmap(Accumulator):
         word = memref.load(b, layers[-1], [place])
         memref.store(b, nothing, layers[-1], [place])
         first = times(b, place, _WORD_BITS)
-        loop = scf.while_(b, [word, *carrier.state])
-        with loop.before() as carried:
-            loop.condition(arith.cmpi(b, "ne", carried[0], nothing), carried)
+        loop = while_true(b, [word, *carrier.state], lambda w, *_: arith.cmpi(b, "ne", w, nothing))
         with loop.after() as (bits, *carrier.state):
             lowest = arith.addi(b, first, arith.index_cast(b, math.cttz(b, bits), index))
             self._scan(layers[:-1], lowest, carrier, take)

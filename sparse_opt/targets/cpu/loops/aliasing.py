@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import partial, reduce
 
 from sparse_opt.dialects import arith, memref
 from sparse_opt.ir import (
@@ -16,6 +15,7 @@ from sparse_opt.ir import (
     Value,
     bit_width,
 )
+from sparse_opt.storage.checking import all_of
 
 _VIEWS = (
     memref.CastOp,
@@ -74,7 +74,7 @@ def test_disjoint(b: Builder, buffer: Value, others: Sequence[Value]) -> Value:
         arith.ori(b, arith.cmpi(b, "ule", end, low), arith.cmpi(b, "ule", high, start))
         for low, high in (_extent(b, other) for other in others)
     ]
-    return reduce(partial(arith.andi, b), tests)
+    return all_of(b, tests)
 
 
 def size_in_bytes(b: Builder, buffer: Value) -> Value:
