@@ -42,10 +42,7 @@ class LoopOrder(NamedTuple):
 
 class IterationGraph:
     def __init__(
-        self,
-        nest: LoopNest,
-        preference: Preference = Preference.DEFAULT,
-        chain: Sequence[int] = (),
+        self, nest: LoopNest, preference: Preference = Preference.DEFAULT, chain: Sequence[int] = ()
     ) -> None:
         """For a nest over levels. The loops of `chain` enclose each other in any order found."""
         self.operands = nest.operands

@@ -9,36 +9,5 @@ from sparse_opt.formats.layout import (
     storage_fields,
 )
 from sparse_opt.formats.level_map import DimPart, dim_part
-from sparse_opt.formats.level_type import (
-    BATCH,
-    COMPRESSED,
-    DENSE,
-    SINGLETON,
-    LevelType,
-    coo_levels,
-)
+from sparse_opt.formats.level_type import BATCH, COMPRESSED, DENSE, SINGLETON, LevelType, coo_levels
 from sparse_opt.formats.levels import Levels, has_sparse_level, levels_of
-
-__all__ = [
-    "BATCH",
-    "COMPRESSED",
-    "DENSE",
-    "SINGLETON",
-    "CooRegion",
-    "DimPart",
-    "DimSlice",
-    "Encoding",
-    "FieldKind",
-    "LevelType",
-    "Levels",
-    "StorageField",
-    "coo_levels",
-    "dim_part",
-    "encoding_of",
-    "field_index",
-    "has_field",
-    "has_sparse_level",
-    "is_sparse",
-    "levels_of",
-    "storage_fields",
-]

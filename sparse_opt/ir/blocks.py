@@ -7,9 +7,7 @@ from typing import TYPE_CHECKING
 
 from sparse_opt.ir.locations import UNKNOWN, Location
 from sparse_opt.ir.spelling import Type
-from sparse_opt.ir.traits import (
-    TERMINATOR,
-)
+from sparse_opt.ir.traits import TERMINATOR
 from sparse_opt.ir.values import BlockArgument, Value
 
 if TYPE_CHECKING:

@@ -8,9 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 from sparse_opt.ir.attributes import IntegerAttr
 from sparse_opt.ir.locations import UNKNOWN, Location
 from sparse_opt.ir.spelling import Attribute, Type
-from sparse_opt.ir.traits import (
-    CONSTANT_LIKE,
-)
+from sparse_opt.ir.traits import CONSTANT_LIKE
 
 if TYPE_CHECKING:
     from sparse_opt.ir.blocks import Block

@@ -20,8 +20,6 @@ from sparse_opt.levels.stored import LevelStorage
 if TYPE_CHECKING:
     from sparse_opt.storage.descriptor import Descriptor
 
-__all__ = ["FullLevel", "Level", "Place", "Span", "SparseLevel"]
-
 
 @cache
 def _classes(keyword: str) -> tuple[type[Level], type[LevelStorage]]:

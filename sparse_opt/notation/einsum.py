@@ -7,17 +7,7 @@ from typing import NamedTuple
 
 from sparse_opt.forks import delaying_forks
 from sparse_opt.formats import Encoding
-from sparse_opt.ir import (
-    ComplexType,
-    IntegerType,
-    Type,
-    bf16,
-    error,
-    f16,
-    f32,
-    f64,
-    suggest,
-)
+from sparse_opt.ir import ComplexType, IntegerType, Type, bf16, error, f16, f32, f64, suggest
 from sparse_opt.notation.formats import encoding_named
 from sparse_opt.notation.subscripts import Subscripts
 

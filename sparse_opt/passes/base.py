@@ -27,7 +27,7 @@ class Pass:
 
             def run(self, op: Op) -> None: ...
 
-    The class keywords are:
+    Only one with options needs the decorator. The class keywords are:
 
     - `name`: the flag. By default the class name, in lower case with dashes.
     - `anchor`: the only kind of op that `run` is given. A pass anchored on `func.func` runs on

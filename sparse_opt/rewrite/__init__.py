@@ -2,14 +2,7 @@
 
 from sparse_opt.rewrite.conversion import ConversionRewriter, Legality, convert_ops, retype
 from sparse_opt.rewrite.greedy import apply_patterns
-from sparse_opt.rewrite.patterns import (
-    REWRITTEN,
-    NoMatch,
-    Outcome,
-    Pattern,
-    PatternSet,
-    pattern,
-)
+from sparse_opt.rewrite.patterns import REWRITTEN, NoMatch, Outcome, Pattern, PatternSet, pattern
 from sparse_opt.rewrite.regions import RegionSimplification
 from sparse_opt.rewrite.rewriter import Rewriter
 from sparse_opt.rewrite.type_converter import TypeConverter

@@ -4,15 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from sparse_opt.dialects import (
-    arith,
-    bufferization,
-    builtin,
-    linalg,
-    scf,
-    sparse_tensor,
-    tensor,
-)
+from sparse_opt.dialects import arith, bufferization, builtin, linalg, scf, sparse_tensor, tensor
 from sparse_opt.dialects import complex as complex_
 from sparse_opt.dialects.complex.ops import FLOAT_COMPLEX
 from sparse_opt.formats import is_sparse, levels_of
@@ -123,6 +115,12 @@ def _with_sign(b: Builder, value: Value, type: Type) -> Value:
     if value.type is type:
         return value
     return b.value(builtin.UnrealizedConversionCastOp, [value], type=type)
+
+
+def as_length(b: Builder, length: Value, type: Type) -> Value:
+    """As sparse_tensor.disassemble gives it: a number, or a tensor of rank 0."""
+    number = arith.cast(b, length, element_type(type))
+    return tensor.from_elements(b, [number], type) if isinstance(type, TensorType) else number
 
 
 def add(b: Builder, first: Value, second: Value) -> Value:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from sparse_opt.bufferize.conversion import bufferize
 from sparse_opt.bufferize.copies import insert_copies
 from sparse_opt.bufferize.options import AROUND_SPARSIFICATION
@@ -11,7 +9,6 @@ from sparse_opt.ir import Op
 from sparse_opt.passes import Pass
 
 
-@dataclass(frozen=True)
 class BufferizeInPlace(Pass, anchor="builtin.module"):
     """Turn dense tensors into memrefs, once the sparse ones are lowered.
 

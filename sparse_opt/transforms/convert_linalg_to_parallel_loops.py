@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from sparse_opt.dialects import linalg
 from sparse_opt.dialects.affine.patterns import compose_map
 from sparse_opt.ir import AffineDim, Op
@@ -13,7 +11,6 @@ from sparse_opt.rewrite import Outcome, Rewriter, apply_patterns, pattern
 from sparse_opt.transforms.convert_linalg_to_loops import expand
 
 
-@dataclass(frozen=True)
 class ConvertLinalgToParallelLoops(Pass, title="ConvertLinalgToParallelLoopsPass"):
     """Turn linalg ops on memrefs into loops, with scf.parallel where iterations cannot race."""
 

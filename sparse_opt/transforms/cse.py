@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from sparse_opt.ir import UNKNOWN, Block, Op, Region, UnregisteredOp, Value
 from sparse_opt.ir.dominance import DominatorTree
 from sparse_opt.ir.effects import FIXED_EFFECTS, READ, WRITE, EffectKind, is_trivially_dead
@@ -16,7 +14,6 @@ _Table = dict[tuple[object, ...], Op]
 """Ops by `_key`, oldest first, so that leaving a scope pops those that it added."""
 
 
-@dataclass(frozen=True)
 class CSE(Pass):
     """Replace an op with an earlier one that computes the same, and drop unused ops."""
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from sparse_opt.dialects import bufferization, tensor
 from sparse_opt.ir import Op
 from sparse_opt.passes import Pass
@@ -16,7 +14,6 @@ def allocate_empty(op: tensor.EmptyOp, rewriter: Rewriter) -> Outcome:
     return rewriter.replace(op, fresh)
 
 
-@dataclass(frozen=True)
 class EmptyTensorToAllocTensor(Pass, title="EmptyTensorToAllocTensorPass"):
     """Make each tensor.empty an allocation, which no later pass merges with another."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import deque
-from dataclasses import dataclass
 
 from sparse_opt.ir import Op, Region
 from sparse_opt.ir.effects import GUARDED, is_effect_free
@@ -12,7 +11,6 @@ from sparse_opt.passes import Pass
 from sparse_opt.transforms._pins import Pins
 
 
-@dataclass(frozen=True)
 class LoopInvariantCodeMotion(Pass):
     """Move pure ops that compute the same in every iteration in front of their loop."""
 

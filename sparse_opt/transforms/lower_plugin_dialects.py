@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from sparse_opt.ir import Op, registry
 from sparse_opt.passes import Pass
 from sparse_opt.rewrite import RegionSimplification, apply_patterns
 
 
-@dataclass(frozen=True)
 class LowerPluginDialects(Pass):
     """Rewrite the ops of plug-ins into built-in ones, by each dialect's lowering patterns."""
 

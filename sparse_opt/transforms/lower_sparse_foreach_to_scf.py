@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from sparse_opt.algebra.access import check_lone_slice
 from sparse_opt.algebra.declined import DeclineError
@@ -21,7 +20,6 @@ from sparse_opt.sparsifier.origins import uncut
 from sparse_opt.storage.control import copy_block
 
 
-@dataclass(frozen=True)
 class LowerSparseForeachToScf(Pass, anchor="func.func", title="LowerForeachToSCF"):
     """Turn each sparse_tensor.foreach into scf loops, or unroll it over a sparse constant.
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain, combinations
 from typing import NamedTuple, TypeAlias, TypeVar
@@ -34,7 +33,6 @@ _RANGE = -1
 """The key of the iterator that counts through all coordinates."""
 
 
-@dataclass(frozen=True)
 class LowerSparseIterationToScf(Pass, anchor="func.func", title="LowerSparseIterationToSCF"):
     """Turn sparse_tensor.iterate and coiterate into scf loops over positions and coordinates."""
 

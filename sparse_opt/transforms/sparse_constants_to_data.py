@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from sparse_opt.dialects import arith, scf, tensor
 from sparse_opt.dialects import sparse_tensor as st
@@ -29,7 +28,6 @@ _FREE_ELEMENTS, _ELEMENTS_PER_ENTRY = 4096, 4
 """A constant of no more elements than this is simply written out."""
 
 
-@dataclass(frozen=True)
 class SparseConstantsToData(Pass, anchor="func.func"):
     """Keep the entries of a sparse constant in arrays, so that compile time follows their number.
 

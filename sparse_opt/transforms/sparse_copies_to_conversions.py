@@ -7,8 +7,6 @@ As a kernel, `B[j, i] = A[i, j]` needs a converted copy of `A`, and then copies 
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from sparse_opt.dialects import linalg, sparse_tensor
 from sparse_opt.dialects.linalg.attributes import SCHEDULE
 from sparse_opt.formats import Levels, has_sparse_level, levels_of
@@ -19,7 +17,6 @@ from sparse_opt.rewrite import Rewriter
 from sparse_opt.sparsifier.origins import is_fresh
 
 
-@dataclass(frozen=True)
 class SparseCopiesToConversions(Pass, anchor="func.func"):
     """Turn a kernel that only copies or transposes into another sparse format into a convert."""
 

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from sparse_opt.bufferize.copies import insert_copies
 from sparse_opt.bufferize.options import AROUND_SPARSIFICATION
 from sparse_opt.ir import Op
 from sparse_opt.passes import Pass
 
 
-@dataclass(frozen=True)
 class SparseCopyInsertion(Pass, anchor="builtin.module"):
     """Copy each tensor, sparse or dense, that must survive a write to it.
 

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from sparse_opt.bufferize.freeing import free_buffers
 from sparse_opt.ir import Op
 from sparse_opt.passes import Pass
 
 
-@dataclass(frozen=True)
 class SparseFreeBuffers(Pass, anchor="builtin.module"):
     """Free each buffer, and each tensor of the runtime library, after its last use.
 

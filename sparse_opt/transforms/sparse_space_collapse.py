@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from sparse_opt.dialects import sparse_tensor
@@ -13,7 +12,6 @@ from sparse_opt.passes import Pass
 from sparse_opt.rewrite import Rewriter
 
 
-@dataclass(frozen=True)
 class SparseSpaceCollapse(Pass, anchor="func.func"):
     """Merge perfectly nested sparse_tensor.iterate ops over one tensor into a single one."""
 

@@ -10,8 +10,6 @@ A specifier becomes a struct of arrays of i64:
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from sparse_opt.dialects import arith, llvm
 from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.dialects.structural import STRUCTURAL_PATTERNS
@@ -87,7 +85,6 @@ def _advice(op: Op) -> str:
     return "run --sparse-tensor-codegen first"
 
 
-@dataclass(frozen=True)
 class SparseStorageSpecifierToLlvm(Pass, anchor="builtin.module", title="StorageSpecifierToLLVM"):
     """Turn storage specifiers into LLVM structs."""
 

@@ -11,8 +11,6 @@ sparse-widen-outputs does the same for the sums that are kept in memory.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from sparse_opt.dialects import arith
 from sparse_opt.ir import Builder, Op, after
 from sparse_opt.passes import Pass
@@ -20,7 +18,6 @@ from sparse_opt.sparsifier.emit.loops import is_kernel_loop
 from sparse_opt.transforms._sums import WIDER, Sum
 
 
-@dataclass(frozen=True)
 class SparseWidenSums(Pass):
     """Keep in f64 the sums of narrower floats that a kernel's loops carry."""
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from sparse_opt.dialects import bufferization, sparse_tensor
 from sparse_opt.formats import is_sparse
 from sparse_opt.ir import Op, after
@@ -32,7 +30,6 @@ _INDIFFERENT = {
 }
 
 
-@dataclass(frozen=True)
 class StageSparseOps(Pass, anchor="func.func", title="StageSparseOperations"):
     """Split a convert or concatenate that changes the order of entries into list, sort, insert.
 

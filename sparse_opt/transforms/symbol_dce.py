@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from sparse_opt.ir import Op, SymbolTables
 from sparse_opt.ir.symbols import symbol_name, symbol_references, symbol_visibility
@@ -11,7 +10,6 @@ from sparse_opt.ir.traits import SYMBOL, SYMBOL_TABLE
 from sparse_opt.passes import Pass
 
 
-@dataclass(frozen=True)
 class SymbolDCE(Pass):
     """Drop the private functions and globals that nothing public leads to."""
 

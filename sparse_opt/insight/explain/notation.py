@@ -6,14 +6,7 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from sparse_opt.algebra.expression import (
-    Apply,
-    Element,
-    Expr,
-    LoopIndex,
-    is_element,
-    spell,
-)
+from sparse_opt.algebra.expression import Apply, Element, Expr, LoopIndex, is_element, spell
 from sparse_opt.dialects import linalg
 from sparse_opt.formats import is_sparse, levels_of
 from sparse_opt.insight.explain.document import Row, clipped

@@ -5,14 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sparse_opt.insight.explain.document import (
-    Figure,
-    Force,
-    Graph,
-    Lattice,
-    LatticePoint,
-    clipped,
-)
+from sparse_opt.insight.explain.document import Figure, Force, Graph, Lattice, LatticePoint, clipped
 from sparse_opt.insight.report.markup import Markup, tag
 
 _CHARACTER = 7.9

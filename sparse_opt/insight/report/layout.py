@@ -6,14 +6,7 @@ from collections.abc import Iterator, Sequence
 from importlib import resources
 from typing import NamedTuple
 
-from sparse_opt.insight.explain.document import (
-    Chapter,
-    Entry,
-    Explanation,
-    Row,
-    Section,
-    counted,
-)
+from sparse_opt.insight.explain.document import Chapter, Entry, Explanation, Row, Section, counted
 from sparse_opt.insight.report.changes import Line
 from sparse_opt.insight.report.figures import figure
 from sparse_opt.insight.report.history import Step

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 
 from sparse_opt.dialects.func import FuncOp
-from sparse_opt.insight.semantics.subjects import Subject
+from sparse_opt.insight.semantics.checked_function import CheckedFunction
 from sparse_opt.ir import UNKNOWN, Diagnostic, Op, SparseOptError, SymbolTables
 from sparse_opt.ir.diagnostics import plural, report
 from sparse_opt.ir.symbols import symbol_references
@@ -36,7 +36,7 @@ def _state_of(symbol: Op) -> _State:
 
 @dataclass
 class _Watched:
-    subject: Subject
+    checked: CheckedFunction
     module: Op
     states: dict[Op, _State]
     """The function and each symbol that it reaches, as they were when it last ran."""
@@ -77,9 +77,9 @@ class SemanticsChecker(Instrumentation):
             self._function_count += 1
             if isinstance(function, FuncOp) and function.parent_op:
                 states = snapshot.reach(function)
-                subject = Subject(function, list(states))
-                self._guarded(subject, None, partial(subject.make_trials, function))
-                self._watched.append(_Watched(subject, function.parent_op, states))
+                checked = CheckedFunction(function, list(states))
+                self._guarded(checked, None, partial(checked.make_trials, function))
+                self._watched.append(_Watched(checked, function.parent_op, states))
             else:
                 function.remark("could not be checked: the interpreter does not run llvm ops")
 
@@ -92,41 +92,38 @@ class SemanticsChecker(Instrumentation):
             self._symbols = SymbolTables()
         snapshot = _Snapshot(self._symbols)
         for watched in self._watched:
-            subject = watched.subject
-            if subject.trials and (is_module or op in watched.states):
-                function = self._symbols.of(watched.module).get(subject.name)
-                earlier, watched.states = (
-                    watched.states,
-                    snapshot.reach(function) if function else {},
-                )
+            checked, earlier, after = watched.checked, watched.states, running.name
+            if checked.trials and (is_module or op in earlier):
+                function = self._symbols.of(watched.module).get(checked.name)
+                watched.states = snapshot.reach(function) if function else {}
                 if earlier != watched.states:
-                    self._guarded(
-                        subject, running.name, partial(subject.check, function, running.name)
-                    )
+                    self._guarded(checked, after, partial(checked.check, function, after))
                 else:
-                    subject.note_unchanged(running.name)
+                    checked.note_unchanged(after)
 
-    def _guarded(self, subject: Subject, after: str | None, action: Callable[[], None]) -> None:
+    def _guarded(
+        self, checked: CheckedFunction, after: str | None, action: Callable[[], None]
+    ) -> None:
         try:
             action()
         except SparseOptError:
             self._report_gaps()
             raise
         except Exception as crash:
-            subject.skip("", f"internal failure in the interpreter: {describe_crash(crash)}", after)
+            checked.skip("", f"internal failure in the interpreter: {describe_crash(crash)}", after)
 
     def after_failure(self, running: Pass, op: Op) -> None:
         self._report_gaps()
 
     def after_run(self, root: Op) -> None:
-        checked = sum(watched.subject.was_run for watched in self._watched)
+        ran = sum(watched.checked.was_run for watched in self._watched)
         self._report_gaps()
         passes = f"{len(self._passes)} pass{'es' * (len(self._passes) != 1)}"
-        summary = f"checked {checked} of {plural(self._function_count, 'function')} over {passes}"
+        summary = f"checked {ran} of {plural(self._function_count, 'function')} over {passes}"
         report(Diagnostic("remark", UNKNOWN, f"--verify-semantics {summary}: no result changed"))
 
     def _report_gaps(self) -> None:
         for watched in self._watched:
-            for remark in watched.subject.remarks():
+            for remark in watched.checked.remarks():
                 report(remark)
         self._watched.clear()

@@ -9,13 +9,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from sparse_opt.formats import (
-    Encoding,
-    FieldKind,
-    LevelType,
-    field_index,
-    storage_fields,
-)
+from sparse_opt.formats import Encoding, FieldKind, LevelType, field_index, storage_fields
 from sparse_opt.library.calls import Listed, Stored
 from sparse_opt.runtime.data import packing
 from sparse_opt.runtime.data.elements import Array, DType

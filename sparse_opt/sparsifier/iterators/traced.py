@@ -7,12 +7,7 @@ from collections.abc import Sequence
 from sparse_opt.dialects import arith
 from sparse_opt.ir import Builder, Type, UnregisteredOp, Value, i1, index
 from sparse_opt.levels import Place
-from sparse_opt.sparsifier.iterators.base import (
-    Cursor,
-    DenseIterator,
-    Iterator,
-    SparseIterator,
-)
+from sparse_opt.sparsifier.iterators.base import Cursor, DenseIterator, Iterator, SparseIterator
 from sparse_opt.sparsifier.iterators.stored import Coordinates
 
 

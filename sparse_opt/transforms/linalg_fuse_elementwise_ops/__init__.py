@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from sparse_opt.dialects.affine.patterns import compose_map
 from sparse_opt.dialects.linalg import patterns as canonical
 from sparse_opt.dialects.tensor.patterns import reshapes as tensor_reshapes
@@ -36,7 +34,6 @@ _OTHER_PATTERNS = [
 ]
 
 
-@dataclass(frozen=True)
 class LinalgFuseElementwiseOps(Pass, title="LinalgElementwiseOpFusionPass"):
     """Compute an elementwise linalg.generic inside the one kernel that reads it.
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from sparse_opt.dialects import sparse_tensor
 from sparse_opt.ir import Op
 from sparse_opt.passes import Pass
@@ -34,7 +32,6 @@ PATTERNS = [
 ]
 
 
-@dataclass(frozen=True)
 class PreSparsificationRewrite(Pass, anchor="builtin.module"):
     """Bring kernels into the forms that sparsify well, and lower sparse_tensor.print."""
 

@@ -4,13 +4,7 @@ from __future__ import annotations
 
 from sparse_opt.dialects import arith, bufferization, linalg, sparse_tensor
 from sparse_opt.formats import has_sparse_level, is_sparse
-from sparse_opt.ir import (
-    Op,
-    TensorType,
-    Value,
-    before,
-    end_of,
-)
+from sparse_opt.ir import Op, TensorType, Value, before, end_of
 from sparse_opt.ir.dominance import is_available
 from sparse_opt.ir.effects import is_effect_free
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern

@@ -8,8 +8,6 @@ has no effects to keep the kernel from being fused, sparsified or run in paralle
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from sparse_opt.ir import Op
 from sparse_opt.passes import Pass
 from sparse_opt.transforms.sparse_check_accesses import kernels, shapes, subscripts, vectors
@@ -18,7 +16,6 @@ from sparse_opt.transforms.sparse_check_accesses.checker import Checker
 _RULES = (*kernels.RULES, *shapes.RULES, *subscripts.RULES, *vectors.RULES)
 
 
-@dataclass(frozen=True)
 class SparseCheckAccesses(Pass, anchor="func.func"):
     """Stop the program where sizes disagree or a subscript or a slice is out of bounds.
 

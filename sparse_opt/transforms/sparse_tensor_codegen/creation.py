@@ -5,9 +5,9 @@ from __future__ import annotations
 from sparse_opt.dialects import arith, bufferization, memref, tensor
 from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.formats import is_sparse, levels_of
-from sparse_opt.ir import DYNAMIC, Builder, Op, TensorType, Type, Value
+from sparse_opt.ir import DYNAMIC, Op, TensorType, Value
 from sparse_opt.rewrite import ConversionRewriter, Outcome, pattern
-from sparse_opt.storage import allocation, arrays, assembly, batches, reading
+from sparse_opt.storage import allocation, arrays, assembly, batches, filling, reading
 from sparse_opt.transforms.sparse_tensor_codegen.context import PLAIN, Context, descriptor
 
 
@@ -76,15 +76,9 @@ def disassemble(op: st.DisassembleOp, b: ConversionRewriter, _: Context) -> Outc
     ):
         used = source.used(kind, level)
         buffers.append(bufferization.to_buffer(b, output))
-        lengths.append(_as_length(b, used, length_type))
+        lengths.append(filling.as_length(b, used, length_type))
         arrays.copy_prefix(b, array, assembly.as_rows(b, buffers[-1], source.levels), used)
     return b.replace(op, [*(bufferization.to_tensor(b, buffer) for buffer in buffers), *lengths])
-
-
-def _as_length(b: Builder, length: Value, type: Type) -> Value:
-    if isinstance(type, TensorType):
-        return tensor.from_elements(b, [arith.cast(b, length, type.element)], type)
-    return arith.cast(b, length, type)
 
 
 PATTERNS = [allocate, free, assemble, adopt, disassemble]

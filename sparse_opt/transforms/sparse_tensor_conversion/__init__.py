@@ -13,9 +13,8 @@ from sparse_opt.passes import Pass, option
 from sparse_opt.rewrite import Legality, TypeConverter, convert_ops
 from sparse_opt.storage import abi
 from sparse_opt.storage.advice import pass_to_run_first
-from sparse_opt.storage.runtime_calls import RuntimeCalls
 from sparse_opt.transforms.sparse_tensor_conversion import arrays, creation, insertion
-from sparse_opt.transforms.sparse_tensor_conversion.checks import Checks
+from sparse_opt.transforms.sparse_tensor_conversion.checks import CheckedCalls
 from sparse_opt.transforms.sparse_tensor_conversion.sparse_to_sparse import lower_conversions
 
 
@@ -41,11 +40,7 @@ class SparseTensorConversion(Pass, anchor="builtin.module", title="SparseTensorC
             stays = types.keeps_types_of(op) and not isinstance(op, HasRuntimeLibraryOp)
             return Legality.LEGAL if stays else Legality.ILLEGAL
 
-        runtime = RuntimeCalls()
-        own = (*creation.PATTERNS, *arrays.PATTERNS, insertion.expand)
+        runtime = CheckedCalls(of_fits=self.check_fits)
+        own = (*creation.PATTERNS, *arrays.PATTERNS, *insertion.PATTERNS)
         patterns = [*STRUCTURAL_PATTERNS, *(pattern.bind(runtime) for pattern in own)]
-        checks = Checks(runtime, of_fits=self.check_fits)
-        filling = (creation.read_file, creation.adopt, insertion.insert, insertion.finish)
-        patterns += [pattern.bind(runtime, checks) for pattern in filling]
-        patterns.append(insertion.compress.bind(runtime, checks, set()))
         convert_ops(op, patterns, types, legality=legality, advice=pass_to_run_first)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from sparse_opt.dialects import arith, bufferization, memref, scf, sparse_tensor, tensor
+from sparse_opt.dialects import arith, bufferization, memref, scf, sparse_tensor
 from sparse_opt.formats import FieldKind, Levels, StorageField, levels_of, storage_fields
-from sparse_opt.ir import DYNAMIC, Builder, MemRefType, Op, TensorType, Value, element_type, index
+from sparse_opt.ir import DYNAMIC, Builder, MemRefType, Op, Value, index
 from sparse_opt.rewrite import ConversionRewriter, Outcome, pattern
-from sparse_opt.storage import abi
+from sparse_opt.storage import abi, filling
 from sparse_opt.storage.runtime_calls import VALUE_SUFFIXES, RuntimeCalls
 
 
@@ -62,12 +62,7 @@ def _field_of(op: Op) -> StorageField:
     return StorageField(FieldKind.VALUES)
 
 
-@pattern(
-    sparse_tensor.ToPositionsOp,
-    sparse_tensor.ToCoordinatesOp,
-    sparse_tensor.ToCoordinatesBufferOp,
-    sparse_tensor.ToValuesOp,
-)
+@pattern(sparse_tensor.ArrayOp)
 def array(op: Op, b: ConversionRewriter, runtime: RuntimeCalls) -> Outcome:
     found = LibraryTensor.of(b, runtime, op.operands[0]).array(_field_of(op))
     return b.replace(op, memref.cast_if_needed(b, found, op.result.type))
@@ -105,10 +100,7 @@ def disassemble(
         length = memref.dim(b, stored, 0)
         _copy_into(b, stored, length, target)
         arrays.append(bufferization.to_tensor(b, target, out.type))
-        length = arith.cast(b, length, element_type(type))
-        lengths.append(
-            tensor.from_elements(b, [length], type) if isinstance(type, TensorType) else length
-        )
+        lengths.append(filling.as_length(b, length, type))
     return b.replace(op, arrays + lengths)
 
 

@@ -17,11 +17,12 @@ from sparse_opt.transforms.sparse_tensor_conversion.arrays import LibraryTensor
 POSITIONS, COORDINATES, VALUES = FieldKind
 
 
-class Checks:
+class CheckedCalls(RuntimeCalls):
     """One serves a whole run of the pass."""
 
-    def __init__(self, runtime: RuntimeCalls, *, of_fits: bool) -> None:
-        self._runtime = runtime
+    def __init__(self, *, of_fits: bool) -> None:
+        super().__init__()
+        self.freed_workspaces: set[Value] = set()
         self._of_fits = of_fits
         self._helpers = Helpers()
 
@@ -29,7 +30,7 @@ class Checks:
         is_narrow = self._of_fits and widths.any_may_wrap(levels_of(op.result))
         return is_narrow or order.CHECKS_ORDER in op.attributes
 
-    def entry(self, b: Builder, op: Op, pointer: Value, coordinates: Sequence[Value]) -> None:
+    def check_entry(self, b: Builder, op: Op, pointer: Value, coordinates: Sequence[Value]) -> None:
         """Before `op` inserts it."""
         levels = levels_of(op.result)
         for level, lvl_type in enumerate(levels.lvl_types):
@@ -37,25 +38,23 @@ class Checks:
                 widths.check_fits(b, coordinates[level], levels, COORDINATES, level)
 
         def define(arguments: Sequence[Value]) -> list[Value]:
-            return [
-                order.may_append(_Filling(b, self._runtime, levels, arguments[0]), arguments[1:])
-            ]
+            return [order.may_append(_Filling(b, self, levels, arguments[0]), arguments[1:])]
 
         if order.CHECKS_ORDER in op.attributes and not levels.is_all_dense:
             name = insertion.function_name("_may_insert", levels)
             (is_in_order,) = self._helpers.call(b, name, [pointer, *coordinates], [i1], define)
             order.require_order(b, op, is_in_order)
 
-    def file(self, b: Builder, op: Op, dim_sizes: Sequence[Value]) -> None:
+    def check_file(self, b: Builder, op: Op, dim_sizes: Sequence[Value]) -> None:
         """Before `op` reads it."""
         if self._of_fits:
             allocation.check_whole_blocks(b, levels_of(op.result), dim_sizes)
 
-    def filled(self, b: Builder, op: Op, pointer: Value, *, unseen: bool = False) -> None:
+    def check_filled(self, b: Builder, op: Op, pointer: Value, *, unseen: bool = False) -> None:
         """For the result of `op`, whose coordinates may have gone in `unseen`."""
         if not self._of_fits:
             return
-        tensor = _Filling(b, self._runtime, levels_of(op.result), pointer)
+        tensor = _Filling(b, self, levels_of(op.result), pointer)
         widths.check_filled(tensor, tensor.levels)
         for level, lvl_type in enumerate(tensor.levels.lvl_types):
             if lvl_type.has_positions:

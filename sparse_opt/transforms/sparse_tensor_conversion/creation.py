@@ -13,7 +13,7 @@ from sparse_opt.rewrite.conversion import retype
 from sparse_opt.storage import abi, coo, reading
 from sparse_opt.storage.abi import Action
 from sparse_opt.storage.runtime_calls import RuntimeCalls
-from sparse_opt.transforms.sparse_tensor_conversion.checks import Checks
+from sparse_opt.transforms.sparse_tensor_conversion.checks import CheckedCalls
 
 POINTER = llvm.PointerType()
 _ONLY_INTERLEAVED = NoMatch(
@@ -55,17 +55,15 @@ def allocate(op: Op, b: ConversionRewriter, runtime: RuntimeCalls) -> Outcome:
 
 
 @pattern(sparse_tensor.NewOp)
-def read_file(
-    op: sparse_tensor.NewOp, b: ConversionRewriter, runtime: RuntimeCalls, checks: Checks
-) -> Outcome:
+def read_file(op: sparse_tensor.NewOp, b: ConversionRewriter, runtime: CheckedCalls) -> Outcome:
     type = abi.levels_to_make(op)
     reader, sizes, on_stack = reading.open_reader(b, runtime, op.source, type)
-    checks.file(b, op, sizes)
+    runtime.check_file(b, op, sizes)
     result = _new_tensor(
         b, runtime, _describe(b, type, sizes, on_stack), Action.FROM_READER, reader
     )
     runtime.call(b, "delSparseTensorReader", [reader])
-    checks.filled(b, op, result, unseen=True)
+    runtime.check_filled(b, op, result, unseen=True)
     return b.replace(op, result)
 
 
@@ -87,9 +85,7 @@ def _table_of(b: Builder, buffers: Iterable[Value]) -> Value:
 
 
 @pattern(sparse_tensor.AdoptOp)
-def adopt(
-    op: sparse_tensor.AdoptOp, b: ConversionRewriter, runtime: RuntimeCalls, checks: Checks
-) -> Outcome:
+def adopt(op: sparse_tensor.AdoptOp, b: ConversionRewriter, runtime: CheckedCalls) -> Outcome:
     """The library copies the buffers, so they are freed."""
     type, buffers = abi.levels_to_make(op), b.flattened(op.arrays)
     given, regions = list(buffers), type.encoding.coo_regions
@@ -104,7 +100,7 @@ def adopt(
     result = _new_tensor(b, runtime, description, Action.ASSEMBLE, _table_of(b, given))
     for buffer in buffers:
         memref.dealloc(b, buffer)
-    checks.filled(b, op, result)
+    runtime.check_filled(b, op, result)
     return b.replace(op, result)
 
 
@@ -151,4 +147,4 @@ def has_library(op: Op, b: ConversionRewriter, _: RuntimeCalls) -> Outcome:
     return b.replace(op, arith.bool_constant(b, True))
 
 
-PATTERNS = [allocate, assemble, sort, rename, select, free, has_library]
+PATTERNS = [allocate, read_file, assemble, adopt, sort, rename, select, free, has_library]

@@ -9,7 +9,7 @@ from sparse_opt.rewrite import ConversionRewriter, NoMatch, Outcome, pattern
 from sparse_opt.storage import abi, workspaces
 from sparse_opt.storage.runtime_calls import VALUE_SUFFIXES, RuntimeCalls
 from sparse_opt.transforms.sparse_tensor_conversion.arrays import LibraryTensor
-from sparse_opt.transforms.sparse_tensor_conversion.checks import Checks
+from sparse_opt.transforms.sparse_tensor_conversion.checks import CheckedCalls
 
 
 def _outermost_serial_loop(op: Op) -> Op:
@@ -38,12 +38,10 @@ def _insert_one(
 
 
 @pattern(tensor.InsertOp)
-def insert(
-    op: tensor.InsertOp, b: ConversionRewriter, runtime: RuntimeCalls, checks: Checks
-) -> Outcome:
+def insert(op: tensor.InsertOp, b: ConversionRewriter, runtime: CheckedCalls) -> Outcome:
     if not levels_of(op.dest).is_identity:
         return NoMatch("its subscripts are those of dimensions, not levels")
-    checks.entry(b, op, b.converted_one(op.dest), op.indices)
+    runtime.check_entry(b, op, b.converted_one(op.dest), op.indices)
     at, cell = _scratch(b, op, op.dest)
     abi.store_all(b, op.indices, at)
     memref.store(b, op.scalar, cell)
@@ -52,13 +50,11 @@ def insert(
 
 
 @pattern(sparse_tensor.LoadOp)
-def finish(
-    op: sparse_tensor.LoadOp, b: ConversionRewriter, runtime: RuntimeCalls, checks: Checks
-) -> Outcome:
+def finish(op: sparse_tensor.LoadOp, b: ConversionRewriter, runtime: CheckedCalls) -> Outcome:
     pointer = b.converted_one(op.tensor)
     if op.has_inserts:
         runtime.call(b, "endLexInsert", [pointer])
-        checks.filled(b, op, pointer)
+        runtime.check_filled(b, op, pointer)
     return b.replace(op, pointer)
 
 
@@ -70,24 +66,16 @@ def expand(op: sparse_tensor.ExpandOp, b: ConversionRewriter, runtime: RuntimeCa
 
 
 @pattern(sparse_tensor.CompressOp)
-def compress(
-    op: sparse_tensor.CompressOp,
-    b: ConversionRewriter,
-    runtime: RuntimeCalls,
-    checks: Checks,
-    freed: set[Value],
-) -> Outcome:
-    _insert_row(op, b, runtime, checks)
-    workspaces.free_once(b, op, b.flattened(op.operands[:3]), freed)
+def compress(op: sparse_tensor.CompressOp, b: ConversionRewriter, runtime: CheckedCalls) -> Outcome:
+    _insert_row(op, b, runtime)
+    workspaces.free_once(b, op, b.flattened(op.operands[:3]), runtime.freed_workspaces)
     return b.replace(op, b.converted_one(op.tensor))
 
 
-def _insert_row(
-    op: sparse_tensor.CompressOp, b: ConversionRewriter, runtime: RuntimeCalls, checks: Checks
-) -> None:
+def _insert_row(op: sparse_tensor.CompressOp, b: ConversionRewriter, runtime: CheckedCalls) -> None:
     type, pointer = levels_of(op.tensor), b.converted_one(op.tensor)
     values, filled, added, count = b.flattened([op.values, op.filled, op.added, op.count])
-    if all(lvl_type.unique for lvl_type in type.lvl_types) and not checks.watches_entries(op):
+    if all(lvl_type.unique for lvl_type in type.lvl_types) and not runtime.watches_entries(op):
         at = abi.store_all(b, op.lvl_coords, abi.stack_array(b, type.lvl_rank))
         name = f"expInsert{VALUE_SUFFIXES[type.element]}"
         runtime.call(b, name, [pointer, at, values, filled, added, count], c_interface=True)
@@ -97,8 +85,11 @@ def _insert_row(
     runtime.call(b, "stdSortI64", [count, added], c_interface=True)
     with scf.for_(b, arith.index_constant(b, 0), count) as loop:
         last = memref.load(b, added, [loop.index])
-        checks.entry(b, op, pointer, [*op.lvl_coords, last])
+        runtime.check_entry(b, op, pointer, [*op.lvl_coords, last])
         abi.store_all(b, [*op.lvl_coords, last], at)
         memref.store(b, memref.load(b, values, [last]), cell)
         _insert_one(b, runtime, op.tensor, at, cell)
         workspaces.clear_entry(b, values, filled, last)
+
+
+PATTERNS = [expand, insert, finish, compress]

@@ -6,8 +6,6 @@ instruction.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from sparse_opt.dialects import arith
 from sparse_opt.ir import Op, element_type
 from sparse_opt.passes import Pass
@@ -15,7 +13,6 @@ from sparse_opt.sparsifier.emit.loops import is_kernel_loop
 from sparse_opt.targets.cpu.loops.kernels import WIDE_FLOATS
 
 
-@dataclass(frozen=True)
 class SparseFuseMultiplyAdd(Pass):
     """Let a product in a kernel's loop fuse with the sum that uses it, with one rounding."""
 

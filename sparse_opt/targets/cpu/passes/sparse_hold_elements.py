@@ -15,7 +15,6 @@ The loop over the one entry of a singleton level goes in any case.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial, reduce
 
 from sparse_opt.dialects import arith, memref, scf
@@ -29,7 +28,6 @@ from sparse_opt.targets.cpu.loops import aliasing, kernels
 _AHEAD = 512
 
 
-@dataclass(frozen=True)
 class SparseHoldElements(Pass):
     """Keep an element of the result in a register while the entries of a list add to it."""
 

@@ -10,8 +10,6 @@ is what sparse-widen-outputs leaves once the sums are in registers. It becomes
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from sparse_opt.dialects import arith, memref, vector
 from sparse_opt.ir import Builder, MemRefType, Op, Value, before, with_element
 from sparse_opt.passes import Pass
@@ -20,7 +18,6 @@ from sparse_opt.targets.cpu.loops.fills import ranges_of
 _STORES = memref.StoreOp, vector.StoreOp, vector.MaskedStoreOp
 
 
-@dataclass(frozen=True)
 class SparseNarrowStores(Pass):
     """Store straight into a narrow result what would only be stored in f64 and then truncated."""
 

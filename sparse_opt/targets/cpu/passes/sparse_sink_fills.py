@@ -14,7 +14,6 @@ A row that is one element, and is then overwritten, is not filled at all.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.ir import Builder, Op, Value, before, start_of
@@ -25,7 +24,6 @@ from sparse_opt.targets.cpu.loops.fills import Fill, Range, ranges_of
 _LoadOrStore = memref.LoadOp | memref.StoreOp
 
 
-@dataclass(frozen=True)
 class SparseSinkFills(Pass):
     """Fill each row of a new buffer just before the iteration of a kernel that computes it."""
 

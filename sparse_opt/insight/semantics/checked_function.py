@@ -33,7 +33,7 @@ def _reason(failure: SparseOptError) -> str:
     return first.message + (f" (line {place.line})" if place else "")
 
 
-class Subject:
+class CheckedFunction:
     def __init__(self, function: FuncOp, reached: Sequence[Op]) -> None:
         """`reached` are the function and the symbols that it uses, directly or not."""
         self.name, self.loc, self.type = function.sym_name.value, function.loc, function.type
