@@ -53,9 +53,9 @@ class Levels:
     def batch_shape(self) -> tuple[int, ...]:
         return self.lvl_shape[: self.batch_rank]
 
-    def is_coo(self, start: int = 0, *, unique: bool = True) -> bool:
-        """Whether the levels from `start` list coordinates; if `unique`, each tuple once."""
-        first, *rest = self.lvl_types[start:] or (DENSE,)
+    def is_coo(self, *, unique: bool = True) -> bool:
+        """Whether the levels list coordinates; if `unique`, each tuple once."""
+        first, *rest = self.lvl_types or (DENSE,)
         is_list = first.has_positions and all(lvl_type.is_branchless for lvl_type in rest)
         return is_list and (not unique or self.lvl_types[-1].unique)
 

@@ -236,10 +236,10 @@ class Memory:
             data.fill(number_of(self.junk, element))
         return View(Buffer(data, origin, self.loops), shape)
 
-    def hold(self, array: Array, origin: Origin = "heap") -> View:
+    def hold(self, array: Array) -> View:
         """A copy of `array`."""
         self.reserve(array.shape)
-        return View(Buffer(array.flatten(), origin, self.loops), array.shape)
+        return View(Buffer(array.flatten(), "heap", self.loops), array.shape)
 
     def pointer_to(self, buffer: Buffer) -> int:
         if buffer not in self._pointed_to:

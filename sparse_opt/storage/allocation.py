@@ -12,6 +12,7 @@ from sparse_opt.ir import DYNAMIC, Builder, Value
 from sparse_opt.storage import arrays
 from sparse_opt.storage.checking import require
 from sparse_opt.storage.descriptor import COORDINATES, POSITIONS, VALUES, Descriptor
+from sparse_opt.storage.reading import level_size
 
 _DEFAULT_CAPACITY = 16
 
@@ -52,6 +53,11 @@ def check_whole_blocks(
             whole = arith.cmpi(b, "eq", rest, arith.index_constant(b, 0))
             message = f"dimension {part.dim} does not divide into blocks of {part.block}"
             require(b, whole, message)
+
+
+def level_sizes(b: Builder, levels: Levels, dim_sizes: Sequence[Value]) -> list[Value]:
+    check_whole_blocks(b, levels, dim_sizes)
+    return [level_size(b, levels, level, dim_sizes) for level in range(levels.lvl_rank)]
 
 
 def nonzero_hint(b: Builder, size_hint: Value | None) -> Value | None:

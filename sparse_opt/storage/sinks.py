@@ -11,7 +11,7 @@ from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.formats import is_sparse, levels_of
 from sparse_opt.formats.tiers import tiers_of
 from sparse_opt.ir import Builder, TensorType, Value, index
-from sparse_opt.storage import allocation, filling, reading
+from sparse_opt.storage import allocation, filling
 from sparse_opt.storage.appending import Appender, Stateful, Stream
 from sparse_opt.storage.filling import Entries
 
@@ -100,8 +100,7 @@ class AppendingSink(Sink):
     def __init__(self, b: Builder, type: TensorType, sizes: Sequence[Value], hint: Value) -> None:
         super().__init__(b, type)
         levels = levels_of(type)
-        allocation.check_whole_blocks(b, levels, sizes)
-        lvl_sizes = [reading.level_size(b, levels, n, sizes) for n in range(levels.lvl_rank)]
+        lvl_sizes = allocation.level_sizes(b, levels, sizes)
         self._stream = Stream(Appender.guessing(b, levels, lvl_sizes, hint))
 
     def changing(self) -> Sequence[list[Value]]:

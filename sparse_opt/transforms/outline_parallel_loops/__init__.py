@@ -50,15 +50,7 @@ class OutlineParallelLoops(Pass, anchor="builtin.module"):
             loops = function.find_all(scf.ParallelOp)
             for loop in [loop for loop in loops if not loop.enclosing(scf.ParallelOp)]:
                 if can_outline(loop):
-                    copies = private.get(loop)
-                    outline(
-                        loop,
-                        function,
-                        names,
-                        most_tasks=self.tasks,
-                        grain=self.grain,
-                        copies=copies,
-                    )
+                    outline(loop, function, names, self.tasks, self.grain, private.get(loop))
 
     def _privatize_scatters(self, function: Op) -> list[tuple[scf.ParallelOp, Copies]]:
         loops = function.find_all(scf.ForOp)

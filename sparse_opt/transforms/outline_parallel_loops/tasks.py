@@ -61,10 +61,9 @@ def outline(
     loop: scf.ParallelOp,
     home: func.FuncOp,
     names: dict[str, Op],
-    *,
     most_tasks: int,
     grain: int,
-    copies: Copies | None = None,
+    copies: Copies | None,
 ) -> None:
     b = Builder(before(loop), loop.loc)
     work = Work(b, loop)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial, reduce
+
 from sparse_opt.dialects import arith, func, memref, scf
 from sparse_opt.dialects.shaped.sizes import Mixed, as_value
 from sparse_opt.ir import Block, Builder, Op, Value, index
@@ -53,16 +55,9 @@ class Work:
         return work
 
     def _of_block(self, block: Block) -> Mixed:
-        plain, rest = 0, []
-        for cost in map(self._of_op, block):
-            if isinstance(cost, int):
-                plain += cost
-            else:
-                rest.append(cost)
-        total: Mixed = plain
-        for cost in rest:
-            total = add(self.b, total, cost)
-        return total
+        costs = list(map(self._of_op, block))
+        plain: Mixed = sum(cost for cost in costs if isinstance(cost, int))
+        return reduce(partial(add, self.b), [c for c in costs if isinstance(c, Value)], plain)
 
     def _of_op(self, op: Op) -> Mixed:
         if isinstance(op, func.CallOp):
@@ -148,10 +143,7 @@ class Work:
         for load in positions.users:
             if isinstance(load, memref.LoadOp) and load.block is self.loop.body:
                 sum = load.indices[0].defined_by(arith.AddIOp)
-                if (
-                    sum
-                    and row in sum.operands
-                    and 1 in [term.constant_int for term in sum.operands]
-                ):
+                terms = sum.operands if sum else []
+                if row in terms and 1 in [term.constant_int for term in terms]:
                     return True
         return False

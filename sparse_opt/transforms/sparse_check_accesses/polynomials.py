@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
 
 Monomial = tuple[int, ...]
 """The unknowns that are multiplied, in rising order."""
@@ -79,7 +80,4 @@ def as_polynomial(number: Polynomial | int) -> Polynomial:
 
 
 def product(factors: Iterable[Polynomial]) -> Polynomial:
-    total = ONE
-    for factor in factors:
-        total *= factor
-    return total
+    return reduce(Polynomial.__mul__, factors, ONE)

@@ -7,7 +7,7 @@ from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.formats import is_sparse, levels_of
 from sparse_opt.ir import DYNAMIC, Op, TensorType, Value
 from sparse_opt.rewrite import ConversionRewriter, Outcome, pattern
-from sparse_opt.storage import allocation, arrays, assembly, batches, filling, reading
+from sparse_opt.storage import allocation, arrays, assembly, batches, filling
 from sparse_opt.transforms.sparse_tensor_codegen.context import PLAIN, Context, descriptor
 
 
@@ -25,8 +25,7 @@ def allocate(op: Op, b: ConversionRewriter, context: Context) -> Outcome:
     if levels.encoding.is_slice:
         raise op.error("cannot make a slice; use tensor.extract_slice")
     dims = [next(dynamic) if n == DYNAMIC else arith.index_constant(b, n) for n in levels.dim_shape]
-    allocation.check_whole_blocks(b, levels, dims)
-    sizes = [reading.level_size(b, levels, level, dims) for level in range(levels.lvl_rank)]
+    sizes = allocation.level_sizes(b, levels, dims)
     if levels.batch_rank:
         return b.replace_flattened(op, batches.allocate(b, levels, sizes).parts)
     hint = None if levels.is_all_dense else allocation.nonzero_hint(b, hint)

@@ -17,7 +17,7 @@ from sparse_opt.formats import Levels, levels_of
 from sparse_opt.formats.tiers import tiers_of
 from sparse_opt.ir import Builder, Op, Value, before
 from sparse_opt.passes import Pass, option
-from sparse_opt.storage import allocation, filling, reading, staging, widths
+from sparse_opt.storage import allocation, filling, staging, widths
 from sparse_opt.storage.arrays import plus, times
 from sparse_opt.targets import Target, target_option
 from sparse_opt.targets.cpu.passes.sparse_counting_sort.assembler import Assembler
@@ -51,9 +51,7 @@ class SparseCountingSort(Pass, anchor="func.func"):
         b, new = Builder(before(op), op.loc), levels_of(op.dest)
         if sums or not new.lvl_types[-1].is_sparse:
             filling.require_numbers(op)
-        dims = filling.dimension_sizes(b, op.source)
-        allocation.check_whole_blocks(b, new, dims)
-        sizes = [reading.level_size(b, new, level, dims) for level in range(new.lvl_rank)]
+        sizes = allocation.level_sizes(b, new, filling.dimension_sizes(b, op.source))
         entries = st.number_of_entries(b, op.source)
         if not tiers_of(new.lvl_types):
             new = levels_of(new.coo_type(ordered=True))
