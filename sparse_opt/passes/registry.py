@@ -13,6 +13,8 @@ from sparse_opt.passes.base import DEFINED, Pass
 from sparse_opt.passes.options import configure
 
 _PIPELINES = "sparse_opt.pipelines"
+_GROUPS = ("general", "dense", "kernels", "storage", "buffers", "checks", "expand", "to_llvm")
+"""The folders of `transforms` that hold passes. Any other entry there is itself a pass."""
 
 
 def public_modules(package: str) -> list[str]:
@@ -24,11 +26,13 @@ def public_modules(package: str) -> list[str]:
 @cache
 def _transform_modules() -> dict[str, str]:
     """The module of each flag."""
+    groups = (f"transforms.{group}" for group in _GROUPS)
     targets = (f"targets.{kind}.passes" for kind in public_modules("targets"))
     return {
         stem.replace("_", "-"): f"sparse_opt.{package}.{stem}"
-        for package in ("transforms", *targets)
+        for package in ("transforms", *groups, *targets)
         for stem in public_modules(package)
+        if stem not in _GROUPS
     }
 
 

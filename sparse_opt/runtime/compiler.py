@@ -39,7 +39,7 @@ from sparse_opt.runtime.native.program import native_program
 from sparse_opt.runtime.schedules import pin_schedules
 from sparse_opt.runtime.signature import Signature, find_entry, signature_of
 from sparse_opt.syntax.parser import parse_source
-from sparse_opt.transforms.outline_parallel_loops import TASK_ATTRIBUTE
+from sparse_opt.targets.cpu.passes.outline_parallel_loops import TASK_ATTRIBUTE
 
 # More tasks than threads, so that one that is slow to wake, or unlucky, holds up nobody.
 _TASKS_PER_THREAD = 4

@@ -1,1 +1,1 @@
-"""A module or package for each pass, named after its flag."""
+"""A module or package for each pass, named after its flag, in a folder for its purpose."""

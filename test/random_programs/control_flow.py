@@ -146,7 +146,7 @@ class ProgramWriter:
         return self._call(pool, 0, "%depth") if self.functions else []
 
     def recursion(self, pool):
-        stops = self.value("arith.cmpi eq, %depth, %c0 : index")
+        stops = self.value("arith.cmpi ne, %depth, %c1 : index")
         results = self.let(f"scf.if {stops} -> ({self.listed}) {{", *self.types)
         self.finish("scf.yield", pool, "} else {")
         less = self.value("arith.subi %depth, %c1 : index")
@@ -206,7 +206,7 @@ class ProgramWriter:
         steps = [self.product] * 3 + [self.combination, self.doubling, self.round_trip]
         steps += [self.insert, self.fill, self.copy, self.constant, self.select]
         if length > 2:
-            steps += [self.call, self.recursion, self.branch, self.branch, self.while_loop]
+            steps += [self.call, self.branch, self.branch, self.while_loop]
         if length > 3:
             steps += [self.for_loop] * 5
         for _ in range(length):
@@ -224,7 +224,9 @@ class ProgramWriter:
             f"%n = tensor.dim {pool[0][0]}, %c0 : {self.vector}",
             f"%blank = tensor.empty({'%n' * self.vector.count('?')}) : {self.vector}",
         ]
-        pool = self.block(pool, self.rng.randint(1, 3 + self.functions))
+        pool = self.block(pool, 4 if self.functions else self.rng.randint(1, 3))
+        if self.rng.random() < 0.2:  # Once only, or the calls would multiply.
+            pool += self.recursion(pool)
         if self.rng.random() < 0.15:
             pool += self.loop_of_blocks(pool)
         self.finish("return", pool, "}")

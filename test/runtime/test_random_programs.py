@@ -21,8 +21,8 @@ from sparse_opt.formats import encoding_of
 from sparse_opt.interpreter import Entries, interpret
 from sparse_opt.passes.registry import named_pass
 from sparse_opt.runtime.data import packing
-from sparse_opt.transforms import sparse_widen_outputs
-from sparse_opt.transforms.outline_parallel_loops import scatters
+from sparse_opt.targets.cpu.passes.outline_parallel_loops import scatters
+from sparse_opt.transforms.kernels import sparse_widen_outputs
 
 SEEDS = range(int(os.environ.get("SPARSE_OPT_SEEDS", "20")))
 DENSITIES = [[0.5], [0.15, 0.5, 0.9], [1], [0, 0.4, 1]]

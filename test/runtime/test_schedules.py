@@ -12,7 +12,7 @@ import sparse_opt
 from sparse_opt.passes.decisions import listening
 from sparse_opt.pipelines import Sparsifier
 from sparse_opt.runtime.index_checks.needs import needs_of
-from sparse_opt.transforms.sparsification import Sparsified
+from sparse_opt.transforms.kernels.sparsification import Sparsified
 
 A = scipy.sparse.random_array((30, 20), density=0.2, format="csr", rng=1)
 X = np.arange(20.0)

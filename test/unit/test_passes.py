@@ -22,7 +22,7 @@ from sparse_opt.passes import (
 from sparse_opt.passes.options import configure, options_of, spell_options
 from sparse_opt.passes.pipeline_text import parse_pipeline, spell_pipeline
 from sparse_opt.passes.registry import builtin_passes, find_pass
-from sparse_opt.transforms.canonicalize import Canonicalize
+from sparse_opt.transforms.general.canonicalize import Canonicalize
 
 CSE = find_pass("cse")
 
@@ -117,7 +117,8 @@ def test_flag_comes_from_the_class_name():
 
 def test_each_transform_module_defines_its_pass_with_help():
     package = Path(sparse_opt.__file__).parent
-    modules = [*package.glob("transforms/[a-z]*"), *package.glob("targets/*/passes/[a-z]*")]
+    modules = [*package.glob("transforms/*/[a-z]*"), *package.glob("targets/*/passes/[a-z]*")]
+    modules = [path.parent if path.parent.name == "sparse_legalize" else path for path in modules]
     flags = {path.stem.replace("_", "-") for path in modules}
     assert flags <= set(builtin_passes())
     for kind in builtin_passes().values():

@@ -19,7 +19,7 @@ from sparse_opt.passes.decisions import listening
 from sparse_opt.sparsifier.emit import assemblies
 from sparse_opt.sparsifier.emit.workspaces import hashed
 from sparse_opt.sparsifier.reader import KernelReader
-from sparse_opt.transforms.sparsification import Sparsified
+from sparse_opt.transforms.kernels.sparsification import Sparsified
 
 SUM, PRODUCT = "%r = arith.addf %a, %b", "%r = arith.mulf %a, %b"
 KERNELS = [

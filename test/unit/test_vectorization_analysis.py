@@ -4,7 +4,7 @@ import pytest
 
 import sparse_opt
 from sparse_opt.dialects import scf
-from sparse_opt.transforms.sparse_vectorization import Plan, analyze
+from sparse_opt.transforms.kernels.sparse_vectorization import Plan, analyze
 
 PROGRAM = """
 #Unique = #sparse_tensor.encoding<{{map = (i) -> (i : compressed)}}>

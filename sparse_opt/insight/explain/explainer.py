@@ -22,10 +22,14 @@ from sparse_opt.passes.decisions import Addition
 from sparse_opt.sparsifier.emit.loops import LOOP_TAG, emitted_from
 from sparse_opt.sparsifier.pins import read_pins
 from sparse_opt.sparsifier.reader import is_sparse_kernel, read_nest
-from sparse_opt.transforms.sparse_reinterpret_map.kernels import Demapped, Sorted, Transposed
-from sparse_opt.transforms.sparse_vectorization import Refusal, Verdict
-from sparse_opt.transforms.sparse_vectorization.analysis import Run
-from sparse_opt.transforms.sparsification import NotSparsified, Sparsified
+from sparse_opt.transforms.kernels.sparse_reinterpret_map.kernels import (
+    Demapped,
+    Sorted,
+    Transposed,
+)
+from sparse_opt.transforms.kernels.sparse_vectorization import Refusal, Verdict
+from sparse_opt.transforms.kernels.sparse_vectorization.analysis import Run
+from sparse_opt.transforms.kernels.sparsification import NotSparsified, Sparsified
 
 _LEGALIZE = "sparse-legalize"
 _SCHEDULE = "sparse-reinterpret-map"

@@ -11,7 +11,7 @@ from sparse_opt.ir import DYNAMIC, AffineMap, Op, TensorType, Value, element_typ
 from sparse_opt.ir.traits import ELEMENTWISE
 from sparse_opt.storage.advice import refuse_symbols
 from sparse_opt.storage.control import either
-from sparse_opt.transforms.pre_sparsification_rewrite.views import sparse_cast
+from sparse_opt.transforms.kernels.pre_sparsification_rewrite.views import sparse_cast
 from sparse_opt.transforms.sparse_legalize import dense, slices
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
 from sparse_opt.transforms.sparse_legalize.lists import copy_by_entries

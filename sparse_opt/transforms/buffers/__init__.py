@@ -1,0 +1,1 @@
+"""Passes that turn tensors into buffers, and free those."""

@@ -1,0 +1,1 @@
+"""Passes that turn a fault at run time into an error."""

@@ -1,0 +1,1 @@
+"""Passes that spell ops out in simpler ones."""

@@ -1,0 +1,1 @@
+"""Passes that prepare sparse kernels, schedule them, and turn them into loops."""

@@ -1,0 +1,36 @@
+"""The sparse-widen-sums pass.
+
+    s = y[i]; for p in lo..hi: s += f(p); y[i] = s
+
+rounds at each step, so that a sum of f16 ones stops at 2048. It becomes
+
+    s = f64(y[i]); for p in lo..hi: s += f64(f(p)); y[i] = f16(s)
+
+sparse-widen-outputs does the same for the sums that are kept in memory.
+"""
+
+from __future__ import annotations
+
+from sparse_opt.dialects import arith
+from sparse_opt.ir import Builder, Op, after
+from sparse_opt.passes import Pass
+from sparse_opt.sparsifier.emit.loops import is_kernel_loop
+from sparse_opt.transforms.kernels._sums import WIDER, Sum
+
+
+class SparseWidenSums(Pass):
+    """Keep in f64 the sums of narrower floats that a kernel's loops carry."""
+
+    def run(self, op: Op) -> None:
+        for loop in [*filter(is_kernel_loop, op.walk())]:
+            for position, initial in enumerate([*loop.operands]):
+                if initial.type in WIDER and (carried := Sum.carried_by(loop, position)):
+                    _widen(carried)
+
+
+def _widen(carried: Sum) -> None:
+    carried.widen()
+    b = Builder(after(carried.root), carried.root.loc)
+    for result in carried.root.results:
+        if result in carried.values and (users := [*result.users]):
+            result.replace_uses(arith.cast(b, result, carried.type), users)

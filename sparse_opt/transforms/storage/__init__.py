@@ -1,0 +1,1 @@
+"""Passes that lower the other sparse ops, and sparse tensors to their arrays."""

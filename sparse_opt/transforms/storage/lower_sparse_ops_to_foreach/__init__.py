@@ -1,0 +1,38 @@
+"""The lower-sparse-ops-to-foreach pass."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from sparse_opt.ir import Op
+from sparse_opt.passes import Pass, option
+from sparse_opt.rewrite import apply_patterns
+from sparse_opt.storage.runtime_calls import RuntimeCalls
+from sparse_opt.transforms.kernels.pre_sparsification_rewrite import print_arrays
+from sparse_opt.transforms.storage.lower_sparse_ops_to_foreach import (
+    copies,
+    empty_groups,
+    files,
+    reshapes,
+    sizes,
+)
+
+
+@dataclass(frozen=True)
+class LowerSparseOpsToForeach(Pass, anchor="builtin.module"):
+    """Turn convert, concatenate, reshapes, dim, new, out and print into loops and insertions."""
+
+    enable_runtime_library: bool = option(True, "Leave the reading of files to the library.")
+    enable_convert: bool = option(True, "Lower sparse_tensor.convert too.")
+    append: bool = option(False, "Fill sparse results with plain stores, into arrays sized ahead.")
+
+    def run(self, op: Op) -> None:
+        patterns = [p.bind(self.append) for p in (copies.concatenate, *reshapes.MOVING_PATTERNS)]
+        patterns += [reshapes.reshape_densely, sizes.dim_from_levels, print_arrays]
+        patterns.append(files.write_entries.bind(RuntimeCalls()))
+        if self.enable_convert:
+            patterns.append(copies.convert.bind(self.append))
+        if not self.enable_runtime_library:
+            patterns.append(files.read_through_coo)
+        apply_patterns(op, patterns)
+        empty_groups.pad_empty_tensors(op)

@@ -1,0 +1,1 @@
+"""Passes that lower to the llvm dialect and to libm. Their rules are in `lowering`."""

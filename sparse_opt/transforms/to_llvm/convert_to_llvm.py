@@ -1,0 +1,61 @@
+"""The convert-to-llvm pass."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from sparse_opt.ir import Op, error
+from sparse_opt.lowering.driver import lower_to_llvm
+from sparse_opt.lowering.program import LoweringOptions
+from sparse_opt.passes import Pass, option
+from sparse_opt.rewrite import Legality, TypeConverter, convert_ops
+from sparse_opt.transforms.expand.sparse_unmask_accesses import unmask_accesses
+
+_SEPARABLE = ("arith", "cf", "complex", "func", "index", "math", "memref", "ub", "vector")
+
+
+def _expand(module: Op) -> None:
+    """The ops whose one rule is in another pass, which most programs can do without loading."""
+    for definition in module.children():
+        ops = definition.walk()
+        unmask_accesses(ops)
+        if "affine" in {op.dialect for op in ops}:
+            from sparse_opt.transforms.expand.lower_affine import PATTERNS  # noqa: PLC0415
+
+            convert_ops(definition, PATTERNS, TypeConverter(), legality=_affine_must_go)
+
+
+def _affine_must_go(op: Op) -> Legality:
+    return Legality.ILLEGAL if op.dialect == "affine" else Legality.LEGAL
+
+
+@dataclass(frozen=True)
+class ConvertToLLVM(Pass, anchor="builtin.module", title="ConvertToLLVMPass"):
+    """Lower functions on buffers to the llvm dialect, in one step.
+
+    It applies the rules of all the convert-*-to-llvm passes together, and takes scf and affine
+    too. Parallel loops run serially.
+    """
+
+    reassociate_fp_reductions: bool = option(False, "Let float vectors reduce in any order.")
+    enable_index_optimizations: bool = option(True, "Compute masks with 32-bit integers.")
+    filter_dialects: tuple[str, ...] = option((), "Lower only these dialects, and leave casts.")
+    dynamic: bool = option(False, "No effect: no attribute of a CPU's module changes the rules.")
+    allow_pattern_rollback: bool = option(True, "No effect: no rule has to be undone.")
+
+    def __post_init__(self) -> None:
+        for name in self.filter_dialects:
+            if name not in _SEPARABLE:
+                raise error(f"'filter-dialects' can name {', '.join(_SEPARABLE)}; not '{name}'")
+
+    def run(self, op: Op) -> None:
+        options = LoweringOptions(self.reassociate_fp_reductions, self.enable_index_optimizations)
+        if not self.filter_dialects:
+            _expand(op)
+            lower_to_llvm(op, options)
+            return
+        from sparse_opt.lowering.by_dialect import lower_selected  # noqa: PLC0415 - rarely needed
+
+        if "vector" in self.filter_dialects:
+            unmask_accesses(op.walk())
+        lower_selected(op, lambda inner: inner.dialect in self.filter_dialects, options)
