@@ -258,7 +258,8 @@ class Appender(Counter):
 
     def _reach(self, tier: int, parent: Value, end: Value) -> None:
         if self.tiers[tier].listed.start:
-            self._close(tier, parent, end)
+            is_new = arith.cmpi(self.b, "slt", self._closed[tier], parent)
+            self.when(is_new, partial(self._close, tier, parent, end))
 
     def _close(self, tier: int, parent: Value, end: Value) -> None:
         level = self.level(self.tiers[tier].listed.start)
@@ -346,7 +347,9 @@ class Stream(Stateful):
         self.b, self.output = output.b, output
         listed = output.tiers[-1].listed
         depth = listed.stop if output.block else listed.start
-        self._previous = [arith.index_constant(self.b, -1)] * depth
+        # Closing the segments of a lone tier is itself a test of whether the parent is new.
+        is_plain = len(output.tiers) == 1 and not output.block
+        self._previous = [] if is_plain else [arith.index_constant(self.b, -1)] * depth
 
     def changing(self) -> Sequence[list[Value]]:
         return *self.output.changing(), self._previous
@@ -370,6 +373,8 @@ class Stream(Stateful):
             pairs = zip(coordinates, self._previous, strict=False)
             changes = [arith.cmpi(b, "ne", *pair) for pair in pairs]
             self.when(any_of(b, changes), move_on)
+        else:
+            move_on()
         if not output.block:
             add()
         memref.store(b, value, output.values, [output.place_of(coordinates)])

@@ -95,13 +95,19 @@ class InsertingSink(Sink):
 
 
 class AppendingSink(Sink):
-    """With plain stores, into arrays that start with room for `hint` values."""
+    """With plain stores, into arrays that start with `room` for so many values."""
 
-    def __init__(self, b: Builder, type: TensorType, sizes: Sequence[Value], hint: Value) -> None:
+    def __init__(
+        self, b: Builder, type: TensorType, sizes: Sequence[Value], room: Value, *, suffices: bool
+    ) -> None:
         super().__init__(b, type)
         levels = levels_of(type)
         lvl_sizes = allocation.level_sizes(b, levels, sizes)
-        self._stream = Stream(Appender.guessing(b, levels, lvl_sizes, hint))
+        tiers = tiers_of(levels.lvl_types)
+        if suffices and all(t.is_sparse for t in levels.lvl_types[tiers[0].listed.start :]):
+            self._stream = Stream(Appender(b, levels, lvl_sizes, [room] * len(tiers)))
+        else:
+            self._stream = Stream(Appender.guessing(b, levels, lvl_sizes, room))
 
     def changing(self) -> Sequence[list[Value]]:
         return self._stream.changing()
@@ -123,11 +129,20 @@ def sink_for(
     appends: bool,
     hint: Value | None = None,
 ) -> Sink:
-    """One that `appends` where the levels allow it, with room for the entries of `sources`."""
+    """One that `appends` where the levels allow it. If there are `sources`, it gets no entries
+    but theirs, each at most once."""
     levels = levels_of(type)
     is_plain = not (levels.encoding.is_slice or levels.dim_to_lvl.symbol_count)
     if not (appends and is_plain and tiers_of(levels.lvl_types)):
         return InsertingSink(b, type, sizes, hint)
     counts = [st.number_of_entries(b, source) for source in sources if is_sparse(source.type)]
     room = reduce(partial(arith.addi, b), counts, arith.zero(b, index))
-    return AppendingSink(b, type, sizes, room)
+    suffices = bool(sources) and all(map(_stores_each_entry, sources))
+    return AppendingSink(b, type, sizes, room, suffices=suffices)
+
+
+def _stores_each_entry(source: Value) -> bool:
+    """Whether it has no more entries than values, as it may if its ranges overlap."""
+    levels = levels_of(source)
+    is_whole = levels.has_encoding and not levels.encoding.is_slice
+    return is_whole and all(type.is_packed for type in levels.lvl_types)

@@ -19,15 +19,24 @@ from sparse_opt.transforms.sparse_legalize.search import for_each_entry_in
 
 class EntryList:
     def __init__(
-        self, b: Rewriter, type: Type, sizes: Sequence[Mixed], *, in_order: bool = False
+        self,
+        b: Rewriter,
+        type: Type,
+        sizes: Sequence[Mixed],
+        sources: Sequence[Value] = (),
+        *,
+        in_order: bool = False,
     ) -> None:
-        """With `in_order` the entries will come as the result stores them, and need no sort."""
+        """With `in_order` the entries will come as the result stores them, and need no sort.
+
+        If there are `sources`, no entries come but theirs, each at most once.
+        """
         self.b = b
         self.target = target = levels_of(type)
         self.is_direct = in_order and not target.lvl_types[-1].is_padded
         held_as = target.type if self.is_direct else staging.list_type(target)
         appends = isinstance(b, Legalizer) and b.goals.follow_entries
-        self.sink = sink_for(b, held_as, [as_value(b, n) for n in sizes], (), appends=appends)
+        self.sink = sink_for(b, held_as, [as_value(b, n) for n in sizes], sources, appends=appends)
         self.repeats = False
         """Whether coordinates may come twice, and have to be summed."""
 

@@ -172,7 +172,7 @@ def concat(op: tensor.ConcatOp, b: Legalizer) -> None:
     sizes[along] = starts[-1]
     appends = levels_of(op.result).dim_of(0) == along
     in_order = appends and all(_keeps_order(part, op.result) for part in op.inputs)
-    entries = EntryList(b, op.result.type, sizes, in_order=in_order)
+    entries = EntryList(b, op.result.type, sizes, op.inputs, in_order=in_order)
     for part, start in zip(op.inputs, starts, strict=False):
         offsets: list[Mixed] = [start if dim == along else 0 for dim in range(len(sizes))]
         entries.add_moved(part, partial(_shifted, b, offsets))
@@ -197,7 +197,7 @@ def pad(op: tensor.PadOp, b: Legalizer) -> None:
     filler = op.padding_value
     adds_zeros = filler is not None and constant_number(filler.constant) == 0
     in_order = adds_zeros and _keeps_order(op.source, op.result)
-    entries = EntryList(b, op.result.type, sizes, in_order=in_order)
+    entries = EntryList(b, op.result.type, sizes, [op.source] * adds_zeros, in_order=in_order)
     entries.add_moved(op.source, partial(_shifted, b, op.mixed_low))
     inner, zero = list(map(Span, starts, ends)), arith.index_constant(b, 0)
     for dim in [] if adds_zeros else range(len(sizes)):
