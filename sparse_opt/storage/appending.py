@@ -6,8 +6,7 @@ The classes here build with their `b` and change their `state`, which loops have
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import Self
 
@@ -22,51 +21,13 @@ from sparse_opt.storage.arrays import plus, times
 from sparse_opt.storage.checking import any_of
 from sparse_opt.storage.control import choose
 from sparse_opt.storage.descriptor import COORDINATES, POSITIONS
+from sparse_opt.storage.stateful import Stateful
 
 _PREFETCH_DISTANCE = 192
 _MOST_WASTE = 4
 """Finished arrays move to smaller ones if they have room for this many times their entries."""
 
 Multiply = Callable[[Builder, Value, Value], Value]
-
-
-class Stateful:
-    b: Builder
-
-    def changing(self) -> Sequence[list[Value]]:
-        """The lists that hold the state."""
-        return ()
-
-    @property
-    def state(self) -> list[Value]:
-        return [value for group in self.changing() for value in group]
-
-    @state.setter
-    def state(self, values: Sequence[Value]) -> None:
-        remaining = iter(values)
-        for group in self.changing():
-            group[:] = [next(remaining) for _ in group]
-
-    @contextmanager
-    def loop(self, first: Value, end: Value, step: Value | None = None) -> Iterator[Value]:
-        with scf.for_(self.b, first, end, step, carry=self.state) as loop:
-            self.state = loop.carried
-            yield loop.index
-            loop.yield_(*self.state)
-        self.state = loop.results
-
-    def when(self, test: Value | None, build: Callable[[], object]) -> None:
-        """Builds something in a branch, if there is a test."""
-        if test is None:
-            build()
-            return
-        unchanged = self.state
-
-        def changed() -> Sequence[Value]:
-            build()
-            return self.state
-
-        self.state = choose(self.b, test, [value.type for value in unchanged], changed, unchanged)
 
 
 class Counter(Stateful):

@@ -12,8 +12,9 @@ from sparse_opt.formats import is_sparse, levels_of
 from sparse_opt.formats.tiers import tiers_of
 from sparse_opt.ir import Builder, TensorType, Value, index
 from sparse_opt.storage import allocation, filling
-from sparse_opt.storage.appending import Appender, Stateful, Stream
+from sparse_opt.storage.appending import Appender, Stream
 from sparse_opt.storage.filling import Entries
+from sparse_opt.storage.stateful import Stateful
 
 Placer = Callable[[Sequence[Value], Value], None]
 """Builds what becomes of an entry, from its coordinates and its value."""

@@ -13,7 +13,7 @@ from sparse_opt.ir import Builder, Value, index
 from sparse_opt.levels.base import successor
 from sparse_opt.sparsifier.emit.operands import Operand
 from sparse_opt.sparsifier.emit.state import Scope
-from sparse_opt.storage.appending import Stateful
+from sparse_opt.storage.stateful import Stateful
 
 
 class Writer(Stateful, ABC):

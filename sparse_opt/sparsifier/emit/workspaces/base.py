@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 from sparse_opt.ir import Value
-from sparse_opt.storage.appending import Stateful
+from sparse_opt.storage.stateful import Stateful
 
 
 class CoordinateSet(Stateful, ABC):

@@ -12,9 +12,9 @@ from sparse_opt.dialects import arith, math, memref, scf
 from sparse_opt.ir import Builder, Type, Value, i64, index
 from sparse_opt.sparsifier.emit.workspaces.base import Accumulator
 from sparse_opt.storage import arrays
-from sparse_opt.storage.appending import Stateful
 from sparse_opt.storage.arrays import plus, times
 from sparse_opt.storage.control import while_true
+from sparse_opt.storage.stateful import Stateful
 
 _LAYERS = 3
 _WORD_SHIFT = 6

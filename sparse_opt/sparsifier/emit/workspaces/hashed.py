@@ -15,8 +15,8 @@ from sparse_opt.dialects import arith, math, memref, scf, sparse_tensor
 from sparse_opt.ir import AffineMap, Builder, Type, Value, i1, i64, index
 from sparse_opt.sparsifier.emit.workspaces.base import Accumulator, Tally
 from sparse_opt.storage import arrays
-from sparse_opt.storage.appending import Stateful
 from sparse_opt.storage.arrays import plus, times
+from sparse_opt.storage.stateful import Stateful
 
 _FIRST_SLOTS = 64
 _PLACES_PER_SLOT = 4
