@@ -181,7 +181,9 @@ class Function:
         else:
             arity = 2 if name in ("add", "sub", "mul", "div") else 1
             results = ["f32"] if name in ("re", "im") else None
-            self.apply(f"complex.{name}", "complex<f32>", arity, results=results)
+            # Without the flag mlir-opt's folds lose infinities and signs, and ours do not apply.
+            flags = "fastmath<fast>" if arity == 2 else ""
+            self.apply(f"complex.{name}", "complex<f32>", arity, flags, results)
 
     def text(self, name):
         theme = self.pick(THEMES)

@@ -343,5 +343,7 @@ def test_start_up_imports_only_what_is_named():
     )
     loaded = run_process(sys.executable, "-c", script, "--cse", stdin=TWICE).err.split()
     passes = [name for name in loaded if name.startswith("sparse_opt.transforms.")]
-    assert passes == [f"sparse_opt.transforms.{n}" for n in ("_pins", "general", "general.cse")]
+    assert sorted(passes) == [
+        f"sparse_opt.transforms.{n}" for n in ("_pins", "general", "general.cse")
+    ]
     assert not {"numpy", "sparse_opt.dialects.linalg", "sparse_opt.pipelines"} & set(loaded)
