@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from sparse_opt.dialects import scf
 from sparse_opt.ir import Builder, Value
+from sparse_opt.storage.control import choose
 
 
 class Stateful:
