@@ -219,9 +219,12 @@ class IntegerToFloatOp(CastOp):
         # The scalar table rounds to a double at most.
         return self.width <= 64 or self.source_width <= 53 or 0 <= operands[0] < 1 << 53
 
-    @property
-    def is_exact(self) -> bool:
-        return self.source_width - isinstance(self, SIToFPOp) <= _format(self.result).precision
+    def is_exact_for(self, narrowed: Value) -> bool:
+        """Whether it rounds no integer, or only those that are too large for `narrowed` anyway."""
+        narrow = _format(narrowed)
+        finite_bits = 2**narrow.exponent_bits - narrow.bias
+        bits = min(self.source_width - isinstance(self, SIToFPOp), finite_bits)
+        return bits <= _format(self.result).precision
 
 
 class UIToFPOp(IntegerToFloatOp, name="arith.uitofp"):

@@ -29,7 +29,7 @@ def merge_casts(op: arith.CastOp, rewriter: Rewriter) -> Outcome:
         return NoMatch("the source is not a cast that merges with this one")
     if isinstance(op, arith.TruncFOp) and op.roundingmode is not None:
         return NoMatch("the merged cast would lose the rounding mode")
-    if isinstance(inner, arith.IntegerToFloatOp) and not inner.is_exact:
+    if isinstance(inner, arith.IntegerToFloatOp) and not inner.is_exact_for(op.result):
         return NoMatch("the merged cast would round once where these round twice")
     if isinstance(op, arith.TruncIOp) and inner.source_width >= op.width:
         return NoMatch("the casts do not widen on the whole")
