@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from sparse_opt.bufferize.deallocation.origins import Origins
 from sparse_opt.bufferize.deallocation.simplification import PATTERNS
 from sparse_opt.dialects.bufferization import DeallocOp
@@ -13,7 +11,6 @@ from sparse_opt.rewrite import RegionSimplification, apply_patterns
 from sparse_opt.transforms.general.canonicalize import CanonicalPatterns
 
 
-@dataclass(frozen=True)
 class BufferDeallocationSimplification(Pass, title="BufferDeallocationSimplificationPass"):
     """Spare each bufferization.dealloc the checks for aliases whose outcome is known."""
 

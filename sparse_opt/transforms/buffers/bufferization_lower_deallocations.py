@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from sparse_opt.bufferize.deallocation.lowering import Helpers, lower_dealloc
 from sparse_opt.dialects import bufferization
 from sparse_opt.ir import Op
@@ -11,7 +9,6 @@ from sparse_opt.passes import Pass
 from sparse_opt.transforms._expansion import expand_ops
 
 
-@dataclass(frozen=True)
 class BufferizationLowerDeallocations(Pass, title="LowerDeallocationsPass"):
     """Turn each bufferization.dealloc into memref.dealloc ops behind checks for aliases."""
 

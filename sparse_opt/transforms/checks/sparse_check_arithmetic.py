@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from sparse_opt.dialects import affine, arith, cf
 from sparse_opt.ir import (
@@ -39,7 +38,6 @@ _UNSIGNED = (
 )
 
 
-@dataclass(frozen=True)
 class SparseCheckArithmetic(Pass, anchor="func.func"):
     """Stop the program before an integer division traps, and turn each guard into a cf.assert.
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from sparse_opt.dialects import linalg, tensor
 from sparse_opt.dialects.shaped.sizes import dynamic_dims
 from sparse_opt.ir import AffineMap, Builder, Op, TensorType, Type, Value, element_type, end_of
@@ -12,7 +10,6 @@ from sparse_opt.passes import Pass
 from sparse_opt.rewrite import Legality, Outcome, Rewriter, TypeConverter, convert_ops, pattern
 
 
-@dataclass(frozen=True)
 class ConvertElementwiseToLinalg(Pass, title="ConvertElementwiseToLinalgPass"):
     """Turn each arith or math op on ranked tensors into a linalg.generic."""
 

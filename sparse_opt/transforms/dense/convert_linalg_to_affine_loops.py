@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from sparse_opt.dialects import affine, linalg
 from sparse_opt.dialects.affine.patterns import compose_map
@@ -27,7 +26,6 @@ from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, apply_patterns, patte
 from sparse_opt.transforms.dense.convert_linalg_to_loops import loop_bounds, replace_with_body
 
 
-@dataclass(frozen=True)
 class ConvertLinalgToAffineLoops(Pass, title="ConvertLinalgToAffineLoopsPass"):
     """Turn linalg ops on memrefs into nests of affine.for with affine loads and stores."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Sequence
-from dataclasses import dataclass
 from itertools import groupby
 
 from sparse_opt.dialects import affine, arith, linalg, memref, scf
@@ -25,7 +24,6 @@ from sparse_opt.passes import Pass
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, apply_patterns, pattern
 
 
-@dataclass(frozen=True)
 class ConvertLinalgToLoops(Pass, title="ConvertLinalgToLoopsPass"):
     """Turn linalg ops on memrefs into nests of scf.for with loads and stores."""
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from sparse_opt.dialects import arith, linalg, tensor
 from sparse_opt.dialects.shaped.sizes import as_value, dynamic_dims, with_constants
 from sparse_opt.ir import Op, TensorType, before
@@ -12,7 +10,6 @@ from sparse_opt.rewrite import Outcome, Rewriter, pattern
 from sparse_opt.transforms._expansion import expand_ops
 
 
-@dataclass(frozen=True)
 class ConvertTensorToLinalg(Pass, title="ConvertTensorToLinalgPass"):
     """Turn each tensor.pad into a filled tensor, with the source inserted as a slice."""
 

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from sparse_opt.dialects import linalg
 from sparse_opt.ir import Op
 from sparse_opt.passes import Pass
 from sparse_opt.rewrite import Outcome, Rewriter, apply_patterns, pattern
 
 
-@dataclass(frozen=True)
 class LinalgGeneralizeNamedOps(Pass, title="LinalgGeneralizeNamedOpsPass"):
     """Turn each named linalg op into a linalg.generic."""
 

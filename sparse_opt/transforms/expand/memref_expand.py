@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from sparse_opt.dialects import arith, memref
 from sparse_opt.dialects.shaped.sizes import Mixed, as_value
 from sparse_opt.ir import DYNAMIC, MemRefType, Op, index
@@ -12,7 +10,6 @@ from sparse_opt.rewrite import Outcome, Rewriter, pattern
 from sparse_opt.transforms._expansion import expand_ops
 
 
-@dataclass(frozen=True)
 class MemrefExpand(Pass, title="ExpandOpsPass"):
     """Turn each memref.reshape to a known rank into a memref.reinterpret_cast."""
 

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from sparse_opt.ir import Op
 from sparse_opt.ir.locations import UNKNOWN
 from sparse_opt.passes import Pass
 
 
-@dataclass(frozen=True)
 class StripDebuginfo(Pass, title="StripDebugInfo"):
     """Forget the location of each op and block argument."""
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from sparse_opt.dialects import memref
 from sparse_opt.dialects.shaped.sizes import as_value, mix
 from sparse_opt.ir import MemRefType, Op, Value
@@ -29,7 +27,6 @@ _KEEPING_THE_POINTER = (
 )
 
 
-@dataclass(frozen=True)
 class ExpandStridedMetadata(Pass, title="ExpandStridedMetadataPass"):
     """Turn subviews and reshapes into memref.reinterpret_cast, with offsets and strides in full."""
 

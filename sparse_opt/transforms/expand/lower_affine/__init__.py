@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from sparse_opt.ir import Op
 from sparse_opt.passes import Pass
 from sparse_opt.transforms._expansion import expand_ops
@@ -12,7 +10,6 @@ from sparse_opt.transforms.expand.lower_affine import control, indices, memory
 PATTERNS = [*indices.PATTERNS, *memory.PATTERNS, *control.PATTERNS]
 
 
-@dataclass(frozen=True)
 class LowerAffine(Pass, title="LowerAffinePass"):
     """Turn affine ops into those of arith, memref, scf and vector."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-from dataclasses import dataclass
 
 from sparse_opt.ir import Op
 from sparse_opt.passes import Pass
@@ -23,7 +22,6 @@ _OPS = {
 """The module whose `decompose` takes each op. It is imported only for a program that has one."""
 
 
-@dataclass(frozen=True)
 class SparseDecompose(Pass, anchor="builtin.module"):
     """Spell out the ops that no later step of --sparsifier takes, in those that they do.
 

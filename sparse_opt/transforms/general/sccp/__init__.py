@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from sparse_opt.ir import UNKNOWN, Block, Op, Region, Value
 from sparse_opt.ir.effects import is_trivially_dead
@@ -13,7 +12,6 @@ from sparse_opt.transforms._pins import restoring_copies
 from sparse_opt.transforms.general.sccp.solver import find_constants
 
 
-@dataclass(frozen=True)
 class SCCP(Pass):
     """Replace the values that are constant on all paths that can run, calls included."""
 
