@@ -117,7 +117,7 @@ def test_flag_comes_from_the_class_name():
 
 def test_each_transform_module_defines_its_pass_with_help():
     package = Path(sparse_opt.__file__).parent
-    modules = [*package.glob("transforms/*/[a-z]*"), *package.glob("targets/*/passes/[a-z]*")]
+    modules = [*package.glob("transforms/[a-z]*/[a-z]*"), *package.glob("targets/*/passes/[a-z]*")]
     modules = [path.parent if path.parent.name == "sparse_legalize" else path for path in modules]
     flags = {path.stem.replace("_", "-") for path in modules}
     assert flags <= set(builtin_passes())
