@@ -74,6 +74,7 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
             "sparse-legalize",
             reorder_products=self.optimize,
             follow_entries=self.optimize,
+            widen_sums=self.widen_sums,
         )
         if self.widen_sums:
             has_tags = self.sparse_emit_strategy is not EmitStrategy.SPARSE_ITERATOR
@@ -118,11 +119,12 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
             is_serial = self.parallelization_strategy is Strategy.NONE
             target = self.target._replace(threads=1) if is_serial else self.target
             yield from target.backend.on_tensors(target)
-        yield on_functions(named_pass("stage-sparse-ops"))
+        yield on_functions(named_pass("stage-sparse-ops", widen_sums=self.widen_sums))
         yield named_pass(
             "lower-sparse-ops-to-foreach",
             enable_runtime_library=self.enable_runtime_library,
             append=self.optimize,
+            widen_sums=self.widen_sums,
         )
         yield named_pass("sparse-reinterpret-map", scope="except-generic")
         yield on_functions(named_pass("sparse-constants-to-data"))

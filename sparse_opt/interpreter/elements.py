@@ -82,12 +82,6 @@ def cast_array(array: Array, target: Type) -> Array:
 _NATIVE = ("f16", "f32", "f64", "i8", "i16", "i32", "i64", "index", "complex<f32>", "complex<f64>")
 
 
-def adder(element: Type) -> Function:
-    """How duplicate entries add up. For i1 that is their disjunction."""
-    cast = caster(element)
-    return lambda first, second: cast(first + second)
-
-
 def _decode(raw: RawElement, element: Type) -> Number:
     if isinstance(element, ComplexType):
         return complex(*(_decode(part, element.element) for part in raw))

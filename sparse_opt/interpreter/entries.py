@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sparse_opt.dialects.scalar_table import Function
-from sparse_opt.interpreter.elements import Array, Shape, array_of
+from sparse_opt.interpreter.elements import Array, Shape, array_of, caster
 from sparse_opt.ir import AffineMap, Type
 
 
@@ -73,11 +74,21 @@ class Entries(NamedTuple):
             stored[point] = combine(stored[point], value) if point in stored else value
         return stored
 
+    def sums(self, element: Type) -> dict[Shape, Any]:
+        """Of the entries at each point, rounded once. For i1 that is their disjunction."""
+        stored, cast = self.to_dict(operator.add), caster(element)
+        if len(stored) == len(self.values):
+            return stored
+        return {point: cast(total) for point, total in stored.items()}
+
     def toarray(self) -> Array:
         """With zeros where nothing is stored, and the sum where several entries are."""
-        array = np.zeros(self.shape, self.values.dtype)
+        dtype = self.values.dtype
+        array = np.zeros(
+            self.shape, np.promote_types(dtype, float) if dtype.kind in "fc" else dtype
+        )
         addresses = (
             np.ravel_multi_index(tuple(self.coordinates.T), self.shape) if array.size else []
         )
         np.add.at(array.reshape(-1), np.asarray(addresses, np.int64), self.values)
-        return array
+        return array.astype(dtype, copy=False)

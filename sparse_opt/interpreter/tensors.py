@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from sparse_opt.formats import Levels, is_sparse, levels_of
-from sparse_opt.interpreter.elements import Array, Shape, adder, array_of, cast_array, dtype_of
+from sparse_opt.interpreter.elements import Array, Shape, array_of, cast_array, dtype_of
 from sparse_opt.interpreter.entries import Entries, apply_map, points_of
 from sparse_opt.interpreter.faults import Fault, Unsupported
 from sparse_opt.interpreter.levels import Cursors, Storage, keeps_order, pack
@@ -202,7 +202,7 @@ def from_entries(memory: Memory, type: Type, entries: Entries) -> Tensor:
     element, shape = element_type(type), entries.shape
     check_shape(shape, type)
     entries = entries._replace(values=cast_array(entries.values, element))
-    entries = Entries.of_dict(shape, entries.to_dict(adder(element)), element)
+    entries = Entries.of_dict(shape, entries.sums(element), element)
     if not is_sparse(type):
         array = np.zeros(memory.reserve(shape), dtype_of(element)).reshape(shape)
         if len(entries.values):

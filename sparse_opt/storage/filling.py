@@ -19,8 +19,12 @@ from sparse_opt.ir import (
     TensorType,
     Type,
     Value,
+    bf16,
     element_type,
     end_of,
+    f16,
+    f32,
+    f64,
     i1,
 )
 from sparse_opt.ir.constraints import FLOAT, INDEX, SIGNLESS_INTEGER
@@ -30,6 +34,11 @@ EntryBody = Callable[[Sequence[Value], Value, Sequence[Value]], Sequence[Value]]
 """From an entry's coordinates, its value and what is carried, builds what to carry on."""
 Entries = Callable[[Sequence[Value], EntryBody], Sequence[Value]]
 """From what to carry and a body, builds a loop over some entries and gives its results."""
+WIDER: dict[Type, Type] = {
+    **dict.fromkeys((f16, bf16, f32), f64),
+    **dict.fromkeys(map(ComplexType, (f16, bf16, f32)), ComplexType(f64)),
+}
+"""What a long sum of narrow floats is kept in."""
 
 
 def require_numbers(op: Op) -> None:
@@ -121,6 +130,10 @@ def as_length(b: Builder, length: Value, type: Type) -> Value:
     """As sparse_tensor.disassemble gives it: a number, or a tensor of rank 0."""
     number = arith.cast(b, length, element_type(type))
     return tensor.from_elements(b, [number], type) if isinstance(type, TensorType) else number
+
+
+def sum_type(element: Type) -> Type:
+    return WIDER.get(element, element)
 
 
 def add(b: Builder, first: Value, second: Value) -> Value:

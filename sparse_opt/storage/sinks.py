@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
+from typing import NamedTuple
 
 from sparse_opt.dialects import arith, tensor
 from sparse_opt.dialects import sparse_tensor as st
@@ -18,6 +19,14 @@ from sparse_opt.storage.stateful import Stateful
 
 Placer = Callable[[Sequence[Value], Value], None]
 """Builds what becomes of an entry, from its coordinates and its value."""
+
+
+class Manner(NamedTuple):
+    """How a pass fills tensors; by default as mlir-opt does."""
+
+    appends: bool = False
+    widens: bool = False
+    """Whether repeated entries of narrow floats add up in f64."""
 
 
 class Sink(Stateful, ABC):
@@ -47,13 +56,14 @@ class Sink(Stateful, ABC):
 
         self.state = entries(self.state, body)
 
-    def take_summed(self, entries: Entries, type: TensorType) -> None:
+    def take_summed(self, entries: Entries, type: TensorType, *, widens: bool) -> None:
         """Each of the sorted entries of a `type` is held back until its run is known to be over.
 
         They may have further dimensions of size one.
         """
         b, rank, own = self.b, self.type.rank, len(self.state)
-        nothing = [arith.bool_constant(b, False), arith.zero(b, type.element)]
+        summed_as = filling.sum_type(type.element) if widens else type.element
+        nothing = [arith.bool_constant(b, False), arith.zero(b, summed_as)]
         origin = [arith.index_constant(b, 0)] * type.rank
 
         def step(at: Sequence[Value], value: Value, carried: Sequence[Value]) -> list[Value]:
@@ -62,6 +72,7 @@ class Sink(Stateful, ABC):
             for new, old in zip(at, held_at, strict=True):
                 same = arith.andi(b, same, arith.cmpi(b, "eq", new, old))
             self.insert_if(arith.xori(b, holding, same), held_at[:rank], total)
+            value = arith.cast(b, value, summed_as)
             total = arith.select(b, same, filling.add(b, total, value), value)
             return [*self.state, arith.bool_constant(b, True), total, *at]
 
@@ -77,6 +88,7 @@ class InsertingSink(Sink):
         self, b: Builder, type: TensorType, sizes: Sequence[Value], hint: Value | None = None
     ) -> None:
         super().__init__(b, type)
+        self._sizes = sizes
         self._tensor = [filling.allocate_zeros(b, type, sizes, hint)]
 
     def changing(self) -> Sequence[list[Value]]:
@@ -90,6 +102,29 @@ class InsertingSink(Sink):
         """To an element of a plain tensor."""
         old = tensor.extract(self.b, self.state[0], at)
         self.insert(at, filling.add(self.b, old, filling.cast_element(self.b, value, old.type)))
+
+    def take_added(self, entries: Entries, *, widens: bool) -> None:
+        """Into a plain tensor. If it `widens`, and entries did meet, they are summed again."""
+        b = self.b
+        if not (widens and self.type.element in filling.WIDER):
+            self.take(entries, self.add)
+            return
+
+        def step(at: Sequence[Value], value: Value, carried: Sequence[Value]) -> list[Value]:
+            have_met, *self.state = carried
+            is_taken = arith.is_nonzero(b, tensor.extract(b, self.state[0], at))
+            self.insert(at, value)
+            return [arith.ori(b, have_met, is_taken), *self.state]
+
+        have_met, *self.state = entries([arith.bool_constant(b, False), *self.state], step)
+        self.when(have_met, partial(self._take_wide_sums, entries))
+
+    def _take_wide_sums(self, entries: Entries) -> None:
+        b, type = self.b, self.type.replace(element=filling.WIDER[self.type.element])
+        wide = InsertingSink(b, type, self._sizes)
+        wide.take(entries, wide.add)
+        sums = wide.finish()
+        self.take(entries, lambda at, _: self.insert(at, tensor.extract(b, sums, at)))
 
     def finish(self) -> Value:
         return filling.finish_insertions(self.b, self.state[0])

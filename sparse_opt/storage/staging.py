@@ -75,7 +75,7 @@ def list_type(target: Levels) -> TensorType:
     return target.with_encoding(levels_of(type).encoding.replace(lvl_types=repeating))
 
 
-def _sum_into_vector(b: Builder, source: Value, target: Levels) -> Value:
+def _sum_into_vector(b: Builder, source: Value, target: Levels, *, widens: bool) -> Value:
     """A list with one level can be sorted only if it is unique, so this one gets a second."""
     column = levels_of(TensorType((*target.dim_shape, 1), target.element))
     sizes = filling.dimension_sizes(b, source)
@@ -86,16 +86,18 @@ def _sum_into_vector(b: Builder, source: Value, target: Levels) -> Value:
         b, listed.finish(), column.coo_type(ordered=True), sparse_tensor.HYBRID_QUICK_SORT
     )
     summed = InsertingSink(b, target.type, sizes)
-    summed.take_summed(filling.entries_of(b, ordered), column.type)
+    summed.take_summed(filling.entries_of(b, ordered), column.type, widens=widens)
     bufferization.dealloc_tensor(b, ordered)
     return summed.finish()
 
 
-def sort_into(rewriter: Rewriter, unordered: Value, target: Levels, *, repeats: bool) -> Value:
+def sort_into(
+    rewriter: Rewriter, unordered: Value, target: Levels, *, repeats: bool, widens: bool
+) -> Value:
     """Sorts a temporary list of coordinates, converts it to `target`, and frees it."""
     announce_addition(rewriter, "sort", "entries come in another order than they are to be stored")
     if not levels_of(unordered).is_coo():
-        result = _sum_into_vector(rewriter, unordered, target)
+        result = _sum_into_vector(rewriter, unordered, target, widens=widens)
         bufferization.dealloc_tensor(rewriter, unordered)
         return result
     ordered_type = target.coo_type(ordered=True)
@@ -107,7 +109,7 @@ def sort_into(rewriter: Rewriter, unordered: Value, target: Levels, *, repeats: 
     elif repeats:
         # A convert to the same type would fold away, and sum nothing.
         summed = InsertingSink(rewriter, target.type, filling.dimension_sizes(rewriter, ordered))
-        summed.take_summed(filling.entries_of(rewriter, ordered), ordered_type)
+        summed.take_summed(filling.entries_of(rewriter, ordered), ordered_type, widens=widens)
         result = summed.finish()
     else:
         return ordered
@@ -116,13 +118,15 @@ def sort_into(rewriter: Rewriter, unordered: Value, target: Levels, *, repeats: 
 
 
 @pattern(ConvertOp, ConcatenateOp)
-def stage_with_sort(op: ConvertOp | ConcatenateOp, rewriter: Rewriter) -> Outcome:
+def stage_with_sort(op: ConvertOp | ConcatenateOp, rewriter: Rewriter, widens: bool) -> Outcome:
     if not needs_sort(op):
         return NoMatch("the entries come in an order that the result can take")
-    return replace_with_stages(op, rewriter)
+    return replace_with_stages(op, rewriter, widens=widens)
 
 
-def replace_with_stages(op: ConvertOp | ConcatenateOp, rewriter: Rewriter) -> Outcome:
+def replace_with_stages(
+    op: ConvertOp | ConcatenateOp, rewriter: Rewriter, *, widens: bool = False
+) -> Outcome:
     """`op` into an unordered COO, a sort, and a conversion that inserts in order."""
     target = levels_of(op.result)
     repeats = any(map(may_repeat, op.operands))
@@ -132,7 +136,8 @@ def replace_with_stages(op: ConvertOp | ConcatenateOp, rewriter: Rewriter) -> Ou
         unordered = copy_of_list(rewriter, op.source)
     else:
         unordered = rewriter.insert(op.with_parts(op.operands, [unordered_type])).result
-    return rewriter.replace(op, sort_into(rewriter, unordered, target, repeats=repeats))
+    result = sort_into(rewriter, unordered, target, repeats=repeats, widens=widens)
+    return rewriter.replace(op, result)
 
 
 def copy_of_list(rewriter: Rewriter, coo: Value) -> Value:

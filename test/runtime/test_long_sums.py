@@ -158,3 +158,78 @@ def test_a_body_that_looks_at_its_sum_rounds_each_step(order, load):
     text = ROW_SUMS.format(levels=LEVELS[order], y="tensor<?xf16>", body=body)
     found = load(text)(np.ones((2, 3000), np.float16), np.zeros(2, np.float16))
     assert found.tolist() == [2048, 2048]
+
+
+LIST = "(i, j) -> (i: compressed(nonunique{0}), j: singleton{1})"
+LISTS = {"ordered": LIST.format("", ""), "unordered": LIST.format(", nonordered", "(nonordered)")}
+CSR = "(i, j) -> (i: dense, j: compressed)"
+BSR = "(i, j) -> (i floordiv 2: dense, j floordiv 2: compressed, i mod 2: dense, j mod 2: dense)"
+CONVERT = "%r = sparse_tensor.convert %a : !A to !R"
+USES_OF_REPEATS = {
+    "to csr": (CSR, CONVERT),
+    "to blocks": (BSR, CONVERT),
+    "to dense": (None, CONVERT),
+    "extract": (
+        None,
+        """%x = tensor.extract %a[%c1, %c1] : !A
+        %r = tensor.insert %x into %zeros[%c1, %c1] : !R""",
+    ),
+    "kernel": (None, "%r = linalg.add ins(%a, %zeros : !A, !R) outs(%zeros : !R) -> !R"),
+    "update": (
+        None,
+        """%r = linalg.generic {
+            indexing_maps = [#id, #id], iterator_types = ["parallel", "parallel"]}
+            ins(%a : !A) outs(%zeros : !R) {
+          ^bb0(%x: !E, %y: !E):
+            %s = ADD %y, %x : !E
+            linalg.yield %s : !E
+        } -> !R""",
+    ),
+}
+
+
+def repeats_program(use, order, type):
+    """Its list has all the values at (1, 1)."""
+    target, body = USES_OF_REPEATS[use]
+    encoding = f", #sparse_tensor.encoding<{{map = {target}}}>" if target else ""
+    element = "complex<f32>" if type == "complex64" else type
+    zero, add = ("(0.0, 0.0)", "complex.add") if type == "complex64" else ("0.0", "arith.addf")
+    return f"""
+    #id = affine_map<(i, j) -> (i, j)>
+    !E = {element}
+    !A = tensor<2x2x!E, #sparse_tensor.encoding<{{map = {LISTS[order]}}}>>
+    !R = tensor<2x2x!E{encoding}>
+    func.func @f(%p: tensor<2xindex>, %c: tensor<?x2xindex>, %v: tensor<?x!E>) -> !R {{
+      %c1 = arith.constant 1 : index
+      %zeros = arith.constant dense<{zero}> : tensor<2x2x!E>
+      %a = sparse_tensor.assemble (%p, %c), %v
+        : (tensor<2xindex>, tensor<?x2xindex>), tensor<?x!E> to !A
+      {body.replace("ADD", add)}
+      return %r : !R
+    }}"""
+
+
+def check_repeats(function, type, count=5000):
+    term = TENTHS[type]
+    found = dense(function(np.array([0, count]), np.ones((count, 2), int), np.full(count, term)))
+    assert np.count_nonzero(found) == 1
+    assert_accurate(found[1:, 1:], term, count)
+
+
+@pytest.mark.parametrize("use", USES_OF_REPEATS)
+@pytest.mark.parametrize(
+    ("order", "type", "options"),
+    [
+        ("unordered", "f32", ""),
+        ("ordered", "f16", ""),
+        ("unordered", "complex64", "optimize=false"),
+    ],
+)
+def test_repeated_entries(use, order, type, options):
+    check_repeats(sparse_opt.compile(repeats_program(use, order, type), options=options), type)
+
+
+@pytest.mark.parametrize("use", USES_OF_REPEATS)
+def test_repeated_entries_in_the_interpreter(use):
+    module = sparse_opt.parse(repeats_program(use, "unordered", "f32"))
+    check_repeats(Kernel(InterpretedFunction(module)), "f32")

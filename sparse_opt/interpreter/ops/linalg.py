@@ -11,7 +11,7 @@ import numpy as np
 from sparse_opt.dialects import bufferization, linalg, tensor
 from sparse_opt.formats import has_sparse_level, is_sparse
 from sparse_opt.interpreter.absence import Absent, absent, may_give_nothing
-from sparse_opt.interpreter.elements import Array, Shape, adder, constant_value
+from sparse_opt.interpreter.elements import Array, Shape, constant_value
 from sparse_opt.interpreter.entries import Entries, apply_map, points_of
 from sparse_opt.interpreter.faults import Fault
 from sparse_opt.interpreter.machine import Frame, Function, Values, runs
@@ -48,7 +48,7 @@ class _Sparse:
     """An element's key is its coordinates."""
 
     def __init__(self, operand: SparseTensor) -> None:
-        self.stored = operand.entries().to_dict(adder(operand.levels.element))
+        self.stored = operand.entries().sums(operand.levels.element)
         self._nothing = absent(operand.levels.element)
 
     def keys(self, subscripts: Array, *, writes: bool) -> list[Any]:

@@ -11,7 +11,7 @@ from sparse_opt.dialects import tensor
 from sparse_opt.dialects.scalar_table.rows import bitcast
 from sparse_opt.dialects.shaped.slices import kept_dims
 from sparse_opt.formats import encoding_of, is_sparse, levels_of
-from sparse_opt.interpreter.elements import Array, Shape, adder, array_of, number_of
+from sparse_opt.interpreter.elements import Array, Shape, array_of, number_of
 from sparse_opt.interpreter.entries import Entries
 from sparse_opt.interpreter.faults import Fault
 from sparse_opt.interpreter.machine import Frame, Function, runs
@@ -107,13 +107,13 @@ def _bitcast(op: tensor.BitcastOp, frame: Frame) -> Function:
 def _extract(op: tensor.ExtractOp, frame: Frame) -> Function:
     if not is_sparse(op.tensor.type):
         return View.load
-    add, zero = adder(op.result.type), number_of(0, op.result.type)
+    zero = number_of(0, op.result.type)
 
     def extract(source: SparseTensor, *point: int) -> Any:
         check_subscripts(point, source.shape)
         entries = source.entries()
         here = entries.take((entries.coordinates == point).all(axis=1))
-        return here.to_dict(add).get(point, zero)
+        return here.sums(op.result.type).get(point, zero)
 
     return extract
 

@@ -6,14 +6,9 @@ from collections.abc import Callable, Iterable
 
 from sparse_opt.dialects import arith, linalg, scf, sparse_tensor
 from sparse_opt.dialects.scf.flow import channels
-from sparse_opt.ir import UNIT, Builder, ComplexType, Op, Type, Value, before, bf16, f16, f32, f64
+from sparse_opt.ir import UNIT, Builder, Op, Type, Value, before
 from sparse_opt.sparsifier.emit.scalars import WIDENED
-
-WIDER: dict[Type, Type] = {
-    **dict.fromkeys((f16, bf16, f32), f64),
-    **dict.fromkeys(map(ComplexType, (f16, bf16, f32)), ComplexType(f64)),
-}
-
+from sparse_opt.storage.filling import WIDER
 
 _ADDS_TO = {
     **dict.fromkeys(("arith.addf", "complex.add"), (0, 1)),

@@ -41,8 +41,10 @@ from sparse_opt.passes import Pass, option
 from sparse_opt.sparsifier.origins import is_all_zero, is_fresh
 from sparse_opt.sparsifier.pins import read_pins
 from sparse_opt.sparsifier.reader import SORTED, is_sparse_kernel, read_nest
+from sparse_opt.storage.filling import WIDER
+from sparse_opt.storage.staging import may_repeat
 from sparse_opt.targets.cpu.passes.sparse_register_tiling.runs import SHORT_SUM
-from sparse_opt.transforms.kernels._sums import WIDER, Sum
+from sparse_opt.transforms.kernels._sums import Sum
 from sparse_opt.transforms.sparse_legalize.bodies import if_stored
 from sparse_opt.transforms.sparse_legalize.rebuilding import empty_like
 
@@ -70,6 +72,8 @@ def _may_be_long(kernel: linalg.GenericOp, number: int) -> bool:
     sizes = [
         n for loop, n in enumerate(kernel.static_loop_ranges()) if AffineDim(loop) not in subscripts
     ]
+    if sizes and any(may_repeat(value) for value in kernel.inputs if is_sparse(value.type)):
+        return True
     is_single = linalg.scalar_type(kernel.outputs[number]) in (f32, ComplexType(f32))
     return DYNAMIC in sizes or math.prod(sizes) > (SHORT_SUM if is_single else 1)
 

@@ -15,7 +15,8 @@ from sparse_opt.dialects import arith
 from sparse_opt.ir import Builder, Op, after
 from sparse_opt.passes import Pass
 from sparse_opt.sparsifier.emit.loops import is_kernel_loop
-from sparse_opt.transforms.kernels._sums import WIDER, Sum
+from sparse_opt.storage.filling import WIDER
+from sparse_opt.transforms.kernels._sums import Sum
 
 
 class SparseWidenSums(Pass):

@@ -38,9 +38,13 @@ class SparseLegalize(Pass, anchor="builtin.module"):
     enable_runtime_library: bool = option(
         False, "Also rewrite the copies of sparse tensors, which mlir-opt's library route refuses."
     )
+    widen_sums: bool = option(
+        False, "Also sum repeated entries in f64 before a kernel adds them to narrower floats."
+    )
 
     def run(self, op: Op) -> None:
-        legalize(op, Goals(self.reorder_products, self.enable_runtime_library, self.follow_entries))
+        goals = self.reorder_products, self.enable_runtime_library, self.follow_entries
+        legalize(op, Goals(*goals, self.widen_sums))
 
 
 def legalize(root: Op, goals: Goals | None = None) -> list[Change]:

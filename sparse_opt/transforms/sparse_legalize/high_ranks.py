@@ -34,7 +34,7 @@ def convert_through_list(op: sparse_tensor.ConvertOp, b: Legalizer) -> None:
     b.record(Kind.COPY, "that many levels are filled from a list", listed.type)
 
     sink = sink_for(b, target.type, filling.dimension_sizes(b, listed), [listed], appends=True)
-    sink.take_summed(partial(_for_each_listed, b, listed), levels_of(listed).type)
+    sink.take_summed(partial(_for_each_listed, b, listed), levels_of(listed).type, widens=True)
     result = sink.finish()
     if listed is not op.source:
         b.free(listed)

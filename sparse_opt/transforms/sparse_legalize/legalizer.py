@@ -48,6 +48,7 @@ class Goals(NamedTuple):
     reorder_products: bool = False
     for_library: bool = False
     follow_entries: bool = False
+    widen_sums: bool = False
 
 
 class Legalizer(Rewriter):

@@ -59,7 +59,7 @@ class EntryList:
         filled = self.sink.finish()
         if self.is_direct:
             return filled
-        return staging.sort_into(self.b, filled, self.target, repeats=self.repeats)
+        return staging.sort_into(self.b, filled, self.target, repeats=self.repeats, widens=True)
 
 
 def copy_by_entries(b: Rewriter, source: Value) -> Value:

@@ -8,7 +8,7 @@ from sparse_opt.dialects import linalg
 from sparse_opt.formats import COMPRESSED, levels_of
 from sparse_opt.ir import Op, Type, Value, i1
 from sparse_opt.sparsifier.origins import is_fresh
-from sparse_opt.storage import staging
+from sparse_opt.storage import filling, staging
 from sparse_opt.transforms.sparse_legalize.folds import find_fold
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind
 from sparse_opt.transforms.sparse_legalize.rebuilding import Rebuilder, inputs_of
@@ -61,6 +61,9 @@ def _can_come_one_by_one(rebuilder: Rebuilder, element: Value) -> bool:
     fold, source = find_fold(rebuilder.kernel), rebuilder.sources[element]
     if not (fold and _is_sum(fold.step) and _is_linear(rebuilder, fold.term, element)):
         return False
+    is_narrow = rebuilder.accumulator.type in filling.WIDER
+    if is_narrow and rebuilder.b.goals.widen_sums and not rebuilder.reduction_loops:
+        return False  # A wider copy of the output would cost more than the entries do.
     if not (source.map.is_projected_permutation and levels_of(source.tensor).is_permutation):
         return False
     loop = source.loops[-1]

@@ -12,15 +12,21 @@ from sparse_opt.levels import FullLevel, Place, Span, SparseLevel, level_buffers
 from sparse_opt.levels.base import successor
 from sparse_opt.storage.checking import all_of
 from sparse_opt.storage.control import bisect, choose
-from sparse_opt.storage.filling import EntryBody, add, for_each_entry
+from sparse_opt.storage.filling import EntryBody, add, for_each_entry, sum_type
+from sparse_opt.storage.staging import may_repeat
 
 
 def element_at(b: Builder, source: Value, at: Sequence[Value]) -> Value:
     """Zero if it is absent, and the sum if it is stored more than once."""
     box = [Span(coordinate, successor(b, coordinate)) for coordinate in at]
-    zero = arith.zero(b, levels_of(source).element)
-    found = for_each_entry_in(b, source, box, [zero], lambda _, new, old: [add(b, old[0], new)])
-    return found[0]
+    element = levels_of(source).element
+    type = sum_type(element) if may_repeat(source) else element
+
+    def step(_: Sequence[Value], value: Value, carried: Sequence[Value]) -> list[Value]:
+        return [add(b, carried[0], arith.cast(b, value, type))]
+
+    (total,) = for_each_entry_in(b, source, box, [arith.zero(b, type)], step)
+    return arith.cast(b, total, element)
 
 
 def for_each_entry_in(

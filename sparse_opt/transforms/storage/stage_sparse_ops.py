@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 from sparse_opt.dialects import bufferization, sparse_tensor
 from sparse_opt.formats import is_sparse
 from sparse_opt.ir import Op, after
-from sparse_opt.passes import Pass
+from sparse_opt.passes import Pass, option
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, apply_patterns, pattern
 from sparse_opt.storage.staging import stage_with_sort
 
@@ -30,14 +32,17 @@ _INDIFFERENT = {
 }
 
 
+@dataclass(frozen=True)
 class StageSparseOps(Pass, anchor="func.func", title="StageSparseOperations"):
     """Split a convert or concatenate that changes the order of entries into list, sort, insert.
 
     It also finishes the storage of a new tensor that is read with nothing inserted.
     """
 
+    widen_sums: bool = option(False, "Add up repeated entries of f16, bf16 and f32 in f64.")
+
     def run(self, op: Op) -> None:
-        apply_patterns(op, [finish_empty_tensor, stage_with_sort])
+        apply_patterns(op, [finish_empty_tensor, stage_with_sort.bind(self.widen_sums)])
 
 
 @pattern(bufferization.AllocTensorOp)

@@ -8,6 +8,7 @@ from sparse_opt.ir import Op
 from sparse_opt.passes import Pass, option
 from sparse_opt.rewrite import apply_patterns
 from sparse_opt.storage.runtime_calls import RuntimeCalls
+from sparse_opt.storage.sinks import Manner
 from sparse_opt.transforms.kernels.pre_sparsification_rewrite import print_arrays
 from sparse_opt.transforms.storage.lower_sparse_ops_to_foreach import (
     copies,
@@ -25,13 +26,15 @@ class LowerSparseOpsToForeach(Pass, anchor="builtin.module"):
     enable_runtime_library: bool = option(True, "Leave the reading of files to the library.")
     enable_convert: bool = option(True, "Lower sparse_tensor.convert too.")
     append: bool = option(False, "Fill sparse results with plain stores, into arrays sized ahead.")
+    widen_sums: bool = option(False, "Add up repeated entries of f16, bf16 and f32 in f64.")
 
     def run(self, op: Op) -> None:
-        patterns = [p.bind(self.append) for p in (copies.concatenate, *reshapes.MOVING_PATTERNS)]
+        manner = Manner(self.append, self.widen_sums)
+        patterns = [p.bind(manner) for p in (copies.concatenate, *reshapes.MOVING_PATTERNS)]
         patterns += [reshapes.reshape_densely, sizes.dim_from_levels, print_arrays]
         patterns.append(files.write_entries.bind(RuntimeCalls()))
         if self.enable_convert:
-            patterns.append(copies.convert.bind(self.append))
+            patterns.append(copies.convert.bind(manner))
         if not self.enable_runtime_library:
             patterns.append(files.read_through_coo)
         apply_patterns(op, patterns)

@@ -11,7 +11,7 @@ from sparse_opt.formats import Levels, levels_of
 from sparse_opt.ir import Builder, Value
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
 from sparse_opt.storage import filling, staging
-from sparse_opt.storage.sinks import InsertingSink, Sink, sink_for
+from sparse_opt.storage.sinks import InsertingSink, Manner, Sink, sink_for
 
 
 def _only_widths_differ(source: Levels, target: Levels) -> bool:
@@ -24,25 +24,27 @@ def _shifted(b: Builder, along: int, offset: Value, coordinates: Sequence[Value]
 
 
 @pattern(ConvertOp)
-def convert(op: ConvertOp, rewriter: Rewriter, appends: bool) -> Outcome:
+def convert(op: ConvertOp, rewriter: Rewriter, manner: Manner) -> Outcome:
     if staging.needs_sort(op):
-        return staging.replace_with_stages(op, rewriter)
+        return staging.replace_with_stages(op, rewriter, widens=manner.widens)
     if _only_widths_differ(levels_of(op.source), levels_of(op.dest)):
         return NoMatch("the arrays can be converted one by one, which later passes do")
-    return insert_directly(op, rewriter, appends=appends)
+    return insert_directly(op, rewriter, manner)
 
 
-def insert_directly(op: ConvertOp, b: Rewriter, *, appends: bool = False) -> Outcome:
+def insert_directly(op: ConvertOp, b: Rewriter, manner: Manner) -> Outcome:
     """For a conversion that needs no sort."""
     source, old, new = op.source, levels_of(op.source), levels_of(op.dest)
     if not (old.has_encoding and new.has_encoding) or staging.may_repeat(source):
         filling.require_numbers(op)
-    sink = sink_for(b, new.type, filling.dimension_sizes(b, source), [source], appends=appends)
+    sink = sink_for(
+        b, new.type, filling.dimension_sizes(b, source), [source], appends=manner.appends
+    )
     if new.lvl_types and new.lvl_types[-1].is_padded:
         if old.has_encoding:
             source = sparse_tensor.convert(b, source, old.with_encoding(None))
         sink.state = [filling.insert_groups(b, source, sink.state[0])]
-    elif not _take_repeats(sink, source, filling.entries_of(b, source)):
+    elif not _take_repeats(sink, source, filling.entries_of(b, source), manner):
         constant = staging.is_sparse_constant(source)
         order = new.dim_to_lvl if constant and new.is_permutation and not new.is_identity else None
         place = sink.insert if old.has_encoding or constant else sink.insert_nonzero
@@ -50,15 +52,15 @@ def insert_directly(op: ConvertOp, b: Rewriter, *, appends: bool = False) -> Out
     return b.replace(op, sink.finish())
 
 
-def _take_repeats(sink: Sink, source: Value, entries: filling.Entries) -> bool:
+def _take_repeats(sink: Sink, source: Value, entries: filling.Entries, manner: Manner) -> bool:
     """Takes the entries if they have to be summed, and tells whether it did."""
     old, new = levels_of(source), levels_of(sink.type)
     if not staging.may_repeat(source):
         return False
     if isinstance(sink, InsertingSink) and not new.has_encoding:
-        sink.take(entries, sink.add)
+        sink.take_added(entries, widens=manner.widens)
     elif _sums_runs(old, new):
-        sink.take_summed(entries, old.type)
+        sink.take_summed(entries, old.type, widens=manner.widens)
     else:
         return False
     return True
@@ -71,22 +73,22 @@ def _sums_runs(source: Levels, target: Levels) -> bool:
 
 
 @pattern(ConcatenateOp)
-def concatenate(op: ConcatenateOp, rewriter: Rewriter, appends: bool) -> Outcome:
+def concatenate(op: ConcatenateOp, rewriter: Rewriter, manner: Manner) -> Outcome:
     filling.require_numbers(op)
     joined, along = levels_of(op.joined), op.dimension.value
     if joined.lvl_types[-1].is_padded:
         dense = sparse_tensor.concatenate(rewriter, op.inputs, along, joined.with_encoding(None))
         return rewriter.replace(op, sparse_tensor.convert(rewriter, dense, joined.type))
     if staging.needs_sort(op):
-        return staging.replace_with_stages(op, rewriter)
+        return staging.replace_with_stages(op, rewriter, widens=manner.widens)
     lengths = [levels_of(part).dim_shape[along] for part in op.inputs]
     sizes = filling.dimension_sizes(rewriter, op.inputs[0])
     sizes[along] = arith.index_constant(rewriter, sum(lengths))
-    sink = sink_for(rewriter, joined.type, sizes, op.inputs, appends=appends)
+    sink = sink_for(rewriter, joined.type, sizes, op.inputs, appends=manner.appends)
     offset = arith.index_constant(rewriter, 0)
     for part, length in zip(op.inputs, lengths, strict=True):
         entries = filling.moved_entries(rewriter, part, partial(_shifted, rewriter, along, offset))
-        if not _take_repeats(sink, part, entries):
+        if not _take_repeats(sink, part, entries, manner):
             sink.take(entries, sink.insert if joined.is_all_dense else sink.insert_nonzero)
         offset = arith.addi(rewriter, offset, arith.index_constant(rewriter, length))
     return rewriter.replace(op, sink.finish())

@@ -11,7 +11,7 @@ from sparse_opt.formats import Levels, is_sparse, levels_of
 from sparse_opt.ir import DYNAMIC, Builder, Op, TensorType, Value, index
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
 from sparse_opt.storage import filling, staging
-from sparse_opt.storage.sinks import sink_for
+from sparse_opt.storage.sinks import Manner, sink_for
 
 Values = Sequence[Value]
 Groups = Sequence[Sequence[int]]
@@ -45,7 +45,7 @@ def _expand(b: Builder, coordinates: Values, sizes: Values, groups: Groups) -> l
 
 
 def _move_entries(
-    op: Op, b: Rewriter, appends: bool, sizes: Values, move: Callable[[Values], Values]
+    op: Op, b: Rewriter, manner: Manner, sizes: Values, move: Callable[[Values], Values]
 ) -> Outcome:
     """Copies each entry to where `move` says. Reshaping keeps the row-major order."""
     source = op.operands[0]
@@ -55,10 +55,10 @@ def _move_entries(
     repeats = staging.may_repeat(source)
     type = new.type if direct else _row_major_list(new, repeats=repeats)
     count = sparse_tensor.number_of_entries(b, source)
-    sink = sink_for(b, type, sizes, [source], appends=appends, hint=count)
+    sink = sink_for(b, type, sizes, [source], appends=manner.appends, hint=count)
     entries = filling.moved_entries(b, source, move)
     if repeats and direct and new.lvl_types[-1].unique:
-        sink.take_summed(entries, new.type)
+        sink.take_summed(entries, new.type, widens=manner.widens)
     else:
         sink.take(entries)
     result = moved = sink.finish()
@@ -82,12 +82,12 @@ def _is_all_sparse(op: Op) -> bool:
 
 
 @pattern(tensor.CollapseShapeOp)
-def collapse_entries(op: tensor.CollapseShapeOp, b: Rewriter, appends: bool) -> Outcome:
+def collapse_entries(op: tensor.CollapseShapeOp, b: Rewriter, manner: Manner) -> Outcome:
     if not _is_all_sparse(op):
         return NoMatch("a side is dense")
     old = filling.dimension_sizes(b, op.src)
     new = [_product(b, [old[dim] for dim in group]) for group in op.groups]
-    return _move_entries(op, b, appends, new, lambda at: _collapse(b, at, old, op.groups))
+    return _move_entries(op, b, manner, new, lambda at: _collapse(b, at, old, op.groups))
 
 
 def _expanded_sizes(op: tensor.ExpandShapeOp, b: Builder) -> list[Value]:
@@ -110,15 +110,15 @@ def _as_index(b: Builder, size: Value | int) -> Value:
 
 
 @pattern(tensor.ExpandShapeOp)
-def expand_entries(op: tensor.ExpandShapeOp, b: Rewriter, appends: bool) -> Outcome:
+def expand_entries(op: tensor.ExpandShapeOp, b: Rewriter, manner: Manner) -> Outcome:
     if not _is_all_sparse(op):
         return NoMatch("a side is dense")
     new = _expanded_sizes(op, b)
-    return _move_entries(op, b, appends, new, lambda at: _expand(b, at, new, op.groups))
+    return _move_entries(op, b, manner, new, lambda at: _expand(b, at, new, op.groups))
 
 
 @pattern(tensor.ReshapeOp)
-def reshape_entries(op: tensor.ReshapeOp, b: Rewriter, appends: bool) -> Outcome:
+def reshape_entries(op: tensor.ReshapeOp, b: Rewriter, manner: Manner) -> Outcome:
     if not _is_all_sparse(op):
         return NoMatch("a side is dense")
     old = filling.dimension_sizes(b, op.source)
@@ -130,7 +130,7 @@ def reshape_entries(op: tensor.ReshapeOp, b: Rewriter, appends: bool) -> Outcome
     def move(at: Values) -> Values:
         return _expand(b, _collapse(b, at, old, [range(len(old))]), new, [range(len(new))])
 
-    return _move_entries(op, b, appends, new, move)
+    return _move_entries(op, b, manner, new, move)
 
 
 @pattern(tensor.ExpandShapeOp, tensor.CollapseShapeOp, tensor.ReshapeOp)

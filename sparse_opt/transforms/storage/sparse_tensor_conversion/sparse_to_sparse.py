@@ -9,6 +9,7 @@ from sparse_opt.ir import Op
 from sparse_opt.passes.registry import named_pass
 from sparse_opt.rewrite import Outcome, Rewriter, apply_patterns, pattern
 from sparse_opt.storage import staging
+from sparse_opt.storage.sinks import Manner
 from sparse_opt.transforms.sparse_legalize.lists import copy_by_entries
 from sparse_opt.transforms.storage.lower_sparse_ops_to_foreach import copies, sizes
 
@@ -19,7 +20,7 @@ THROUGH_COO, DIRECT = 1, 2
 def _copy(op: ConvertOp, rewriter: Rewriter) -> Outcome:
     if staging.needs_sort(op):
         return staging.replace_with_stages(op, rewriter)
-    return copies.insert_directly(op, rewriter)
+    return copies.insert_directly(op, rewriter, Manner())
 
 
 def lower_conversions(root: Op, strategy: int) -> None:

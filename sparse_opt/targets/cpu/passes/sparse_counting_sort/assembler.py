@@ -12,7 +12,7 @@ from sparse_opt.formats import Levels, storage_fields
 from sparse_opt.formats.tiers import tiers_of
 from sparse_opt.ir import Value, index
 from sparse_opt.levels import Place, Span
-from sparse_opt.storage import filling
+from sparse_opt.storage import abi, filling
 from sparse_opt.storage.appending import Appender, Counter
 from sparse_opt.storage.arrays import plus
 from sparse_opt.storage.checking import any_of
@@ -96,8 +96,20 @@ class _Writer:
         """How many levels tell one segment or block from the next."""
         self.rank = len(source.levels)
         self.only_counts = not (self.appender or sums) and source.packed_rank == self.rank
+        self.sum_type = filling.sum_type(output.levels.element)
+        self.block_sums: Value | None = None
+        """The latest block in that type, if it is a wider one."""
 
     def write(self, span: Span) -> None:
+        b, output = self.b, self.output
+        if self.sums and self.appender and output.block and output.levels.element in filling.WIDER:
+            size = output.spread(arith.one(b, index), output.block)
+            self.block_sums = memref.alloc(b, abi.array_of(self.sum_type), [size])
+        self._write(span)
+        if self.block_sums:
+            memref.dealloc(b, self.block_sums)
+
+    def _write(self, span: Span) -> None:
         source, output = self.source, self.output
         are_rows = all(level.type.unique for level in source.levels[: self.depth])
         if output.block or not are_rows or source.holders[: self.depth] != [*range(self.depth)]:
@@ -147,15 +159,17 @@ class _Writer:
             if not output.block:
                 if self.sums:  # A repeated entry takes the place of the one before.
                     is_new = any_of(b, changes)
-                    value = arith.select(b, is_new, value, filling.add(b, total, value))
+                    term = arith.cast(b, value, total.type)
+                    total = arith.select(b, is_new, term, filling.add(b, total, term))
+                    value = arith.cast(b, total, value.type)
                     output.count = arith.select(b, is_new, output.count, plus(b, output.count, -1))
                 output.add(at)
             self._store(at, value)
-            return [value if self.sums else total, *(at[n] for n in watched), *output.state]
+            return [total, *(at[n] for n in watched), *output.state]
 
         end = output.levels.lvl_rank if self.sums and not output.block else self.depth
         watched = range(self.depth if is_one_segment else 0, end)
-        nothing = arith.zero(b, output.levels.element if self.sums else index)
+        nothing = arith.zero(b, self.sum_type if self.sums else index)
         carry = [nothing, *[arith.index_constant(b, -1)] * len(watched), *output.state]
         output.state = self.source.entries(where, carry, visit, outer)[1 + len(watched) :]
 
@@ -170,7 +184,18 @@ class _Writer:
         if appender is None:
             return
         place = [appender.place_of(at)]
-        if self.sums and appender.block:  # The first term keeps the sign of its zero.
-            old = memref.load(b, appender.values, place)
-            value = arith.select(b, arith.is_nonzero(b, old), filling.add(b, old, value), value)
+        if self.sums and appender.block:
+            value = self._added_in_block(at, memref.load(b, appender.values, place), value)
         memref.store(b, value, appender.values, place)
+
+    def _added_in_block(self, at: Sequence[Value], old: Value, value: Value) -> Value:
+        """The first term keeps the sign of its zero."""
+        b, output = self.b, self.output
+        is_begun = arith.is_nonzero(b, old)
+        if self.block_sums is None:
+            return arith.select(b, is_begun, filling.add(b, old, value), value)
+        cell = [output.locate(arith.zero(b, index), output.block, at)]
+        held, term = memref.load(b, self.block_sums, cell), arith.cast(b, value, self.sum_type)
+        total = arith.select(b, is_begun, filling.add(b, held, term), term)
+        memref.store(b, total, self.block_sums, cell)
+        return arith.cast(b, total, value.type)
