@@ -151,7 +151,8 @@ def _folded(kind: BinaryKind, a: int, b: int) -> AffineExpr:
 
 
 def _expr(value: AffineExpr | int) -> AffineExpr:
-    return AffineConstant(value) if isinstance(value, int) else value
+    """A number wraps around in 64 bits, as an index does."""
+    return AffineConstant((value + 2**63) % 2**64 - 2**63) if isinstance(value, int) else value
 
 
 def _constant(expr: AffineExpr) -> int | None:
