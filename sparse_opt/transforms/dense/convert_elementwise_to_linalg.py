@@ -25,11 +25,11 @@ def _legality(op: Op) -> Legality:
     return Legality.ILLEGAL if is_wanted else Legality.LEGAL
 
 
-def _destination(b: Builder, op: Op, type: Type) -> Value:
+def _destination(b: Builder, op: Op, type: Type, *, is_fresh: bool) -> Value:
     """An operand of that type, since nothing reads it, or else a new tensor."""
     assert isinstance(type, TensorType)
     tensors = [value for value in op.operands if isinstance(value.type, TensorType)]
-    if found := next((value for value in tensors if value.type is type), None):
+    if not is_fresh and (found := next((v for v in tensors if v.type is type), None)):
         return found
     sizes = [b.folded(tensor.dim(b, tensors[0], dim)) for dim in dynamic_dims(type)]
     return tensor.empty(b, type, sizes)
@@ -37,7 +37,11 @@ def _destination(b: Builder, op: Op, type: Type) -> Value:
 
 @pattern(Op)
 def _to_generic(op: Op, b: Rewriter) -> Outcome:
-    outputs = [_destination(b, op, type) for type in op.result_types]
+    return replace_with_generic(op, b, fresh_outputs=False)
+
+
+def replace_with_generic(op: Op, b: Rewriter, *, fresh_outputs: bool) -> Outcome:
+    outputs = [_destination(b, op, type, is_fresh=fresh_outputs) for type in op.result_types]
     rank = outputs[0].typed(TensorType).rank
     maps = [
         AffineMap.projection(rank, range(len(linalg.shape_of(value))))

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from sparse_opt.dialects import arith, bufferization, linalg, tensor
+from sparse_opt.dialects import arith, bufferization, tensor
 from sparse_opt.formats import encoding_of, levels_of
-from sparse_opt.ir import DYNAMIC, AffineMap, Op, TensorType, Value, element_type, end_of
+from sparse_opt.ir import Op, TensorType
 from sparse_opt.ir.traits import ELEMENTWISE
 from sparse_opt.storage.advice import refuse_symbols
 from sparse_opt.storage.control import either
+from sparse_opt.transforms.dense.convert_elementwise_to_linalg import replace_with_generic
 from sparse_opt.transforms.kernels.pre_sparsification_rewrite.views import sparse_cast
 from sparse_opt.transforms.sparse_legalize import dense, slices
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
@@ -75,22 +76,8 @@ def computes_dense_elements(op: Op) -> bool:
 
 
 def elementwise(op: Op, b: Legalizer) -> None:
-    """`arith.addf` on tensors becomes a kernel."""
-    tensors = [value for value in op.operands if isinstance(value.type, TensorType)]
-    rank = levels_of(tensors[0]).dim_rank
-    outputs = []
-    for result in op.results:
-        shape = enumerate(levels_of(result).dim_shape)
-        sizes = [tensor.dim(b, tensors[0], dim) for dim, size in shape if size == DYNAMIC]
-        outputs.append(tensor.empty(b, result.type, sizes))
-    maps = [AffineMap.identity(rank)] * (len(tensors) + len(outputs))
-    kernel = linalg.generic(b, tensors, outputs, maps, [linalg.PARALLEL] * rank)
-    elements = dict[Value, Value](zip(tensors, kernel.body.arguments, strict=False))
-    operands = [elements.get(value, value) for value in op.operands]
-    with b.at(end_of(kernel.body)):
-        scalar = b.insert(op.with_parts(operands, list(map(element_type, op.result_types))))
-        linalg.yield_(b, scalar.results)
-    b.replace(op, kernel)
+    """A sparse output that had entries would keep them, so each is a new one."""
+    replace_with_generic(op, b, fresh_outputs=True)
 
 
 def _select(op: arith.SelectOp, b: Legalizer) -> None:
