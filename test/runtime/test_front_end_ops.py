@@ -193,3 +193,12 @@ def test_iterations_that_insert_at_one_place_conflict():
     module = sparse_opt.parse("func.func @f" + text.replace("into %s[%i, 0]", "into %s[0, 0]"))
     with pytest.raises(ProgramError, match="conflict"):
         interpret(module, "f", arguments)
+
+
+@pytest.mark.parametrize("hooks", ["ctors", "dtors"])
+def test_constructors_and_destructors_are_a_located_error(hooks):
+    text = f"""llvm.func @hook() {{ llvm.return }}
+    llvm.mlir.global_{hooks} {hooks} = [@hook], priorities = [0 : i32], data = [#llvm.zero]
+    func.func @main() {{ return }}"""
+    with pytest.raises(sparse_opt.SparseOptError, match=f"2:5: .*global_{hooks}' is not run"):
+        sparse_opt.compile(text)

@@ -99,3 +99,13 @@ def test_llvm_ir_leaves_out_debug_notes_and_refuses_what_is_only_read():
     assert "dbg" not in sparse_opt("--emit=llvm", stdin=text.format(note)).checked()
     refused = sparse_opt("--emit=llvm", stdin=text.format("llvm.blocktag <id = 1>"))
     assert "2:1: error: 'llvm.blocktag' can be read and printed" in refused.err
+
+
+def test_a_winograd_op_is_refused_by_its_own_name():
+    text = """func.func @f(%a: tensor<2x3x3x5xf32>, %o: tensor<6x6x5x2xf32>) {
+      %r = linalg.winograd_filter_transform fmr(F_4_3) ins(%a : tensor<2x3x3x5xf32>)
+        outs(%o : tensor<6x6x5x2xf32>) -> tensor<6x6x5x2xf32>
+      return
+    }"""
+    error = sparse_opt("--sparsifier", stdin=text).err
+    assert "2:12: error: 'linalg.winograd_filter_transform' can be read and printed" in error

@@ -54,6 +54,7 @@ def native_program(
     """`forks` gives the task of each function that runs tasks. `failures` may grow."""
     type = find_entry(module, entry).type
     _refuse_missing_floats(module)
+    _refuse_hooks(module)
     names = _hide_own_names(module, forks)
     forks = {names[fork]: names[task] for fork, task in forks.items()}
     PassManager(verify_each=False).run(module, list(pipeline.to_llvm()))
@@ -87,6 +88,12 @@ def _refuse_missing_floats(module: Op) -> None:
             type = element_type(element_type(value.type))
             if isinstance(type, FloatType) and type.name in missing:
                 raise op.error(f"works on {type}, which {triple} does not have; use f64")
+
+
+def _refuse_hooks(module: Op) -> None:
+    for op in module.children():
+        if op.name in ("llvm.mlir.global_ctors", "llvm.mlir.global_dtors"):
+            raise op.error("is not run here; call its functions from the entry, or use --emit=llvm")
 
 
 def _hide_own_names(module: Op, forks: Container[str]) -> dict[str, str]:

@@ -20,6 +20,7 @@ _OPS = {
     "models": ("ml_program.global", "ml_program.func", "ml_program.subgraph", "ml_program.token"),
 }
 """The module whose `decompose` takes each op. It is imported only for a program that has one."""
+_WINOGRAD = "linalg.winograd_"
 
 
 class SparseDecompose(Pass, anchor="builtin.module"):
@@ -31,6 +32,9 @@ class SparseDecompose(Pass, anchor="builtin.module"):
 
     def run(self, op: Op) -> None:
         names = {inner.name for inner in op.walk()}
+        if any(name.startswith(_WINOGRAD) for name in names):
+            found = next(inner for inner in op.walk() if inner.name.startswith(_WINOGRAD))
+            raise found.error("can be read and printed, but not compiled; use the convolution")
         for module, ops in _OPS.items():
             if not names.isdisjoint(ops):
                 importlib.import_module(f"{__name__}.{module}").decompose(op)
