@@ -15,6 +15,7 @@ from sparse_opt.sparsifier.origins import is_fresh
 from sparse_opt.sparsifier.reader import LEGALIZED, SEMIRING_OPS
 from sparse_opt.storage.checking import all_of, any_of
 from sparse_opt.storage.control import either
+from sparse_opt.transforms.sparse_legalize import divisors
 from sparse_opt.transforms.sparse_legalize.at_absence import is_zero
 from sparse_opt.transforms.sparse_legalize.folds import apply, find_fold
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind
@@ -183,6 +184,34 @@ def skip_if_zero_at_run_time(rebuilder: Rebuilder) -> bool:
     result = either(b, has_any, rebuilder.kernel.result.type, unusual, usual)
     b.free(exceptions.tensor)
     rebuilder.replace(result)
+    return True
+
+
+def skip_if_divisors_allow(rebuilder: Rebuilder) -> bool:
+    """`A(i, j) / (u(i) * v(j))` is zero where `A` is absent, if no such product is zero or NaN."""
+    b, (value, _) = rebuilder.b, _guarded_part(rebuilder)
+    sparse = rebuilder.sparse_inputs(value)
+    if not (sparse and _can_guard(rebuilder)) or rebuilder.accumulator in rebuilder.elements(value):
+        return False
+    absence = rebuilder.where_absent(sparse)
+    quotients = [
+        op
+        for part in rebuilder.needs(value)
+        if (op := part.defined_by(arith.DivFOp))
+        and is_zero(absence[op.lhs])
+        and isinstance(absence[part], Value)
+        and divisors.has_small_factors(rebuilder, op.rhs)
+    ]
+    if not (quotients and _idle_at(rebuilder, value, [*sparse, *(op.result for op in quotients)])):
+        return False
+    if not all(op.is_speculatable() for op in [*rebuilder.kernel.body][:-1] if op.operands):
+        return False
+    reason = "visits the absent entries too if, at run time, a divisor may be zero or NaN"
+    b.record_dense(rebuilder.kernel, Kind.DENSE_LOOP, reason)
+    is_usual = all_of(b, [divisors.is_never_zero(rebuilder, op.rhs) for op in quotients])
+    usual = partial(_build_guarded, rebuilder, sparse, every=False)
+    unusual = partial(_build_dense, rebuilder)
+    rebuilder.replace(either(b, is_usual, rebuilder.kernel.result.type, usual, unusual))
     return True
 
 

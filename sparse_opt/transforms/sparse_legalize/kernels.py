@@ -233,6 +233,7 @@ def _legalize_body(rebuilder: Rebuilder) -> None:
         reductions.count_absent_entries,
         bodies.skip_if_zero_at_run_time,
         splitting.split_quotient,
+        bodies.skip_if_divisors_allow,
     )
     if not any(way(rebuilder) for way in cheap_ways):
         bodies.visit_absent_entries(rebuilder)
