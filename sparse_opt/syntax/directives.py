@@ -344,11 +344,28 @@ class ResultTypes(Directive):
         return p.result_types(as_list(types))
 
 
+class ResultList(ResultTypes):
+    """`result-list($results)`: read like `result-types`, but always written in parentheses."""
+
+    def write(self, p: Printer, types: Any) -> str:
+        return f"({p.join(types)})"
+
+
+class Yielding(Regions):
+    """`yielding($region)`: its terminator is written only if the op has results."""
+
+    def write(self, p: Printer, region: Any) -> str:
+        p.region(region, entry_arguments=False, terminator=bool(region.parent.results))
+        return ""
+
+
 DIRECTIVES: Sequence[type[Directive]] = (
     FunctionalType,
     Keyword,
     Mixed,
     Qualified,
     Quoted,
+    ResultList,
     ResultTypes,
+    Yielding,
 )

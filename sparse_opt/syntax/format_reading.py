@@ -6,11 +6,11 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from sparse_opt.ir import UNIT, Attribute, Malformed, Op, Region, Type, Value, registry
+from sparse_opt.ir import UNIT, Attribute, Block, Malformed, Op, Region, Type, Value, registry
 from sparse_opt.ir.constraints import Derived
 from sparse_opt.ir.diagnostics import plural
 from sparse_opt.ir.fields import AttrField, ValueField
-from sparse_opt.ir.traits import SAME_TYPES
+from sparse_opt.ir.traits import NO_TERMINATOR, SAME_TYPES
 from sparse_opt.syntax.directives import Directive, Keyword, Listing, Variable, as_list
 from sparse_opt.syntax.format_elements import AttrDict, Element, Group, format_error
 from sparse_opt.syntax.tokens import Tree
@@ -244,9 +244,13 @@ class OpMaker:
         for field in self._declared.regions:
             terminator = registry.OPS[field.terminator] if field.terminator else None
             item = items.get(field.name)
+            is_open = field.blocks == "one" and NO_TERMINATOR in self._kind.traits
             for given in item or () if field.variadic else (item,):
                 tree, arguments = given if isinstance(given, tuple) else (given, ())
                 regions.append(r.region(tree, arguments, terminator))
+                # With no terminator to show for it, `{}` is one empty block.
+                if is_open and not regions[-1].blocks:
+                    regions[-1].insert(Block())
         return regions
 
 

@@ -104,6 +104,11 @@ class Printer(AliasingSpeller):
         """`%a, %b : i32, f32`"""
         return f"{self.names(values)} : {self.types(values)}"
 
+    def assignments(self, arguments: Iterable[Value], initial: Iterable[Value]) -> str:
+        """`%sum = %zero, %count = %c0`"""
+        pairs = zip(arguments, initial, strict=False)
+        return ", ".join(f"{self.name(argument)} = {self.name(value)}" for argument, value in pairs)
+
     def result_types(self, types: Sequence[Type]) -> str:
         """What follows `->`: one type bare, any other number in parentheses."""
         return spell_results(self, types)

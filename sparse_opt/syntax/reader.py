@@ -93,6 +93,13 @@ class Reader:
         """From the grammar's `typed_values`."""
         return self.values(*tree) if tree else []
 
+    def assignments(
+        self, pairs: Sequence[Sequence[Token]] | None, types: Sequence[Type]
+    ) -> tuple[list[tuple[Token, Type]], list[Value]]:
+        """From the grammar's `assignments`: the block arguments, and their initial values."""
+        initial = self.values([use for _, use in pairs or ()], types)
+        return [(name, type) for (name, _), type in zip(pairs or (), types, strict=True)], initial
+
     def successor(self, label: Token) -> Block:
         if label.text not in self._blocks:
             self._blocks[label.text] = Block(), label

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from sparse_opt.dialects.affine.directives import Application
 from sparse_opt.dialects.affine.maps import Applied
 from sparse_opt.dialects.affine.ranges import simplify_by_ranges, simplify_extremum
 from sparse_opt.dialects.affine.scope import verify_inputs
@@ -120,11 +121,16 @@ def _simplest_bound(bound: Applied, *, largest: bool = False) -> Applied:
 
 
 class IfOp(Op, name="affine.if", traits=[RECURSIVE_EFFECTS]):
+    syntax = (
+        "application($condition, $inputs) (`->` result-types($outputs)^)? yielding($then_region)"
+        " (`else` yielding($else_region)^)? attr-dict"
+    )
+    directives = (Application,)
     condition = Attr(IntegerSet)
     inputs = Operands(INDEX)
     outputs = Results()
-    then_region = Body()
-    else_region = Body("at most one")
+    then_region = Body(terminator="affine.yield")
+    else_region = Body("at most one", terminator="affine.yield")
 
     @property
     def constraints(self) -> Applied:

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from sparse_opt.dialects.affine.control_ops import ForOp, IfOp, YieldOp
+from sparse_opt.dialects.affine.control_ops import ForOp, YieldOp
 from sparse_opt.dialects.affine.directives import read_application, spell_application
 from sparse_opt.dialects.affine.maps import Applied
 from sparse_opt.ir import (
     AffineConstant,
     AffineMap,
     AffineSymbol,
-    IntegerSet,
     Malformed,
     Op,
-    Type,
     index,
     index_attr,
 )
@@ -39,8 +37,7 @@ class Loop(Form, of=[ForOp]):
     ) -> Op:
         lower, upper = _read_bound(r, lower_tree, "max"), _read_bound(r, upper_tree, "min")
         assignments, types = carried or ([], [])
-        inits = r.values([init for _, init in assignments], types)
-        arguments = [(name, type) for (name, _), type in zip(assignments, types, strict=True)]
+        arguments, inits = r.assignments(assignments, types)
         return kind.create(
             lower.operands,
             upper.operands,
@@ -62,8 +59,7 @@ class Loop(Form, of=[ForOp]):
         if op.step.value != 1:
             p.write(f" step {op.step.value}")
         if carried:
-            pairs = (f"{p.name(a)} = {p.name(v)}" for a, v in zip(carried, op.inits, strict=True))
-            p.write(f" iter_args({', '.join(pairs)}) -> ({p.types(op.results)})")
+            p.write(f" iter_args({p.assignments(carried, op.inits)}) -> ({p.types(op.results)})")
         p.write(" ")
         p.region(op.region, entry_arguments=False, terminator=bool(carried))
         p.write(p.attributes(op, "lowerBoundMap", "upperBoundMap", "step"))
@@ -88,35 +84,3 @@ def _bound(p: Printer, bound: Applied, keyword: str) -> str:
     if not operands and isinstance(map.results[0], AffineConstant):
         return str(map.results[0])
     return p.name(operands[0]) if map is _SYMBOL_IDENTITY else spell_application(p, map, operands)
-
-
-class Conditional(Form, of=[IfOp]):
-    rule = "_affine_if"
-
-    def read(
-        self,
-        r: Reader,
-        kind: type[Op],
-        application: Tree,
-        types: list[Type] | None,
-        then_body: Tree,
-        else_body: Tree | None,
-        attributes: Dictionary,
-    ) -> Op:
-        condition, uses = read_application(application, IntegerSet)
-        return kind.create(
-            r.values(uses, index),
-            results=types or (),
-            attributes={**(attributes or {}), "condition": condition},
-            regions=[r.region(body, (), YieldOp) for body in (then_body, else_body)],
-        )
-
-    def write(self, p: Printer, op: IfOp) -> None:
-        p.write(f" {spell_application(p, op.condition, op.operands)} ")
-        if op.results:
-            p.write(f"-> {p.result_types(op.result_types)} ")
-        p.region(op.then_region, terminator=bool(op.results))
-        if op.else_region.blocks:
-            p.write(" else ")
-            p.region(op.else_region, terminator=bool(op.results))
-        p.write(p.attributes(op, "condition"))

@@ -9,6 +9,7 @@ from sparse_opt.ir.traits import GRAPH_REGIONS, ISOLATED, NO_TERMINATOR, PURE, S
 class ModuleOp(
     Op, name="builtin.module", traits=[ISOLATED, SYMBOL, SYMBOL_TABLE, NO_TERMINATOR, GRAPH_REGIONS]
 ):
+    syntax = "($sym_name^)? attr-dict-with-keyword $body"
     default_dialect = "builtin"
     sym_name = OptionalAttr(StringAttr)
     sym_visibility = OptionalAttr(StringAttr)

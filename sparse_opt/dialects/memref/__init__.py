@@ -1,6 +1,5 @@
 """The memref dialect: views of memory."""
 
-from sparse_opt.dialects.memref import forms as forms
 from sparse_opt.dialects.memref.access import *
 from sparse_opt.dialects.memref.allocation import *
 from sparse_opt.dialects.memref.casts import *

@@ -14,6 +14,7 @@ from sparse_opt.ir import (
     Flag,
     Folded,
     IntegerAttr,
+    Malformed,
     MemRefType,
     Op,
     Operand,
@@ -34,6 +35,8 @@ from sparse_opt.ir import (
 from sparse_opt.ir.constraints import ANY_MEMREF, INDEX, MEMREF, ranked
 from sparse_opt.ir.effects import ALLOCATE, FREE
 from sparse_opt.ir.traits import PURE, RECURSIVE_EFFECTS, SYMBOL, TERMINATOR, has_parent
+from sparse_opt.syntax import Directive, Printer, Reader, Tree
+from sparse_opt.syntax.elements_reader import read_elements
 
 ALIGNMENT = ("a power of two of type i64", lambda a: a.type is i64 and a.value.bit_count() == 1)
 
@@ -91,8 +94,9 @@ class DeallocOp(Op, name="memref.dealloc"):
 
 
 class AllocaScopeOp(Op, name="memref.alloca_scope", traits=[RECURSIVE_EFFECTS]):
+    syntax = "` ` (` ` `->` result-list($outputs)^)? yielding($body_region) attr-dict"
     outputs = Results()
-    body_region = Body()
+    body_region = Body(terminator="memref.alloca_scope.return")
 
     def verify_regions(self) -> None:
         last = self.body_region.entry.last
@@ -113,7 +117,31 @@ def _is_static_memref(type: TypeAttr) -> bool:
     return isinstance(type.value, MemRefType) and type.value.is_static
 
 
+class _TypedContents(Directive):
+    """`memref<2xi32> = dense<[1, 2]>`: the elements go without a type of their own."""
+
+    rule = 'TYPE ["=" memref_contents]'
+
+    def read(self, r: Reader, tree: Tree) -> tuple[TypeAttr, Attribute | None]:
+        type, contents = tree
+        if not _is_static_memref(TypeAttr(type)):
+            raise Malformed(f"a global is a memref of static shape, not {type}")
+        if contents is None or contents.text == "uninitialized":
+            return TypeAttr(type), contents and UNIT
+        return TypeAttr(type), read_elements(contents, TensorType(type.shape, type.element))
+
+    def write(self, p: Printer, type: TypeAttr, contents: Attribute | None) -> str:
+        if contents is None or contents is UNIT:
+            return p(type.value) + " = uninitialized" * (contents is UNIT)
+        return f"{p(type.value)} = {p(contents).rsplit(' : ', 1)[0]}"
+
+
 class GlobalOp(Op, name="memref.global", traits=[SYMBOL]):
+    syntax = (
+        "($sym_visibility^)? (`constant` $constant^)? $sym_name"
+        " `:` typed-contents($type_attr, $initial_value) attr-dict"
+    )
+    directives = (_TypedContents,)
     sym_name = Attr(StringAttr)
     sym_visibility = OptionalAttr(StringAttr)
     type_attr = Attr(TypeAttr, key="type", where=("a memref of static shape", _is_static_memref))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sparse_opt.dialects.scf.forms import read_assignments, spell_assignments
 from sparse_opt.dialects.shaped.sizes import (
     I64_ARRAY,
     Mixed,
@@ -134,6 +133,7 @@ class InParallelOp(
     name="scf.forall.in_parallel",
     traits=[PURE, TERMINATOR, NO_TERMINATOR, GRAPH_REGIONS, has_parent("scf.forall")],
 ):
+    syntax = "$region attr-dict"
     region = Body()
 
     @property
@@ -191,7 +191,7 @@ class Forall(Form, of=[ForallOp]):
         if any(len(entries) != rank for entries in bounds):
             raise Malformed("scf.forall needs bounds for each of its variables, and no others")
         pairs, results = shared or (None, [])
-        arguments, initial = read_assignments(r, pairs, results)
+        arguments, initial = r.assignments(pairs, results)
         counters = [(name, index) for name in variables or ()]
         region = r.region(body, [*counters, *arguments], InParallelOp)
         if isinstance(last := region.entry.last, InParallelOp) and last.regions:
@@ -212,7 +212,7 @@ class Forall(Form, of=[ForallOp]):
         space = f"in ({upper})" if op.is_normalized else f"= ({lower}) to ({upper}) step ({step})"
         p.write(f" ({p.names(op.induction_vars)}) {space} ")
         if op.results:
-            pairs = spell_assignments(p, op.region_out_args, op.shared_outs)
+            pairs = p.assignments(op.region_out_args, op.shared_outs)
             p.write(f"shared_outs({pairs}) -> ({p.types(op.results)}) ")
         p.region(op.region, entry_arguments=False, terminator=bool(op.results))
         p.write(p.attributes(op, *_STATIC_BOUNDS))
@@ -224,15 +224,3 @@ def _bound(r: Reader, item: Token | int) -> Mixed:
     if abs(item) >= -DYNAMIC:
         raise Malformed(f"{item} does not fit in 64 bits")
     return item
-
-
-class InParallel(Form, of=[InParallelOp]):
-    rule = "region [DICTIONARY]"
-
-    def read(self, r: Reader, kind: type[Op], body: Tree, attributes: Dictionary) -> Op:
-        return kind.create(attributes=attributes, regions=[_give_block(r.region(body))])
-
-    def write(self, p: Printer, op: InParallelOp) -> None:
-        p.write(" ")
-        p.region(op.region)
-        p.write(p.attributes(op))

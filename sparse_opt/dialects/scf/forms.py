@@ -2,28 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from sparse_opt.dialects.scf import ops
-from sparse_opt.ir import UNIT, Malformed, Op, Type, Value, i1, i64_array, index
-from sparse_opt.ir.attributes import wrap_signed
+from sparse_opt.ir import UNIT, Malformed, Op, Type, index
 from sparse_opt.syntax import Dictionary, Form, Printer, Reader, Token, Tree
 
 Uses = list[Token] | None
 Types = list[Type] | None
-
-
-def read_assignments(
-    r: Reader, pairs: Sequence[Sequence[Token]] | None, types: Sequence[Type]
-) -> tuple[list[tuple[Token, Type]], list[Value]]:
-    """From the grammar's `assignments`: the block arguments, and their initial values."""
-    initial = r.values([use for _, use in pairs or ()], types)
-    return [(name, type) for (name, _), type in zip(pairs or (), types, strict=True)], initial
-
-
-def spell_assignments(p: Printer, arguments: Sequence[Value], initial: Sequence[Value]) -> str:
-    pairs = zip(arguments, initial, strict=True)
-    return ", ".join(f"{p.name(argument)} = {p.name(value)}" for argument, value in pairs)
 
 
 class For(Form, of=[ops.ForOp]):
@@ -45,7 +29,7 @@ class For(Form, of=[ops.ForOp]):
     ) -> Op:
         pairs, results = carried or (None, [])
         bounds = r.values([lower, upper, step], type or index)
-        arguments, initial = read_assignments(r, pairs, results)
+        arguments, initial = r.assignments(pairs, results)
         region = r.region(body, [(variable, type or index), *arguments], ops.YieldOp)
         named = {"unsignedCmp": UNIT if unsigned else None, **(attributes or {})}
         return kind.create(*bounds, initial, results=results, attributes=named, regions=[region])
@@ -57,7 +41,7 @@ class For(Form, of=[ops.ForOp]):
             f"{' unsigned' * op.unsigned_cmp} {p.name(variable)} = {lower} to {upper} step {step}"
         )
         if op.results:
-            text += f" iter_args({spell_assignments(p, op.region_iter_args, op.init_args)})"
+            text += f" iter_args({p.assignments(op.region_iter_args, op.init_args)})"
             text += f" -> ({p.types(op.results)})"
         p.write(text + (" " if variable.type is index else f"  : {p(variable.type)} "))
         p.region(op.region, entry_arguments=False, terminator=bool(op.results))
@@ -78,46 +62,19 @@ class While(Form, of=[ops.WhileOp]):
         attributes: Dictionary,
     ) -> Op:
         signature = r.function_type(type)
-        arguments, initial = read_assignments(r, pairs, signature.inputs)
+        arguments, initial = r.assignments(pairs, signature.inputs)
         regions = [r.region(before, arguments), r.region(after)]
         return kind.create(
             initial, results=signature.results, attributes=attributes, regions=regions
         )
 
     def write(self, p: Printer, op: ops.WhileOp) -> None:
-        pairs = spell_assignments(p, op.before.entry.arguments, op.inits)
+        pairs = p.assignments(op.before.entry.arguments, op.inits)
         p.write(f"{pairs and f' ({pairs})'} : {p.functional_type(op.inits, op.results)} ")
         p.region(op.before, entry_arguments=False)
         p.write(" do ")
         p.region(op.after)
         p.write(p.attributes(op, keyword=True))
-
-
-class If(Form, of=[ops.IfOp]):
-    rule = "_scf_if"
-
-    def read(
-        self,
-        r: Reader,
-        kind: type[Op],
-        condition: Token,
-        results: Types,
-        then: Tree,
-        otherwise: Tree | None,
-        attributes: Dictionary,
-    ) -> Op:
-        value = r.value(condition, i1)
-        regions = [r.region(tree, (), ops.YieldOp) for tree in (then, otherwise)]
-        return kind.create(value, results=results or (), attributes=attributes, regions=regions)
-
-    def write(self, p: Printer, op: ops.IfOp) -> None:
-        results = f" -> ({p.types(op.results)})" if op.results else ""
-        p.write(f" {p.name(op.condition)}{results} ")
-        p.region(op.then_region, terminator=bool(results))
-        if op.else_region.blocks:
-            p.write(" else ")
-            p.region(op.else_region, terminator=bool(results))
-        p.write(p.attributes(op))
 
 
 class Parallel(Form, of=[ops.ParallelOp]):
@@ -155,39 +112,3 @@ class Parallel(Form, of=[ops.ParallelOp]):
         p.write(" ")
         p.region(op.region, entry_arguments=False)
         p.write(p.attributes(op))
-
-
-class IndexSwitch(Form, of=[ops.IndexSwitchOp]):
-    rule = "_scf_index_switch"
-
-    def read(
-        self,
-        r: Reader,
-        kind: type[Op],
-        selector: Token,
-        attributes: Dictionary,
-        results: Types,
-        cases: list[Tree],
-        default: Tree,
-    ) -> Op:
-        *regions, otherwise = (
-            r.region(tree, (), ops.YieldOp) for tree in (*(tree for _, tree in cases), default)
-        )
-        numbers = i64_array(wrap_signed(number, 64) for number, _ in cases)
-        return kind.create(
-            r.value(selector, index),
-            results=results or (),
-            attributes={**(attributes or {}), "cases": numbers},
-            regions=[otherwise, *regions],
-        )
-
-    def write(self, p: Printer, op: ops.IndexSwitchOp) -> None:
-        p.write(f" {p.name(op.arg)}{p.attributes(op, 'cases')}")
-        p.write(f" -> {p.types(op.results)} " if op.results else " ")
-        for number, region in zip(op.cases.values, op.case_regions, strict=True):
-            p.newline()
-            p.write(f"case {number} ")
-            p.region(region)
-        p.newline()
-        p.write("default ")
-        p.region(op.default_region, terminator=bool(op.results))

@@ -18,15 +18,19 @@ from sparse_opt.ir import (
     Op,
     Operand,
     Operands,
+    Region,
     Results,
     Type,
+    i64_array,
     index,
     note,
 )
+from sparse_opt.ir.attributes import wrap_signed
 from sparse_opt.ir.constraints import BOOL, INDEX, SIGNLESS_INTEGER
 from sparse_opt.ir.core import OpT
 from sparse_opt.ir.diagnostics import parenthesized
 from sparse_opt.ir.traits import LOOP_LIKE, PURE, RECURSIVE_EFFECTS, TERMINATOR, has_parent
+from sparse_opt.syntax import Directive, Printer, Reader, Tree
 
 _YIELDING = ("scf.for", "scf.if", "scf.while", "scf.execute_region", "scf.index_switch")
 
@@ -131,10 +135,14 @@ class WhileOp(Op, name="scf.while", traits=[RECURSIVE_EFFECTS, LOOP_LIKE]):
 
 
 class IfOp(Op, name="scf.if", traits=[RECURSIVE_EFFECTS]):
+    syntax = (
+        "$condition (`->` result-list($outputs)^)? yielding($then_region)"
+        " (`else` yielding($else_region)^)? attr-dict"
+    )
     condition = Operand(BOOL)
     outputs = Results()
-    then_region = Body()
-    else_region = Body("at most one")
+    then_region = Body(terminator="scf.yield")
+    else_region = Body("at most one", terminator="scf.yield")
 
     @property
     def then_block(self) -> Block:
@@ -246,12 +254,30 @@ class ExecuteRegionOp(Op, name="scf.execute_region", traits=[RECURSIVE_EFFECTS])
                 _verify_yield(self, block, self.result_types)
 
 
+class _Cases(Directive):
+    rule = "scf_cases"
+
+    def read(self, r: Reader, cases: Tree) -> tuple[DenseArrayAttr, list[Tree]]:
+        return i64_array(wrap_signed(number, 64) for number, _ in cases), [t for _, t in cases]
+
+    def write(self, p: Printer, numbers: DenseArrayAttr, regions: Sequence[Region]) -> str:
+        for number, region in zip(numbers.values, regions, strict=True):
+            p.write(f"\n{p.indent}case {number} ")
+            p.region(region)
+        return ""
+
+
 class IndexSwitchOp(Op, name="scf.index_switch", traits=[RECURSIVE_EFFECTS]):
+    syntax = (
+        "$arg attr-dict (`->` type($outputs)^)? cases($cases, $case_regions)"
+        " `\\n` `` `default` yielding($default_region)"
+    )
+    directives = (_Cases,)
     arg = Operand(INDEX)
     cases = Attr(DenseArrayAttr)
     outputs = Results()
-    default_region = Body()
-    case_regions = Bodies()
+    default_region = Body(terminator="scf.yield")
+    case_regions = Bodies(terminator="scf.yield")
 
     def verify_regions(self) -> None:
         if not len(self.case_regions) == len(self.cases.values) == len(set(self.cases.values)):

@@ -42,14 +42,11 @@ class _SpaceHeader:
     """`at(%i, _) iter_args(%sum = %zero)`, which names the first arguments of each region."""
 
     def __init__(self, r: Reader, tree: Tree, results: list[Type] | None) -> None:
-        coordinates, assignments = _named(tree[0]), tree[1] or ()
+        coordinates = _named(tree[0])
         self.results = results or []
-        self.initial = r.values([value for _, value in assignments], self.results)
+        carried, self.initial = r.assignments(tree[1], self.results)
         self.attributes = {"crdUsedLvls": bit_set(coordinates)}
-        self.arguments = [
-            *((name, type) for (name, _), type in zip(assignments, self.results, strict=True)),
-            *((name, index) for name in coordinates.values()),
-        ]
+        self.arguments = [*carried, *((name, index) for name in coordinates.values())]
 
 
 def _spell_header(p: Printer, op: loop_ops.IterateOp | loop_ops.CoIterateOp) -> str:
@@ -59,8 +56,7 @@ def _spell_header(p: Printer, op: loop_ops.IterateOp | loop_ops.CoIterateOp) -> 
     if op.used_levels:
         text = f" at({_with_gaps(p, op.space_dim, op.used_levels, op.coordinates(region))})"
     if op.init_args:
-        pairs = zip(op.carried(region), op.init_args, strict=False)
-        text += f" iter_args({', '.join(f'{p.name(a)} = {p.name(v)}' for a, v in pairs)})"
+        text += f" iter_args({p.assignments(op.carried(region), op.init_args)})"
     return text
 
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from sparse_opt.dialects.llvm.attributes import Linkage
-from sparse_opt.dialects.llvm.ops.forms import LINKING, keys_of, read_keywords, spell_keywords
+from sparse_opt.dialects.llvm.ops.forms import LINKING, read_keywords
 from sparse_opt.dialects.llvm.ops.memory import LinkedOp
 from sparse_opt.dialects.llvm.types import POINTER
 from sparse_opt.ir import (
     ArrayAttr,
     Attr,
+    Attribute,
     Body,
     Flag,
     IntegerAttr,
@@ -21,7 +22,7 @@ from sparse_opt.ir import (
     i32,
 )
 from sparse_opt.ir.traits import NO_TERMINATOR, PURE, SYMBOL, SYMBOL_TABLE, has_parent
-from sparse_opt.syntax import Form, Printer, Reader, Tree
+from sparse_opt.syntax import Directive, Printer, Reader, Token
 
 
 class ComdatOp(Op, name="llvm.comdat", traits=[SYMBOL, SYMBOL_TABLE, NO_TERMINATOR]):
@@ -89,9 +90,29 @@ class DSOLocalEquivalentOp(Op, name="llvm.dso_local_equivalent", traits=[PURE]):
         _verify_function(self, self.function_name, symbols)
 
 
+class _Linking(Directive):
+    """The keywords of `LINKING`, for the attributes that they set."""
+
+    rule = "llvm_words"
+
+    def read(self, r: Reader, words: list[Token]) -> list[Attribute | None]:
+        keys = [variable.field.key for variable in self.variables]
+        found = read_keywords(words, {w: sets for w, sets in LINKING.items() if sets[0] in keys})
+        return list(map(found.get, keys))
+
+    def write(self, p: Printer, *attributes: Attribute | None) -> str:
+        held = {(v.field.key, found) for v, found in zip(self.variables, attributes, strict=True)}
+        return " ".join(word for word, setting in LINKING.items() if setting in held)
+
+
 class AliasOp(LinkedOp, name="llvm.mlir.alias"):
     """Another name for the address that its region gives."""
 
+    syntax = (
+        "linking($linkage, $visibility, $thread_local, $unnamed_addr) $sym_name attr-dict"
+        " `:` $alias_type $initializer"
+    )
+    directives = (_Linking,)
     alias_type = Attr(TypeAttr)
     thread_local = Flag(key="thread_local_")
     initializer = Body()
@@ -100,6 +121,11 @@ class AliasOp(LinkedOp, name="llvm.mlir.alias"):
 class IFuncOp(LinkedOp, name="llvm.mlir.ifunc"):
     """A function that its resolver chooses when the program is loaded."""
 
+    syntax = (
+        "linking($linkage, $visibility, $unnamed_addr) $sym_name"
+        " `:` $i_func_type `,` $resolver_type $resolver attr-dict"
+    )
+    directives = (_Linking,)
     i_func_type = Attr(TypeAttr)
     resolver = Attr(SymbolRefAttr)
     resolver_type = Attr(TypeAttr)
@@ -108,44 +134,3 @@ class IFuncOp(LinkedOp, name="llvm.mlir.ifunc"):
 
     def verify_symbol_uses(self, symbols: SymbolTables) -> None:
         _verify_function(self, self.resolver, symbols)
-
-
-def _head(p: Printer, op: LinkedOp) -> str:
-    return f"{spell_keywords(op, LINKING)} {SymbolRefAttr(op.sym_name.value)}"
-
-
-class Alias(Form, of=[AliasOp]):
-    rule = 'llvm_words SYMBOL_REF [DICTIONARY] ":" TYPE region'
-
-    def read(self, r: Reader, kind: type[Op], *parts: Tree) -> Op:
-        words, name, attributes, type, body = parts
-        header = {"sym_name": StringAttr(name.name), "alias_type": TypeAttr(type)}
-        return kind.create(
-            attributes={**read_keywords(words, LINKING), **header, **(attributes or {})},
-            regions=[r.region(body)],
-        )
-
-    def write(self, p: Printer, op: AliasOp) -> None:
-        attributes = p.attributes(op, "sym_name", "alias_type", *keys_of(LINKING))
-        p.write(f"{_head(p, op)}{attributes} : {p(op.alias_type)} ")
-        p.region(op.initializer)
-
-
-class IFunc(Form, of=[IFuncOp]):
-    rule = 'llvm_words SYMBOL_REF ":" TYPE "," TYPE SYMBOL_REF [DICTIONARY]'
-
-    def read(self, r: Reader, kind: type[Op], *parts: Tree) -> Op:
-        words, name, type, resolver_type, resolver, attributes = parts
-        header = {
-            "sym_name": StringAttr(name.name),
-            "i_func_type": TypeAttr(type),
-            "resolver_type": TypeAttr(resolver_type),
-            "resolver": resolver,
-        }
-        keywords = read_keywords(words, LINKING)
-        return kind.create(attributes={**keywords, **header, **(attributes or {})})
-
-    def write(self, p: Printer, op: IFuncOp) -> None:
-        shown = "sym_name", "i_func_type", "resolver", "resolver_type", *keys_of(LINKING)
-        p.write(f"{_head(p, op)} : {p(op.i_func_type)}, {p(op.resolver_type)} {op.resolver}")
-        p.write(p.attributes(op, *shown))
