@@ -15,6 +15,7 @@ from sparse_opt.rewrite import (
     Outcome,
     TypeConverter,
     pattern,
+    patterns_in,
     retype,
 )
 
@@ -79,10 +80,4 @@ def convert_branch(op: Op, rewriter: ConversionRewriter) -> Outcome:
     return rewriter.modified(op)
 
 
-STRUCTURAL_PATTERNS = [
-    convert_function,
-    convert_call,
-    convert_keeping_attributes,
-    convert_dropping_attributes,
-    convert_branch,
-]
+STRUCTURAL_PATTERNS = patterns_in(__name__)

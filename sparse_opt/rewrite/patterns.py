@@ -10,6 +10,7 @@ def dim_of_convert(op: DimOp, rewriter: Rewriter) -> Outcome:
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
@@ -73,6 +74,12 @@ def pattern(*roots: type[Op], benefit: int = 1) -> Callable[[Callable[..., Outco
     Patterns are tried by falling `benefit`, and then in the order of their list.
     """
     return lambda rewrite: Pattern(rewrite, roots, benefit, getattr(rewrite, "__name__", "pattern"))
+
+
+def patterns_in(module: str) -> list[Pattern]:
+    """Those that the module of that `__name__` has defined so far, from the top down."""
+    defined = vars(sys.modules[module]).values()
+    return [p for p in defined if isinstance(p, Pattern) and p.rewrite.__module__ == module]
 
 
 class PatternSet(dict[type[Op], tuple[Pattern, ...]]):

@@ -8,7 +8,7 @@ from sparse_opt.bufferize.deallocation.origins import Origins
 from sparse_opt.dialects import arith
 from sparse_opt.dialects.bufferization import DeallocOp
 from sparse_opt.ir import Value, after, i1
-from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 _Entry = tuple[Value, Value]
 """A buffer, and whether to free it."""
@@ -93,9 +93,4 @@ def _all_retained_are_owned(op: DeallocOp, b: Rewriter, origins: Origins) -> Out
     return b.modified(op) if changed else NoMatch("nothing retained is known to be owned")
 
 
-PATTERNS = [
-    _hand_over_to_retained,
-    _drop_unrelated_retained,
-    _split_off_distinct,
-    _all_retained_are_owned,
-]
+PATTERNS = patterns_in(__name__)

@@ -22,7 +22,7 @@ from sparse_opt.ir import (
     index,
 )
 from sparse_opt.ir.dominance import is_available
-from sparse_opt.rewrite import REWRITTEN, NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import REWRITTEN, NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 Bounds = Sequence[Mixed | None]
 """A size for each index; the first is None if the basis leaves it out."""
@@ -197,11 +197,4 @@ def linearize_without_units(op: LinearizeIndexOp, rewriter: Rewriter) -> Outcome
     return rewriter.replace(op, _linearize(rewriter, indices, bounds, op.disjoint))
 
 
-PATTERNS = [
-    delinearize_without_units,
-    delinearize_same_tail,
-    delinearize_last_index_apart,
-    linearize_what_was_split,
-    linearize_without_leading_zero,
-    linearize_without_units,
-]
+PATTERNS = patterns_in(__name__)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sparse_opt.dialects.affine.parallel import ParallelOp
-from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 
 @pattern(ParallelOp)
@@ -19,4 +19,4 @@ def compose_parallel_bounds(op: ParallelOp, rewriter: Rewriter) -> Outcome:
     return rewriter.modified(op)
 
 
-PATTERNS = [compose_parallel_bounds]
+PATTERNS = patterns_in(__name__)

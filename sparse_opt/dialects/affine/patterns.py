@@ -10,7 +10,7 @@ from sparse_opt.dialects.affine.ranges import simplify_by_ranges
 from sparse_opt.ir import AffineConstant, DenseElementsAttr, Region, SymbolRefAttr, index
 from sparse_opt.ir.affine_simplify import ONE, from_linear_terms, linear_terms
 from sparse_opt.ir.symbols import SymbolTables
-from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 
 def _rebuild(op: MapOp, applied: Applied, rewriter: Rewriter) -> Outcome:
@@ -23,21 +23,6 @@ def _rebuild(op: MapOp, applied: Applied, rewriter: Rewriter) -> Outcome:
 
 def _simplest(applied: Applied) -> Applied:
     return simplify_by_ranges(applied.composed().canonical())
-
-
-@pattern(ApplyOp, ExtremumOp)
-def compose_map(op: MapOp, rewriter: Rewriter) -> Outcome:
-    return _rebuild(op, _simplest(Applied.of(op)), rewriter)
-
-
-@pattern(AccessOp)
-def compose_subscripts(op: AccessOp, rewriter: Rewriter) -> Outcome:
-    current = Applied(op.map, op.indices)
-    simplest = _simplest(current)
-    if simplest == current:
-        return NoMatch("the subscripts are in their simplest form")
-    op.map, op.indices = simplest
-    return rewriter.modified(op)
 
 
 @pattern(LoadOp)
@@ -55,6 +40,16 @@ def load_of_constant(op: LoadOp, rewriter: Rewriter) -> Outcome:
         elif not contents.is_splat:
             return NoMatch("the element is not known")
     return rewriter.replace(op, rewriter.constant(contents.element(flat), op.value.type))
+
+
+@pattern(AccessOp)
+def compose_subscripts(op: AccessOp, rewriter: Rewriter) -> Outcome:
+    current = Applied(op.map, op.indices)
+    simplest = _simplest(current)
+    if simplest == current:
+        return NoMatch("the subscripts are in their simplest form")
+    op.map, op.indices = simplest
+    return rewriter.modified(op)
 
 
 @pattern(ExtremumOp)
@@ -80,6 +75,11 @@ def merge_extrema(op: ExtremumOp, rewriter: Rewriter) -> Outcome:
         if result in inner:
             results += Applied.of(inner[result]).appended_to(dims, symbols)
     return _rebuild(op, Applied.join(results, dims, symbols), rewriter)
+
+
+@pattern(ApplyOp, ExtremumOp)
+def compose_map(op: MapOp, rewriter: Rewriter) -> Outcome:
+    return _rebuild(op, _simplest(Applied.of(op)), rewriter)
 
 
 @pattern(ExtremumOp)
@@ -117,17 +117,7 @@ def take_known_branch(op: IfOp, rewriter: Rewriter) -> Outcome:
     return rewriter.replace_with_block(op, taken.entry) if taken.blocks else rewriter.erase(op)
 
 
-PATTERNS = [
-    extremum_of_one,
-    drop_repeated_results,
-    merge_extrema,
-    compose_map,
-    sort_results,
-    load_of_constant,
-    compose_subscripts,
-    drop_empty_else,
-    take_known_branch,
-]
+PATTERNS = patterns_in(__name__)
 ON_DEMAND = {
     "linearizing_patterns": ("delinearize_index", "linearize_index"),
     "parallel_patterns": ("parallel",),

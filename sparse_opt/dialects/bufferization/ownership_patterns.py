@@ -8,7 +8,7 @@ from sparse_opt.dialects import arith, memref
 from sparse_opt.dialects.bufferization import CloneOp, DeallocOp
 from sparse_opt.ir import Op, Value, i1
 from sparse_opt.ir.effects import READ, all_effects
-from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 _WHOLE_VIEWS = (memref.CastOp, memref.ReshapeOp, memref.CollapseShapeOp, memref.ExpandShapeOp)
 
@@ -115,12 +115,4 @@ def dealloc_of_unused(op: DeallocOp, rewriter: Rewriter) -> Outcome:
     return outcome
 
 
-PATTERNS = [
-    clone_then_dealloc,
-    dealloc_each_once,
-    retain_each_once,
-    dealloc_of_nothing,
-    dealloc_of_fewer,
-    dealloc_of_base_buffer,
-    dealloc_of_unused,
-]
+PATTERNS = patterns_in(__name__)

@@ -12,7 +12,7 @@ from sparse_opt.dialects.bufferization.stores import Stores
 from sparse_opt.dialects.shaped.sizes import dynamic_queried_dim, refined, size_operand
 from sparse_opt.dialects.tensor.patterns.sizes import update_of_cast
 from sparse_opt.ir import MemRefType, TensorType, before
-from sparse_opt.rewrite import REWRITTEN, NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import REWRITTEN, NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 
 @pattern(AllocTensorOp)
@@ -97,13 +97,7 @@ def loads_of_to_buffer(op: ToBufferOp, rewriter: Rewriter) -> Outcome:
 
 
 PATTERNS = [
-    alloc_tensor_with_constant_sizes,
-    dim_of_alloc_tensor,
-    dim_of_to_tensor,
-    dim_of_to_buffer,
-    to_buffer_of_cast,
-    to_buffer_of_to_tensor,
-    loads_of_to_buffer,
+    *patterns_in(__name__),
     pattern(bufferization.MaterializeInDestinationOp)(update_of_cast),
 ]
 ON_DEMAND = {"ownership_patterns": ("clone", "dealloc")}

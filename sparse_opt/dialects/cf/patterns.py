@@ -8,7 +8,7 @@ from sparse_opt.dialects import arith
 from sparse_opt.dialects.cf import builders
 from sparse_opt.dialects.cf.ops import AssertOp, BranchOp, CondBranchOp, SwitchOp
 from sparse_opt.ir import Block, IntegerAttr, Op, Value
-from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 Edge = tuple[Block, Sequence[Value]]
 
@@ -142,14 +142,4 @@ def switch_after_switch(op: SwitchOp, rewriter: Rewriter) -> Outcome:
     return rewriter.erase(op)
 
 
-PATTERNS = [
-    drop_true_assertion,
-    merge_only_successor,
-    take_constant_branch,
-    skip_forwarding_blocks,
-    merge_equal_successors,
-    propagate_condition,
-    avoid_unreachable,
-    simplify_switch,
-    switch_after_switch,
-]
+PATTERNS = patterns_in(__name__)

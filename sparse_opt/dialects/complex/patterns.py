@@ -5,7 +5,7 @@ from __future__ import annotations
 from sparse_opt.dialects import arith
 from sparse_opt.dialects.complex.ops import BitcastOp, CreateOp, NegOp, PartOp
 from sparse_opt.ir import ComplexType, Op
-from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 
 @pattern(PartOp)
@@ -30,4 +30,4 @@ def merge_bitcasts(op: Op, rewriter: Rewriter) -> Outcome:
     return rewriter.replace(op, rewriter.value(kind, source, type=target))
 
 
-PATTERNS = [part_of_negation, merge_bitcasts]
+PATTERNS = patterns_in(__name__)

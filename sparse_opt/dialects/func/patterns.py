@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sparse_opt.dialects.func.ops import CallIndirectOp, CallOp
 from sparse_opt.ir import SymbolRefAttr
-from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 
 @pattern(CallIndirectOp)
@@ -17,4 +17,4 @@ def call_of_constant(op: CallIndirectOp, rewriter: Rewriter) -> Outcome:
     return rewriter.replace(op, call.results)
 
 
-PATTERNS = [call_of_constant]
+PATTERNS = patterns_in(__name__)

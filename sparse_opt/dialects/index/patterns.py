@@ -5,7 +5,7 @@ from __future__ import annotations
 from sparse_opt.dialects.index.folders import ASSOCIATIVE
 from sparse_opt.dialects.index.ops import BinaryOp, CmpOp, SubOp
 from sparse_opt.ir import i1, index
-from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 
 @pattern(*ASSOCIATIVE)
@@ -31,4 +31,4 @@ def compare_difference_with_zero(op: CmpOp, rewriter: Rewriter) -> Outcome:
     return NoMatch("it does not test a difference for zero")
 
 
-PATTERNS = [merge_constants, compare_difference_with_zero]
+PATTERNS = patterns_in(__name__)

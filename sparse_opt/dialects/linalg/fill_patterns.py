@@ -12,7 +12,7 @@ from sparse_opt.dialects.linalg.primitives import TransposeOp
 from sparse_opt.dialects.shaped.sizes import Mixed, dynamic_dims, dynamic_part, known, static_part
 from sparse_opt.dialects.shaped.slices import Box
 from sparse_opt.ir import AffineDim, AffineMap, Op, TensorType, element_type
-from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 _NOT_FILLED = NoMatch("the source is not filled")
 
@@ -114,12 +114,4 @@ def reshape_of_fill(op: Op, rewriter: Rewriter) -> Outcome:
     return rewriter.replace(op, fill(rewriter, filled.value, reshaped.result))
 
 
-PATTERNS = [
-    concat_of_fills,
-    copy_of_fill,
-    copy_over_fill,
-    extract_of_fill,
-    pad_of_fill,
-    insert_padded_into_fill,
-    reshape_of_fill,
-]
+PATTERNS = patterns_in(__name__)

@@ -10,7 +10,7 @@ from sparse_opt.dialects.shaped.sizes import dynamic_part, same_entries, static_
 from sparse_opt.dialects.tensor.patterns.sizes import destination, replace_with_cast
 from sparse_opt.ir import DYNAMIC, DenseElementsAttr, TensorType, Value, i64_array
 from sparse_opt.ir.types import compatible_shapes
-from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 
 def _padding(op: RelayoutOp) -> Value | None:
@@ -37,6 +37,16 @@ def relayout_of_splat(op: RelayoutOp, rewriter: Rewriter) -> Outcome:
     if padding and padding.constant is not constant.element(0):
         return NoMatch("the padding differs")
     return rewriter.replace(op, rewriter.constant(constant, op.result.type))
+
+
+@pattern(PackOp)
+def pack_of_fill(op: PackOp, rewriter: Rewriter) -> Outcome:
+    filled, padding = op.source.defined_by(FillOp), op.padding_value
+    if filled is None or not op.dest.has_one_use:
+        return NoMatch("the source is not filled, or the destination has other users")
+    if padding and (padding.constant or padding) is not (filled.value.constant or filled.value):
+        return NoMatch("the padding differs")
+    return rewriter.replace(op, fill(rewriter, filled.value, op.dest))
 
 
 @pattern(RelayoutOp)
@@ -120,23 +130,4 @@ def relayout_of_cast(op: RelayoutOp, rewriter: Rewriter) -> Outcome:
     return replace_with_cast(op, rewriter, rewriter.insert(new).result)
 
 
-@pattern(PackOp)
-def pack_of_fill(op: PackOp, rewriter: Rewriter) -> Outcome:
-    filled, padding = op.source.defined_by(FillOp), op.padding_value
-    if filled is None or not op.dest.has_one_use:
-        return NoMatch("the source is not filled, or the destination has other users")
-    if padding and (padding.constant or padding) is not (filled.value.constant or filled.value):
-        return NoMatch("the padding differs")
-    return rewriter.replace(op, fill(rewriter, filled.value, op.dest))
-
-
-PATTERNS = [
-    relayout_of_splat,
-    pack_of_fill,
-    relayout_and_back,
-    drop_unused_padding,
-    unpack_over_result,
-    unpack_into_slice,
-    infer_untiled_sizes,
-    relayout_of_cast,
-]
+PATTERNS = patterns_in(__name__)

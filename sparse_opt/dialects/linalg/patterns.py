@@ -15,7 +15,7 @@ from sparse_opt.dialects.tensor.casts import preserves_static_information, uncas
 from sparse_opt.formats import is_sparse
 from sparse_opt.ir import DYNAMIC, MemRefType, TensorType, Type, Value, before
 from sparse_opt.ir.types import compatible_shapes
-from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 
 def _retype(op: StructuredOp, operands: Sequence[Value], rewriter: Rewriter) -> StructuredOp:
@@ -34,14 +34,6 @@ def erase_on_empty_memref(op: StructuredOp, rewriter: Rewriter) -> Outcome:
     if not any(isinstance(type, MemRefType) and 0 in type.shape for type in op.operand_types):
         return NoMatch("no memref is empty")
     return rewriter.erase(op)
-
-
-@pattern(StructuredOp)
-def absorb_operand_casts(op: StructuredOp, rewriter: Rewriter) -> Outcome:
-    operands = list(map(uncast, op.operands))
-    if operands == op.operands:
-        return NoMatch("no operand is a cast that forgets sizes")
-    return rewriter.modified(_retype(op, operands, rewriter))
 
 
 @pattern(tensor.CastOp)
@@ -80,6 +72,14 @@ def infer_static_sizes(op: StructuredOp, rewriter: Rewriter) -> Outcome:
         )
     if operands == op.operands:
         return NoMatch("every size that is known is in the types already")
+    return rewriter.modified(_retype(op, operands, rewriter))
+
+
+@pattern(StructuredOp)
+def absorb_operand_casts(op: StructuredOp, rewriter: Rewriter) -> Outcome:
+    operands = list(map(uncast, op.operands))
+    if operands == op.operands:
+        return NoMatch("no operand is a cast that forgets sizes")
     return rewriter.modified(_retype(op, operands, rewriter))
 
 
@@ -163,16 +163,5 @@ def merge_broadcasts(op: BroadcastOp, rewriter: Rewriter) -> Outcome:
     return rewriter.replace(op, builders.broadcast(rewriter, first.input, op.init, dimensions))
 
 
-PATTERNS = [
-    erase_on_empty_memref,
-    absorb_result_cast,
-    infer_static_sizes,
-    absorb_operand_casts,
-    erase_identity,
-    erase_self_copy,
-    merge_transposes,
-    transpose_before_broadcast,
-    merge_broadcasts,
-    *fill_patterns.PATTERNS,
-]
+PATTERNS = [*patterns_in(__name__), *fill_patterns.PATTERNS]
 ON_DEMAND = {"packing_patterns": ("pack", "unpack"), "softmax_patterns": ("softmax",)}

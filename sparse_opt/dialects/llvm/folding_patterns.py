@@ -6,7 +6,7 @@ from sparse_opt.dialects.llvm.ops.arithmetic import BitcastOp, ConstantOp, ICmpO
 from sparse_opt.dialects.llvm.ops.memory import DYNAMIC_INDEX, GEPOp
 from sparse_opt.ir import IntegerAttr, IntegerType, Op, Value, bool_attr, i1, registry
 from sparse_opt.ir.attributes import i32_array, wrap_integer
-from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 _SpaceCastOp, _OrOp, _ShlOp = (registry.OPS[f"llvm.{op}"] for op in ("addrspacecast", "or", "shl"))
 _CONSTANT_INDICES = range(-(2**28), 2**28)
@@ -68,4 +68,4 @@ def decided_equality(op: ICmpOp, rewriter: Rewriter) -> Outcome:
     return _replace_with_constant(op, rewriter, bool_attr((lhs is rhs) == (predicate.value == 0)))
 
 
-PATTERNS = [cast_of_cast, pointer_with_constant_indices, bits_of_constants, decided_equality]
+PATTERNS = patterns_in(__name__)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sparse_opt.dialects.llvm.values import ExtractValueOp, FillerOp
-from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 _NOT_A_FILLER = NoMatch("the container is not zero, poison or undefined")
 
@@ -16,5 +16,5 @@ def member_of_filler(op: ExtractValueOp, rewriter: Rewriter) -> Outcome:
     return rewriter.replace(op, rewriter.value(type(filler), type=op.res.type))
 
 
-PATTERNS = [member_of_filler]
+PATTERNS = patterns_in(__name__)
 ON_DEMAND = {"folding_patterns": ("addrspacecast", "bitcast", "getelementptr", "icmp", "or", "shl")}

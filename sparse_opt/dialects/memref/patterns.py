@@ -17,7 +17,7 @@ from sparse_opt.dialects.shaped.sizes import (
 from sparse_opt.dialects.shaped.slices import Box
 from sparse_opt.ir import DYNAMIC, MemRefType, Op, Value, after, index
 from sparse_opt.ir.dominance import is_available
-from sparse_opt.rewrite import REWRITTEN, NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import REWRITTEN, NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 
 def _replace_with_cast(op: Op, rewriter: Rewriter, value: Value) -> Outcome:
@@ -204,21 +204,4 @@ def expand_of_cast(op: memref.ExpandShapeOp, rewriter: Rewriter) -> Outcome:
     )
 
 
-PATTERNS = [
-    allocation_with_constant_sizes,
-    allocation_never_read,
-    inline_alloca_scope,
-    copy_of_nothing,
-    dim_of_reshape,
-    subview_with_constants,
-    subview_of_cast,
-    subview_of_everything,
-    static_metadata,
-    reinterpret_own_metadata,
-    reinterpret_with_constants,
-    view_with_constant_sizes,
-    view_of_cast,
-    *reshape_patterns(memref),
-    collapse_of_cast,
-    expand_of_cast,
-]
+PATTERNS = [*reshape_patterns(memref), *patterns_in(__name__)]

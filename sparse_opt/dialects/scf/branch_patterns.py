@@ -9,7 +9,7 @@ from sparse_opt.dialects.scf import builders
 from sparse_opt.dialects.scf.flow import channels
 from sparse_opt.dialects.scf.ops import ExecuteRegionOp, IfOp, IndexSwitchOp
 from sparse_opt.ir import Block, Op, Value, before, end_of
-from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 
 def _yielded(block: Block | None) -> list[Value]:
@@ -185,14 +185,4 @@ def inline_single_block(op: ExecuteRegionOp, rewriter: Rewriter) -> Outcome:
     return rewriter.replace_with_block(op, op.region.entry)
 
 
-PATTERNS = [
-    merge_adjacent,
-    merge_nested,
-    propagate_condition,
-    select_outer_values,
-    drop_empty_else,
-    take_constant_branch,
-    result_is_condition,
-    take_constant_case,
-    inline_single_block,
-]
+PATTERNS = patterns_in(__name__)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from sparse_opt.dialects.scf.flow import channels, passes_values
 from sparse_opt.dialects.scf.ops import ExecuteRegionOp, ForOp, IfOp, IndexSwitchOp, WhileOp
 from sparse_opt.ir import Op, Value
-from sparse_opt.rewrite import REWRITTEN, NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import REWRITTEN, NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 _WITH_FLOW = (ForOp, WhileOp, IfOp, IndexSwitchOp, ExecuteRegionOp)
 _NOTHING_PASSED = NoMatch("no value is passed")
@@ -84,4 +84,4 @@ def drop_unused(op: Op, rewriter: Rewriter) -> Outcome:
     return REWRITTEN if dropped else NoMatch("all that is passed is used")
 
 
-PATTERNS = [forward_single_origin, merge_duplicates, drop_unused]
+PATTERNS = patterns_in(__name__)

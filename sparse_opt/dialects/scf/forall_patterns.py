@@ -17,7 +17,7 @@ from sparse_opt.dialects.shaped.sizes import (
 from sparse_opt.dialects.shaped.slices import Box
 from sparse_opt.dialects.tensor.patterns.slices import part_type, with_sizes
 from sparse_opt.ir import Op, TensorType, Value, after, before, i64_array, start_of
-from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 Range = tuple[Mixed, Mixed, Mixed]
 
@@ -183,13 +183,4 @@ def parallel_insert_of_cast(op: tensor.ParallelInsertSliceOp, rewriter: Rewriter
     )
 
 
-PATTERNS = [
-    dim_of_forall,
-    share_exact_tensor_type,
-    forall_with_constants,
-    drop_unshared,
-    drop_trivial_indices,
-    constant_indices,
-    parallel_insert_with_constants,
-    parallel_insert_of_cast,
-]
+PATTERNS = patterns_in(__name__)

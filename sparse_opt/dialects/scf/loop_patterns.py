@@ -6,7 +6,7 @@ from sparse_opt.dialects import arith
 from sparse_opt.dialects.scf.ops import ForOp, IfOp, ParallelOp, WhileOp
 from sparse_opt.dialects.shaped.sizes import SHAPED_LIKE
 from sparse_opt.ir import DYNAMIC, IntegerAttr, TensorType, Value, after, before, start_of
-from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 _OPPOSITE_PREDICATES = (
     {"eq", "ne"},
@@ -246,13 +246,4 @@ def merge_nested_parallel(op: ParallelOp, rewriter: Rewriter) -> Outcome:
     return rewriter.modified(op)
 
 
-PATTERNS = [
-    remove_trivial_loop,
-    carry_exact_tensor_type,
-    condition_holds_in_body,
-    comparison_holds_in_body,
-    align_passed_values,
-    move_guarded_work_to_body,
-    drop_trivial_dimensions,
-    merge_nested_parallel,
-]
+PATTERNS = patterns_in(__name__)

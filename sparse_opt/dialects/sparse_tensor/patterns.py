@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sparse_opt.dialects.sparse_tensor.loop_ops import IterateOp
 from sparse_opt.dialects.sparse_tensor.types import bit_set
-from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 
 @pattern(IterateOp)
@@ -19,4 +19,4 @@ def drop_unused_coordinates(op: IterateOp, rewriter: Rewriter) -> Outcome:
     return rewriter.modified(op)
 
 
-PATTERNS = [drop_unused_coordinates]
+PATTERNS = patterns_in(__name__)

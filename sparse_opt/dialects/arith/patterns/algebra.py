@@ -9,7 +9,7 @@ from sparse_opt.dialects.arith import is_integer
 from sparse_opt.dialects.arith.bases import HasOverflowFlags
 from sparse_opt.dialects.arith.constants import folded_number
 from sparse_opt.ir import Attributes, IntegerAttr, Op, Value, element_type, i1, index
-from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 _NO_CONSTANTS = NoMatch("it has no two constants to combine")
 
@@ -135,12 +135,4 @@ def cancel_negations(op: arith.FloatBinaryOp, rewriter: Rewriter) -> Outcome:
     return rewriter.replace(op, plain)
 
 
-PATTERNS = [
-    combine_offsets,
-    combine_factors,
-    add_of_negation,
-    cancel_minuend,
-    drop_unused_extension,
-    extended_product_with_one,
-    cancel_negations,
-]
+PATTERNS = patterns_in(__name__)

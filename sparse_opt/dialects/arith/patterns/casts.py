@@ -5,7 +5,7 @@ from __future__ import annotations
 from sparse_opt.dialects import arith
 from sparse_opt.dialects.arith.casts import IntegerExtensionOp
 from sparse_opt.ir import IntegerAttr, Op
-from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 # (outer cast, inner cast): the one cast that does the work of both.
 _MERGED: dict[tuple[type[Op], type[Op]], type[Op]] = {
@@ -94,10 +94,4 @@ def equality_before_extension(op: arith.CmpIOp, rewriter: Rewriter) -> Outcome:
     return rewriter.replace(op, arith.cmpi(rewriter, op.predicate, lhs.source, rhs.source))
 
 
-PATTERNS = [
-    merge_casts,
-    index_round_trip,
-    truncated_signed_shift,
-    bitwise_before_extension,
-    equality_before_extension,
-]
+PATTERNS = patterns_in(__name__)

@@ -6,7 +6,7 @@ import math
 
 from sparse_opt.dialects import arith
 from sparse_opt.ir import TRUE, FloatAttr, IntegerType, Value, i1
-from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 _OPPOSITE = {"eq": "ne", "ne": "eq", "lt": "ge", "le": "gt", "gt": "le", "ge": "lt"}
 
@@ -25,14 +25,6 @@ def negated_comparison(op: arith.XOrIOp, rewriter: Rewriter) -> Outcome:
 
 
 @pattern(arith.SelectOp)
-def select_on_negation(op: arith.SelectOp, rewriter: Rewriter) -> Outcome:
-    flip = op.condition.defined_by(arith.XOrIOp)
-    if flip is None or flip.rhs.constant is not TRUE:
-        return NoMatch("the condition is not negated")
-    return rewriter.replace(op, arith.select(rewriter, flip.lhs, op.false_value, op.true_value))
-
-
-@pattern(arith.SelectOp)
 def nested_select(op: arith.SelectOp, rewriter: Rewriter) -> Outcome:
     """A choice that selects on the same condition again is already decided."""
     for side in (2, 1):
@@ -42,6 +34,14 @@ def nested_select(op: arith.SelectOp, rewriter: Rewriter) -> Outcome:
             operands[side] = inner.operands[side]
             return rewriter.replace(op, arith.select(rewriter, *operands))
     return NoMatch("neither choice selects on the same condition")
+
+
+@pattern(arith.SelectOp)
+def select_on_negation(op: arith.SelectOp, rewriter: Rewriter) -> Outcome:
+    flip = op.condition.defined_by(arith.XOrIOp)
+    if flip is None or flip.rhs.constant is not TRUE:
+        return NoMatch("the condition is not negated")
+    return rewriter.replace(op, arith.select(rewriter, flip.lhs, op.false_value, op.true_value))
 
 
 @pattern(arith.SelectOp)
@@ -107,10 +107,4 @@ def _integer_relation(predicate: str, bound: float, integers: range) -> str | bo
     return below if relation in ("lt", "le") else above
 
 
-PATTERNS = [
-    negated_comparison,
-    nested_select,
-    select_on_negation,
-    select_of_zero_and_one,
-    compare_before_conversion,
-]
+PATTERNS = patterns_in(__name__)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from sparse_opt.dialects import arith, tensor
 from sparse_opt.ir import TensorType, Value
 from sparse_opt.ir.effects import is_effect_free
-from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 
 @pattern(tensor.ExtractOp)
@@ -38,4 +38,4 @@ def extract_of_index_cast(op: tensor.ExtractOp, rewriter: Rewriter) -> Outcome:
     return rewriter.replace(op, arith.index_cast(rewriter, element, op.element.type))
 
 
-PATTERNS = [extract_of_cast, extract_of_generate, extract_of_index_cast]
+PATTERNS = patterns_in(__name__)

@@ -11,7 +11,7 @@ from sparse_opt.dialects.tensor.patterns.sizes import replace_with_cast
 from sparse_opt.dialects.tensor.slices import padded_shape
 from sparse_opt.ir import DYNAMIC, AffineDim, AffineMap, TensorType, Type, Value
 from sparse_opt.ir.types import compatible_shapes
-from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 
 def _repad(
@@ -69,33 +69,6 @@ def pad_into_cast(op: tensor.PadOp, rewriter: Rewriter) -> Outcome:
     return rewriter.erase(op)
 
 
-@pattern(tensor.PadOp)
-def pad_with_constants(op: tensor.PadOp, rewriter: Rewriter) -> Outcome:
-    low, high = with_constants(op.mixed_low), with_constants(op.mixed_high)
-    type = _best_type(op, op.source, low, high)
-    if type is op.output.type or not _agrees(type, op):
-        return NoMatch("no size of the result follows from constants")
-    return replace_with_cast(op, rewriter, _repad(op, rewriter, op.source, low, high, type))
-
-
-@pattern(tensor.PadOp)
-def pad_of_pad(op: tensor.PadOp, rewriter: Rewriter) -> Outcome:
-    first = op.source.defined_by(tensor.PadOp)
-    if first is None or first.nofold or op.nofold:
-        return NoMatch("the source is not a pad that may fold")
-    if op.padding_value is None or op.padding_value is not first.padding_value:
-        return NoMatch("the two pad with different values")
-    from sparse_opt.dialects import affine  # noqa: PLC0415 - rarely needed
-
-    add = AffineMap(2, 0, (AffineDim(0) + AffineDim(1),))
-    high, low = (
-        [affine.folded_apply(rewriter, add, pair) for pair in zip(outer, inner, strict=True)]
-        for outer, inner in ((op.mixed_high, first.mixed_high), (op.mixed_low, first.mixed_low))
-    )
-    type = _best_type(op, first.source, low, high)
-    return replace_with_cast(op, rewriter, _repad(op, rewriter, first.source, low, high, type))
-
-
 def _is_plain_slice(op: tensor.ExtractSliceOp) -> bool:
     keeps_rank = len(op.box.sizes) == op.output.typed(TensorType).rank
     return keeps_rank and all(known(stride) == 1 for stride in op.box.strides)
@@ -130,11 +103,31 @@ def pads_of_different_dimensions(op: tensor.PadOp, rewriter: Rewriter) -> Outcom
     return replace_with_cast(op, rewriter, _repad(op, rewriter, part, op.mixed_low, high, type))
 
 
-PATTERNS = [
-    pad_with_nothing,
-    pad_of_cast,
-    pad_into_cast,
-    pads_of_different_dimensions,
-    pad_with_constants,
-    pad_of_pad,
-]
+@pattern(tensor.PadOp)
+def pad_with_constants(op: tensor.PadOp, rewriter: Rewriter) -> Outcome:
+    low, high = with_constants(op.mixed_low), with_constants(op.mixed_high)
+    type = _best_type(op, op.source, low, high)
+    if type is op.output.type or not _agrees(type, op):
+        return NoMatch("no size of the result follows from constants")
+    return replace_with_cast(op, rewriter, _repad(op, rewriter, op.source, low, high, type))
+
+
+@pattern(tensor.PadOp)
+def pad_of_pad(op: tensor.PadOp, rewriter: Rewriter) -> Outcome:
+    first = op.source.defined_by(tensor.PadOp)
+    if first is None or first.nofold or op.nofold:
+        return NoMatch("the source is not a pad that may fold")
+    if op.padding_value is None or op.padding_value is not first.padding_value:
+        return NoMatch("the two pad with different values")
+    from sparse_opt.dialects import affine  # noqa: PLC0415 - rarely needed
+
+    add = AffineMap(2, 0, (AffineDim(0) + AffineDim(1),))
+    high, low = (
+        [affine.folded_apply(rewriter, add, pair) for pair in zip(outer, inner, strict=True)]
+        for outer, inner in ((op.mixed_high, first.mixed_high), (op.mixed_low, first.mixed_low))
+    )
+    type = _best_type(op, first.source, low, high)
+    return replace_with_cast(op, rewriter, _repad(op, rewriter, first.source, low, high, type))
+
+
+PATTERNS = patterns_in(__name__)

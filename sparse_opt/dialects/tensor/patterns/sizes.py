@@ -6,7 +6,7 @@ from sparse_opt.dialects import arith, tensor
 from sparse_opt.dialects.shaped.sizes import dynamic_queried_dim, refined, size_operand
 from sparse_opt.dialects.tensor.casts import keeps_encoding
 from sparse_opt.ir import DYNAMIC, Op, TensorType, Type, Value, index
-from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 _UPDATES_SECOND_OPERAND = (
     "linalg.pack",
@@ -154,17 +154,4 @@ def infer_concat_result(op: tensor.ConcatOp, rewriter: Rewriter) -> Outcome:
     return replace_with_cast(op, rewriter, tensor.concat(rewriter, op.inputs, op.dim.value, type))
 
 
-PATTERNS = [
-    cast_of_cast,
-    bitcast_of_bitcast,
-    cast_of_empty,
-    creation_with_constant_sizes,
-    pattern(tensor.InsertOp)(update_of_cast),
-    dim_of_cast,
-    dim_of_empty,
-    dim_of_update,
-    dim_of_reshape,
-    concat_of_one,
-    infer_concat_inputs,
-    infer_concat_result,
-]
+PATTERNS = [*patterns_in(__name__), pattern(tensor.InsertOp)(update_of_cast)]

@@ -9,7 +9,7 @@ from sparse_opt.dialects.shaped.sizes import static_part
 from sparse_opt.dialects.shaped.slices import Box, BoxOp, kept_dims
 from sparse_opt.dialects.tensor.patterns.sizes import replace_with_cast
 from sparse_opt.ir import DYNAMIC, TensorType, Type, Value
-from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 
 def _shape(value: Value) -> tuple[int, ...]:
@@ -80,10 +80,4 @@ def insert_slice_of_cast(op: tensor.InsertSliceOp, rewriter: Rewriter) -> Outcom
     return replace_with_cast(op, rewriter, tensor.insert_slice(rewriter, source, dest, *box))
 
 
-PATTERNS = [
-    extract_slice_with_constants,
-    extract_slice_of_cast,
-    cast_of_extract_slice,
-    insert_slice_with_constants,
-    insert_slice_of_cast,
-]
+PATTERNS = patterns_in(__name__)

@@ -15,7 +15,7 @@ from sparse_opt.dialects.vector.geometry import (
     unflatten,
 )
 from sparse_opt.ir import DenseElementsAttr, Value, VectorType, before
-from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 
 @pattern(vector.BroadcastOp)
@@ -185,17 +185,4 @@ def _for_all_lanes(predicate: str, count: int, bound: int) -> bool | None:
     return None
 
 
-PATTERNS = [
-    broadcast_of_broadcast,
-    extract_of_broadcast,
-    extract_of_mask,
-    extract_all_of_shape_cast,
-    extract_of_elements,
-    repeated_element,
-    elements_of_subvector,
-    elements_of_broadcast,
-    insert_of_everything,
-    insert_into_same_splat,
-    inserts_of_every_element,
-    comparison_of_step,
-]
+PATTERNS = patterns_in(__name__)

@@ -6,7 +6,7 @@ from sparse_opt.dialects import arith
 from sparse_opt.dialects.vector.masking import MaskOp
 from sparse_opt.dialects.vector.masks import uniform_mask
 from sparse_opt.ir import VectorType, i1
-from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 
 @pattern(MaskOp)
@@ -26,4 +26,4 @@ def mask_that_selects(op: MaskOp, rewriter: Rewriter) -> Outcome:
     return rewriter.replace(op, arith.select(rewriter, op.mask, values[0], other))
 
 
-PATTERNS = [mask_without_effect, mask_that_selects]
+PATTERNS = patterns_in(__name__)

@@ -8,7 +8,7 @@ from sparse_opt.dialects.vector.masks import enclosing_mask
 from sparse_opt.dialects.vector.patterns.reductions import combine
 from sparse_opt.dialects.vector.products import ContractionOp, MultiDimReductionOp
 from sparse_opt.ir import Op, Value, VectorType, before, element_type
-from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 
 @pattern(arith.AddIOp, arith.AddFOp)
@@ -41,4 +41,4 @@ def reduction_of_units(op: MultiDimReductionOp, rewriter: Rewriter) -> Outcome:
     return rewriter.replace(guard or op, total)
 
 
-PATTERNS = [contraction_plus_value, reduction_of_units]
+PATTERNS = patterns_in(__name__)

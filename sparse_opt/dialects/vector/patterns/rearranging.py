@@ -16,7 +16,7 @@ from sparse_opt.dialects.vector.geometry import (
     unflatten,
 )
 from sparse_opt.ir import VectorType
-from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 
 @pattern(vector.ShapeCastOp)
@@ -131,15 +131,4 @@ def shuffle_of_one_scalar(op: vector.ShuffleOp, rewriter: Rewriter) -> Outcome:
     return rewriter.replace(op, vector.broadcast(rewriter, picked, op.vector.type))
 
 
-PATTERNS = [
-    shape_cast_of_mask,
-    shape_cast_of_broadcast,
-    transpose_of_mask,
-    transpose_of_shape_cast,
-    transpose_of_transpose,
-    transpose_of_elements,
-    transpose_of_broadcast,
-    shuffle_of_splats,
-    shuffle_that_interleaves,
-    shuffle_of_one_scalar,
-]
+PATTERNS = patterns_in(__name__)

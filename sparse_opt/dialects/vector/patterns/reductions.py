@@ -6,7 +6,7 @@ from sparse_opt.dialects import arith, vector
 from sparse_opt.dialects.arith.bases import HasFastMath
 from sparse_opt.dialects.vector.masks import enclosing_mask
 from sparse_opt.ir import Attribute, Builder, Value, VectorType, before, element_type
-from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 
 def combine(b: Builder, kind: str, lhs: Value, rhs: Value, flags: Attribute | None = None) -> Value:
@@ -31,4 +31,4 @@ def reduction_of_one_lane(op: vector.ReductionOp, rewriter: Rewriter) -> Outcome
     return rewriter.replace(guard or op, lane)
 
 
-PATTERNS = [reduction_of_one_lane]
+PATTERNS = patterns_in(__name__)

@@ -11,7 +11,7 @@ from sparse_opt.dialects.vector.geometry import (
     splat_source,
 )
 from sparse_opt.ir import DenseElementsAttr, VectorType
-from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 
 @pattern(ExtractStridedSliceOp)
@@ -84,10 +84,4 @@ def insert_constant_slice(op: InsertStridedSliceOp, rewriter: Rewriter) -> Outco
     return rewriter.replace(op, arith.constant(rewriter, DenseElementsAttr(type, tuple(raws))))
 
 
-PATTERNS = [
-    slice_of_mask,
-    slice_of_broadcast,
-    slice_of_subvector,
-    insert_what_is_there,
-    insert_constant_slice,
-]
+PATTERNS = patterns_in(__name__)

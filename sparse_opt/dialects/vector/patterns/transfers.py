@@ -10,7 +10,7 @@ from sparse_opt.dialects.vector.folders.transfers import are_disjoint, is_masked
 from sparse_opt.dialects.vector.masks import enclosing_mask
 from sparse_opt.dialects.vector.transfer_maps import in_bounds_attr
 from sparse_opt.ir import AffineDim, TensorType
-from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
+from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern, patterns_in
 
 
 @pattern(TransferReadOp)
@@ -82,4 +82,4 @@ def write_to_cast(op: TransferWriteOp, rewriter: Rewriter) -> Outcome:
     return NoMatch("a vector.mask holds it") if enclosing_mask(op) else update_of_cast(op, rewriter)
 
 
-PATTERNS = [read_of_write, write_over_write, write_into_slice, write_to_cast]
+PATTERNS = patterns_in(__name__)
