@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from sparse_opt.bufferize.accesses import is_structured, model_of
-from sparse_opt.bufferize.contents import Insertion, tensor_uses
+from sparse_opt.bufferize.contents import tensor_uses
 from sparse_opt.bufferize.flow import LOOPS, RUN_ONCE, WHILE, receivers
 from sparse_opt.bufferize.options import Layout, Options, Spaces, is_tensor
 from sparse_opt.dialects import bufferization, tensor
@@ -57,7 +57,7 @@ def _cast_type(op: tensor.CastOp, source: Type) -> Type:
     return buffer_type(type, Layout.FULLY_DYNAMIC, getattr(source, "memory_space", None))
 
 
-def slice_type(op: tensor.ExtractSliceOp | Insertion, whole: MemRefType) -> Type:
+def slice_type(op: tensor.ExtractSliceOp | tensor.SliceInsertionOp, whole: MemRefType) -> Type:
     part = op.output if isinstance(op, tensor.ExtractSliceOp) else op.source
     kept = kept_dims(op.static_sizes.values, part.typed(ShapedType).shape)
     return layouts.subview_type(whole, op.box, kept)

@@ -13,8 +13,6 @@ from sparse_opt.dialects import tensor
 from sparse_opt.formats.encoding import encoding_of
 from sparse_opt.ir import Op, Value
 
-Insertion = tensor.InsertSliceOp | tensor.ParallelInsertSliceOp
-
 
 def _surely_runs(op: Op) -> bool:
     if op.name != "scf.for":
@@ -119,16 +117,18 @@ class Contents:
 
     def _updates_slice(self, writer: Use, reader: Use) -> bool:
         """Whether the two belong to taking a slice out, changing it, and putting it back."""
-        if isinstance(reader.op, Insertion) and reader.position == 1:
+        if isinstance(reader.op, tensor.SliceInsertionOp) and reader.position == 1:
             if isinstance(writer.op, tensor.ParallelInsertSliceOp):
                 return True
             return self._lies_in_target(writer.value, reader.op)
-        if isinstance(writer.op, Insertion):
+        if isinstance(writer.op, tensor.SliceInsertionOp):
             source = writer.op.source
             return reader.value is source and self._lies_in_target(source, writer.op, nested=False)
         return False
 
-    def _lies_in_target(self, value: Value, insertion: Insertion, *, nested: bool = True) -> bool:
+    def _lies_in_target(
+        self, value: Value, insertion: tensor.SliceInsertionOp, *, nested: bool = True
+    ) -> bool:
         """Whether `value` comes from the very slice that `insertion` overwrites."""
         while slice := self.origin(value).defined_by(tensor.ExtractSliceOp):
             if slice.source is insertion.dest and slice.box.same_as(insertion.box):

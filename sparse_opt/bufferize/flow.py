@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sparse_opt.dialects import func
-from sparse_opt.ir import Block, Op, Region, Value
-from sparse_opt.ir.dominance import reverse_post_order
+from sparse_opt.ir import Op, Region, Value
+from sparse_opt.ir.dominance import blocks_in_order
 
 BRANCHES = ("scf.if", "scf.index_switch", "affine.if")
 """Run at most one of their regions, once."""
@@ -82,13 +82,6 @@ def _successor_arguments(branch: Op, value: Value) -> list[Value]:
         )
         if sent is value
     ]
-
-
-def blocks_in_order(region: Region) -> list[Block]:
-    """Each block after those that dominate it, and the unreachable ones last."""
-    if len(region.blocks) < 2:
-        return region.blocks
-    return list(dict.fromkeys([*reverse_post_order(region), *region.blocks]))
 
 
 def ops_in_order(root: Op, *, post_order: bool = False) -> list[Op]:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from sparse_opt.bufferize.accesses import is_structured
 from sparse_opt.bufferize.buffer_types import slice_type
-from sparse_opt.bufferize.contents import Insertion
 from sparse_opt.bufferize.emitter import Emitter
 from sparse_opt.bufferize.options import is_tensor
 from sparse_opt.dialects import arith, bufferization, memref, tensor
@@ -86,7 +85,7 @@ def _extract_slice(op: tensor.ExtractSliceOp, b: Emitter) -> Sequence[Value]:
     return [memref.subview(b, b.buffer(op.source), *op.box, b.types[op.output])]
 
 
-def _insert_slice(op: Insertion, b: Emitter) -> Sequence[Value]:
+def _insert_slice(op: tensor.SliceInsertionOp, b: Emitter) -> Sequence[Value]:
     dest = b.buffer(op.dest)
     part = memref.subview(b, dest, *op.box, slice_type(op, dest.typed(MemRefType)))
     memref.copy(b, b.buffer(op.source), part)

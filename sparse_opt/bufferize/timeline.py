@@ -12,10 +12,10 @@ from sparse_opt.bufferize.flow import (
     PARALLEL,
     RUN_ONCE,
     Use,
-    blocks_in_order,
 )
 from sparse_opt.dialects import func
 from sparse_opt.ir import Block, Op, Region, Value
+from sparse_opt.ir.dominance import blocks_in_order
 
 
 class Read(NamedTuple):

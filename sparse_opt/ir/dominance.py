@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from sparse_opt.ir.blocks import Block, Region
 from sparse_opt.ir.core import Op
 from sparse_opt.ir.values import Value
@@ -22,6 +24,25 @@ def reverse_post_order(region: Region) -> list[Block]:
             seen.add(following)
             stack.append((following, iter(following.successors)))
     return finished[::-1]
+
+
+def blocks_in_order(region: Region) -> list[Block]:
+    """Each block after those that dominate it, and the unreachable ones last."""
+    if len(region.blocks) < 2:
+        return region.blocks
+    return list(dict.fromkeys([*reverse_post_order(region), *region.blocks]))
+
+
+def definitions_first(root: Op, enters: Callable[[Op], bool] | None = None) -> list[Op]:
+    """The ops inside `root` by `blocks_in_order`, with those inside each op that it `enters`."""
+    found: list[Op] = []
+    for region in root.regions:
+        for block in blocks_in_order(region):
+            for op in block:
+                found.append(op)
+                if op.regions and (enters is None or enters(op)):
+                    found += definitions_first(op, enters)
+    return found
 
 
 class DominatorTree:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 
 from sparse_opt.dialects import func, memref
 from sparse_opt.ir import FunctionType, MemRefType, Op, Region, Type, UnrankedMemRefType
-from sparse_opt.ir.dominance import reverse_post_order
+from sparse_opt.ir.dominance import definitions_first
 from sparse_opt.ir.symbols import nearest_symbol_table
 from sparse_opt.ir.traits import SYMBOL_TABLE
 from sparse_opt.lowering.definitions import lower_function, lower_global, replace_definitions
@@ -21,7 +21,10 @@ def lower_selected(root: Op, is_selected: Callable[[Op], bool], options: Lowerin
     module = nearest_symbol_table(root)
     if module is None:
         raise root.error("must stand in a module to be lowered")
-    ops = _inside(root)
+    # A nested module is lowered by itself, and a masked op by the rule of its mask.
+    ops = definitions_first(
+        root, lambda op: SYMBOL_TABLE not in op.traits and op.name != "vector.mask"
+    )
     for nested in ops:
         if SYMBOL_TABLE in nested.traits:
             lower_selected(nested, is_selected, options)
@@ -38,21 +41,6 @@ def lower_selected(root: Op, is_selected: Callable[[Op], bool], options: Lowerin
     InPlace(program).replace(_movable(plain))
     program.add_support()
     yield_to_library(module, program.stand_ins)
-
-
-def _inside(root: Op) -> list[Op]:
-    """Definitions first; without the ops in nested modules, and those that a mask applies to."""
-    found: list[Op] = []
-    for region in root.regions:
-        blocks = region.blocks
-        if len(blocks) > 1:
-            blocks = list(dict.fromkeys([*reverse_post_order(region), *blocks]))
-        for block in blocks:
-            for op in block:
-                found.append(op)
-                if op.regions and SYMBOL_TABLE not in op.traits and op.name != "vector.mask":
-                    found += _inside(op)
-    return found
 
 
 def _is_lowerable(type: Type) -> bool:

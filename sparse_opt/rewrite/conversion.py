@@ -33,7 +33,7 @@ from sparse_opt.ir import (
     registry,
 )
 from sparse_opt.ir.core import OpT
-from sparse_opt.ir.dominance import is_available, reverse_post_order
+from sparse_opt.ir.dominance import definitions_first, is_available
 from sparse_opt.ir.folding import constant_op, fold_results
 from sparse_opt.ir.traits import CONSTANT_LIKE
 from sparse_opt.rewrite.patterns import REWRITTEN, NoMatch, Outcome, Pattern, PatternSet
@@ -69,28 +69,13 @@ def convert_ops(
         return Legality.LEGAL if types.keeps_types_of(op) else Legality.ILLEGAL
 
     indexed = patterns if isinstance(patterns, PatternSet) else PatternSet(patterns)
-    ops = _definitions_first(root)
+    ops = definitions_first(root)
     if ops:
         indexed.prepare(dict.fromkeys(map(type, ops)))
         driver = _Driver(before(ops[0]), types, indexed, legality or by_types, advice)
         for op in ops:
             driver.legalize(op)
         driver.finish()
-
-
-def _definitions_first(root: Op) -> list[Op]:
-    """The ops inside `root`, with each block after those that dominate it."""
-    found: list[Op] = []
-    for region in root.regions:
-        blocks = region.blocks
-        if len(blocks) > 1:
-            blocks = list(dict.fromkeys([*reverse_post_order(region), *blocks]))
-        for block in blocks:
-            for op in block:
-                found.append(op)
-                if op.regions:
-                    found += _definitions_first(op)
-    return found
 
 
 class ConversionRewriter(Rewriter):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from sparse_opt.ir import Block, MemRefType, Op, UnrankedMemRefType, Value
-from sparse_opt.ir.dominance import reverse_post_order
+from sparse_opt.ir.dominance import blocks_in_order
 
 MANUAL = "bufferization.manual_deallocation"
 """Marks the allocations and frees that the program pairs up itself."""
@@ -31,8 +31,7 @@ class Liveness:
         """Gives what the regions of `op` use from outside."""
         captured: set[Value] = set()
         for region in op.regions:
-            ordered = reverse_post_order(region) if region.blocks else []
-            for block in reversed(dict.fromkeys([*ordered, *region.blocks])):
+            for block in reversed(blocks_in_order(region)):
                 live = {value for to in block.successors for value in self._live_in.get(to, ())}
                 for inner in block:
                     live.update(memrefs_in(inner.operands), self._visit(inner))

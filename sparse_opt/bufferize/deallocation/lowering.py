@@ -11,16 +11,11 @@ from sparse_opt.dialects.bufferization import CloneOp, DeallocOp
 from sparse_opt.dialects.shaped.sizes import dynamic_dims
 from sparse_opt.ir import (
     DYNAMIC,
-    Block,
     Builder,
-    FunctionType,
     MemRefType,
     Op,
-    Region,
-    StringAttr,
     SymbolTables,
     Type,
-    TypeAttr,
     UnrankedMemRefType,
     Value,
     end_of,
@@ -70,15 +65,10 @@ class Helpers(dict[Op, func.FuncOp]):
         taken = SymbolTables().of(module)
         names = (f"dealloc_helper_{n - 1}" if n else "dealloc_helper" for n in count())
         types = (_list_of(index),) * 2 + (_list_of(i1),) * 3
-        body = Block(types, module.loc)
-        _decide(Builder(end_of(body), module.loc), *body.arguments)
-        attributes = {
-            "sym_name": StringAttr(next(name for name in names if name not in taken)),
-            "sym_visibility": StringAttr("private"),
-            "function_type": TypeAttr(FunctionType(types, ())),
-        }
         b = Builder(end_of(module.regions[0].entry), module.loc)
-        self[module] = b.create(func.FuncOp, attributes=attributes, regions=[Region(body)])
+        name = next(name for name in names if name not in taken)
+        helper = self[module] = func.function(b, name, types, private=True)
+        _decide(Builder(end_of(helper.body.entry), module.loc), *helper.arguments)
         return self[module]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from sparse_opt.bufferize.deallocation.liveness import MANUAL, Liveness, is_memref, memrefs_in
-from sparse_opt.bufferize.flow import LOOPS, RUN_ONCE, WHILE, blocks_in_order
+from sparse_opt.bufferize.flow import LOOPS, RUN_ONCE, WHILE
 from sparse_opt.dialects import arith, bufferization, cf, func, memref, scf
 from sparse_opt.ir import (
     ArrayAttr,
@@ -22,6 +22,7 @@ from sparse_opt.ir import (
     i1,
     start_of,
 )
+from sparse_opt.ir.dominance import blocks_in_order
 from sparse_opt.ir.effects import ALLOCATE, FREE, Effect
 from sparse_opt.ir.traits import TERMINATOR
 

@@ -11,7 +11,6 @@ from sparse_opt.bufferize.flow import (
     RUN_ONCE,
     WHILE,
     Use,
-    blocks_in_order,
     carried_arguments,
     first_carried,
     receivers,
@@ -22,6 +21,7 @@ from sparse_opt.bufferize.options import is_tensor
 from sparse_opt.bufferize.sharing import is_buffer, is_only_compared
 from sparse_opt.dialects import func
 from sparse_opt.ir import Op, Value, element_type
+from sparse_opt.ir.dominance import blocks_in_order
 from sparse_opt.ir.traits import TERMINATOR
 
 CARRIERS = ("scf.for", "affine.for", WHILE, *RUN_ONCE)

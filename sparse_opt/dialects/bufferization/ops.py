@@ -152,6 +152,11 @@ class DeallocOp(Op, name="bufferization.dealloc"):
     retained = Operands(ANY_MEMREF)
     updated_conditions = Results(BOOL, type=derived(lambda kept: [i1] * len(kept), "retained"))
 
+    @property
+    def entries(self) -> list[tuple[Value, Value]]:
+        """Each buffer, and whether to free it."""
+        return list(zip(self.memrefs, self.conditions, strict=True))
+
     def verify_signature(self) -> None:
         if len(self.memrefs) != len(self.conditions):
             raise self.error("needs one condition for each memref to free")

@@ -49,25 +49,21 @@ def clone_then_dealloc(op: CloneOp, rewriter: Rewriter) -> Outcome:
     return rewriter.erase(frees[0])
 
 
-def _free_only(op: DeallocOp, rewriter: Rewriter, kept: Sequence[tuple[Value, Value]]) -> Outcome:
-    if list(kept) == _conditional_buffers(op):
+def free_only(op: DeallocOp, rewriter: Rewriter, kept: Sequence[tuple[Value, Value]]) -> Outcome:
+    if list(kept) == op.entries:
         return NoMatch("the list of buffers is as simple as this pattern makes it")
     op.memrefs = [buffer for buffer, _ in kept]
     op.conditions = [condition for _, condition in kept]
     return rewriter.modified(op)
 
 
-def _conditional_buffers(op: DeallocOp) -> list[tuple[Value, Value]]:
-    return list(zip(op.memrefs, op.conditions, strict=True))
-
-
 @pattern(DeallocOp)
 def dealloc_each_once(op: DeallocOp, rewriter: Rewriter) -> Outcome:
     conditions: dict[Value, Value] = {}
-    for buffer, condition in _conditional_buffers(op):
+    for buffer, condition in op.entries:
         if (earlier := conditions.setdefault(buffer, condition)) is not condition:
             conditions[buffer] = arith.ori(rewriter, earlier, condition)
-    return _free_only(op, rewriter, list(conditions.items()))
+    return free_only(op, rewriter, list(conditions.items()))
 
 
 @pattern(DeallocOp)
@@ -89,8 +85,8 @@ def dealloc_of_nothing(op: DeallocOp, rewriter: Rewriter) -> Outcome:
 
 @pattern(DeallocOp)
 def dealloc_of_fewer(op: DeallocOp, rewriter: Rewriter) -> Outcome:
-    live = [pair for pair in _conditional_buffers(op) if pair[1].constant_int != 0]
-    return _free_only(op, rewriter, live)
+    live = [pair for pair in op.entries if pair[1].constant_int != 0]
+    return free_only(op, rewriter, live)
 
 
 def _allocation_or(buffer: Value) -> Value:
@@ -102,14 +98,14 @@ def _allocation_or(buffer: Value) -> Value:
 @pattern(DeallocOp)
 def dealloc_of_base_buffer(op: DeallocOp, rewriter: Rewriter) -> Outcome:
     """An allocation is its own base buffer."""
-    pairs = [(_allocation_or(buffer), condition) for buffer, condition in _conditional_buffers(op)]
-    return _free_only(op, rewriter, pairs)
+    pairs = [(_allocation_or(buffer), condition) for buffer, condition in op.entries]
+    return free_only(op, rewriter, pairs)
 
 
 @pattern(DeallocOp)
 def dealloc_of_unused(op: DeallocOp, rewriter: Rewriter) -> Outcome:
     unused = [b for b in op.memrefs if b.defined_by(memref.AllocOp) and b.has_one_use]
-    outcome = _free_only(op, rewriter, [p for p in _conditional_buffers(op) if p[0] not in unused])
+    outcome = free_only(op, rewriter, [p for p in op.entries if p[0] not in unused])
     for allocation in filter(None, (buffer.op for buffer in unused)):
         rewriter.erase(allocation)
     return outcome

@@ -7,6 +7,7 @@ from sparse_opt.dialects.linalg.generic_op import GenericOp
 from sparse_opt.dialects.linalg.named import NamedOp
 from sparse_opt.dialects.linalg.primitives import BroadcastOp, MapOp, ReduceOp, TransposeOp
 from sparse_opt.dialects.linalg.structured import StructuredOp, YieldOp
+from sparse_opt.dialects.shaped.iterators import read_iterator_types
 from sparse_opt.ir import (
     ArrayAttr,
     Attribute,
@@ -37,15 +38,6 @@ def spell_operands(p: Printer, op: StructuredOp) -> str:
     return "".join(f" {word}({p.typed_names(values)})" for word, values in groups if values)
 
 
-def _read_iterator(kind: Attribute) -> Attribute:
-    if not isinstance(kind, StringAttr):
-        return kind
-    if kind.value not in IteratorType.cases:
-        hint = suggest(kind.value, IteratorType.cases)
-        raise Malformed(f'an iterator is "parallel" or "reduction", not {kind}{hint}')
-    return IteratorType(kind.value)
-
-
 class Generic(Form, of=[GenericOp]):
     rule = "_linalg_generic"
 
@@ -61,8 +53,7 @@ class Generic(Form, of=[GenericOp]):
         results: list[Type] | None,
     ) -> Op:
         attributes = {**(leading or {}), **(trailing or {})}
-        if isinstance(iterators := attributes.get("iterator_types"), ArrayAttr):
-            attributes["iterator_types"] = ArrayAttr(tuple(map(_read_iterator, iterators)))
+        read_iterator_types(attributes, IteratorType)
         return kind.create(
             r.typed_values(inputs),
             r.typed_values(outputs),

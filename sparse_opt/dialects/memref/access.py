@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sparse_opt.dialects.memref.allocation import ALIGNMENT, AllocLikeOp
-from sparse_opt.dialects.memref.casts import fold_operand_cast, uncast
+from sparse_opt.dialects.memref.casts import fold_operand_cast, uncast, uncast_operands
 from sparse_opt.dialects.memref.views import STRIDED, SubViewOp, ViewOp
 from sparse_opt.dialects.shaped.queries import SizeQueryOp
 from sparse_opt.dialects.shaped.sizes import (
@@ -17,7 +17,6 @@ from sparse_opt.dialects.shaped.sizes import (
 from sparse_opt.ir import (
     DYNAMIC,
     FALSE,
-    IN_PLACE,
     Attr,
     Body,
     FloatType,
@@ -130,11 +129,7 @@ class CopyOp(Op, name="memref.copy"):
             raise self.error(f"cannot copy {self.source.type} to {self.target.type}: shapes differ")
 
     def fold(self) -> Folded:
-        operands = list(map(uncast, self.operands))
-        if operands == self.operands:
-            return None
-        self.set_operands(operands)
-        return IN_PLACE
+        return uncast_operands(self)
 
 
 class _AtomicOp(Op):

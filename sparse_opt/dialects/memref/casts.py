@@ -53,6 +53,14 @@ def uncast(value: Value) -> Value:
     return cast.source if cast and knows_at_least(cast.source.type, value.type) else value
 
 
+def uncast_operands(op: Op) -> Folded:
+    operands = list(map(uncast, op.operands))
+    if operands == op.operands:
+        return None
+    op.set_operands(operands)
+    return IN_PLACE
+
+
 def fold_operand_cast(op: Op, position: int = 0) -> Folded:
     """Looks through a cast from a ranked memref, for an operand whose exact type is no matter."""
     cast = op.operands[position].op

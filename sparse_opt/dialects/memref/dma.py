@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from sparse_opt.dialects.memref.casts import uncast
+from sparse_opt.dialects.memref.casts import uncast_operands
 from sparse_opt.ir import (
-    IN_PLACE,
     Folded,
     Malformed,
     MemRefType,
@@ -20,11 +19,7 @@ from sparse_opt.syntax import Form, Printer, Reader, Tree
 
 class _DmaOp(Op):
     def fold(self) -> Folded:
-        operands = list(map(uncast, self.operands))
-        if operands == self.operands:
-            return None
-        self.set_operands(operands)
-        return IN_PLACE
+        return uncast_operands(self)
 
 
 class DmaStartOp(_DmaOp, name="memref.dma_start"):

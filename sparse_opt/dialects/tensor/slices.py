@@ -72,18 +72,21 @@ class ExtractSliceOp(BoxOp, name="tensor.extract_slice", traits=[PURE]):
         return None
 
 
-class InsertSliceOp(BoxOp, name="tensor.insert_slice", traits=[PURE]):
+class SliceInsertionOp(BoxOp):
     syntax = f"$source `into` $dest {BOX} attr-dict `:` type($source) `into` type($dest)"
     source = Operand(TENSOR)
     dest = Operand(TENSOR)
     offsets = Operands(INDEX)
     sizes = Operands(INDEX)
     strides = Operands(INDEX)
-    output = Result(TENSOR, type="dest", hint="inserted_slice")
 
     def verify_signature(self) -> None:
         verify_same_element(self, self.source, self.dest)
         self.verify_slice(self.dest.typed(TensorType).shape, self.source.typed(TensorType).shape)
+
+
+class InsertSliceOp(SliceInsertionOp, name="tensor.insert_slice", traits=[PURE]):
+    output = Result(TENSOR, type="dest", hint="inserted_slice")
 
     def fold(self) -> Folded:
         source, box, type = self.source, self.box, self.dest.typed(TensorType)
@@ -100,20 +103,11 @@ class InsertSliceOp(BoxOp, name="tensor.insert_slice", traits=[PURE]):
 
 
 class ParallelInsertSliceOp(
-    BoxOp, name="tensor.parallel_insert_slice", traits=[has_parent("scf.forall.in_parallel")]
+    SliceInsertionOp,
+    name="tensor.parallel_insert_slice",
+    traits=[has_parent("scf.forall.in_parallel")],
 ):
     """Writes an iteration's part of a tensor that an scf.forall shares."""
-
-    syntax = InsertSliceOp.syntax
-    source = Operand(TENSOR)
-    dest = Operand(TENSOR)
-    offsets = Operands(INDEX)
-    sizes = Operands(INDEX)
-    strides = Operands(INDEX)
-
-    def verify_signature(self) -> None:
-        verify_same_element(self, self.source, self.dest)
-        self.verify_slice(self.dest.typed(TensorType).shape, self.source.typed(TensorType).shape)
 
 
 def padded_shape(shape: Sequence[int], low: Sequence[int], high: Sequence[int]) -> tuple[int, ...]:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import cast
 
+from sparse_opt.dialects.shaped.iterators import read_iterator_types
 from sparse_opt.dialects.vector.attributes import ADD, CombiningKind, IteratorType, verify_kind
+from sparse_opt.dialects.vector.geometry import dimensions
 from sparse_opt.ir import (
     AffineMap,
     ArrayAttr,
     Attr,
-    Attribute,
     DenseArrayAttr,
     IntegerAttr,
     Malformed,
@@ -29,10 +30,6 @@ from sparse_opt.syntax import Dictionary, Form, Printer, Reader, Tree
 
 Size = tuple[int, bool]
 """Of a dimension, and whether that is scalable."""
-
-
-def sizes_of(type: Type) -> list[Size]:
-    return list(zip(type.shape, type.scalable, strict=True)) if isinstance(type, VectorType) else []
 
 
 def vector_of(sizes: list[Size], element: Type) -> VectorType:
@@ -70,7 +67,7 @@ class ContractionOp(Op, name="vector.contract", traits=[PURE]):
     def loop_sizes(self) -> list[Size]:
         found: dict[int, Size] = {}
         for operand, map in zip(self.operands, self.indexing_maps, strict=True):
-            for loop, size in zip(map.positions or (), sizes_of(operand.type), strict=True):
+            for loop, size in zip(map.positions or (), dimensions(operand.type), strict=True):
                 if found.setdefault(loop, size)[0] != size[0]:
                     raise self.error(f"has operands that disagree on the size of loop {loop}")
         return [found[loop] for loop in sorted(found)]
@@ -84,7 +81,7 @@ class ContractionOp(Op, name="vector.contract", traits=[PURE]):
         if len(maps) != 3:
             raise self.error(f"needs an indexing map for each of its 3 operands, not {len(maps)}")
         for n, (operand, map) in enumerate(zip(self.operands, maps, strict=True)):
-            rank = len(sizes_of(operand.type))
+            rank = len(dimensions(operand.type))
             if not map.is_projected_permutation or map.dim_count != len(loops):
                 raise self.error(f"needs indexing map #{n} to pick among {len(loops)} loops")
             if len(map.results) != rank:
@@ -109,8 +106,7 @@ class Contraction(Form, of=[ContractionOp]):
 
     def read(self, r: Reader, kind: type[Op], leading: Dictionary, *parts: Tree) -> Op:
         attributes = {**(leading or {}), **(parts[3] or {})}
-        if isinstance(iterators := attributes.get("iterator_types"), ArrayAttr):
-            attributes["iterator_types"] = ArrayAttr(tuple(map(_read_iterator, iterators)))
+        read_iterator_types(attributes, IteratorType)
         operands = r.values(parts[:3], parts[4:])
         return kind.create(operands, results=parts[-1:], attributes=attributes)
 
@@ -121,16 +117,8 @@ class Contraction(Form, of=[ContractionOp]):
         p.write(f" : {p.types(op.operands[:2])} into {p(op.output.type)}")
 
 
-def _read_iterator(kind: Attribute) -> Attribute:
-    if not isinstance(kind, StringAttr):
-        return kind
-    if kind.value not in IteratorType.cases:
-        raise Malformed(f'an iterator is "parallel" or "reduction", not {kind}')
-    return IteratorType(kind.value)
-
-
 def _outer_type(lhs: Type, rhs: Type) -> VectorType:
-    return vector_of(sizes_of(lhs) + sizes_of(rhs), element_type(lhs))
+    return vector_of(dimensions(lhs) + dimensions(rhs), element_type(lhs))
 
 
 class OuterProductOp(Op, name="vector.outerproduct", traits=[PURE]):
@@ -191,7 +179,7 @@ class MultiDimReductionOp(Op, name="vector.multi_reduction", traits=[PURE]):
         source, dims = self.source.typed(VectorType), self.reduction_dims.values
         if not all(0 <= dim < source.rank for dim in dims):
             raise self.error(f"reduces a dimension that {source} does not have")
-        kept = [size for dim, size in enumerate(sizes_of(source)) if dim not in dims]
+        kept = [size for dim, size in enumerate(dimensions(source)) if dim not in dims]
         wanted = vector_of(kept, source.element) if kept else source.element
         if self.dest.type is not wanted:
             raise self.error(f"must give {wanted}, not {self.dest.type}")
@@ -215,7 +203,7 @@ class ScanOp(Op, name="vector.scan", traits=[PURE]):
         source, dim = self.source.typed(VectorType), self.reduction_dim.value
         if not 0 <= dim < source.rank:
             raise self.error(f"runs along dimension {dim}, which {source} does not have")
-        sizes = sizes_of(source)
+        sizes = dimensions(source)
         wanted = vector_of(sizes[:dim] + sizes[dim + 1 :], source.element)
         if self.initial_value.typed(VectorType).replace(scalable=wanted.scalable) is not wanted:
             raise self.error(f"must start from {wanted}, not {self.initial_value.type}")

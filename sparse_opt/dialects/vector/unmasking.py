@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from sparse_opt.dialects import arith, vector
+from sparse_opt.dialects.vector.geometry import dimensions
 from sparse_opt.dialects.vector.masking import MaskOp
-from sparse_opt.dialects.vector.products import sizes_of, vector_of
+from sparse_opt.dialects.vector.products import vector_of
 from sparse_opt.dialects.vector.transfer_maps import masked_dimensions
 from sparse_opt.ir import Builder, Op, Value, i1
 from sparse_opt.rewrite import Rewriter
@@ -15,7 +16,7 @@ def _in_vector_shape(b: Builder, mask: Value, transfer: vector.TransferOp) -> Va
     dims, type = masked_dimensions(transfer.permutation_map), transfer.vector_type
     if dims != sorted(dims):
         mask = vector.transpose(b, mask, [dims.index(dim) for dim in sorted(dims)])
-    sizes = [size if dim in dims else (1, False) for dim, size in enumerate(sizes_of(type))]
+    sizes = [size if dim in dims else (1, False) for dim, size in enumerate(dimensions(type))]
     if mask.type is not vector_of(sizes, i1):
         mask = vector.shape_cast(b, mask, vector_of(sizes, i1))
     wanted = type.replace(element=i1)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -12,14 +11,13 @@ from sparse_opt.dialects.affine.dma import DmaStartOp
 from sparse_opt.dialects.affine.index_ops import basis
 from sparse_opt.dialects.affine.maps import Applied
 from sparse_opt.dialects.affine.parallel import ParallelOp
-from sparse_opt.dialects.scalar_table.rows import fitter
-from sparse_opt.interpreter.combining import combiner
+from sparse_opt.interpreter.combining import combiner, neutral
 from sparse_opt.interpreter.faults import Unsupported
 from sparse_opt.interpreter.machine import Frame, Function, Values, runs
 from sparse_opt.interpreter.memory import View
 from sparse_opt.interpreter.ops.memref import transfer
 from sparse_opt.interpreter.ops.scf import choice
-from sparse_opt.ir import Op, Type, VectorType, bit_width
+from sparse_opt.ir import Op, VectorType
 from sparse_opt.ir.attributes import wrap_signed
 
 
@@ -104,7 +102,9 @@ def _for(op: affine.ForOp, frame: Frame) -> Function:
 def _parallel(op: ParallelOp, frame: Frame) -> Function:
     lower, upper = ([_results(bound, frame) for bound in side] for side in (op.lower, op.upper))
     body, kinds = frame.body(op.region), list(zip(op.reductions, op.result_types, strict=True))
-    combiners, initial = [combiner(*kind) for kind in kinds], [_neutral(*kind) for kind in kinds]
+    if "assign" in op.reductions:
+        raise Unsupported('reduces by "assign", which has no value to start from')
+    combiners, initial = [combiner(*kind) for kind in kinds], [neutral(*kind) for kind in kinds]
 
     def run(*_: Any) -> Values:
         bounds, totals = zip(lower, upper, op.steps, strict=True), initial
@@ -116,25 +116,6 @@ def _parallel(op: ParallelOp, frame: Frame) -> Function:
         return totals
 
     return run
-
-
-def _neutral(kind: str, type: Type) -> Any:
-    if kind == "assign":
-        raise Unsupported('reduces by "assign", which has no value to start from')
-    least = -(1 << bit_width(type) - 1)
-    numbers = {
-        "mulf": 1,
-        "muli": 1,
-        "andi": -1,
-        "minu": -1,
-        "maxs": least,
-        "mins": ~least,
-        "maximumf": -math.inf,
-        "minimumf": math.inf,
-        "maxnumf": math.nan,
-        "minnumf": math.nan,
-    }
-    return fitter(type)(numbers.get(kind, 0))
 
 
 @runs(affine.IfOp, listed=True)

@@ -12,7 +12,7 @@ import numpy as np
 from sparse_opt.dialects import vector
 from sparse_opt.dialects.scalar_table.rows import from_bits, to_bits
 from sparse_opt.dialects.vector.reshaping import integers
-from sparse_opt.interpreter.combining import combiner, scalar_function
+from sparse_opt.interpreter.combining import combiner, neutral, scalar_function
 from sparse_opt.interpreter.elements import Array, Shape, array_of, dtype_of, number_of
 from sparse_opt.interpreter.faults import Unsupported
 from sparse_opt.interpreter.machine import Frame, Function, runs
@@ -20,7 +20,7 @@ from sparse_opt.interpreter.memory import Touch, View, check_subscripts
 from sparse_opt.interpreter.ops.vector_products import mask_around
 from sparse_opt.interpreter.printing import PUNCTUATION, array_text, speller
 from sparse_opt.interpreter.tensors import elements_of
-from sparse_opt.ir import AffineMap, Type, Value, VectorType, bit_width, element_type
+from sparse_opt.ir import AffineMap, Value, VectorType, bit_width, element_type
 
 _POISON_POSITION = -1
 
@@ -128,19 +128,10 @@ def _reduction(op: vector.ReductionOp, frame: Frame) -> Function:
     def total(lanes: Array, *start: Any) -> Any:
         active = _lanes(lanes[masks()[0] != 0] if masks() else lanes)
         if not active and not start:
-            return _neutral(op.kind.value, op.result.type)
+            return neutral(op.kind.value, op.result.type)
         return reduce(combine, active, *start)
 
     return total
-
-
-def _neutral(kind: str, type: Type) -> Any:
-    """What no lanes at all reduce to."""
-    if kind in ("minnumf", "maxnumf", "minimumf", "maximumf"):
-        return {"minimumf": np.inf, "maximumf": -np.inf}.get(kind, np.nan)
-    top = 1 << bit_width(type) - 1
-    bits = {"and": 2 * top - 1, "minui": 2 * top - 1, "minsi": top - 1, "maxsi": top}
-    return from_bits(bits[kind], type) if kind in bits else number_of(int(kind == "mul"), type)
 
 
 @runs(vector.FMAOp)
