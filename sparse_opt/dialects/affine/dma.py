@@ -8,9 +8,8 @@ from typing import ClassVar
 from sparse_opt.dialects.affine.directives import read_subscripts, spell_subscripts
 from sparse_opt.dialects.affine.maps import Applied
 from sparse_opt.dialects.affine.scope import verify_inputs
-from sparse_opt.dialects.memref.casts import fold_operand_cast
+from sparse_opt.dialects.memref.casts import uncast_operands
 from sparse_opt.ir import (
-    IN_PLACE,
     AffineMap,
     Folded,
     Malformed,
@@ -56,8 +55,7 @@ class DmaOp(Op):
             raise self.error(f"needs {wanted} operands of type index after its memrefs")
 
     def fold(self) -> Folded:
-        outcomes = [fold_operand_cast(self, n) for n in range(len(self.operands))]
-        return IN_PLACE if IN_PLACE in outcomes else None
+        return uncast_operands(self)
 
 
 class DmaStartOp(DmaOp, name="affine.dma_start"):

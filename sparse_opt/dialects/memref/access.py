@@ -45,7 +45,6 @@ from sparse_opt.ir.effects import READ, WRITE, Effect, is_effect_free
 from sparse_opt.ir.traits import PURE, TERMINATOR, has_parent
 from sparse_opt.ir.types import compatible_shapes
 
-_BOOLEAN = ("true or false", lambda flag: flag.type is i1)
 _LOCALITY = ("an i32 from 0 to 3", lambda hint: hint.type is i32 and 0 <= hint.value <= 3)
 
 
@@ -92,9 +91,9 @@ class PrefetchOp(Op, name="memref.prefetch"):
     )
     memref = Operand(MEMREF)
     indices = Operands(INDEX)
-    is_write = Attr(IntegerAttr, key="isWrite", where=_BOOLEAN, type=i1, cases=("read", "write"))
+    is_write = Attr(IntegerAttr, key="isWrite", type=i1, cases=("read", "write"))
     locality = Attr(IntegerAttr, key="localityHint", where=_LOCALITY, type=i32)
-    is_data = Attr(IntegerAttr, key="isDataCache", where=_BOOLEAN, type=i1, cases=("instr", "data"))
+    is_data = Attr(IntegerAttr, key="isDataCache", type=i1, cases=("instr", "data"))
 
     def verify_signature(self) -> None:
         rank = self.memref.typed(MemRefType).rank
