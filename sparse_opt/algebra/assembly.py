@@ -136,8 +136,9 @@ def fastest_first(plan: Plan, *, has_threads: bool = False) -> list[Assembly]:
     if Assembly.APPEND not in legal:
         return legal
     types = plan.accesses[plan.output.tensor].levels.lvl_types
+    has_blocks = not types[-1].is_sparse  # They are quicker to count than to copy.
     if Assembly.INSERT in legal and gathers(plan) and not types[-1].ordered:
         legal.insert(0, Assembly.INSERT)  # It alone leaves the entries as they came.
-    elif has_threads and Assembly.COUNT_THEN_FILL in legal and not bounds(plan):
+    elif has_threads and Assembly.COUNT_THEN_FILL in legal and (has_blocks or not bounds(plan)):
         legal.insert(legal.index(Assembly.APPEND), Assembly.COUNT_THEN_FILL)
     return [*dict.fromkeys(legal)]

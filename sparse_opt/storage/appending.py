@@ -28,6 +28,8 @@ _MOST_WASTE = 4
 """Finished arrays move to smaller ones if they have room for this many times their entries."""
 
 Multiply = Callable[[Builder, Value, Value], Value]
+Numbers = Sequence[Value]
+"""One for each tier."""
 
 
 class Counter(Stateful):
@@ -255,10 +257,10 @@ class Appender(Counter):
             self._reach(n, parent, self.counts[n])
 
     def copy_part(
-        self, source: Appender, rows: Span, entries: Sequence[Span], starts: Sequence[Value]
+        self, source: Appender, rows: Span, firsts: Numbers, sizes: Numbers, starts: Numbers
     ) -> None:
-        """Copies the part of `source` that has these rows, and these entries in each tier."""
-        b, (firsts, ends) = self.b, zip(*entries, strict=True)
+        """Copies the part of `source` that has these rows, and `sizes` entries from `firsts` on."""
+        b, ends = self.b, [*map(partial(arith.addi, self.b), firsts, sizes)]
         spans = map(Span, *map(self._parents_before, rows, (firsts, ends)))
         for n, (parents, to) in enumerate(
             zip(spans, self._parents_before(rows.first, starts), strict=True)

@@ -190,6 +190,14 @@ def test_a_hashed_workspace_grows(map, threads):
     assert_unchanged_in(map, "ik,kj->ij", "mul", threads, schedule={"workspace": "hashed"})
 
 
+@pytest.mark.parametrize(("map", "join"), [(CSR, "add"), (DCSR, "mul"), (COO, "add")])
+def test_chunks_of_a_merge_finish_in_any_order(map, join):
+    """With many threads and uneven rows, some are copied at once and some are left in the draft."""
+    text = kernel("ij,ij->ij", join, [tensor(2, "f64", map)] * 3, "f64")
+    rng, sizes = np.random.default_rng(0), {"i": 300, "j": 30_000}
+    assert_unchanged(text, [[*operands(rng, "ij,ij", sizes, 400_000, np.float64)]] * 4, threads=5)
+
+
 def test_a_sum_may_be_counted_first():
     assert_unchanged_in(DCSR, "ij,ij->ij", "add", schedule={"assembly": "count-then-fill"})
 

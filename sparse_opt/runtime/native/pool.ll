@@ -34,7 +34,7 @@ define internal void @reset_pool() {
   call i32 @pthread_cond_init(ptr @worker_left, ptr null)
   store ptr null, ptr @job
   store i64 0, ptr @sparse_opt.workers
-  store i64 0, ptr @seats
+  store atomic i64 0, ptr @seats monotonic, align 8
   store i64 0, ptr @busy
   ret void
 }
@@ -70,6 +70,28 @@ define internal void @work_on(ptr %job) {
   ret void
 }
 
+; Yields until a counter is zero, or is not, for at most 0.3 ms. The loops of a kernel follow each
+; other closely, and to wake a thread takes a good part of that.
+define internal void @linger(ptr %counter, i1 %until_zero) {
+entry:
+  %start = call i64 @_mlir_ciface_nanoTime()
+  br label %poll
+poll:
+  %seen = load atomic i64, ptr %counter monotonic, align 8
+  %is_zero = icmp eq i64 %seen, 0
+  %is_early = xor i1 %is_zero, %until_zero
+  %now = call i64 @_mlir_ciface_nanoTime()
+  %waited = sub i64 %now, %start
+  %is_patient = icmp ult i64 %waited, 300000
+  %polls_on = and i1 %is_early, %is_patient
+  br i1 %polls_on, label %yield, label %done
+yield:
+  call i32 @sched_yield()
+  br label %poll
+done:
+  ret void
+}
+
 define internal ptr @worker(ptr %unused) {
 entry:
   %signal_stack = alloca [65536 x i8], align 16
@@ -85,15 +107,18 @@ sleep:
   br label %look
 work:
   %fewer = sub i64 %seats, 1
-  store i64 %fewer, ptr @seats
+  store atomic i64 %fewer, ptr @seats monotonic, align 8
   atomicrmw add ptr @busy, i64 1 monotonic
   %job = load ptr, ptr @job
   call i32 @pthread_mutex_unlock(ptr @mutex)
   call void @work_on(ptr %job)
   call i32 @pthread_mutex_lock(ptr @mutex)
-  store i64 0, ptr @seats
+  store atomic i64 0, ptr @seats monotonic, align 8
   atomicrmw sub ptr @busy, i64 1 monotonic
   call i32 @pthread_cond_signal(ptr @worker_left)
+  call i32 @pthread_mutex_unlock(ptr @mutex)
+  call void @linger(ptr @seats, i1 false)
+  call i32 @pthread_mutex_lock(ptr @mutex)
   br label %look
 }
 
@@ -133,7 +158,7 @@ define internal i1 @post(ptr %job, i64 %helpers) {
 take:
   call void @hire(i64 %helpers)
   store ptr %job, ptr @job
-  store i64 %helpers, ptr @seats
+  store atomic i64 %helpers, ptr @seats monotonic, align 8
   call i32 @pthread_mutex_unlock(ptr @mutex)
   call i32 @pthread_cond_broadcast(ptr @job_posted)
   ret i1 true
@@ -185,24 +210,13 @@ done:
   ret void
 }
 
-; The workers tend to finish when the caller does, so it yields a few times before it sleeps.
 define internal void @await_workers(ptr %call) {
 entry:
-  br label %poll
-poll:
-  %polls = phi i32 [0, %entry], [%more_polls, %yield]
-  %seen = load atomic i64, ptr @busy monotonic, align 8
-  %seems_busy = icmp ne i64 %seen, 0
-  %is_patient = icmp slt i32 %polls, 32
-  %polls_on = and i1 %seems_busy, %is_patient
-  br i1 %polls_on, label %yield, label %close
-yield:
-  call i32 @sched_yield()
-  %more_polls = add i32 %polls, 1
-  br label %poll
+  call void @linger(ptr @busy, i1 true)
+  br label %close
 close:
   call i32 @pthread_mutex_lock(ptr @mutex)
-  store i64 0, ptr @seats
+  store atomic i64 0, ptr @seats monotonic, align 8
   br label %look
 look:
   %busy = load atomic i64, ptr @busy monotonic, align 8

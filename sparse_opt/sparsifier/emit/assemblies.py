@@ -7,7 +7,7 @@ from functools import partial, reduce
 
 from sparse_opt.algebra import assembly, parallel
 from sparse_opt.algebra.schedule import Assembly, Workspace
-from sparse_opt.dialects import arith, bufferization, memref, sparse_tensor
+from sparse_opt.dialects import arith, bufferization, sparse_tensor
 from sparse_opt.formats.long_dimensions import PLACES_PER_ENTRY, SHORT_DIMENSION
 from sparse_opt.ir import DYNAMIC, Value, i32, index
 from sparse_opt.levels import Span, SparseLevel
@@ -18,7 +18,8 @@ from sparse_opt.sparsifier.emit.appending import (
     Sharing,
     Tallying,
 )
-from sparse_opt.sparsifier.emit.chunks import Chunks, positions_in
+from sparse_opt.sparsifier.emit.chunks import SHARES_PER_THREAD, Chunks, positions_in
+from sparse_opt.sparsifier.emit.drafts import Drafter
 from sparse_opt.sparsifier.emit.scf_nest import ScfNest
 from sparse_opt.sparsifier.emit.workspaces.bitmap import Bitmap
 from sparse_opt.sparsifier.emit.workspaces.hashed import Hashed
@@ -32,11 +33,12 @@ from sparse_opt.storage.control import either
 # A product tends to outgrow its operands, and room that is never touched costs only addresses.
 _FILL_IN = 3
 _MOST_EXTRA = 1 << 24
-_SHARES_PER_THREAD = 4
 _GUESSED_THREADS = 16
 """For a parallel loop on a target that tells of one thread."""
 _ENTRIES_PER_SHARE = {True: 2048, False: 16384}
 """The fewest that pay for waking a thread, by whether the kernel has a reduction."""
+_CACHED = 65536
+"""The entries of the inputs in a chunk whose draft stays in the cache."""
 
 
 class Assembler:
@@ -90,6 +92,10 @@ class Assembler:
         )
         self.nest.run(Gathering(self.plan, output, space), rows)
         space.free()
+
+    def _fill_part(self, workspace: Workspace | None, part: Appender, rows: Span) -> None:
+        self._fill(part, workspace, rows)
+        part.end_part(rows.end)
 
     def _count(self, workspace: Workspace | None, rows: Span | None) -> list[Value]:
         b, counter = self.b, Counter(self.b, self.levels, self.sizes)
@@ -145,8 +151,7 @@ class Assembler:
         self._fill(output, workspace, None)
         return output.finish()
 
-    def _chunks(self, workspace: Workspace | None, *, leads: bool = False) -> Chunks:
-        """With `leads`, the first is a whole thread's."""
+    def _chunks(self, workspace: Workspace | None, *, small: bool = False) -> Chunks:
         b, accesses, one = self.b, self.plan.accesses, arith.one(self.b, index)
         guides = [
             levels
@@ -157,23 +162,11 @@ class Assembler:
         if workspace is Workspace.BITMAP:  # Each chunk clears one of its own.
             cost = arith.addi(b, cost, arith.shrui(b, self.row_size, one))
         work = self.entries if guides else reduce(partial(arrays.product, b), self.nest.sizes)
-        most = arith.index_constant(b, _SHARES_PER_THREAD * self.threads)
+        most = arith.index_constant(b, SHARES_PER_THREAD * self.threads)
         shares = arith.maxui(b, arith.minui(b, arith.divui(b, work, cost), most), one)
-        lead = arith.divui(b, shares, arith.index_constant(b, self.threads)) if leads else one
-        return Chunks(b, self.sizes[0], guides, shares, arith.maxui(b, lead, one))
-
-    def _starts(self, chunks: Chunks, tables: Sequence[Value]) -> list[Value]:
-        """Turns the entries of each chunk into where they start, for each tier. Gives the sums."""
-        totals = [arrays.counts_to_starts(self.b, table, chunks.count) for table in tables]
-        self._store(totals, tables, chunks.count)
-        return totals
-
-    def _store(self, numbers: Sequence[Value], tables: Sequence[Value], chunk: Value) -> None:
-        for number, table in zip(numbers, tables, strict=True):
-            memref.store(self.b, number, table, [chunk])
-
-    def _load(self, tables: Sequence[Value], chunk: Value) -> list[Value]:
-        return [memref.load(self.b, table, [chunk]) for table in tables]
+        if small:
+            shares = arith.maxui(b, shares, arith.divui(b, work, arith.index_constant(b, _CACHED)))
+        return Chunks(b, self.sizes[0], guides, shares)
 
     def _count_then_fill(self, workspace: Workspace | None) -> Value:
         if not self.is_parallel:
@@ -181,50 +174,23 @@ class Assembler:
             self._fill(output, workspace, None)
             return output.finish(may_be_roomy=False)
         chunks = self._chunks(workspace)
-        starts = [chunks.table() for _ in self.tiers]
+        starts = chunks.table(len(self.tiers))
         with chunks.each() as (chunk, rows):
-            self._store(self._count(workspace, rows), starts, chunk)
-        totals = self._starts(chunks, starts)
+            starts.store(chunk, self._count(workspace, rows))
+        totals = starts.to_starts()
         output = Appender(self.b, self.levels, self.sizes, totals)
         with chunks.each() as (chunk, rows):
-            part = output.part(rows.first, self._load(starts, chunk))
-            self._fill(part, workspace, rows)
-            part.end_part(rows.end)
+            self._fill_part(workspace, output.part(rows.first, starts.load(chunk)), rows)
         chunks.free()
         output.join(totals)
         return output.finish(may_be_roomy=False)
 
     def _append_in_chunks(self) -> Value:
-        """To count a merge takes nearly as long as to run it, and to copy its result far less.
-
-        So the first chunk, whose place is known, goes to the result. The others go to a draft that
-        has room for the most that each can give, and are copied from there.
-        """
-        b, chunks = self.b, self._chunks(None, leads=True)
-        drafted, starts = ([chunks.table() for _ in self.tiers] for _ in range(2))
-        with chunks.each(parallel=False) as (chunk, rows):
-            self._store(self._most_entries(rows), drafted, chunk)
-        room = self._starts(chunks, drafted)
+        b, room = self.b, self._most_entries(None)
         output, draft = (Appender(b, self.levels, self.sizes, room) for _ in range(2))
-        with chunks.each() as (chunk, rows):
-            firsts, is_later = self._load(drafted, chunk), arith.is_nonzero(b, chunk)
-            part = output.part(rows.first, firsts)
-            part.arrays[:] = map(partial(arith.select, b, is_later), draft.arrays, output.arrays)
-            self._fill(part, None, rows)
-            part.end_part(rows.end)
-            self._store([*map(partial(arith.subi, b), part.counts, firsts)], starts, chunk)
-        totals = self._starts(chunks, starts)
-        with chunks.each(first=1) as (chunk, rows):
-            places, ends = self._load(starts, chunk), self._load(starts, plus(b, chunk, 1))
-            entries = [
-                Span(first, arith.addi(b, first, arith.subi(b, end, place)))
-                for first, place, end in zip(self._load(drafted, chunk), places, ends, strict=True)
-            ]
-            output.copy_part(draft, rows, entries, places)
-        draft.free()
-        chunks.free()
-        output.join(totals)
-        return output.finish()
+        fill = partial(self._fill_part, None)
+        drafter = Drafter(self._chunks(None, small=True), output, draft, self._most_entries, fill)
+        return drafter.run(arith.index_constant(b, self.threads))
 
     def _share_pattern(self) -> Value:
         """A reduction without terms gives no entries."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial, reduce
+from typing import NamedTuple
 
 from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.ir import UNIT, Builder, Value, index
@@ -15,6 +16,8 @@ from sparse_opt.storage.control import bisect
 
 CHUNKS = "sparse_opt.chunks"
 """Marks an scf.parallel of which each iteration is worth a thread."""
+SHARES_PER_THREAD = 4
+"""So that one that is slow to wake, or gets the costly rows, holds up nobody."""
 
 
 def positions_before(b: Builder, levels: Sequence[Level], row: Value) -> Value:
@@ -35,50 +38,70 @@ def positions_in(b: Builder, levels: Sequence[Level], rows: Span | None) -> Span
     return Span(*(reduce(lambda at, level: level.offset(b, at), levels, root) for root in roots))
 
 
-class Chunks:
-    """Of the coordinates below `size`. The first takes `lead` of the `shares`, the others one each.
+@contextmanager
+def on_threads(b: Builder, count: Value) -> Iterator[Value]:
+    with scf.parallel(b, arith.zero(b, index), count, attributes={CHUNKS: UNIT}) as loop:
+        yield loop.index
 
-    The entries are those of the `guides`, which are the levels of some inputs.
-    """
+
+class Table(NamedTuple):
+    """Some numbers for each of the `chunks`, and for one more."""
+
+    b: Builder
+    chunks: Value
+    columns: list[Value]
+
+    def store(self, chunk: Value, numbers: Sequence[Value]) -> None:
+        for number, column in zip(numbers, self.columns, strict=True):
+            memref.store(self.b, number, column, [chunk])
+
+    def load(self, chunk: Value) -> list[Value]:
+        return [memref.load(self.b, column, [chunk]) for column in self.columns]
+
+    def to_starts(self) -> list[Value]:
+        """Turns the entries of each chunk into where they start. Gives the sums."""
+        totals = [arrays.counts_to_starts(self.b, column, self.chunks) for column in self.columns]
+        self.store(self.chunks, totals)
+        return totals
+
+
+class Chunks:
+    """Of the coordinates below `size`. The entries are those of `guides`, some inputs' levels."""
 
     def __init__(
-        self, b: Builder, size: Value, guides: Sequence[Sequence[Level]], shares: Value, lead: Value
+        self, b: Builder, size: Value, guides: Sequence[Sequence[Level]], count: Value
     ) -> None:
-        self.b, self._guides = b, guides
-        zero, extra = arith.zero(b, index), plus(b, lead, -1)
-        self.count = arith.subi(b, shares, extra)
-        self._tables: list[Value] = []
-        self._rows = self.table()
-        share = arith.divui(b, self._weight(size), shares)
-        with scf.for_(b, arith.one(b, index), self.count, carry=[zero]) as chunk:
-            weight = arith.muli(b, share, arith.addi(b, chunk.index, extra))
-            row = bisect(b, (chunk.carried[0], size), self._weight, "ult", weight)
-            memref.store(b, row, self._rows, [chunk.index])
-            chunk.yield_(row)
-        memref.store(b, zero, self._rows, [zero])
-        memref.store(b, size, self._rows, [self.count])
+        self.b, self.count, self._guides = b, count, guides
+        self._arrays: list[Value] = []
+        self._rows, zero = self.table(1), arith.zero(b, index)
+        share = arith.divui(b, self._weight(size), count)
+        # A search within a search misses the cache so often that it is worth threads.
+        is_nested = any(isinstance(levels[0], SparseLevel) for levels in guides)
+        loop = partial(scf.parallel, attributes={CHUNKS: UNIT}) if is_nested else scf.for_
+        with loop(b, arith.one(b, index), count) as chunk:
+            row = bisect(b, (zero, size), self._weight, "ult", arith.muli(b, share, chunk.index))
+            self._rows.store(chunk.index, [row])
+        self._rows.store(zero, [zero])
+        self._rows.store(count, [size])
 
     def _weight(self, row: Value) -> Value:
         entries = [positions_before(self.b, levels, row) for levels in self._guides]
         return reduce(partial(arith.addi, self.b), entries or [row])
 
-    def table(self) -> Value:
-        """An array with a number for each chunk, and one more."""
-        self._tables.append(arrays.new_array(self.b, index, plus(self.b, self.count, 1)))
-        return self._tables[-1]
+    def table(self, width: int) -> Table:
+        length = plus(self.b, self.count, 1)
+        self._arrays += [arrays.new_array(self.b, index, length) for _ in range(width)]
+        return Table(self.b, self.count, self._arrays[-width:])
+
+    def rows(self, chunk: Value) -> Span:
+        return Span(*self._rows.load(chunk), *self._rows.load(plus(self.b, chunk, 1)))
 
     @contextmanager
-    def each(self, *, first: int = 0, parallel: bool = True) -> Iterator[tuple[Value, Span]]:
-        """In a loop: the number of a chunk, and its rows."""
-        b, start = self.b, arith.index_constant(self.b, first)
-        with (
-            scf.parallel(b, start, self.count, attributes={CHUNKS: UNIT})
-            if parallel
-            else scf.for_(b, start, self.count)
-        ) as loop:
-            ends = loop.index, plus(b, loop.index, 1)
-            yield loop.index, Span(*(memref.load(b, self._rows, [end]) for end in ends))
+    def each(self) -> Iterator[tuple[Value, Span]]:
+        """In a parallel loop: the number of a chunk, and its rows."""
+        with on_threads(self.b, self.count) as chunk:
+            yield chunk, self.rows(chunk)
 
     def free(self) -> None:
-        for table in self._tables:
-            memref.dealloc(self.b, table)
+        for array in self._arrays:
+            memref.dealloc(self.b, array)

@@ -9,10 +9,12 @@
   iterator_types = ["parallel", "parallel"]
 }
 
-// One run merges the chunks, and the next closes the gaps between them.
+// One run claims, merges and copies chunks, and the next copies those whose place was not known.
 // CHECK-LABEL: func.func @sum
 // CHECK:         scf.parallel
+// CHECK:           memref.atomic_rmw
 // CHECK:           arith.addf
+// CHECK:           memref.copy
 // CHECK:         scf.parallel
 // CHECK-NOT:       arith.addf
 // CHECK:           memref.copy
@@ -45,7 +47,7 @@ func.func @product(%a: tensor<6x8xf64, #CSR>, %b: tensor<8x70xf64, #CSR>) -> ten
 }
 
 // CHECK-LABEL: func.func @stored_rows
-// CHECK:         scf.parallel
+// CHECK-COUNT-2: scf.parallel
 // CHECK-NOT:       {{arith.mulf|math.cttz}}
 // CHECK:           scf.reduce
 // CHECK:         scf.parallel

@@ -7,14 +7,17 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from sparse_opt.dialects import arith, memref, scf
-from sparse_opt.ir import UNIT, Builder, Value, before, index
+from sparse_opt.ir import Builder, Value, before, index
 from sparse_opt.levels import Span
-from sparse_opt.sparsifier.emit.chunks import CHUNKS
+from sparse_opt.sparsifier.emit.chunks import SHARES_PER_THREAD, on_threads
 from sparse_opt.storage import arrays
-from sparse_opt.storage.arrays import plus
+from sparse_opt.storage.arrays import plus, times
 from sparse_opt.storage.control import bisect
 from sparse_opt.targets import Target
 from sparse_opt.targets.cpu.passes.sparse_counting_sort.stored import Stored
+
+_ROW_COST = 2
+"""In entries."""
 
 
 class Sums(NamedTuple):
@@ -36,15 +39,16 @@ class Tasks:
             for size in sizes:
                 cost = arith.maxui(b, cost, arith.shrui(b, size, self.count))
             affordable = arith.maxui(b, arith.divui(b, entries, cost), self.count)
-            self.count = arith.minui(b, affordable, arith.index_constant(b, target.threads))
+            most = target.threads * (1 if sizes else SHARES_PER_THREAD)
+            self.count = arith.minui(b, affordable, arith.index_constant(b, most))
 
     @contextmanager
     def each(self) -> Iterator[Value]:
         if self.is_single:
             yield self.zero
         else:
-            with scf.parallel(self.b, self.zero, self.count, attributes={CHUNKS: UNIT}) as loop:
-                yield loop.index
+            with on_threads(self.b, self.count) as task:
+                yield task
 
     def share(self, task: Value, size: Value) -> Span:
         """An equal part of the numbers below `size`."""
@@ -74,14 +78,15 @@ class Tasks:
 
     @contextmanager
     def split(self, stored: Stored) -> Iterator[Callable[[Value], Span]]:
-        """Gives the span of each task: about as many entries, and whole runs of a coordinate."""
+        """Gives the span of each task: about as much work, and whole runs of a coordinate."""
         b, whole, first = self.b, stored.whole(), stored.levels[0].type
         if self.is_single:
             yield lambda _: whole
             return
 
         def weight(position: Value) -> Value:
-            return stored.below(position, stored.packed_rank)
+            entries = stored.below(position, stored.packed_rank)
+            return arith.addi(b, entries, times(b, position, _ROW_COST))
 
         bounds = arrays.new_array(b, index, plus(b, self.count, 1))
         memref.store(b, whole.first, bounds, [self.zero])
