@@ -40,6 +40,10 @@ class TensorKind(NamedTuple):
         return cls(encoding_named(typed[1], rank), _ELEMENTS[typed[2]])
 
 
+def names_element(format: str) -> bool:
+    return _WITH_ELEMENT.fullmatch(format) is not None
+
+
 class Einsum(NamedTuple):
     subscripts: Subscripts
     operands: tuple[TensorKind, ...]
@@ -66,7 +70,7 @@ def einsum_of_names(subscripts: Subscripts, formats: str | None) -> Einsum:
             f" so it takes {count} or {count + 1} formats, not {len(names)}"
         )
     named = list(zip([*names, "dense"], subscripts.axes, strict=False))
-    typed = (TensorKind.named(n, len(axes)) for n, axes in named if _WITH_ELEMENT.fullmatch(n))
+    typed = (TensorKind.named(n, len(axes)) for n, axes in named if names_element(n))
     default = next(typed, TensorKind(None)).element
     *operands, result = (TensorKind.named(name, len(axes), default) for name, axes in named)
     return Einsum(subscripts, tuple(operands), result)

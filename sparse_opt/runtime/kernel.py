@@ -19,6 +19,7 @@ from sparse_opt.formats.long_dimensions import SHORT_DIMENSION, is_long
 from sparse_opt.ir import MemRefType, Op, SparseOptError
 from sparse_opt.runtime.compiled import Generated, Options, compile_source
 from sparse_opt.runtime.data.elements import Array, address_of
+from sparse_opt.runtime.data.foreign import call_unwrapped, library_of
 from sparse_opt.runtime.data.operands import Acceptor, Adoptable, Operand, presenter
 from sparse_opt.runtime.data.outputs import Outputs, can_update
 from sparse_opt.runtime.data.scipy_checks import is_in_range
@@ -100,6 +101,8 @@ class Kernel:
         return (follow, (self._recipe,)) if self._recipe else (Kernel, (self._function,))
 
     def __call__(self, *arguments: Any, out: Any = None) -> Any:
+        if library := library_of(arguments, out):
+            return call_unwrapped(self, library, arguments, out)
         operands = self._acceptor.accept(arguments)
         for number in self._sparse:
             if max(operands[number].shape) > SHORT_DIMENSION and self._long and _is_long(operands):

@@ -153,7 +153,7 @@ def test_einsum_takes_the_widths_of_its_operands():
         ("ij,j->i", "dense", "has 2 operands, but got 1"),
         ("i->i", "dense", "argument 1 has rank 2"),
         ("ij->k", "dense", "no operand has"),
-        ("...j->j", "dense", "ellipsis"),
+        ("...j->j", "dense", "needs an ellipsis"),
         ("ij->i", "csr", "for 2 dimensions, not 1"),
         ("ij->ij", "crs", "no format 'crs'"),
     ],

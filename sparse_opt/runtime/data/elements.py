@@ -72,8 +72,12 @@ def dtype_of(element: Type) -> DType:
     return np.dtype(_DTYPE_NAMES[element])
 
 
+def is_element(dtype: DType) -> bool:
+    return dtype.name in _ELEMENTS
+
+
 def element_of(dtype: DType) -> Type:
-    if dtype.name not in _ELEMENTS:
+    if not is_element(dtype):
         raise UnfitError(f"has elements of type {dtype}, which kernels cannot compute with")
     return _ELEMENTS[dtype.name]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
@@ -16,11 +17,12 @@ from sparse_opt.runtime.data.elements import Array, DType
 from sparse_opt.runtime.data.packing import Entries, narrow_indices, widen_indices
 from sparse_opt.runtime.data.scipy_checks import (
     COMPRESSED_FORMATS,
+    INDEX_TYPES,
     check_indices,
     has_usual_arrays,
     is_canonical,
 )
-from sparse_opt.runtime.data.tensor import SparseTensor
+from sparse_opt.runtime.data.tensor import SparseTensor, is_scipy
 from sparse_opt.runtime.errors import UnfitError
 
 _SCIPY_ELEMENTS = frozenset("?bBhHiIlLqQfdFD")
@@ -103,10 +105,10 @@ class Twin:
             not self.blocks or matrix.data.shape[1:] == self.blocks
         )
 
-    def wrap(self, tensor: SparseTensor) -> Any:
+    def wrap(self, tensor: SparseTensor, *, any_elements: bool = False) -> Any:
         """A SciPy array over the same memory, or `tensor` itself if SciPy lacks its elements."""
         *indices, values = tensor.arrays
-        if values.dtype.char not in _SCIPY_ELEMENTS:
+        if values.dtype.char not in _SCIPY_ELEMENTS and not any_elements:
             return tensor.sealed()
         if self.format == "coo":
             levels = range(tensor.ndim)
@@ -139,6 +141,32 @@ def _blank(kind: Any, shape: tuple[int, ...], blocks: tuple[int, ...]) -> dict[s
     return {name: part for name, part in vars(empty).items() if name not in _ARRAYS}
 
 
+def over_arrays(format: str, shape: Sequence[int], indices: Iterable[Array], data: Array) -> Any:
+    """A SciPy array that holds another library's arrays for a kernel, which checks them.
+
+    SciPy's constructors would copy the indices to a narrower type, and refuse 16-bit floats.
+    """
+    kind = getattr(scipy.sparse, f"{format}_array")
+    indices = [each if each.dtype in INDEX_TYPES else each.astype(np.int64) for each in indices]
+    blocks = data.shape[1:] if format == "bsr" else ()
+    matrix = object.__new__(kind)
+    matrix.__dict__ = {**_blank(kind, tuple(map(int, shape)), blocks), "data": data}
+    if format == "coo":
+        matrix.coords, matrix.has_canonical_format = tuple(indices), False
+    else:
+        matrix.indptr, matrix.indices = indices
+    return matrix
+
+
+def sorted_twin(result: Any) -> Any:
+    """A result as a SciPy array of any elements, sorted and without repeats, if it can be one."""
+    if is_scipy(result):
+        result.sum_duplicates()
+        return result
+    twin = twin_of(result.encoding) if isinstance(result, SparseTensor) else None
+    return twin.wrap(result, any_elements=True) if twin and twin.is_canonical else None
+
+
 def _skeleton(encoding: Encoding | None) -> object:
     return encoding and (encoding.dim_to_lvl, [level.keyword for level in encoding.lvl_types])
 
@@ -166,8 +194,14 @@ def _checked(matrix: Any) -> Any:
 
 
 def scipy_entries(matrix: Any) -> Entries:
-    listed = _checked(matrix).tocoo(copy=False)
-    return Entries(listed.shape, listed.coords, listed.data)
+    matrix = _checked(matrix)
+    dtype = matrix.dtype
+    if dtype.char not in _SCIPY_ELEMENTS and dtype.itemsize == 2:  # It moves their bits as well.
+        matrix = copy.copy(matrix)
+        matrix.data = matrix.data.view(np.uint16)
+    listed = matrix.tocoo(copy=False)
+    values = listed.data.view(dtype) if dtype.itemsize == 2 else listed.data
+    return Entries(listed.shape, listed.coords, values)
 
 
 def format_of(matrix: Any) -> tuple[str, int, DType, int]:

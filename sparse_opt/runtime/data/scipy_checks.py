@@ -21,8 +21,7 @@ from sparse_opt.runtime.data.tensor import SparseTensor
 from sparse_opt.runtime.errors import UnfitError
 
 COMPRESSED_FORMATS = ("csr", "csc", "bsr")
-
-_INDEX_TYPES = np.dtype(np.int32), np.dtype(np.int64)
+INDEX_TYPES = np.dtype(np.int32), np.dtype(np.int64)
 
 
 def _index_arrays(matrix: Any) -> tuple[Array, ...]:
@@ -34,7 +33,7 @@ def has_usual_arrays(matrix: Any) -> bool:
     format, shape, data = matrix.format, matrix.shape, matrix.data
     arrays = _index_arrays(matrix)
     for array in arrays:
-        if type(array) is not np.ndarray or array.ndim != 1 or array.dtype not in _INDEX_TYPES:
+        if type(array) is not np.ndarray or array.ndim != 1 or array.dtype not in INDEX_TYPES:
             return False
     if format == "coo":
         are_whole = len(arrays) == len(shape) and all(a.shape == data.shape for a in arrays)

@@ -13,6 +13,7 @@ from sparse_opt.formats import Encoding, FieldKind, field_index
 from sparse_opt.notation.formats import encoding_named
 from sparse_opt.runtime.data import packing
 from sparse_opt.runtime.data.elements import Array, DType, address_of
+from sparse_opt.runtime.data.foreign import library_of
 from sparse_opt.runtime.data.packing import Entries
 from sparse_opt.runtime.errors import UnfitError, operand_error
 
@@ -194,6 +195,8 @@ def entries_of(value: Any) -> Entries:
         return value
     if isinstance(value, SparseTensor):
         return value.entries()
+    if library := library_of([value]):
+        value = library.unwrap(value)
     if is_scipy(value):
         from sparse_opt.runtime.data.scipy_arrays import scipy_entries  # noqa: PLC0415 - a cycle
 

@@ -1,0 +1,84 @@
+"""`numpy.einsum` for operands that may be sparse.
+
+arguments   the two ways to write a call, and what a kernel depends on in an operand
+elements    `dtype` and `casting`
+axes        sizes, axes of size one, and `order`
+call        one kind of call: its kernel, and what is done before and after it
+"""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from sparse_opt.runtime.data.foreign import library_of, unwrapped_out
+from sparse_opt.runtime.einsum.arguments import check_optimize, describe, dtype_of_out, split
+from sparse_opt.runtime.einsum.call import Call, Request, plain_einsum
+from sparse_opt.runtime.kernel import Pinned, as_json
+
+_CALLS_IN_MEMORY = 256
+
+
+def einsum(
+    *arguments: Any,
+    format: str = "dense",
+    out: Any = None,
+    dtype: DTypeLike | None = None,
+    order: str | None = "K",
+    casting: str = "safe",
+    optimize: Any = False,
+    threads: int | None = None,
+    options: str = "",
+    schedule: Pinned | None = None,
+    cache: bool = True,
+) -> Any:
+    """What `numpy.einsum` gives, for operands that may be sparse.
+
+    >>> einsum("ij,j->i", A, x)
+    >>> einsum(A, [0, 1], x, [1], [0])
+
+    The result is dense unless `format` names another, such as `"csr"`. `threads` and the keywords
+    after it are as for `compile`. `schedule` may name loops by their letters: `{"order": "ikj"}`.
+    """
+    subscripts, operands = split(arguments)
+    library = library_of(operands)
+    described = describe(operands)
+    if optimize is not False:
+        optimize = check_optimize(optimize, subscripts, operands)
+    target = None if out is None else unwrapped_out(out)
+    call = (_remembered_call if cache else _call)(
+        subscripts,
+        described,
+        format,
+        None if dtype is None else np.dtype(dtype),
+        None if out is None else dtype_of_out(target),
+        order,
+        casting,
+        optimize,
+        threads,
+        options,
+        as_json(schedule),
+        cache,
+    )
+    result = call.run(operands, target)
+    if out is not None:
+        return out
+    return library.wrap(result) if library else result
+
+
+def einsum_ir(*arguments: Any, format: str = "dense") -> str:
+    """The MLIR of an `einsum`. An operand may also be a format: `"csr"` or `"csr:f32"`."""
+    subscripts, operands = split(arguments)
+    request = Request(subscripts, describe(operands, takes_names=True), format)
+    return plain_einsum(request).text()
+
+
+def _call(*request: Any) -> Call:
+    """A repeated call makes no `Request`, which would take a twentieth of its time."""
+    return Call(Request(*request))
+
+
+_remembered_call = lru_cache(_CALLS_IN_MEMORY)(_call)
