@@ -30,6 +30,11 @@ def run(settings: Settings, line: CommandLine) -> None:
     with line.blaming(settings.file):
         source = read_source(settings.file)
     with reporting_to(_show):
+        if settings.emit is not None:
+            from sparse_opt.cli.run_export import emit  # noqa: PLC0415 - rarely needed
+
+            emit(source, settings.emit, settings, line)
+            return
         start = time.perf_counter()
         kernel, guard = _prepare(source, settings, line)
         compile_time = time.perf_counter() - start

@@ -17,6 +17,7 @@ class Settings(NamedTuple):
     entry: str | None
     arg: tuple[str, ...]
     outputs: tuple[str, ...]
+    emit: str | None
     interpret: bool
     seed: int
     repeat: int | None
@@ -50,6 +51,12 @@ FLAGS: list[click.Parameter] = [
         metavar="FILE",
         multiple=True,
         help="Write the next result to this .mtx, .tns, .npy or .npz file; '-' prints it.",
+    ),
+    click.Option(
+        ["--emit"],
+        metavar="NAME",
+        help="Do not run: write the object file NAME.o, which needs no Python, and its C header "
+        "NAME.h.",
     ),
     switch(
         "--interpret",

@@ -31,6 +31,8 @@ class Options(NamedTuple):
     """Whether the sparse arguments may have dimensions that are too long for a workspace."""
     schedule: str = ""
     """What to pin on the kernels, as JSON."""
+    exported_as: str = ""
+    """For an object file that needs no Python: how the names that it defines begin."""
 
 
 class Generated(Hashable, Protocol):

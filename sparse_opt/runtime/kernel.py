@@ -100,6 +100,14 @@ class Kernel:
         """Machine code suits one processor, so the receiver compiles the text for its own."""
         return (follow, (self._recipe,)) if self._recipe else (Kernel, (self._function,))
 
+    def export(self, path: str | os.PathLike[str]) -> tuple[Path, Path]:
+        """Writes `NAME.o`, which needs no Python, and its C header `NAME.h`. Gives their paths."""
+        from sparse_opt.runtime.export import export_recipe  # noqa: PLC0415 - rarely needed
+
+        if self._recipe is None:
+            raise operand_error("only a kernel that `compile` has made can be exported")
+        return export_recipe(self._recipe, path)
+
     def __call__(self, *arguments: Any, out: Any = None) -> Any:
         if library := library_of(arguments, out):
             return call_unwrapped(self, library, arguments, out)

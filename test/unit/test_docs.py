@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -78,7 +79,12 @@ def test_links_lead_somewhere(page):
 def test_commands_run(command):
     tool, *arguments = shlex.split(command, comments=True)
     outcome = run_command(TOOLS[tool], arguments)
-    assert outcome.checked() or Path(arguments[arguments.index("-o") + 1]).stat().st_size
+    files = [
+        Path(name if flag == "-o" else f"{name}.o")
+        for flag, name in pairwise(arguments)
+        if flag in ("-o", "--emit")
+    ]
+    assert outcome.checked() or files[0].stat().st_size
 
 
 @pytest.mark.parametrize("page", PAGES_WITH_PROGRAMS)

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from sparse_opt.runtime.data.foreign import library_of, unwrapped_out
+from sparse_opt.runtime.data.foreign import unwrapped_out
 from sparse_opt.runtime.einsum.arguments import check_optimize, describe, dtype_of_out, split
 from sparse_opt.runtime.einsum.call import Call, Request, plain_einsum
 from sparse_opt.runtime.kernel import Pinned, as_json
@@ -44,8 +44,7 @@ def einsum(
     after it are as for `compile`. `schedule` may name loops by their letters: `{"order": "ikj"}`.
     """
     subscripts, operands = split(arguments)
-    library = library_of(operands)
-    described = describe(operands)
+    described, library = describe(operands)
     if optimize is not False:
         optimize = check_optimize(optimize, subscripts, operands)
     target = None if out is None else unwrapped_out(out)
@@ -60,7 +59,7 @@ def einsum(
         optimize,
         threads,
         options,
-        as_json(schedule),
+        "" if schedule is None else as_json(schedule),
         cache,
     )
     result = call.run(operands, target)
@@ -72,8 +71,8 @@ def einsum(
 def einsum_ir(*arguments: Any, format: str = "dense") -> str:
     """The MLIR of an `einsum`. An operand may also be a format: `"csr"` or `"csr:f32"`."""
     subscripts, operands = split(arguments)
-    request = Request(subscripts, describe(operands, takes_names=True), format)
-    return plain_einsum(request).text()
+    described, _ = describe(operands, takes_names=True)
+    return plain_einsum(Request(subscripts, described, format)).text()
 
 
 def _call(*request: Any) -> Call:

@@ -12,7 +12,7 @@ import scipy.sparse
 from sparse_opt.formats import Encoding
 from sparse_opt.notation.subscripts import ELLIPSIS, LETTERS
 from sparse_opt.runtime.data.elements import DType
-from sparse_opt.runtime.data.foreign import unwrapped
+from sparse_opt.runtime.data.foreign import Library, library_of, unwrapped
 from sparse_opt.runtime.data.scipy_arrays import format_of
 from sparse_opt.runtime.data.tensor import SparseTensor, as_array
 from sparse_opt.runtime.errors import UnfitError, operand_error
@@ -67,9 +67,10 @@ def _spelled(sublist: Iterable[Any]) -> str:
     return "".join(ELLIPSIS if label is ... else LETTERS[label] for label in labels)
 
 
-def describe(operands: list[Any], *, takes_names: bool = False) -> Described:
-    """Also replaces each of `operands` with a NumPy or SciPy array, if it is no `SparseTensor`."""
+def describe(operands: list[Any], *, takes_names: bool = False) -> tuple[Described, Library | None]:
+    """Also gives the library of the first foreign operand, and makes all of them native."""
     described: list[tuple[Any, ...]] = []
+    library = None
     for operand in operands:
         if type(operand) is np.ndarray:
             shape = operand.shape
@@ -85,14 +86,14 @@ def describe(operands: list[Any], *, takes_names: bool = False) -> Described:
         elif takes_names and isinstance(operand, str):
             described.append((operand, 0, None, 0, (), ()))
         else:
-            number = len(described)
+            number, library = len(described), library or library_of([operand])
             plain = unwrapped(operand, f"argument {number + 1}")
             try:
                 operands[number] = as_array(operand) if plain is operand else plain
             except UnfitError as problem:
                 raise problem.about(f"argument {number + 1}") from None
-            described += describe([operands[number]])
-    return tuple(described)
+            described += describe([operands[number]])[0]
+    return tuple(described), library
 
 
 def _unit_axes(shape: Sequence[int]) -> tuple[int, ...]:

@@ -51,11 +51,13 @@ def build(
     exports: Container[str] | None = None,
     renames: Mapping[str, str] | None = None,
     opaque: Container[str] = (),
+    support: tuple[str, Container[str]] | None = None,
 ) -> tuple[bytes, tuple[str, ...]] | str:
     """The object file and the names that it imports, or else why LLVM refuses the modules.
 
     Only `exports` stay visible, if given. Imports are renamed last, so that the optimiser still
-    knows `malloc` for what it is. Of the `opaque` ones it is to know nothing.
+    knows `malloc` for what it is. Of the `opaque` ones it is to know nothing. `support` is a
+    module that is linked in after that, and the names that stay visible then.
     """
     with target_machine(level) as machine, llvm.create_context() as context:
         try:
@@ -63,9 +65,9 @@ def build(
         except RuntimeError as problem:
             return str(problem).strip()
         with module:
+            if exports is not None:
+                _show_only(module, exports)
             for symbol in _symbols(module):
-                if exports is not None and not symbol.is_declaration and symbol.name not in exports:
-                    symbol.linkage = llvm.Linkage.internal
                 if symbol.is_function and symbol.name in opaque:
                     symbol.add_function_attribute("nobuiltin")
                 if symbol.is_function and symbol.name in _SELDOM_CALLED:
@@ -75,6 +77,11 @@ def build(
             for symbol in imports:
                 symbol.name = (renames or {}).get(symbol.name, symbol.name)
             names = tuple(symbol.name for symbol in imports)
+            if support:
+                part = _linked([support[0]], context, machine)
+                _optimise(part, machine, 1, vectorizes=False)
+                module.link_in(part)
+                _show_only(module, support[1])
             return machine.emit_object(module), names
 
 
@@ -98,6 +105,12 @@ def _linked(modules: Sequence[str], context: Any, machine: Any) -> Any:
 
 def _symbols(module: Any) -> list[Any]:
     return [*module.functions, *module.global_variables]
+
+
+def _show_only(module: Any, names: Container[str]) -> None:
+    for symbol in _symbols(module):
+        if not symbol.is_declaration and symbol.name not in names:
+            symbol.linkage = llvm.Linkage.internal
 
 
 def _optimise(module: Any, machine: Any, level: int, *, vectorizes: bool) -> None:

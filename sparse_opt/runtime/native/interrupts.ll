@@ -136,6 +136,29 @@ done:
   ret void
 }
 
+; With the pool's mutex. Gets the workers out of their tasks, however long those are, by a signal
+; that does nothing by default, so that one which comes late is harmless.
+define internal void @recall_workers() {
+entry:
+  %former = alloca %sigaction
+  %signal = load i32, ptr @SIGURG
+  %workers = load i64, ptr @sparse_opt.workers
+  call void @set_jumping_handler(i32 %signal, ptr @on_nudge, ptr %former)
+  br label %nudge
+nudge:
+  %number = phi i64 [0, %entry], [%next, %nudge]
+  %slot = getelementptr i64, ptr @worker_threads, i64 %number
+  %thread = load i64, ptr %slot
+  call i32 @pthread_kill(i64 %thread, i32 %signal)
+  %next = add i64 %number, 1
+  %has_more = icmp slt i64 %next, %workers
+  br i1 %has_more, label %nudge, label %wait
+wait:
+  call void @await_last_worker()
+  call i32 @sigaction(i32 %signal, ptr %former, ptr null)
+  ret void
+}
+
 ; Makes a worker leave a call that has failed, at once or when it lowers its shield.
 define internal void @on_nudge(i32 %signal, ptr %details, ptr %context) {
   call void @sparse_opt.shield()

@@ -181,23 +181,10 @@ define internal void @doze() {
   ret void
 }
 
-; With the mutex. Gets the workers out of their tasks, however long those are, by a signal that
-; does nothing by default, so that one which comes late is harmless.
-define internal void @recall_workers() {
+; With the mutex, for a call that has failed.
+define internal void @await_last_worker() {
 entry:
-  %former = alloca %sigaction
-  %signal = load i32, ptr @SIGURG
-  %workers = load i64, ptr @sparse_opt.workers
-  call void @set_jumping_handler(i32 %signal, ptr @on_nudge, ptr %former)
-  br label %nudge
-nudge:
-  %number = phi i64 [0, %entry], [%next, %nudge]
-  %slot = getelementptr i64, ptr @worker_threads, i64 %number
-  %thread = load i64, ptr %slot
-  call i32 @pthread_kill(i64 %thread, i32 %signal)
-  %next = add i64 %number, 1
-  %has_more = icmp slt i64 %next, %workers
-  br i1 %has_more, label %nudge, label %look
+  br label %look
 look:
   %busy = load atomic i64, ptr @busy monotonic, align 8
   %is_busy = icmp ne i64 %busy, 0
@@ -206,7 +193,6 @@ sleep:
   call i32 @pthread_cond_wait(ptr @worker_left, ptr @mutex)
   br label %look
 done:
-  call i32 @sigaction(i32 %signal, ptr %former, ptr null)
   ret void
 }
 

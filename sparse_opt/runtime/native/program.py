@@ -9,7 +9,7 @@ import llvmlite.binding
 
 from sparse_opt.dialects.llvm import ops
 from sparse_opt.dialects.llvm.attributes import NO_TAIL_CALL
-from sparse_opt.ir import Diagnostic, FloatType, Location, Op, after, before, element_type
+from sparse_opt.ir import Diagnostic, FloatType, Location, Op, after, before, element_type, error
 from sparse_opt.ir.symbols import symbol_name
 from sparse_opt.lowering.code import Code
 from sparse_opt.lowering.library_names import is_math_function
@@ -27,6 +27,7 @@ from sparse_opt.runtime.native.library_calls import host_function
 from sparse_opt.runtime.native.platforms import missing_floats
 from sparse_opt.runtime.native.protocol import ENTRY, SHIELD, UNSHIELD
 from sparse_opt.runtime.native.stack import StackChecks
+from sparse_opt.runtime.native.support import standalone_support
 from sparse_opt.runtime.signature import find_entry
 
 # Beyond this, inlining and unrolling a many-way merge can take LLVM most of a minute.
@@ -61,6 +62,8 @@ def native_program(
     functions = {op.sym_name.value: op for op in module.children() if isinstance(op, ops.FuncOp)}
     take_detours(Program(module, LoweringOptions()), module.walk())
     _protect(module, functions, forks, failures)
+    if options.exported_as:
+        _refuse_host_functions(functions)
     glue = _glue(functions, forks)
     glue.entry(functions[names[entry]], type.inputs, type.results)
     # What these give would reach our `free` without having been through our `malloc`.
@@ -75,6 +78,7 @@ def native_program(
         # LLVM would drop a buffer that is never read, and with it the fault of a wild store.
         opaque=() if options.frees_temporaries or type.inputs else _ALLOCATOR,
         renames={"abort": "sparse_opt.abort"} | {n: f"{allocator}.{n}" for n in _ALLOCATOR},
+        support=standalone_support(options.exported_as) if options.exported_as else None,
     )
     declarations = {name: functions[name].loc for name in code.imports if name in functions}
     return NativeProgram(code, declarations)
@@ -94,6 +98,13 @@ def _refuse_hooks(module: Op) -> None:
     for op in module.children():
         if op.name in ("llvm.mlir.global_ctors", "llvm.mlir.global_dtors"):
             raise op.error("is not run here; call its functions from the entry, or use --emit=llvm")
+
+
+def _refuse_host_functions(functions: Mapping[str, ops.FuncOp]) -> None:
+    for name, function in functions.items():
+        if not function.body.blocks and host_function(name):
+            message = f"the program cannot be exported: it calls @{name}, which needs Python"
+            raise error(message, function.loc)
 
 
 def _hide_own_names(module: Op, forks: Container[str]) -> dict[str, str]:

@@ -7,7 +7,7 @@ import ctypes
 import os
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -18,18 +18,32 @@ from sparse_opt.runtime.native import backend, jit
 from sparse_opt.runtime.native.platforms import system
 
 _PARTS = (
-    *("calls", "python", "interrupts", "stack", "faults", "pool"),
-    *("memory", "spares", "untracked", "copying", "printing", "floats"),
+    "calls",
+    "stack",
+    "pool",
+    "memory",
+    "spares",
+    "untracked",
+    "copying",
+    "printing",
+    "floats",
 )
+_IN_PYTHON = ("python", "interrupts", "faults")
 _PYTHON_FUNCTION = re.compile(r"^declare \w+ @(Py\w+)", re.MULTILINE)
 _EXPORT = re.compile(r"^(?:define (?!internal)\w+ )?@([\w.]+)(?:\(| = global)", re.MULTILINE)
 # For libm, and for what LLVM leaves to the C compiler's library, such as 128-bit division.
 _SYSTEM_LIBRARIES = ("libm.so.6", "libgcc_s.so.1")
 
 
-def support_text(system: str) -> str:
-    parts = "types", system, *_PARTS
+def support_text(system: str, surroundings: Sequence[str] = _IN_PYTHON) -> str:
+    parts = "types", system, *_PARTS, *surroundings
     return "".join(Path(__file__).with_name(f"{part}.ll").read_text() for part in parts)
+
+
+def standalone_support(name: str) -> tuple[str, list[str]]:
+    """What an exported object file holds besides its program, and the names that it shows."""
+    text = support_text(system(), ["standalone"]).replace("@NAME_", f"@{name}_")
+    return text, [f"{name}_entry", f"{name}_release"]
 
 
 def address_of_function(function: Any) -> int:
