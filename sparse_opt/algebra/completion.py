@@ -44,7 +44,7 @@ def plan_kernel(kernel: Kernel, pins: Pins = UNPINNED, policy: Policy = AS_LLVM)
         return _parallelized(plan, policy.parallelization)
     obstacles = []
     for kind in _assemblies(plan, pins, policy):
-        assembled = _assembled(plan, kind, pins, policy)
+        assembled = _with_lookups(_assembled(plan, kind, pins, policy), pins, policy)
         if not (declined := legality.plan_obstacle(assembled)):
             return assembled
         obstacles.append(declined)
@@ -90,6 +90,16 @@ def _merges(plan: Plan, pins: Pins, policy: Policy) -> tuple[Merge, ...]:
     return tuple(pin or merge for pin, merge in zip(pins.merges or merges, merges, strict=True))
 
 
+def _with_lookups(plan: Plan, pins: Pins, policy: Policy) -> Plan:
+    """In place of seeking. It comes last, since threads count for more than a table."""
+    merges = [*plan.schedule.merges]
+    for stage in plan.stages() if policy.optimize else ():
+        is_open = merges[stage.loop] is Merge.SEEK and not (pins.merges and pins.merges[stage.loop])
+        if is_open and merging.should_look_up(plan, stage, fears_long=policy.fears_long_dimensions):
+            merges[stage.loop] = Merge.LOOKUP
+    return plan.under(plan.schedule._replace(merges=tuple(merges)))
+
+
 def _parallelized(plan: Plan, strategy: Strategy) -> Plan:
     if strategy is Strategy.NONE:
         return plan
@@ -97,8 +107,14 @@ def _parallelized(plan: Plan, strategy: Strategy) -> Plan:
         (stage.loop, strategy.objection(stage.loop, point))
         for stage in plan.stages()
         for point in stage.lattice
-        if not parallel.objection(plan, stage, point)
+        if not parallel.objection(plan, stage, point) and not _shares_table(plan, stage.loop)
     ]
     loops = sorted({loop for loop, objection in verdicts if not objection})
     dense_only = any(objection for loop, objection in verdicts if loop in loops)
     return plan.under(plan.schedule._replace(parallel=tuple(loops), dense_only=dense_only))
+
+
+def _shares_table(plan: Plan, loop: int) -> bool:
+    """Whether a lookup that is pinned further in keeps the loop serial."""
+    threaded = plan.under(plan.schedule._replace(parallel=(loop,)))
+    return any(plan.looked_up(s) and not threaded.looked_up(s) for s in plan.stages())

@@ -65,6 +65,9 @@ def _merge_fault(plan: Plan, loop: int) -> str | None:
     if plan.schedule.merges[loop] is Merge.EACH:
         faults = [merging.each_fault(plan, s) for s in plan.stages() if s.loop == loop]
         return next(filter(None, faults), None)
+    if plan.schedule.merges[loop] is Merge.LOOKUP:
+        faults = [merging.lookup_fault(plan, s) for s in plan.stages() if s.loop == loop]
+        return faults[0] if all(faults) else None
     if not any(plan.seekers(stage) for stage in plan.stages() if stage.loop == loop):
         return "it has no operand whose entries matter only where another sparse one has some"
     return None

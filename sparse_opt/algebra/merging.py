@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from math import prod
 from typing import TYPE_CHECKING
 
-from sparse_opt.algebra.access import AccessPath
+from sparse_opt.algebra.access import BEFORE_LOOPS, AccessPath
 from sparse_opt.algebra.at_zero import REDUCE
 from sparse_opt.algebra.expression import always_yields, applications
 from sparse_opt.algebra.lattice import Lattice, is_total
@@ -48,6 +48,52 @@ def _able_to_seek(accesses: Sequence[AccessPath], lattice: Lattice) -> tuple[int
 def _starts_over(access: AccessPath, loop: int) -> bool:
     """Whether an outer loop brings the operand back to the same entries."""
     return not all(map(access.step_of, range(loop)))
+
+
+def looked_up(accesses: Sequence[AccessPath], stage: Stage) -> tuple[int, ...]:
+    """All operands of an intersection but its leader, whose segment changes most often."""
+    merged = stage.lattice[0].tensors
+    leader = max(merged, key=lambda n: _entered_at(accesses[n], stage.loop))
+    return tuple(n for n in merged if n != leader)
+
+
+def _entered_at(access: AccessPath, loop: int) -> int:
+    """The loop that settles which segment `loop` runs over."""
+    return max((step.loop for step in access.steps if step.loop < loop), default=BEFORE_LOOPS)
+
+
+def lookup_fault(plan: Plan, stage: Stage) -> str | None:
+    """Why a loop cannot follow one operand and look the others up."""
+    merged = [plan.accesses[tensor] for tensor in stage.lattice[0].tensors]
+    if len(stage.cases) > 1 or len(merged) < 2:
+        return "it is no intersection of sparse operands"
+    if not all(access.is_plain for access in merged):
+        return "an operand is not read as it is stored"
+    for tensor in looked_up(plan.accesses, stage):
+        step = plan.accesses[tensor].step_of(stage.loop)
+        if not step or not step.type.unique or step.type.is_padded:
+            return "an operand that would be looked up may repeat a coordinate"
+        if step.level and any(loop < stage.loop for loop in plan.schedule.parallel):
+            return "the iterations of a parallel loop around it would share a table"
+    return None
+
+
+def should_look_up(plan: Plan, stage: Stage, *, fears_long: bool) -> bool:
+    """A table pays if a loop in between uses it again and again."""
+    if lookup_fault(plan, stage) or (fears_long and not plan.kernel.nest.is_affordable(stage.loop)):
+        return False
+    others = (plan.accesses[tensor] for tensor in looked_up(plan.accesses, stage))
+    return all(_entered_at(access, stage.loop) < stage.loop - 1 for access in others)
+
+
+def seekers_beside_lookup(accesses: Sequence[AccessPath], stage: Stage) -> tuple[int, ...]:
+    """A leader that starts over must not be stepped through for a few entries of the others.
+
+    So where its segment is far the longer, the loop seeks after all.
+    """
+    merged = stage.lattice[0].tensors
+    (leader,) = {*merged} - {*looked_up(accesses, stage)}
+    return tuple(merged) if _starts_over(accesses[leader], stage.loop) else ()
 
 
 def can_share_loops(

@@ -81,9 +81,18 @@ class Plan(NamedTuple):
 
     def seekers(self, stage: Stage) -> tuple[int, ...]:
         """The operands that jump ahead to the coordinates of the others."""
-        if self.schedule.merges[stage.loop] is not Merge.SEEK:
+        if self.looked_up(stage):
+            return merging.seekers_beside_lookup(self.accesses, stage)
+        if self.schedule.merges[stage.loop] not in (Merge.SEEK, Merge.LOOKUP):
             return ()
         return merging.seekers(self.accesses, stage.lattice, stage.loop)
+
+    def looked_up(self, stage: Stage) -> tuple[int, ...]:
+        """The operands that are scattered into tables. A stage that can have none seeks."""
+        is_asked = self.schedule.merges[stage.loop] is Merge.LOOKUP
+        if not is_asked or merging.lookup_fault(self, stage):
+            return ()
+        return merging.looked_up(self.accesses, stage)
 
     def selects(self, stage: Stage) -> bool:
         """Whether its loops choose among their cases with selects."""

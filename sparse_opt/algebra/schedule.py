@@ -20,6 +20,8 @@ class Merge(Enum):
     """One step at a time, with selects in the place of those branches."""
     SEEK = "seek"
     """An operand jumps ahead to the coordinates of the others."""
+    LOOKUP = "lookup"
+    """One operand leads, and looks its coordinates up in tables of the others."""
     EACH = "each"
     """A list gives one entry after another, with no search for the runs of a coordinate."""
 

@@ -7,7 +7,17 @@ import numpy as np
 import pytest
 import scipy.sparse
 from allocations import allocated_bytes
-from legalized_kernels import DOT, check, dense, kernel, overlap, reduce, result_of, to_loops
+from legalized_kernels import (
+    DOT,
+    check,
+    dense,
+    kernel,
+    overlap,
+    reduce,
+    result_of,
+    to_loops,
+    with_schedule,
+)
 from support import run_command
 
 import sparse_opt
@@ -73,6 +83,23 @@ def test_seeking_for_either_of_two_operands():
     body = "%s = arith.addf %a, %b; %m = arith.mulf %s, %c; %r = arith.addf %o, %m"
     text = kernel("ij,ij,j->i", "csr|csr|sparse|dense", body)
     check(text, [m, n, x, np.zeros(9)], (m + n) @ x)
+
+
+@pytest.mark.parametrize("merge", ["seek", "lookup"])
+def test_short_rows_against_long_ones(merge):
+    """Rows of `m` are empty, short or full, so a lookup both follows `n` and seeks in it."""
+    m, n = scattered((5, 300), 12), scattered((3, 300), 600, seed=1)
+    m[1], m[3] = 0, 2
+    text = kernel("ik,jk->ij", "csr|csr|dense", DOT)
+    pinned = with_schedule(text, f'{{order = [0, 1, 2], merges = ["auto", "auto", "{merge}"]}}')
+    np.testing.assert_array_equal(result_of(to_loops(pinned), [m, n, np.zeros((5, 3))]), m @ n.T)
+
+
+def test_the_leader_of_a_lookup_may_come_in_any_order():
+    m = scipy.sparse.csr_array(([1.0, 2, 4, 8], [3, 0, 3, 1], [0, 3, 4]), shape=(2, 4))
+    x = sparse_opt.SparseTensor(np.array([10.0, 0, 0, 100]), "sparse")
+    spmv = sparse_opt.compile(kernel("ij,j->i", "csr|sparse|dense", DOT), threads=1)
+    np.testing.assert_array_equal(spmv(m, x, np.zeros(2)), [520, 0])
 
 
 def test_a_sparse_vector_is_not_walked_for_each_row():

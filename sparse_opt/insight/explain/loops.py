@@ -79,6 +79,10 @@ class PlanWords(NamedTuple):
             return "runs over every coordinate"
         if is_total(stage.lattice):
             return f"runs over every coordinate, and keeps pace with the entries of {names}"
+        if looked_up := self.plan.looked_up(stage):
+            (leader,) = (self._label(tensor) for tensor in tensors if tensor not in looked_up)
+            others = listed([*map(self._label, looked_up)])
+            return f"runs over the entries of {leader}, and looks each up in a table of {others}"
         if len(tensors) > 1:
             verb = "intersects" if len(stage.cases) == 1 else "merges"
             sought = listed([*map(self._label, self.plan.seekers(stage))])

@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from sparse_opt.algebra.completion import plan_kernel
 from sparse_opt.algebra.parallel import Strategy
+from sparse_opt.algebra.plan import Plan
+from sparse_opt.algebra.schedule import Merge
 from sparse_opt.dialects import func, linalg, tensor
 from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.formats import has_sparse_level, is_sparse, levels_of
@@ -13,6 +16,7 @@ from sparse_opt.ir import Attribute, Op, SymbolTables, Value, i1, index_attr
 from sparse_opt.pipelines import Sparsifier
 from sparse_opt.sparsifier.emit.appending import CHECKS_ASCENT
 from sparse_opt.sparsifier.pins import read_pins
+from sparse_opt.sparsifier.reader import KernelReader
 
 _SUMS = ("arith.addf", "arith.addi", "complex.add")
 _DIFFERENCES = ("arith.subf", "arith.subi", "complex.sub")
@@ -127,7 +131,8 @@ def _only_iterates(kernel: linalg.GenericOp, position: int, pipeline: Sparsifier
         types = levels_of(operand).lvl_types
         loops.append([loop for loop, type in zip(positions, types, strict=True) if type.is_sparse])
     own, kinds = loops[position], kernel.iterator_types
-    if any(loop in others for n, others in enumerate(loops[:-1]) if n != position for loop in own):
+    merged = (loop for n, others in enumerate(loops[:-1]) if n != position for loop in others)
+    if any(loop in own and not _leads_lookup(kernel, position, loop) for loop in merged):
         return False
     # Within a reduction, a sparse output is gathered in a workspace.
     if has_sparse_level(kernel.operands[-1].type) and linalg.REDUCTION not in kinds[: own[0] + 1]:
@@ -138,3 +143,16 @@ def _only_iterates(kernel: linalg.GenericOp, position: int, pipeline: Sparsifier
     if (parallel := read_pins(kernel).parallel) is not None:
         has_threads = last in parallel
     return kinds[last] == linalg.REDUCTION or not (has_threads or pipeline.vl)
+
+
+def _leads_lookup(kernel: linalg.GenericOp, position: int, loop: int) -> bool:
+    """Whether the loop only ever steps through that operand, and looks the others up."""
+    pins = read_pins(kernel)
+    if not pins.merges or pins.merges[loop] is not Merge.LOOKUP:
+        return False
+    plan = plan_kernel(KernelReader(kernel).kernel, pins)
+    return isinstance(plan, Plan) and all(
+        (others := plan.looked_up(stage)) and position not in others and not plan.seekers(stage)
+        for stage in plan.stages()
+        if stage.loop == loop
+    )

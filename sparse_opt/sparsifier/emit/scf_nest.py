@@ -10,12 +10,14 @@ from sparse_opt.algebra.expression import Expr
 from sparse_opt.algebra.lattice import is_total
 from sparse_opt.algebra.parallel import as_accumulation
 from sparse_opt.algebra.plan import Case, Plan, Stage
+from sparse_opt.algebra.schedule import Merge
 from sparse_opt.dialects import arith, linalg, tensor
 from sparse_opt.dialects.shaped.sizes import as_value
 from sparse_opt.formats import BATCH
 from sparse_opt.ir import Builder, Value, registry
 from sparse_opt.levels import Level, Place, Span, make_level
 from sparse_opt.sparsifier.emit.chunks import positions_in
+from sparse_opt.sparsifier.emit.lookup import Lookup
 from sparse_opt.sparsifier.emit.loops import (
     Choice,
     Iteration,
@@ -29,6 +31,7 @@ from sparse_opt.sparsifier.emit.selecting import SelectingSequence
 from sparse_opt.sparsifier.emit.state import Alternative, Carried, Scope
 from sparse_opt.sparsifier.emit.steps import LoopSizes, step_iterators
 from sparse_opt.sparsifier.iterators.base import Cursor, DenseIterator, Iterator
+from sparse_opt.sparsifier.iterators.scattered import Scattered, entries_left
 from sparse_opt.sparsifier.iterators.seeking import Bucketed, Seeking
 from sparse_opt.sparsifier.iterators.stored import Coordinates, Entries, Positions, over_level
 from sparse_opt.sparsifier.reader import KernelReader
@@ -64,10 +67,11 @@ class ScfNest(Nest):
             for number, iterators in levels.items()
         }
         """Those of an operand that are visited just as they are stored."""
-        sought = ((n, stage.loop) for stage in plan.stages() for n in plan.seekers(stage))
-        for number, loop in dict.fromkeys(sought):
-            step = plan.accesses[number].step_of(loop)
-            assert step is not None
+        self._scattered = {
+            (number, step.loop): self._scatter(levels[number][step.level], number, step)
+            for number, step in self._steps(plan.looked_up)
+        }
+        for number, step in self._steps(plan.seekers):
             levels[number][step.level] = self._seeking(levels[number][step.level], step)
         self._iterators: dict[tuple[int, Step], Iterator] = {
             (number, step): wrap(iterator)
@@ -75,10 +79,23 @@ class ScfNest(Nest):
             for step, iterator in step_iterators(b, plan.accesses[number], plain, sizes).items()
         }
 
+    def _steps(self, chosen: Callable[[Stage], Sequence[int]]) -> Iterable[tuple[int, Step]]:
+        """Those that the operands `chosen` for any stage take in its loop."""
+        plan = self.plan
+        found = ((n, plan.accesses[n].step_of(s.loop)) for s in plan.stages() for n in chosen(s))
+        return dict.fromkeys((number, step) for number, step in found if step)
+
+    def _scatter(self, iterator: Iterator, number: int, step: Step) -> Scattered:
+        assert isinstance(iterator, Entries)
+        width = self.plan.accesses[number].levels.encoding.pos_width
+        table = Scattered(self.b, iterator.level, width, is_first=not step.level)
+        self.tables.append(table.positions)
+        return table
+
     def _seeking(self, iterator: Iterator, step: Step) -> Iterator:
         if not isinstance(iterator, Entries):
             return iterator
-        if step.level:
+        if step.level or self.plan.schedule.merges[step.loop] is Merge.LOOKUP:
             return Seeking(iterator.level)
         bucketed = Bucketed(self.b, iterator.level)
         self.tables.append(bucketed.starts)
@@ -121,7 +138,8 @@ class ScfNest(Nest):
         }
         self.writer.expect(stage.loop, partial(self._most_iterations, stage, iterators, cursors))
         carried = self.with_writer(carried)
-        sequence = SelectingSequence(
+        new_sequence = partial(
+            SelectingSequence,
             self.b,
             iterators,
             cursors,
@@ -130,6 +148,11 @@ class ScfNest(Nest):
             seekers=self.plan.seekers(stage),
             within=rows,
         )
+        if looked_up := self.plan.looked_up(stage):
+            tables = {key: self._scattered[key, stage.loop] for key in looked_up}
+            lookup = Lookup(self.b, new_sequence, tables, cursors)
+            return self._look_up(lookup, stage, scope, carried)
+        sequence = new_sequence()
         if stage.shares_loops:
             body = partial(self._body, stage, stage.cases[0], scope, carried)
             cases = [point.tensors for point in stage.lattice]
@@ -163,7 +186,7 @@ class ScfNest(Nest):
         merged = stage.lattice[0].tensors
         if not all(isinstance(iterators[key], Positions) for key in merged):
             return None
-        left = (arith.subi(self.b, cursors[key].bounds[0], cursors[key].state[0]) for key in merged)
+        left = (entries_left(self.b, cursors[key]) for key in merged)
         return reduce(partial(arith.addi, self.b), left)
 
     def _selected_body(
@@ -204,6 +227,17 @@ class ScfNest(Nest):
             for case in cases
         )
         return first_that_holds(self.b, choices, values)
+
+    def _look_up(self, lookup: Lookup, stage: Stage, scope: Scope, carried: Carried) -> Carried:
+        (case,) = stage.cases
+
+        def found(iteration: Iteration, values: Sequence[Value]) -> Sequence[Value]:
+            inside = self._enter(stage, case, scope, iteration)
+            return self.case(case, inside, carried.with_values(values)).values
+
+        merged = partial(self._body, stage, case, scope, carried)
+        seeking = merged if self.plan.seekers(stage) else None
+        return carried.with_values(lookup.loop(case.point.tensors, carried.values, found, seeking))
 
     def _always_applies(self, loop: int, case: Case) -> bool:
         """A lone nonunique level could do without its test too, but mlir-opt has one."""

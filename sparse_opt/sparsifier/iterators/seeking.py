@@ -10,13 +10,14 @@ from sparse_opt.levels import Place, SparseLevel
 from sparse_opt.levels.base import successor
 from sparse_opt.sparsifier.iterators.base import Cursor, Gap
 from sparse_opt.sparsifier.iterators.stored import Entries
+from sparse_opt.storage.arrays import plus
 from sparse_opt.storage.control import bisect, choose, while_true
 
 _MOST_STEPS = 16
 
 
 class Seeking(Entries):
-    """Bisects the entries that are left."""
+    """Gallops over the entries that are left, so that a jump costs the logarithm of its length."""
 
     def advance_towards(self, b: Builder, cursor: Cursor, is_at: Value, gap: Gap) -> Cursor:
         def jump() -> list[Value]:
@@ -28,16 +29,23 @@ class Seeking(Entries):
 
     def _should_jump(self, b: Builder, cursor: Cursor, gap: Gap) -> Value:
         """A few steps cost less than a search, and than a branch that is hard to predict."""
-        ahead = arith.addi(b, cursor.state[0], arith.index_constant(b, _MOST_STEPS))
-        return self.entry_satisfies(
-            b, cursor.at([ahead]), lambda coordinate: arith.cmpi(b, "ult", coordinate, gap.target)
-        )
+        return self._is_before(b, cursor.at([plus(b, cursor.state[0], _MOST_STEPS)]), gap.target)
 
     def _candidates(self, b: Builder, cursor: Cursor, gap: Gap) -> tuple[Value, Value]:
-        """Each step gains a coordinate at least, so a near target is found at once."""
+        """Doubles its stride until an entry is not before the target."""
         (position,), (end,) = cursor.state, cursor.bounds
-        steps = arith.minui(b, arith.subi(b, gap.target, gap.own), arith.subi(b, end, position))
-        return successor(b, position), arith.addi(b, position, steps)
+        gallop = while_true(
+            b,
+            [position, plus(b, position, 2 * _MOST_STEPS)],
+            lambda _, ahead: self._is_before(b, cursor.at([ahead]), gap.target),
+        )
+        with gallop.after() as (_, ahead):
+            gallop.yield_(ahead, arith.addi(b, ahead, arith.subi(b, ahead, position)))
+        behind, ahead = gallop.results
+        return successor(b, behind), arith.minui(b, ahead, end)
+
+    def _is_before(self, b: Builder, cursor: Cursor, target: Value) -> Value:
+        return self.entry_satisfies(b, cursor, lambda own: arith.cmpi(b, "ult", own, target))
 
 
 class Bucketed(Seeking):

@@ -128,8 +128,8 @@ def _sought(found: ScheduledKernel, pins: Pins, *, is_eager: bool) -> set[int]:
     sought: set[int] = set()
     for stage in found.plan.stages():
         pin = pins.merges[found.arrangement.nest.original_of(stage.loop)] if pins.merges else None
-        if pin is Merge.SEEK or (is_eager and pin is None):
-            seekers = merging.seekers if pin else merging.eager_seekers
+        if pin in (Merge.SEEK, Merge.LOOKUP) or (is_eager and pin is None):
+            seekers = merging.seekers if pin is Merge.SEEK else merging.eager_seekers
             sought.update(seekers(found.plan.accesses, stage.lattice, stage.loop))
     return sought
 
