@@ -97,9 +97,13 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
         yield from self._to_storage()
         yield named_pass("bufferize-in-place")
         if self.optimize:
-            to_loops = _linalg_to_loops(self.parallelization_strategy)
-            speedups = self.target.backend.on_buffers(self.target)
-            yield on_functions(named_pass("canonicalize"), to_loops, *speedups)
+            backend, strategy = self.target.backend, self.parallelization_strategy
+            yield on_functions(
+                named_pass("canonicalize"),
+                *backend.on_dense_kernels(parallel=strategy is not Strategy.NONE),
+                _linalg_to_loops(strategy),
+                *backend.on_buffers(self.target),
+            )
 
     def _to_loops(self) -> Iterator[Step]:
         yield named_pass("sparse-reinterpret-map")

@@ -22,6 +22,9 @@ class Backend(Protocol):
     def on_tensors(self, target: Target) -> Iterator[Step]:
         """Runs once kernels are loops, while conversions are still ops."""
 
+    def on_dense_kernels(self, *, parallel: bool) -> Iterator[Step]:
+        """Runs on each function, before the linalg ops on buffers become plain loops."""
+
     def on_buffers(self, target: Target) -> Iterator[Step]:
         """Runs on each function, once it has only loops and buffers."""
 

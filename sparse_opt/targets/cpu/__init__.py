@@ -13,6 +13,10 @@ def on_tensors(target: Target) -> Iterator[Step]:
     yield Nested("func.func", (named_pass("sparse-counting-sort", target=target),))
 
 
+def on_dense_kernels(*, parallel: bool) -> Iterator[Step]:
+    yield named_pass("sparse-tile-dense", parallel=parallel)
+
+
 def on_buffers(target: Target) -> Iterator[Step]:
     yield named_pass("sparse-hold-elements")
     yield named_pass("cse")
