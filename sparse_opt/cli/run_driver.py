@@ -18,6 +18,7 @@ from sparse_opt.cli.run_flags import Settings
 from sparse_opt.cli.run_results import check_paths, check_results, deliver_results
 from sparse_opt.ir.diagnostics import reporting_to
 from sparse_opt.ir.locations import Source
+from sparse_opt.runtime.compiled import GENERAL
 from sparse_opt.runtime.kernel import Kernel
 
 
@@ -62,9 +63,8 @@ def _prepare(
     from sparse_opt.cli.run_native import compile_function  # noqa: PLC0415
     from sparse_opt.runtime.native.faults import exiting_on_faults  # noqa: PLC0415
 
-    function = partial(compile_function, source, settings, line)
-    kernel = Kernel(function(), for_long_dimensions=partial(function, long_dimensions=True))
-    return kernel, exiting_on_faults(source.name)
+    function = partial(compile_function, source, settings, line, {})
+    return Kernel(function(GENERAL), specialize=function), exiting_on_faults(source.name)
 
 
 def _call(kernel: Kernel, arguments: Sequence[Any], count: int) -> tuple[Any, list[float]]:

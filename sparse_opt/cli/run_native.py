@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from sparse_opt.cli.command import CommandLine
 from sparse_opt.cli.run_flags import Settings
 from sparse_opt.ir.locations import Source
-from sparse_opt.runtime.compiled import Options, compile_source
+from sparse_opt.runtime.compiled import Options, Plans, Variant, compile_source
 from sparse_opt.runtime.kernel import thread_count
 from sparse_opt.runtime.native.function import NativeFunction
 
@@ -18,7 +18,7 @@ _LLVM_LIBRARY = re.compile(r"(lib)?mlir_(c_runner|runner|float16|apfloat)_\w+\b|
 
 
 def compile_function(
-    source: Source, settings: Settings, line: CommandLine, *, long_dimensions: bool = False
+    source: Source, settings: Settings, line: CommandLine, plans: Plans, variant: Variant
 ) -> NativeFunction:
     options = Options(
         settings.entry,
@@ -26,10 +26,10 @@ def compile_function(
         settings.sparsifier,
         settings.level,
         frees_temporaries=settings.repeat is not None,
-        long_dimensions=long_dimensions,
+        variant=variant,
     )
     use_disk = not (settings.no_cache or settings.load_pass_plugin)
-    compiled = compile_source(source, options, use_disk=use_disk)
+    compiled = compile_source(source, options, use_disk=use_disk, plans=plans)
     return NativeFunction(compiled, options.threads, _libraries(settings.shared_libs, line))
 
 

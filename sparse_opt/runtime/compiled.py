@@ -10,12 +10,25 @@ from sparse_opt.forks import delaying_forks
 from sparse_opt.ir import Diagnostic, Location, registry
 from sparse_opt.ir.diagnostics import report
 from sparse_opt.ir.locations import Source
+from sparse_opt.planner.statistics import Statistics
 from sparse_opt.runtime import cache
 from sparse_opt.runtime.signature import Signature
 from sparse_opt.targets.cpu.host import host
 
 if TYPE_CHECKING:
     from sparse_opt.runtime.native import jit
+
+
+class Variant(NamedTuple):
+    """What code is compiled to be fast for. It is right for any operands."""
+
+    long_dimensions: bool = False
+    """Whether the sparse arguments may have dimensions that are too long for a workspace."""
+    statistics: tuple[tuple[int, Statistics], ...] = ()
+    """With the number of the parameter."""
+
+
+GENERAL = Variant()
 
 
 class Options(NamedTuple):
@@ -27,8 +40,7 @@ class Options(NamedTuple):
     """How hard LLVM optimises. By default, as hard as the size of the program allows."""
     frees_temporaries: bool = True
     """Whether the end of a call frees what the program has not."""
-    long_dimensions: bool = False
-    """Whether the sparse arguments may have dimensions that are too long for a workspace."""
+    variant: Variant = GENERAL
     schedule: str = ""
     """What to pin on the kernels, as JSON."""
     exported_as: str = ""
@@ -50,10 +62,20 @@ class Compiled(NamedTuple):
     """What each check in the code reports."""
     declarations: dict[str, Location]
     warnings: tuple[Diagnostic, ...]
+    plan: str
+    """Equal for the variants of a program that come to the same code."""
+
+
+Plans = dict[str, Compiled]
+"""The code that one program has been compiled to so far, by its `plan`."""
 
 
 def compile_source(
-    source: Source | Generated, options: Options, *, use_disk: bool = True
+    source: Source | Generated,
+    options: Options,
+    *,
+    use_disk: bool = True,
+    plans: Plans | None = None,
 ) -> Compiled:
     """The warnings are given again for code that comes from the cache."""
 
@@ -61,23 +83,25 @@ def compile_source(
         from sparse_opt.runtime.native import jit, platforms, support  # noqa: PLC0415 - llvmlite
 
     platforms.system()
+    plans = {} if plans is None else plans
     use_disk = use_disk and not registry.ADDED  # No key could tell what a plug-in's code does.
     with jit.exclusively(), cache_allowed(use_disk):
         program = (source.name, source.text) if isinstance(source, Source) else source
         target = host()._replace(threads=options.threads)
         key = cache.key_of(jit.host_description(), target, program, options)
-        compiled = cache.on_disk(key, lambda: _compile_anew(source, options))
+        compiled = cache.on_disk(key, lambda: _compile_anew(source, options, plans))
         support.support_addresses()  # Whether it may come from the cache is known only here.
-    for warning in compiled.warnings:
+    plans[compiled.plan] = compiled
+    for warning in compiled.warnings if options.variant == GENERAL else ():
         report(warning)
     return compiled
 
 
-def _compile_anew(source: Source | Generated, options: Options) -> Compiled:
+def _compile_anew(source: Source | Generated, options: Options, plans: Plans) -> Compiled:
     from sparse_opt.runtime.native import backend_process  # noqa: PLC0415 - llvmlite
 
     backend_process.start()
     from sparse_opt.runtime.compiler import compile_anew  # noqa: PLC0415 - a hit needs none
 
     read = source if isinstance(source, Source) else Source("<string>", source.text())
-    return compile_anew(read, options)
+    return compile_anew(read, options, plans)

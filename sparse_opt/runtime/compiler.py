@@ -31,9 +31,10 @@ from sparse_opt.passes import Instrumentation, PassManager, Step
 from sparse_opt.passes.options import configure
 from sparse_opt.passes.registry import named_pass
 from sparse_opt.pipelines import Sparsifier
+from sparse_opt.runtime import planning
 from sparse_opt.runtime.argument_effects import ArgumentEffects
 from sparse_opt.runtime.checks import insert_checks
-from sparse_opt.runtime.compiled import Compiled, Options
+from sparse_opt.runtime.compiled import Compiled, Options, Plans
 from sparse_opt.runtime.index_checks import IndexChecks
 from sparse_opt.runtime.native.program import native_program
 from sparse_opt.runtime.schedules import pin_schedules
@@ -45,12 +46,12 @@ from sparse_opt.targets.cpu.passes.outline_parallel_loops import TASK_ATTRIBUTE
 _TASKS_PER_THREAD = 4
 
 
-def compile_anew(source: Source, options: Options) -> Compiled:
+def compile_anew(source: Source, options: Options, plans: Plans) -> Compiled:
     allow_deep_nesting()
     warnings: list[Diagnostic] = []
     try:
         with reporting_to(warnings.append):
-            compiled = _compile(source, options)
+            compiled = _compile(source, options, plans)
     except Exception:
         for warning in warnings:  # They may tell why it failed.
             report(warning)
@@ -68,7 +69,7 @@ def sparsifier_for(options: Options) -> Sparsifier:
     return replace(given, target=given.target._replace(threads=options.threads))
 
 
-def _compile(source: Source, options: Options) -> Compiled:
+def _compile(source: Source, options: Options, plans: Plans) -> Compiled:
     pipeline = sparsifier_for(options)
     module = parse_source(source)
     verify(module)
@@ -76,11 +77,21 @@ def _compile(source: Source, options: Options) -> Compiled:
     _keep_only(module, signature.name)
     if options.schedule:
         pin_schedules(module, options.schedule)
-    if not options.long_dimensions and any(encoding_of(p.type) for p in signature.parameters):
+    has_long, statistics = options.variant
+    if not has_long and any(encoding_of(p.type) for p in signature.parameters):
         module.attributes[ALL_SHORT] = UNIT
+    entry = find_entry(module, signature.name)
+    to_plan, to_buffers = planning.split_after_planning(list(pipeline.to_buffers()))
+    if to_plan:
+        signature = signature._replace(measured=planning.arguments_to_measure(module, entry))
+    planning.attach_statistics(entry, statistics)
     index_checks = IndexChecks(signature, pipeline)
     index_checks.vouch_for_arguments(module)
-    _run(module, list(pipeline.to_buffers()), index_checks)
+    _run(module, to_plan)
+    plan = planning.plan_digest(module, entry) if signature.measured else ""
+    if plan and plan in plans:
+        return plans[plan]
+    _run(module, to_buffers, index_checks)
 
     entry = find_entry(module, signature.name)
     parts = _parts(entry, signature)
@@ -96,7 +107,7 @@ def _compile(source: Source, options: Options) -> Compiled:
     forks = _declare_forks(module)
     failures = insert_checks(module)
     code, declarations = native_program(module, signature.name, forks, failures, pipeline, options)
-    return Compiled(signature, code, written, tuple(failures), declarations, ())
+    return Compiled(signature, code, written, tuple(failures), declarations, (), plan)
 
 
 def _run(module: Op, steps: Sequence[Step], *watchers: Instrumentation) -> None:

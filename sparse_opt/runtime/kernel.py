@@ -7,17 +7,15 @@ import operator
 import os
 import re
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, cast
 
 import numpy as np
 
 from sparse_opt.api import source_of
-from sparse_opt.formats import is_sparse
-from sparse_opt.formats.long_dimensions import SHORT_DIMENSION, is_long
 from sparse_opt.ir import MemRefType, Op, SparseOptError
-from sparse_opt.runtime.compiled import Generated, Options, compile_source
+from sparse_opt.runtime.compiled import GENERAL, Generated, Options, Plans, Variant, compile_source
 from sparse_opt.runtime.data.elements import Array, address_of
 from sparse_opt.runtime.data.foreign import call_unwrapped, library_of
 from sparse_opt.runtime.data.operands import Acceptor, Adoptable, Operand, presenter
@@ -26,6 +24,7 @@ from sparse_opt.runtime.data.scipy_checks import is_in_range
 from sparse_opt.runtime.data.tensor import SparseTensor
 from sparse_opt.runtime.errors import operand_error
 from sparse_opt.runtime.signature import INDEX_CHECK, Checked, Signature
+from sparse_opt.runtime.variants import Variants
 from sparse_opt.targets import MOST_THREADS
 from sparse_opt.targets.cpu.host import available_threads
 
@@ -68,15 +67,15 @@ class Kernel:
         self,
         function: Function,
         recipe: Recipe | None = None,
-        for_long_dimensions: Callable[[], Function] | None = None,
+        specialize: Callable[[Variant], Function] | None = None,
     ) -> None:
-        """Few calls need the larger code for long dimensions, so the first of them compiles it."""
-        self._long = for_long_dimensions and lru_cache(lambda: Kernel(for_long_dimensions()))
+        """The first call that another variant would suit better has `specialize` compile it."""
         self.signature = signature = function.signature
+        self._variants = specialize and Variants(signature, lambda v: Kernel(specialize(v)))
         self._function = function
         self._recipe = recipe
         self._acceptor = Acceptor(signature)
-        self._sparse = [n for n, p in enumerate(signature.parameters) if is_sparse(p.type)]
+        self._checked_first = [p.checked is Checked.BEFORE_THE_CALL for p in signature.parameters]
         self._checked_late = [
             number
             for number, parameter in enumerate(signature.parameters)
@@ -112,9 +111,14 @@ class Kernel:
         if library := library_of(arguments, out):
             return call_unwrapped(self, library, arguments, out)
         operands = self._acceptor.accept(arguments)
-        for number in self._sparse:
-            if max(operands[number].shape) > SHORT_DIMENSION and self._long and _is_long(operands):
-                return self._long()(*arguments, out=out)
+        variant = self._variants.suited_to(operands) if self._variants else None
+        if variant is None:
+            return self._call(operands, arguments, out)
+        if variant._checked_first != self._checked_first:
+            return variant(*arguments, out=out)
+        return variant._call(operands, arguments, out)
+
+    def _call(self, operands: list[Operand], arguments: Sequence[Any], out: Any) -> Any:
         targets = () if out is None else self._outputs.check(out)
         try:
             results = self._run(operands, targets)
@@ -175,14 +179,6 @@ class Kernel:
             raise
 
 
-def _is_long(operands: Sequence[Operand]) -> bool:
-    """Whether some dimension is far longer than all that the operands store."""
-    sparse = [operand for operand in operands if isinstance(operand, SparseTensor)]
-    arrays = [operand for operand in operands if not isinstance(operand, SparseTensor)]
-    arrays += [max(tensor.arrays, key=np.size) for tensor in sparse]
-    return is_long(max(max(tensor.shape) for tensor in sparse), sum(a.size for a in arrays))
-
-
 def compile(
     source: str | bytes | os.PathLike[str] | Op,
     entry: str | None = None,
@@ -235,14 +231,17 @@ def follow(recipe: Recipe) -> Kernel:
 def _load(recipe: Recipe, threads: int) -> Kernel:
     from sparse_opt.runtime.native.function import NativeFunction  # noqa: PLC0415 - llvmlite
 
-    def function(long_dimensions: bool = False) -> Function:
+    plans: Plans = {}
+
+    def function(variant: Variant) -> Function:
         options = Options(recipe.entry, threads, recipe.options, schedule=recipe.schedule)
-        options = options._replace(long_dimensions=long_dimensions)
+        options = options._replace(variant=variant)
         program = recipe.program
         source = source_of(program, recipe.name) if isinstance(program, str | bytes) else program
-        return NativeFunction(compile_source(source, options, use_disk=recipe.cache), threads)
+        compiled = compile_source(source, options, use_disk=recipe.cache, plans=plans)
+        return NativeFunction(compiled, threads)
 
-    return Kernel(function(), recipe, partial(function, long_dimensions=True))
+    return Kernel(function(GENERAL), recipe, function)
 
 
 _remembered = lru_cache(_KERNELS_IN_MEMORY)(_load)

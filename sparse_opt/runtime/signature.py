@@ -48,6 +48,8 @@ class Signature(NamedTuple):
     parameters: tuple[Parameter, ...]
     results: tuple[Type, ...]
     sizes: SizeRules
+    measured: tuple[int, ...] = ()
+    """The parameters whose statistics the plan depends on."""
 
     def __str__(self) -> str:
         inputs = parenthesized(parameter.type for parameter in self.parameters)
