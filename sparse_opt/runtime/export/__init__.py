@@ -15,7 +15,7 @@ from pathlib import Path
 from sparse_opt.api import source_of
 from sparse_opt.ir.locations import Source
 from sparse_opt.replacing import Draft
-from sparse_opt.runtime.compiled import Generated, Options, compile_source
+from sparse_opt.runtime.compiled import Generated, Options, Variant, compile_source
 from sparse_opt.runtime.errors import operand_error
 from sparse_opt.runtime.export.header import header_text
 from sparse_opt.runtime.kernel import Recipe, thread_count
@@ -41,7 +41,7 @@ def exported(
     """The contents of the `paths_for` that path. The code suits operands of any size."""
     object_file, _ = paths_for(path)
     name = re.sub(r"\W", "_", object_file.stem)
-    options = options._replace(exported_as=name, long_dimensions=True)
+    options = options._replace(exported_as=name, variant=Variant(long_dimensions=True))
     compiled = compile_source(source, options, use_disk=use_disk)
     return compiled.code.image, header_text(compiled, options, object_file.name).encode()
 
