@@ -30,10 +30,13 @@ class _Loops(ExitStack):
         self.b, self.sizes, self._parallel = b, sizes, parallel
         self.at: dict[int, Value] = {}
 
-    def each(self, loop: int, step: int = 1, *, is_independent: bool = False) -> Value:
+    def each(
+        self, loop: int, step: int = 1, *, is_independent: bool = False, tagged: bool = False
+    ) -> Value:
         b, make = self.b, scf.parallel if self._parallel and is_independent else scf.for_
         self._parallel &= not is_independent
-        nest = make(b, arith.zero(b, index), self.sizes[loop], arith.index_constant(b, step))
+        bounds = arith.zero(b, index), self.sizes[loop], arith.index_constant(b, step)
+        nest = make(b, *bounds, attributes=_TAG if tagged else None)
         self.enter_context(nest)
         self.at[loop] = nest.index
         return nest.index
@@ -168,7 +171,7 @@ class Dots(NamedTuple):
         *outer, term = contraction.summed
         with _Loops(b, contraction.sizes(b), parallel=parallel) as loops:
             for loop in contraction.output:
-                loops.each(loop, is_independent=True)
+                loops.each(loop, is_independent=True, tagged=True)
             for loop in outer:
                 loops.each(loop)
             zero, old = arith.zero(b, index), contraction.load(b, loops.at)
