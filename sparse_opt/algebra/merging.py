@@ -96,6 +96,19 @@ def seekers_beside_lookup(accesses: Sequence[AccessPath], stage: Stage) -> tuple
     return tuple(merged) if _starts_over(accesses[leader], stage.loop) else ()
 
 
+def sieved(plan: Plan, stage: Stage) -> tuple[int, ...]:
+    """The leader of a lookup in one vector, if serial loops take all its entries once."""
+    others, accesses = plan.looked_up(stage), plan.accesses
+    if len(others) != 1 or plan.seekers(stage) or plan.schedule.parallel or not stage.loop:
+        return ()
+    (leader,) = {*stage.lattice[0].tensors} - {*others}
+    outer = (s for s in plan.stages() if s.loop < stage.loop)
+    is_alone = all(len(s.cases) == 1 and {*s.lattice[0].tensors} <= {leader} for s in outer)
+    is_packed = all(step.type.is_packed and step.type.unique for step in accesses[leader].steps)
+    is_first = _entered_at(accesses[others[0]], stage.loop) == BEFORE_LOOPS
+    return (leader,) if is_alone and is_packed and is_first else ()
+
+
 def can_share_loops(
     accesses: Sequence[AccessPath], lattice: Lattice, loop: int, loop_count: int
 ) -> bool:

@@ -91,9 +91,9 @@ def compile_source(
         key = cache.key_of(jit.host_description(), target, program, options)
         compiled = cache.on_disk(key, lambda: _compile_anew(source, options, plans))
         support.support_addresses()  # Whether it may come from the cache is known only here.
-    plans[compiled.plan] = compiled
-    for warning in compiled.warnings if options.variant == GENERAL else ():
+    for warning in () if plans else compiled.warnings:  # Once for all variants.
         report(warning)
+    plans[compiled.plan] = compiled
     return compiled
 
 

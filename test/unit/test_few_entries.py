@@ -95,6 +95,17 @@ def test_short_rows_against_long_ones(merge):
     np.testing.assert_array_equal(result_of(to_loops(pinned), [m, n, np.zeros((5, 3))]), m @ n.T)
 
 
+@pytest.mark.parametrize("matrix", ["csr", "dcsr"])
+@pytest.mark.parametrize("stored", [0, 5, 300])
+def test_looking_up_in_a_vector(matrix, stored):
+    m, x = scattered((40, 400), 700), scattered(400, stored)
+    m[7] = m[-1] = 0
+    text = with_schedule(
+        kernel("ij,j->i", f"{matrix}|sparse|dense", DOT), '{merges = ["auto", "lookup"]}'
+    )
+    np.testing.assert_array_equal(result_of(to_loops(text), [m, x, np.zeros(40)]), m @ x)
+
+
 def test_the_leader_of_a_lookup_may_come_in_any_order():
     m = scipy.sparse.csr_array(([1.0, 2, 4, 8], [3, 0, 3, 1], [0, 3, 4]), shape=(2, 4))
     x = sparse_opt.SparseTensor(np.array([10.0, 0, 0, 100]), "sparse")

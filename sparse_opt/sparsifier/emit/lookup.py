@@ -11,6 +11,7 @@ from sparse_opt.ir import Builder, Value
 from sparse_opt.sparsifier.emit.loops import Body, Choice, Iteration, LoopSequence, first_that_holds
 from sparse_opt.sparsifier.iterators.base import Cursor
 from sparse_opt.sparsifier.iterators.scattered import Scattered, entries_left
+from sparse_opt.sparsifier.iterators.sieve import Sieve
 from sparse_opt.storage.arrays import times
 from sparse_opt.storage.checking import all_of
 
@@ -25,6 +26,7 @@ class Lookup(NamedTuple):
     tables: Mapping[int, Scattered]
     cursors: Mapping[int, Cursor]
     """Of all iterators of the loop, at their start."""
+    sieve: Sieve | None
 
     def loop(
         self, merged: Sequence[int], carried: Sequence[Value], found: Body, seeking: Body | None
@@ -37,12 +39,15 @@ class Lookup(NamedTuple):
         else:
             a merge with the body `seeking`
 
-        Without `seeking`, the test is only that the others have entries.
+        Without `seeking`, the test is only that the others have entries, or that of the sieve.
         """
         b, (leader,) = self.b, [key for key in merged if key not in self.tables]
         lengths = (entries_left(b, self.cursors[key]) for key in self.tables)
         shortest = reduce(partial(arith.minui, b), lengths)
         follow = partial(self._follow, carried, found)
+        if self.sieve:
+            passes = partial(self.sieve.passes, b, self.cursors[leader])
+            return first_that_holds(b, [Choice(passes, follow)], carried)
         if seeking is None:
             has_entries = partial(arith.is_nonzero, b, shortest)
             return first_that_holds(b, [Choice(has_entries, follow)], carried)
@@ -61,12 +66,13 @@ class Lookup(NamedTuple):
     def _look_up(
         self, found: Body, iteration: Iteration, values: Sequence[Value]
     ) -> Sequence[Value]:
-        b, tests = self.b, []
-        for key, table in self.tables.items():
-            is_stored, cursor = table.find(b, self.cursors[key], iteration.counter)
-            tests.append(is_stored)
-            iteration.places[key] = cursor.parent._replace(
-                position=cursor.state[0], segment_end=None
-            )
-        applies = Choice(partial(all_of, b, tests), partial(found, iteration, values))
-        return first_that_holds(b, [applies], values)
+        b, coordinate = self.b, iteration.counter
+
+        def enter() -> Sequence[Value]:
+            for key, table in self.tables.items():
+                position, parent = table.position(b, coordinate), self.cursors[key].parent
+                iteration.places[key] = parent._replace(position=position, segment_end=None)
+            return found(iteration, values)
+
+        tests = [table.has(b, self.cursors[key], coordinate) for key, table in self.tables.items()]
+        return first_that_holds(b, [Choice(partial(all_of, b, tests), enter)], values)

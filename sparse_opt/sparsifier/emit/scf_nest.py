@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial, reduce
 
+from sparse_opt.algebra import merging
 from sparse_opt.algebra.access import BEFORE_LOOPS, Move, Step
 from sparse_opt.algebra.expression import Expr
 from sparse_opt.algebra.lattice import is_total
@@ -15,7 +16,7 @@ from sparse_opt.dialects import arith, linalg, tensor
 from sparse_opt.dialects.shaped.sizes import as_value
 from sparse_opt.formats import BATCH
 from sparse_opt.ir import Builder, Value, registry
-from sparse_opt.levels import Level, Place, Span, make_level
+from sparse_opt.levels import Level, Place, Span, SparseLevel, make_level
 from sparse_opt.sparsifier.emit.chunks import positions_in
 from sparse_opt.sparsifier.emit.lookup import Lookup
 from sparse_opt.sparsifier.emit.loops import (
@@ -31,8 +32,14 @@ from sparse_opt.sparsifier.emit.selecting import SelectingSequence
 from sparse_opt.sparsifier.emit.state import Alternative, Carried, Scope
 from sparse_opt.sparsifier.emit.steps import LoopSizes, step_iterators
 from sparse_opt.sparsifier.iterators.base import Cursor, DenseIterator, Iterator
-from sparse_opt.sparsifier.iterators.scattered import Scattered, entries_left
+from sparse_opt.sparsifier.iterators.scattered import (
+    Scattered,
+    ScatteredInTurn,
+    ScatteredOnce,
+    entries_left,
+)
 from sparse_opt.sparsifier.iterators.seeking import Bucketed, Seeking
+from sparse_opt.sparsifier.iterators.sieve import Sieve
 from sparse_opt.sparsifier.iterators.stored import Coordinates, Entries, Positions, over_level
 from sparse_opt.sparsifier.reader import KernelReader
 
@@ -71,6 +78,10 @@ class ScfNest(Nest):
             (number, step.loop): self._scatter(levels[number][step.level], number, step)
             for number, step in self._steps(plan.looked_up)
         }
+        self._sieves = {
+            step.loop: self._sieve(number, step)
+            for number, step in self._steps(partial(merging.sieved, plan))
+        }
         for number, step in self._steps(plan.seekers):
             levels[number][step.level] = self._seeking(levels[number][step.level], step)
         self._iterators: dict[tuple[int, Step], Iterator] = {
@@ -88,9 +99,17 @@ class ScfNest(Nest):
     def _scatter(self, iterator: Iterator, number: int, step: Step) -> Scattered:
         assert isinstance(iterator, Entries)
         width = self.plan.accesses[number].levels.encoding.pos_width
-        table = Scattered(self.b, iterator.level, width, is_first=not step.level)
-        self.tables.append(table.positions)
+        table = (ScatteredInTurn if step.level else ScatteredOnce)(self.b, iterator.level, width)
+        self.tables += table.arrays
         return table
+
+    def _sieve(self, number: int, step: Step) -> Sieve:
+        levels = self.levels[number][: step.level + 1]
+        (table,) = (table for (_, loop), table in self._scattered.items() if loop == step.loop)
+        assert isinstance(table, ScatteredOnce) and isinstance(levels[-1], SparseLevel)
+        sieve = Sieve(self.b, levels[-1], positions_in(self.b, levels, None).end, table)
+        self.tables.append(sieve.counts)
+        return sieve
 
     def _seeking(self, iterator: Iterator, step: Step) -> Iterator:
         if not isinstance(iterator, Entries):
@@ -150,7 +169,7 @@ class ScfNest(Nest):
         )
         if looked_up := self.plan.looked_up(stage):
             tables = {key: self._scattered[key, stage.loop] for key in looked_up}
-            lookup = Lookup(self.b, new_sequence, tables, cursors)
+            lookup = Lookup(self.b, new_sequence, tables, cursors, self._sieves.get(stage.loop))
             return self._look_up(lookup, stage, scope, carried)
         sequence = new_sequence()
         if stage.shares_loops:
