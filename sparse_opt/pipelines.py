@@ -19,6 +19,7 @@ _LIBRARY = "Keep sparse tensors in LLVM's runtime library, not in generated code
 _INITIALIZE = "Zero the unused part of the buffers of sparse tensors."
 _DEALLOCS = "Free the buffers of sparse tensors that are deallocated."
 _OPTIMIZE = "Add our own passes for faster code, which mlir-opt lacks."
+_PLAN = "With optimize, choose the kernels and their order by cost."
 _CHECKS = "Stop with an error at a bad size, subscript, slice or integer division."
 _WIDEN = "Keep the sums of f16, bf16 and f32 in f64 until they are complete."
 _NOT_BUILT = "Not built: sparse-opt compiles for CPUs."
@@ -58,6 +59,7 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
     enable_buffer_initialization: bool = option(False, _INITIALIZE)
     create_sparse_deallocs: bool = option(False, _DEALLOCS)
     optimize: bool = option(False, _OPTIMIZE)
+    plan: bool = option(True, _PLAN)
     check_allocations: bool = option(False, "Stop with an error if dense levels are too large.")
     widen_sums: bool = option(False, _WIDEN)
     target: Target = target_option()
@@ -66,6 +68,8 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
         _refuse_other_targets(self)
 
     def steps(self) -> Iterator[Step]:
+        if self.optimize and self.plan:
+            yield on_functions(named_pass("sparse-plan"))
         yield named_pass("sparse-keep-promises", enable_runtime_library=self.enable_runtime_library)
         yield named_pass("pre-sparsification-rewrite")
         if self.optimize:
@@ -163,6 +167,7 @@ class Sparsifier(Pipeline):
     enable_buffer_initialization: bool = option(False, _INITIALIZE)
     create_sparse_deallocs: bool = option(True, "Free each buffer after its last use.")
     optimize: bool = option(False, _OPTIMIZE)
+    plan: bool = option(True, _PLAN)
     checks: bool = option(False, _CHECKS)
     widen_sums: bool = option(False, _WIDEN)
     target: Target = target_option()
@@ -208,6 +213,8 @@ class Sparsifier(Pipeline):
             yield on_functions(named_pass("sparse-check-accesses"))
         yield on_functions(named_pass("linalg-generalize-named-ops"))
         yield on_functions(named_pass("linalg-fuse-elementwise-ops"))
+        if self.optimize and self.plan:
+            yield on_functions(named_pass("sparse-plan"))
         yield SparsificationAndBufferization(
             vl=self.vl,
             enable_simd_index32=self.enable_index_optimizations,
@@ -217,6 +224,7 @@ class Sparsifier(Pipeline):
             enable_buffer_initialization=self.enable_buffer_initialization,
             create_sparse_deallocs=self.create_sparse_deallocs,
             optimize=self.optimize,
+            plan=False,
             check_allocations=self.checks,
             widen_sums=self.widen_sums,
             target=self.target,
