@@ -14,6 +14,7 @@ from sparse_opt.forks import delaying_forks as _delaying_forks
 TYPE_CHECKING = False  # Importing it from `typing` would delay the handling of Ctrl-C.
 if TYPE_CHECKING:
     from sparse_opt.api import parse, run_pipeline
+    from sparse_opt.frontend.public import fori_loop, jit, while_loop
     from sparse_opt.ir import SparseOptError
     from sparse_opt.runtime.public import Kernel, SparseTensor, compile, einsum, einsum_ir
 
@@ -25,8 +26,11 @@ __all__ = [
     "compile",
     "einsum",
     "einsum_ir",
+    "fori_loop",
+    "jit",
     "parse",
     "run_pipeline",
+    "while_loop",
 ]
 
 # Each name is imported on first use, so that a tool pays only for what it runs.
@@ -34,6 +38,7 @@ _HOMES = {
     "SparseOptError": "sparse_opt.ir",
     "parse": "sparse_opt.api",
     "run_pipeline": "sparse_opt.api",
+    **dict.fromkeys(["fori_loop", "jit", "while_loop"], "sparse_opt.frontend.public"),
     **dict.fromkeys(
         ["Kernel", "SparseTensor", "compile", "einsum", "einsum_ir"], "sparse_opt.runtime.public"
     ),

@@ -1,0 +1,65 @@
+"""What `--explain` and `--report` tell of a traced function."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+from sparse_opt.api import parse
+from sparse_opt.insight.explain import document
+from sparse_opt.insight.explain.explainer import Explainer
+from sparse_opt.insight.explain.text import as_text
+from sparse_opt.insight.report.history import Allowance, History
+from sparse_opt.insight.report.layout import Part, page
+from sparse_opt.passes import Instrumentation, PassManager
+from sparse_opt.passes.decisions import listening
+from sparse_opt.runtime.compiled import Options
+from sparse_opt.runtime.compiler import sparsifier_for
+from sparse_opt.runtime.data.measuring import measure
+from sparse_opt.runtime.data.operands import Acceptor
+from sparse_opt.runtime.planning import arguments_to_measure, attach_statistics
+from sparse_opt.runtime.signature import find_entry, signature_of
+from sparse_opt.syntax.printer import PrintOptions, print_op
+
+
+class Explanation(str):
+    """The text of `--explain`. A notebook shows the report in its place."""
+
+    _source: str
+    _name: str
+    _threads: int
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def report(self) -> str:
+        """The page of `--report`, as HTML."""
+        history = History(lambda op: print_op(op, PrintOptions(local_scope=True)), Allowance())
+        explanation = _watch(self._source, self._name, self._threads, history)
+        return page(self._name, [Part(1, explanation, history.steps, "")])
+
+    def _repr_html_(self) -> str:
+        """In a frame, so that its styles and the notebook's stay apart."""
+        style = "width: 100%; height: 40em; border: 0"
+        return f'<iframe style="{style}" srcdoc="{escape(self.report())}"></iframe>'
+
+
+def explain(text: str, name: str, arguments: Sequence[Any], threads: int) -> Explanation:
+    module = parse(text, name=name)
+    entry = find_entry(module, None)
+    operands = Acceptor(signature_of(entry)).accept(arguments)
+    measured = arguments_to_measure(module, entry)
+    attach_statistics(entry, [(number, measure(operands[number])) for number in measured])
+    source = str(module)
+    explanation = Explanation(as_text(_watch(source, name, threads)))
+    explanation._source, explanation._name, explanation._threads = source, name, threads
+    return explanation
+
+
+def _watch(source: str, name: str, threads: int, *others: Instrumentation) -> document.Explanation:
+    explainer, pipeline = Explainer(), sparsifier_for(Options(threads=threads))
+    manager = PassManager([explainer, *others], verify_each=False)
+    with listening(explainer.hear):
+        manager.run(parse(source, name=name), list(pipeline.to_buffers()))
+    return explainer.explanation(failed=False)
