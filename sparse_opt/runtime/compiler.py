@@ -81,9 +81,9 @@ def _compile(source: Source, options: Options, plans: Plans) -> Compiled:
     if not has_long and any(encoding_of(p.type) for p in signature.parameters):
         module.attributes[ALL_SHORT] = UNIT
     entry = find_entry(module, signature.name)
-    to_plan, to_buffers = planning.split_after_planning(list(pipeline.to_buffers()))
+    to_plan, to_buffers = planning.split_after_planning(pipeline.to_buffers())
     if to_plan:
-        signature = signature._replace(measured=planning.arguments_to_measure(module, entry))
+        signature = signature._replace(measured=planning.arguments_to_measure(entry))
     planning.attach_statistics(entry, statistics)
     index_checks = IndexChecks(signature, pipeline)
     index_checks.vouch_for_arguments(module)

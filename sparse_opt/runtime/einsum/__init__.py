@@ -4,6 +4,7 @@ arguments   the two ways to write a call, and what a kernel depends on in an ope
 elements    `dtype` and `casting`
 axes        sizes, axes of size one, and `order`
 call        one kind of call: its kernel, and what is done before and after it
+automatic   `format="auto"`
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ from numpy.typing import DTypeLike
 
 from sparse_opt.runtime.data.foreign import unwrapped_out
 from sparse_opt.runtime.einsum.arguments import check_optimize, describe, dtype_of_out, split
+from sparse_opt.runtime.einsum.automatic import AutomaticCall
 from sparse_opt.runtime.einsum.call import Call, Request, plain_einsum
 from sparse_opt.runtime.kernel import Pinned, as_json
 
@@ -75,9 +77,10 @@ def einsum_ir(*arguments: Any, format: str = "dense") -> str:
     return plain_einsum(Request(subscripts, described, format)).text()
 
 
-def _call(*request: Any) -> Call:
+def _call(*request: Any) -> Call | AutomaticCall:
     """A repeated call makes no `Request`, which would take a twentieth of its time."""
-    return Call(Request(*request))
+    given = Request(*request)
+    return AutomaticCall(given) if given.format == "auto" else Call(given)
 
 
 _remembered_call = lru_cache(_CALLS_IN_MEMORY)(_call)
