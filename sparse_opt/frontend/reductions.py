@@ -41,7 +41,10 @@ def reduction(
     method: str, a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False
 ) -> Term:
     x, name = lift(a), _COMBINERS[method]
-    axes, options = axes_of(axis, x.ndim), {} if dtype is None else {"dtype": dtype}
+    axes, options = (
+        axes_of(axis, x.ndim) if x.ndim else [],
+        {} if dtype is None else {"dtype": dtype},
+    )
     if x.is_scipy and not keepdims and hasattr(x.kind, method):
         sample = getattr(x.sample(), method)(axis=axis, **options)
     else:
