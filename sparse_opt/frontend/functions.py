@@ -83,7 +83,9 @@ def _diags(
 
 def _sparse_triangle(a: Term, k: int = 0, format: str | None = None, *, is_lower: bool) -> Term:
     kept = elementwise.triangle(a, k, is_lower=is_lower)
-    return kept if kept.is_sparse and not format else elementwise.asformat(kept, format or "coo")
+    if not kept.is_sparse:
+        kept = Term(graph.sparsified(kept.node), kept.shape, scipy.sparse.coo_matrix)
+    return elementwise.asformat(kept, format)
 
 
 def _power(a: Term, n: Any, dtype: Any = None) -> Term:

@@ -49,7 +49,7 @@ def reduction(
         sample = getattr(x.sample(), method)(axis=axis, **options)
     else:
         sample = getattr(np, method)(x.dense_sample(), axis=axis, **options)
-        if keepdims and not isinstance(sample, np.matrix):
+        if keepdims and axes and not isinstance(sample, np.matrix):
             sample = np.expand_dims(sample, tuple(axes))
     dtype = dtype_of_sample(sample)
     if rule_for(name, dtype) is None:
