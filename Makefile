@@ -2,10 +2,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: help demo test test-aarch64 lint format bench bench-docs docs wheel clean
+.PHONY: help demo test test-aarch64 lint format bench bench-examples bench-docs docs wheel clean
 
 help:  ## List these targets.
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 demo: $(VENV)/.installed  ## Turn examples/spmv.mlir into parallel vector loops.
 	$(BIN)/sparse-opt examples/spmv.mlir --linalg-generalize-named-ops --sparse-reinterpret-map \
@@ -34,9 +34,13 @@ format: $(VENV)/.installed-lint  ## Let ruff fix what it can.
 
 bench: $(VENV)/.installed-bench  ## Race kernels and the tool against their peers. ARGS="spmv my.mtx"
 	$(BIN)/python benchmarks/kernels.py $(ARGS)
+	$(if $(ARGS),,$(BIN)/python benchmarks/examples.py)
 	$(if $(ARGS),,$(BIN)/python benchmarks/tool.py)
 
-bench-docs: $(VENV)/.installed-bench  ## The same, into docs/performance.md and its chart.
+bench-examples: $(VENV)/.installed-run  ## Race the programs of examples/ against SciPy.
+	$(BIN)/python benchmarks/examples.py $(ARGS)
+
+bench-docs: $(VENV)/.installed-bench  ## Race as bench does, into docs/performance.md and its chart.
 	$(BIN)/python benchmarks/kernels.py --write-docs
 
 docs: $(VENV)/.installed  ## Write docs/passes.md from the passes.

@@ -20,6 +20,7 @@ PAGES_WITH_PROGRAMS = [
     "docs/checking.md",
     "README.md",
     "docs/python-api.md",
+    "docs/jit.md",
     "docs/python.md",
     "docs/schedules.md",
     "docs/writing-a-dialect.md",
