@@ -49,7 +49,7 @@ def explain(text: str, name: str, arguments: Sequence[Any], threads: int) -> Exp
     module = parse(text, name=name)
     entry = find_entry(module, None)
     operands = Acceptor(signature_of(entry)).accept(arguments)
-    measured = arguments_to_measure(module, entry)
+    measured = arguments_to_measure(entry)
     attach_statistics(entry, [(number, measure(operands[number])) for number in measured])
     source = str(module)
     explanation = Explanation(as_text(_watch(source, name, threads)))
