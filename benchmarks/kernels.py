@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import chains
 import chart
 import latency
 import matrices
@@ -19,10 +20,11 @@ from cases import CASES, Case
 from peers import OURS, PEERS
 from racing import Contender, Stopwatch, UnavailableError, is_right
 from report import Race
+from threadpoolctl import threadpool_limits
 
 _PAGE = Path(__file__).resolve().parent.parent / "docs" / "performance.md"
 _CHART = _PAGE.parent / "images" / "performance.svg"
-_NAMES = [*(case.name for case in CASES), "formats", "calls"]
+_NAMES = [*(case.name for case in CASES), "formats", "chains", "calls"]
 
 
 def _parse_arguments() -> argparse.Namespace:
@@ -110,6 +112,10 @@ def main() -> None:
     if "formats" in arguments.names and threads > 1:
         measured = scaling.measure(Stopwatch(arguments.seconds / 4, clock))
         sections["formats"] = report.formats(list(measured))
+    if "chains" in arguments.names:
+        with threadpool_limits(1, "blas"):
+            timings = list(chains.measure(Stopwatch(arguments.seconds / 8, clock)))
+        sections["chains"] = report.chains(timings)
     if "calls" in arguments.names:
         sections["calls"] = report.latencies(latency.measure(clock))
     print("", *sections.values(), sep="\n\n", flush=True)

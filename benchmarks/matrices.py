@@ -33,6 +33,11 @@ def stencil(grid: int = _GRID) -> Matrix:
 
 
 @cache
+def uniform(size: int) -> Matrix:
+    return canonical(sparse.random_array((size, size), density=_EDGES_PER_VERTEX / size, rng=size))
+
+
+@cache
 def rmat(scale: int = 17) -> Matrix:
     """An R-MAT graph with Graph500's parameters: a few huge rows, and many empty ones."""
     random = np.random.default_rng(scale)

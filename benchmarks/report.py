@@ -12,12 +12,13 @@ from statistics import geometric_mean
 from typing import NamedTuple
 
 from cases import Case
+from chains import BEST, BY_HAND, PYDATA, WRITTEN, Timing
 from latency import Latency
 from peers import OURS, PEERS
 from scaling import FORMATS, Scaling
 
 RIVALS = [name for name in PEERS if name != OURS]
-_PACKAGES = ("llvmlite", "numpy", "scipy", "suitesparse-graphblas", "mkl")
+_PACKAGES = ("llvmlite", "numpy", "scipy", "suitesparse-graphblas", "mkl", "sparse")
 
 Entrant = tuple[str, int]
 """A peer and its number of threads."""
@@ -85,6 +86,29 @@ def formats(measured: Sequence[Scaling]) -> str:
     works = dict.fromkeys(each.work for each in measured)
     rows = [[work, *(cell(work, format) for format in FORMATS)] for work in works]
     return table(["Two threads against one", *FORMATS], rows)
+
+
+def chains(timings: Sequence[Timing]) -> str:
+    rivals = WRITTEN, BY_HAND, PYDATA
+
+    def ratios(seconds: dict[str, float]) -> list[float | None]:
+        faster = (seconds[name] / seconds[OURS] if name in seconds else None for name in rivals)
+        return [*faster, seconds[OURS] / seconds[BEST]]
+
+    rows = [
+        [
+            t.chain,
+            t.matrix,
+            f"{t.seconds[OURS] * 1e3:.3g}",
+            *map(_spelled, ratios(t.seconds)),
+            str(t.plans),
+        ]
+        for t in timings
+    ]
+    columns = zip(*(ratios(t.seconds) for t in timings), strict=True)
+    means = (None if None in column else geometric_mean(column) for column in columns)
+    rows.append(["Geometric mean", "", "", *map(_spelled, means), ""])
+    return table(["Chain", "Matrix", "ms", *rivals, "Over the best plan", "Plans"], rows)
 
 
 def times(races: Sequence[Race]) -> str:
