@@ -238,8 +238,8 @@ class _Search:
         self, summed: int, factors: int, output: Output, lasts: Sequence[int], *, prunes: bool
     ) -> Iterator[_Option]:
         """With `prunes`, only those that beat all before them."""
-        bound = inf
-        for last in dict.fromkeys(lasts):
+        bound, lasts = inf, [*dict.fromkeys(lasts)]
+        for last in lasts:
             parts = self._components(summed & ~last)
             choices = [self._best(part) for part in parts]
             if not all(choices):
@@ -249,6 +249,15 @@ class _Search:
                 own &= ~self._scope(part)[0]
             for end in (0, -1) if any(len(choice) > 1 for choice in choices) else (0,):
                 inputs = tuple(choice[end] for choice in choices)
+                if (
+                    len(inputs) == 1
+                    and not self._lasts
+                    and not self._indices(own) & ~inputs[0].result.indices
+                ):
+                    # This kernel adds no loop, so the one before it might do its work.
+                    lasts += {last | inputs[0].last}.difference(lasts)
+                    if not own:
+                        continue
                 before = sum(input.total for input in inputs)
                 if before >= bound:
                     continue

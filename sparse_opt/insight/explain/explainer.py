@@ -13,6 +13,7 @@ from sparse_opt.insight.explain import notation, ordering
 from sparse_opt.insight.explain.document import Explanation, Row, Section, clipped, counted
 from sparse_opt.insight.explain.loops import PlanWords
 from sparse_opt.insight.explain.names import NameGiver, default_loops
+from sparse_opt.insight.explain.plans import PlanTree
 from sparse_opt.insight.explain.records import KernelRecord, OpRecord
 from sparse_opt.ir import Location, Op, VectorType
 from sparse_opt.ir.locations import LocationAttr
@@ -22,6 +23,7 @@ from sparse_opt.passes.decisions import Addition
 from sparse_opt.sparsifier.emit.loops import LOOP_TAG, emitted_from
 from sparse_opt.sparsifier.pins import read_pins
 from sparse_opt.sparsifier.reader import is_sparse_kernel, read_nest
+from sparse_opt.transforms.kernels.sparse_plan.driver import Planned
 from sparse_opt.transforms.kernels.sparse_reinterpret_map.kernels import (
     Demapped,
     Sorted,
@@ -53,6 +55,8 @@ class Explainer(Instrumentation):
         self._kernels: dict[Op, KernelRecord] = {}
         self._loops: dict[Op, tuple[KernelRecord, str]] = {}
         """Each emitted loop with its kernel and its name."""
+        self._planned: dict[Op, tuple[list[str], list[str]]] = {}
+        """The names of the operands and loops of each kernel that a plan made."""
         self._passes: dict[str, None] = {}
         self._running = ""
         self._dense_kernels: int | None = None
@@ -118,12 +122,14 @@ class Explainer(Instrumentation):
     def _kernel(self, op: linalg.StructuredOp, *, is_last: bool = True) -> KernelRecord:
         if op not in self._kernels:
             record = self._record(op.loc, op)
-            if record.rewrites and record.written:
+            operands, loops = self._planned.get(op, ([], []))
+            is_named = (len(operands), len(loops)) == (len(op.operands), op.loop_count)
+            if not is_named and record.rewrites and record.written:
                 operands = self._names.of_operands(op, is_derived=True, is_last=is_last)
                 loops = record.written[0].loops
                 if len(loops) != op.loop_count:
                     loops = default_loops(op.loop_count)
-            else:
+            elif not is_named:
                 operands, loops = self._names.of_operands(op), self._names.of_loops(op)
             self._kernels[op] = KernelRecord(op, operands, loops)
             record.kernels.append(self._kernels[op])
@@ -146,6 +152,8 @@ class Explainer(Instrumentation):
         match decision:
             case Addition():
                 self._added(decision)
+            case Planned():
+                self._plan(decision)
             case Demapped(op, nest):
                 kernel = self._kernel(op)
                 kernel.loops, splits = ordering.level_loops(nest.original, kernel.loops)
@@ -163,6 +171,12 @@ class Explainer(Instrumentation):
                 self._not_sparsified(decision)
             case Verdict(loop) if _is_innermost(loop):
                 self._judge(loop, *_vector_verdict(decision))
+
+    def _plan(self, decision: Planned) -> None:
+        tree = PlanTree(decision, self._names)
+        if sections := tree.sections():
+            self._record(decision.op.loc, decision.op).plan += sections
+        self._planned.update((op, (operands, loops)) for op, operands, loops in tree.kernel_names())
 
     def _added(self, addition: Addition) -> None:
         what, why, loc, block, type = addition

@@ -85,6 +85,9 @@ class NameGiver:
             names.append(name)
         return names
 
+    def of_tensor(self, value: Value) -> str | None:
+        return self._tensors.get(value) or _written_name(_origin(value))
+
     def _temporary(self, value: Value) -> str:
         self._tensors[value] = f"tmp{next(self._temporaries)}"
         return self._tensors[value]

@@ -42,6 +42,7 @@ class OpRecord:
     title: str
     written: list[KernelRecord] = field(default_factory=list)
     """As the input has it. Only ops that share a location make this more than one."""
+    plan: list[Section] = field(default_factory=list)
     kernels: list[KernelRecord] = field(default_factory=list)
     """As they came to be scheduled or sparsified."""
     additions: list[Row] = field(default_factory=list)
@@ -56,6 +57,9 @@ class OpRecord:
             Chapter(kernel.formula, list(kernel.sections(vectorized=vectorized)))
             for kernel in self.kernels
         ]
+        if self.plan:
+            formula = self.written[0].formula if self.written else ""
+            chapters = [Chapter(formula, self.plan), *chapters]
         if self.rewrites or not chapters:
             written = [Chapter(kernel.formula, [kernel.head]) for kernel in self.written]
             chapters = [*_ending_with(written, self._fate(sparsified)), *chapters]
