@@ -13,18 +13,23 @@ _KERNEL = 1000.0
 """To allocate a result and start the loops."""
 _LOOP = 3.0
 _STORED_STEP = 0.6
-_MERGE_STEP = 2.0
+_JUMP = 6.0
+"""To a row that does not follow the last."""
+_MERGE_STEP = 2.5
+_LOOKUP = 1.0
 _LOAD = 0.4
 _ARITHMETIC = 0.1
 SLOW_OP = 16
 """A division or an exponential, in additions."""
 _IN_LANES = 0.25
 """The share that is left of work on neighbouring elements."""
+_IN_TILES = 0.35
+"""And of that, in a product of dense matrices."""
 _STRIDED = 2.5
 _DENSE_PLACE = 0.5
-_SPARSE_ENTRY = 3.0
+_SPARSE_ENTRY = 5.0
 _GATHERED_TERM = 3.0
-_SORTED_ENTRY = 8.0
+_SORTED_ENTRY = 18.0
 _COPIED_ENTRY = 10.0
 _MOST_LOOPS_IN_FULL = 4
 
@@ -70,12 +75,17 @@ class Nest:
         if not output.is_sparse and output.indices:
             last = (output.order or narrow_last(estimator, [*members(output.indices)]))[-1]
             self._chores.append((output.indices, _LOAD, last))
+        is_tiled = (
+            not (supports or output.is_sparse) and len(factors) == 2 < self._loops.bit_count()
+        )
+        self._share = _IN_TILES if is_tiled else 1
         self._points: dict[int, float] = {0: 0.0}
 
     @property
     def least_work(self) -> float:
         """No order takes less."""
-        return self._fixed_work + _ARITHMETIC * _IN_LANES * count(self._visited(self._loops))
+        each = _ARITHMETIC * _IN_LANES * self._share
+        return self._fixed_work + each * count(self._visited(self._loops))
 
     @property
     def _fixed_work(self) -> float:
@@ -83,7 +93,7 @@ class Nest:
         return _KERNEL + entries * (_SPARSE_ENTRY if is_sparse else _DENSE_PLACE)
 
     def work(self, order: Sequence[int]) -> float:
-        steps = (self._loop(bits(order[:depth]), index) for depth, index in enumerate(order))
+        steps = (self._loop(order[:n], bits(order[:n]), index) for n, index in enumerate(order))
         return self._fixed_work + sum(steps)
 
     def cheapest(self) -> Loops:
@@ -94,7 +104,7 @@ class Nest:
             deeper: dict[int, Loops] = {}
             for outer, (work, order) in best.items():
                 for index in members(self._loops & ~outer):
-                    total, inner = work + self._loop(outer, index), outer | 1 << index
+                    total, inner = work + self._loop(order, outer, index), outer | 1 << index
                     if total < (deeper[inner].work if inner in deeper else inf):
                         deeper[inner] = Loops(total, (*order, index))
             if depth > _MOST_LOOPS_IN_FULL:
@@ -109,27 +119,27 @@ class Nest:
             found = self._points[indices] = self._estimator.points(self._supports, indices)
         return found
 
-    def _loop(self, outer: int, index: int) -> float:
-        """The work that a loop adds inside those of `outer`."""
+    def _loop(self, order: Sequence[int], outer: int, index: int) -> float:
+        """The work that a loop adds inside those of `order`, which are also `outer`."""
         estimator, bit = self._estimator, 1 << index
         inner = outer | bit
         work = self._writing(outer, index) if self._output.is_sparse else 0.0
         starts, visits = count(self._visited(outer)), count(self._visited(inner))
-        shares = []
+        previous, shares, leaders = 1 << order[-1] if order else 0, [], []
         for support in self._supports:
             if support.indices & bit:
                 if _departs(support.order, outer, index):
                     work += _COPIED_ENTRY * count(support.entries)
                 if share := estimator.density(support, inner) - estimator.density(support, outer):
+                    if support.indices & previous:
+                        leaders.append(len(shares))
+                        work += _JUMP * starts * bool(outer & ~support.indices)
                     shares.append(share)
         work += _LOOP * starts
         if len(shares) > 1:
-            skew = self._visited(inner) - self._visited(outer) - sum(shares)
             size = estimator.log_sizes[index]
-            lengths = [count(size + share + (skew - size) / 2) for share in shares]
-            shortest = min(lengths)
-            seeking = shortest * (len(lengths) + min(log2(1 + max(lengths) / (shortest or 1)), 2))
-            work += _MERGE_STEP * starts * min(sum(lengths), seeking)
+            skew = self._visited(inner) - self._visited(outer) - sum(shares) - size
+            work += starts * _intersection([count(size + s + skew / 2) for s in shares], leaders)
         elif shares:
             work += _STORED_STEP * visits
         has_lanes, each = inner == self._loops and not shares, 0.0
@@ -137,7 +147,7 @@ class Nest:
             if indices & bit and not indices & ~inner:
                 is_strided = neighbour not in (index, -1)
                 each += cost * (_STRIDED if is_strided else _IN_LANES if has_lanes else 1)
-        return work + each * visits
+        return (work + each * visits) * self._share
 
     def _writing(self, outer: int, index: int) -> float:
         """Only the last level of a sparse result can be filled inside a reduction."""
@@ -150,6 +160,14 @@ class Nest:
         if not left or outer & ~indices:
             return 0
         return _SORTED_ENTRY * entries + _GATHERED_TERM * count(self._visited(self._loops))
+
+
+def _intersection(lengths: Sequence[float], leaders: Sequence[int]) -> float:
+    """Of rows of these lengths. The `leaders` are new each time, and the others can be tables."""
+    shortest = min(lengths)
+    seeking = shortest * (len(lengths) + log2(1 + max(lengths) / (shortest or 1)))
+    looking_up = _LOOKUP * lengths[leaders[0]] if len(leaders) == 1 else inf
+    return min(_MERGE_STEP * min(sum(lengths), seeking), looking_up)
 
 
 def _departs(order: Sequence[int], outer: int, index: int) -> bool:

@@ -256,7 +256,7 @@ class _Search:
                 ):
                     # This kernel adds no loop, so the one before it might do its work.
                     lasts += {last | inputs[0].last}.difference(lasts)
-                    if not own:
+                    if prunes and not own:
                         continue
                 before = sum(input.total for input in inputs)
                 if before >= bound:

@@ -15,6 +15,10 @@ from sparse_opt.planner.tensors import Dimension
 from sparse_opt.planner.terms import Apply, Read, Term, bits, members
 
 _MOST_BITS = 400
+_UNDER_A_MASK = 0.1
+"""At least this share of a mask is hit: it is seldom independent of the product."""
+_OVERLAP = 1
+"""In meshes and graphs, neighbours have neighbours in common: two paths give about one entry."""
 
 
 def count(logarithm: float) -> float:
@@ -136,7 +140,12 @@ class Estimator:
         """Of the sum of a product over all but the indices `kept`."""
         listed = bits(index for support in supports for index in support.order)
         room = self.space(listed & kept) + min((self.density(s, kept) for s in supports), default=0)
-        filled = -expm1(-count(self.points(supports, listed) - room))
+        paths = self.points(supports, listed)
+        if sum(len(s.order) > 1 and bool(s.indices & ~kept) for s in supports) > 1:
+            paths -= _OVERLAP
+        filled = -expm1(-count(paths - room))
+        if any(len(s.order) > 1 and s.indices == listed & kept for s in supports):
+            filled = max(filled, _UNDER_A_MASK)
         return max(count(room + self.space(kept & ~listed)) * filled, 1)
 
     def peaks(self, supports: Sequence[Support], indices: Iterable[int]) -> tuple[float, ...]:

@@ -25,7 +25,7 @@ from sparse_opt.planner.terms import (
     rewritten,
 )
 
-_WORTH_CHANGING = 0.75
+_WORTH_CHANGING = 0.85
 """The estimates are rough, so a plan has to take less than this share of the work as written."""
 _MOST_READS, _MOST_NODES = 24, 160
 """Of an expression with all that is computed inside it."""
@@ -74,10 +74,8 @@ class Definition:
 class Plan(NamedTuple):
     definition: Definition
     step: Step
-    inlined: tuple[Definition, ...]
-    """Those that it computes itself."""
     written_work: float
-    """Of all these as the program has them."""
+    """Of it and of the kernels that it takes in, as the program has them."""
     is_adopted: bool
     """If not, `step` is the kernel as it stands."""
 
@@ -256,14 +254,18 @@ class GraphPlanner:
     def _settle(self, group: Sequence[Definition]) -> list[Plan]:
         roots = [*filter(self._is_root, group)]
         if self._work(roots) >= _WORTH_CHANGING * self._written_work(group):
-            for root in roots:
-                best = self._step(root)
-                is_other = len(self._cone(root)) > 1 or bool(best.inputs)
-                self.written[root].rival = best if is_other else best.rival
-            return [Plan(d, self.written[d], (), self.written[d].loops.work, False) for d in group]
+            return [*map(self._kept, group)]
         plans = []
         for root in roots:
-            step, (_, *inlined) = self._step(root), self._cone(root)
-            work = self._written_work([root, *inlined]) / root.repeats
-            plans.append(Plan(root, step, tuple(inlined), work, bool(inlined or step.inputs)))
+            step, cone = self._step(root), self._cone(root)
+            is_changed = len(cone) > 1 or bool(step.inputs)
+            work = self._written_work(cone) / root.repeats
+            plans.append(Plan(root, step, work, True) if is_changed else self._kept(root))
         return plans
+
+    def _kept(self, d: Definition) -> Plan:
+        step, work = self.written[d], self.written[d].loops.work
+        if self._is_root(d) and len(self._cone(d)) == 1:
+            best = self._step(d)
+            step.rival = best if best.inputs else best.rival
+        return Plan(d, step, work, False)
