@@ -258,7 +258,7 @@ class _Search:
                     lasts += {last | inputs[0].last}.difference(lasts)
                     if prunes and not own:
                         continue
-                before = sum(input.total for input in inputs)
+                before = self._total_of(inputs)
                 if before >= bound:
                     continue
                 terms = [*self._terms(own), *(input.result for input in inputs)]
@@ -270,6 +270,16 @@ class _Search:
                     bound = total if prunes else inf
                     result = self._temporary(factors, output, loops.order)
                     yield _Option(total, summed, last, own, inputs, result, nest, loops)
+
+    def _total_of(self, inputs: Sequence[_Option]) -> float:
+        """Those that take the same work on the same tensors are likely to be one."""
+        if len(inputs) < 2:
+            return sum(map(_total, inputs))
+        totals = {}
+        for input in inputs:
+            tensors = (read.tensor for read in reads(self._terms(self._scope(input.summed)[0])))
+            totals[frozenset(tensors), f"{input.total:.6e}"] = input.total
+        return sum(totals.values())
 
     def _temporary(self, factors: int, output: Output, loops: Sequence[int]) -> Read:
         estimator, reduction, terms = (

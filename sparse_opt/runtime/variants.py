@@ -120,9 +120,13 @@ def _parts(statistics: Statistics) -> tuple[Sequence[int], ...]:
 def _rounded(statistics: Statistics) -> Statistics:
     """So that another process finds the code on disk."""
     sizes, entries, largest = statistics[:3]
+    if entries and sizes:
+        # A product's work goes with a power of the entries in a row, which get a finer scale.
+        in_a_row = 2 ** (round(2 * math.log2(entries / sizes[0])) / 2)
+        entries = min(math.ceil(in_a_row * _power_of_two(sizes[0])), 1 << 62)
     return Statistics(
         sizes and tuple(map(_power_of_two, sizes)),
-        entries and _power_of_two(entries),
+        entries,
         largest and tuple(map(_power_of_two, largest)),
     )
 

@@ -18,7 +18,9 @@ _HEAD: Row = ("work", "entries", "loops", "format", "step")
 _SIGNS = {
     **dict.fromkeys(("arith.addf", "arith.addi", "complex.add"), "+"),
     **dict.fromkeys(("arith.mulf", "arith.muli", "complex.mul"), "*"),
-    **{"arith.andi": "&", "arith.ori": "|", "arith.xori": "^"},
+    "arith.andi": "&",
+    "arith.ori": "|",
+    "arith.xori": "^",
 }
 
 
