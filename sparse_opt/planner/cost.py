@@ -73,8 +73,7 @@ class Nest:
                 self._chores.append((node.indices, _ARITHMETIC * cost, -1))
         self._chores.append((self._loops, _ARITHMETIC * len(factors), -1))
         if not output.is_sparse and output.indices:
-            last = (output.order or narrow_last(estimator, [*members(output.indices)]))[-1]
-            self._chores.append((output.indices, _LOAD, last))
+            self._chores.append((output.indices, _LOAD, _last_index(estimator, output)))
         is_tiled = (
             not (supports or output.is_sparse) and len(factors) == 2 < self._loops.bit_count()
         )
@@ -125,7 +124,7 @@ class Nest:
         inner = outer | bit
         work = self._writing(outer, index) if self._output.is_sparse else 0.0
         starts, visits = count(self._visited(outer)), count(self._visited(inner))
-        previous, shares, leaders = 1 << order[-1] if order else 0, [], []
+        previous, shares, leaders = 1 << order[-1] if order else 0, list[float](), list[int]()
         for support in self._supports:
             if support.indices & bit:
                 if _departs(support.order, outer, index):
@@ -176,6 +175,15 @@ def _departs(order: Sequence[int], outer: int, index: int) -> bool:
         if not outer >> level & 1:
             return level != index and not outer & bits(order[depth:])
     return False
+
+
+def _last_index(estimator: Estimator, output: Output) -> int:
+    """Of a dense result. -1 if its layout is left to follow the loops."""
+    if output.order:
+        return output.order[-1]
+    *others, last = narrow_last(estimator, [*members(output.indices)])
+    is_tied = bool(others) and estimator.log_sizes[others[-1]] == estimator.log_sizes[last]
+    return -1 if is_tied else last
 
 
 def narrow_last(estimator: Estimator, indices: Sequence[int]) -> tuple[int, ...]:

@@ -1,7 +1,7 @@
 // RUN: sparse-opt %s --sparse-plan --verify-semantics | FileCheck %s
 // RUN: sparse-opt %s --sparse-plan=memory=0 | FileCheck %s --check-prefix=TIGHT
 // RUN: sparse-opt %s --pin-plan > %t
-// RUN: sparse-opt %t --pin-plan | diff %t -
+// RUN: sparse-opt %t --sparse-plan=memory=0 | diff %t -
 
 #CSR = #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : compressed) }>
 !S = tensor<?x?xi64, #CSR>
