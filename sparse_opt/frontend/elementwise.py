@@ -238,7 +238,8 @@ def _coordinates(term: Term, from_end: int) -> Term:
 
 
 def toarray(x: Term) -> Term:
-    node = graph.Convert(x.node, None) if x.node.encoding or x.node.densifies else x.node
+    node = x.node.operands[0] if isinstance(x.node, graph.Convert) and x.node.encoding else x.node
+    node = graph.Convert(node, None) if node.encoding or node.densifies else node
     return Term(node, x.shape, np.ndarray)
 
 

@@ -9,7 +9,8 @@ from itertools import pairwise
 
 from sparse_opt.dialects import arith, cf, func, linalg, scf, sparse_tensor, tensor
 from sparse_opt.frontend import fusion, graph, scalars
-from sparse_opt.frontend.graph import Node, Scope, Use
+from sparse_opt.frontend.bodies import Body
+from sparse_opt.frontend.graph import Node, Scope
 from sparse_opt.frontend.scalars import type_of
 from sparse_opt.ir import (
     DYNAMIC,
@@ -104,7 +105,7 @@ class _Emitter:
         """An elementwise kernel, a reduction, or an op on single numbers."""
         if isinstance(node, graph.Reduce) or node.rank:
             return self._kernel(node)
-        return _Body(self, {}, ()).compute(node.whole)
+        return Body(self.b, self.values, self.fused, {}, ()).compute(node.whole)
 
     @_emit.register
     def _(self, node: graph.Number) -> Value:
@@ -181,53 +182,9 @@ class _Emitter:
         kernel = linalg.generic(b, inputs, [output], maps, iterators)
         *elements, total = kernel.body.arguments
         with b.at(end_of(kernel.body)):
-            body = _Body(self, dict(zip(reads, elements, strict=True)), loops)
+            body = Body(b, self.values, self.fused, dict(zip(reads, elements, strict=True)), loops)
             is_reduction = isinstance(node, graph.Reduce)
             linalg.yield_(
                 b, [body.combine(node, total) if is_reduction else body.compute(node.whole)]
             )
         return kernel.result if node.rank else tensor.extract(b, kernel.result)
-
-
-class _Body:
-    """Builds the scalar ops of one kernel."""
-
-    def __init__(self, emitter: _Emitter, reads: dict[Use, Value], loops: Sequence[int]) -> None:
-        self.b, self.outside, self.fused = emitter.b, emitter.values, emitter.fused
-        self.known = reads
-        self.loops = loops
-
-    def __getitem__(self, use: Use) -> Value:
-        if use not in self.known:
-            is_inside = use.node in self.fused
-            self.known[use] = self.compute(use) if is_inside else self.outside[use.node]
-        return self.known[use]
-
-    def compute(self, use: Use) -> Value:
-        b, (node, dims) = self.b, use
-        if isinstance(node, graph.Iota):
-            return arith.index_cast(b, linalg.index(b, self.loops[dims[0]]), i64)
-        operands = [self[inner.through(dims)] for inner in fusion.uses_of(node)]
-        if isinstance(node, graph.Gather):
-            subscripts = [arith.index_cast(b, operand, index) for operand in operands]
-            return tensor.extract(b, self.outside[node.source], subscripts)
-        assert isinstance(node, graph.Apply)
-        given = node.uses[-1].node.dtype
-        if node.name == "cast":
-            return scalars.cast(b, operands[0], given, node.dtype)
-        rule = scalars.rule_for(node.name, given)
-        assert rule is not None
-        if isinstance(node, graph.OnEntries):
-            position = [bool(use.node.encoding) for use in node.uses].index(True)
-            return scalars.on_entry(b, rule, operands, position)
-        return reduce(partial(rule, b), operands) if node.name == "multiply" else rule(b, *operands)
-
-    def combine(self, node: Node, total: Value) -> Value:
-        assert isinstance(node, graph.Reduce)
-        rule = scalars.rule_for(node.name, node.dtype)
-        assert rule is not None
-        masked = fusion.masked_term(node, self.fused)
-        if masked is None or node.term.encoding:
-            return rule(self.b, total, self[node.term.whole])
-        test, term = masked
-        return arith.select(self.b, self[test], rule(self.b, total, self[term]), total)

@@ -6,8 +6,8 @@ import builtins
 from collections.abc import Callable
 from math import inf, log, pi
 
-from sparse_opt.dialects import arith, complex, math, sparse_tensor
-from sparse_opt.ir import Block, Builder, ComplexType, Region, Type, Value, end_of
+from sparse_opt.dialects import arith, complex, math
+from sparse_opt.ir import Builder, ComplexType, Type, Value
 from sparse_opt.runtime.data.elements import DType, element_of
 from sparse_opt.storage.filling import signless
 
@@ -130,17 +130,6 @@ def _logaddexp(b: Builder, x: Value, y: Value) -> Value:
 def _expit(b: Builder, x: Value) -> Value:
     one = _like(b, 1, x)
     return arith.divf(b, one, arith.addf(b, one, math.exp(b, arith.negf(b, x))))
-
-
-def on_entry(b: Builder, rule: Rule, operands: list[Value], position: int) -> Value:
-    """Applies `rule` where the operand at `position` is stored, and is absent elsewhere."""
-    entry = operands[position]
-    present = Block([entry.type], b.loc)
-    with b.at(end_of(present)):
-        result = rule(b, *operands[:position], *present.arguments, *operands[position + 1 :])
-        sparse_tensor.yield_(b, result)
-    regions = [Region(present), Region()]
-    return b.create(sparse_tensor.UnaryOp, entry, results=[result.type], regions=regions).result
 
 
 def _squaring(multiply: Rule) -> Rule:

@@ -85,3 +85,27 @@ def test_results_store_no_zeros_that_scipy_drops():
         return a * (a > 0), a > 0, a - a
 
     assert [r.nnz for r in assert_agrees(function, A)] == [r.nnz for r in function(A)]
+
+
+def masked(a, u, x, threshold):
+    return (
+        np.where(a != 0, np.exp(u @ u.T), 0),
+        np.where(a > threshold, x, a),
+        (a != 0) * np.exp(a - x[:, None]),
+        (a > a.T) * (x[:, None] - x),
+        ((a != 0) * (a - u @ u.T) ** 2).sum(),
+        np.where(a > threshold, x + a, np.inf).min(axis=1),
+    )
+
+
+def test_masks_keep_to_the_entries():
+    """The corner of a matrix that no memory could hold dense."""
+    corner, size, compiled = A[:, :5], 300_000, sparse_opt.jit(masked, threads=1)
+    large = sp.csr_array(corner, copy=True)
+    large.resize(size, size)
+    u, x = np.resize(D, (size, 7)), np.resize(Y, size)
+    for got, want in zip(
+        compiled(large, u, x, 0.1), masked(corner.toarray(), D, Y, 0.1), strict=True
+    ):
+        part = got[(slice(5),) * got.ndim]
+        assert_same(part.toarray() if sp.issparse(part) else part, want)
