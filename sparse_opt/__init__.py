@@ -14,9 +14,10 @@ from sparse_opt.forks import delaying_forks as _delaying_forks
 TYPE_CHECKING = False  # Importing it from `typing` would delay the handling of Ctrl-C.
 if TYPE_CHECKING:
     from sparse_opt.api import parse, run_pipeline
+    from sparse_opt.frontend.einsum.public import einsum, einsum_ir
     from sparse_opt.frontend.public import fori_loop, jit, while_loop
     from sparse_opt.ir import SparseOptError
-    from sparse_opt.runtime.public import Kernel, SparseTensor, compile, einsum, einsum_ir
+    from sparse_opt.runtime.public import Kernel, SparseTensor, compile
 
 __version__ = "0.1.0"
 __all__ = [
@@ -39,9 +40,8 @@ _HOMES = {
     "parse": "sparse_opt.api",
     "run_pipeline": "sparse_opt.api",
     **dict.fromkeys(["fori_loop", "jit", "while_loop"], "sparse_opt.frontend.public"),
-    **dict.fromkeys(
-        ["Kernel", "SparseTensor", "compile", "einsum", "einsum_ir"], "sparse_opt.runtime.public"
-    ),
+    **dict.fromkeys(["einsum", "einsum_ir"], "sparse_opt.frontend.einsum.public"),
+    **dict.fromkeys(["Kernel", "SparseTensor", "compile"], "sparse_opt.runtime.public"),
 }
 
 

@@ -3,11 +3,24 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+from collections.abc import Hashable
+from typing import NamedTuple, Protocol
 
 from sparse_opt.forks import delaying_forks
 from sparse_opt.formats import Encoding
-from sparse_opt.ir import ComplexType, IntegerType, Type, bf16, error, f16, f32, f64, suggest
+from sparse_opt.ir import (
+    Builder,
+    ComplexType,
+    IntegerType,
+    Type,
+    Value,
+    bf16,
+    error,
+    f16,
+    f32,
+    f64,
+    suggest,
+)
 from sparse_opt.notation.formats import encoding_named
 from sparse_opt.notation.subscripts import Subscripts
 
@@ -44,10 +57,19 @@ def names_element(format: str) -> bool:
     return _WITH_ELEMENT.fullmatch(format) is not None
 
 
+class Semiring(Hashable, Protocol):
+    """What takes the place of sums and products. An absent entry is the identity of its sum."""
+
+    def identity(self, b: Builder) -> Value: ...
+    def add(self, b: Builder, x: Value, y: Value) -> Value: ...
+    def multiply(self, b: Builder, x: Value, y: Value) -> Value: ...
+
+
 class Einsum(NamedTuple):
     subscripts: Subscripts
     operands: tuple[TensorKind, ...]
     result: TensorKind
+    semiring: Semiring | None = None
 
     def text(self) -> str:
         """Its MLIR. Only this loads the dialects, which a kernel from the cache does without."""

@@ -39,6 +39,14 @@ def encoding_named(format: str, rank: int) -> Encoding | None:
     return encoding
 
 
+def name_of(encoding: Encoding) -> str:
+    """The format with these levels: its name, or else its map."""
+    for name in (*(_MATRIX_FORMATS if encoding.dim_rank == 2 else ()), "csf", "coo"):
+        if _named(name, encoding.dim_rank).map_text == encoding.map_text:
+            return name
+    return encoding.map_text
+
+
 def _named(name: str, rank: int) -> Encoding:
     if name in _MATRIX_FORMATS:
         return _MATRIX_FORMATS[name]

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import TYPE_CHECKING
 
-from sparse_opt.dialects import arith, complex, func, linalg, tensor
+from sparse_opt.dialects import arith, complex, func, linalg, sparse_tensor, tensor
+from sparse_opt.dialects.sparse_tensor import BinaryOp, ReduceOp, UnaryOp
 from sparse_opt.ir import (
     DYNAMIC,
     AffineMap,
@@ -15,6 +17,8 @@ from sparse_opt.ir import (
     ComplexType,
     FloatType,
     IntegerType,
+    Op,
+    Region,
     TensorType,
     Type,
     Value,
@@ -28,7 +32,7 @@ from sparse_opt.syntax.names import Names
 from sparse_opt.syntax.printer import Printer, PrintOptions
 
 if TYPE_CHECKING:
-    from sparse_opt.notation.einsum import Einsum
+    from sparse_opt.notation.einsum import Einsum, Semiring
 
 ENTRY = "einsum"
 
@@ -49,7 +53,8 @@ def einsum_text(einsum: Einsum) -> str:
         sizes[letter] = tensor.dim(b, operands[source], subscripts.inputs[source].index(letter))
     init = tensor.empty(b, output, list(sizes.values()))
     if not output.encoding:
-        init = linalg.fill(b, arith.zero(b, output.element), init)
+        start = einsum.semiring.identity(b) if einsum.semiring else arith.zero(b, output.element)
+        init = linalg.fill(b, start, init)
     result = _contract(b, einsum, list(operands), init)
     func.return_(b, [result])
 
@@ -75,30 +80,74 @@ def _in_letters(aliases: str, loops: str) -> str:
 
 def _contract(b: Builder, einsum: Einsum, operands: list[Value], init: Value) -> Value:
     """Computes in the element type of the result."""
-    subscripts, element = einsum.subscripts, signless(einsum.result.element)
+    subscripts = einsum.subscripts
     loops = subscripts.loops
     maps = [AffineMap.projection(len(loops), tuple(map(loops.index, a))) for a in subscripts.axes]
     iterators = ["parallel" if loop in subscripts.output else "reduction" for loop in loops]
     kernel = linalg.generic(b, operands, [init], maps, iterators)
-    if isinstance(element, ComplexType):
-        multiply, add = complex.mul, complex.add
-    elif isinstance(element, FloatType):
-        multiply, add = arith.mulf, arith.addf
-    else:
-        multiply, add = (arith.andi, arith.ori) if element is i1 else (arith.muli, arith.addi)
     *scalars, total = kernel.body.arguments
     with b.at(end_of(kernel.body)):
-        factors = [
-            _widened(b, scalar, operand.element, element)
-            for scalar, operand in zip(scalars, einsum.operands, strict=True)
-        ]
-        product = reduce(partial(multiply, b), factors)
-        linalg.yield_(b, [add(b, total, product) if "reduction" in iterators else product])
+        if einsum.semiring:
+            linalg.yield_(b, [_in_semiring(b, einsum, einsum.semiring, scalars, total)])
+        else:
+            linalg.yield_(b, [_sum_of_products(b, einsum, scalars, total)])
     return kernel.result
+
+
+def _sum_of_products(b: Builder, einsum: Einsum, scalars: Sequence[Value], total: Value) -> Value:
+    if isinstance(total.type, ComplexType):
+        multiply, add = complex.mul, complex.add
+    elif isinstance(total.type, FloatType):
+        multiply, add = arith.mulf, arith.addf
+    else:
+        multiply, add = (arith.andi, arith.ori) if total.type is i1 else (arith.muli, arith.addi)
+    factors = [
+        _widened(b, scalar, operand.element, total.type)
+        for scalar, operand in zip(scalars, einsum.operands, strict=True)
+    ]
+    product = reduce(partial(multiply, b), factors)
+    return add(b, total, product) if einsum.subscripts.has_sum else product
+
+
+def _in_semiring(
+    b: Builder, einsum: Einsum, semiring: Semiring, scalars: Sequence[Value], total: Value
+) -> Value:
+    """A term exists only where each operand is stored, so a stored zero is a number like any."""
+    has_sparse_operand = any(kind.encoding for kind in einsum.operands)
+    is_sparse = has_sparse_operand or einsum.result.encoding
+    if is_sparse and not (has_sparse_operand or einsum.subscripts.has_sum):
+        # Such a kernel stores only the nonzeros, and zero is not what an absent entry means here.
+        raise error("in a semiring, no product of dense operands is absent; use the format 'dense'")
+
+    def where_stored(kind: type[Op], compute: Callable[..., Value], *operands: Value) -> Value:
+        """The op's first region computes, and its others, for absent operands, are empty."""
+        if not is_sparse:
+            return compute(*operands)
+        block = Block([operand.type for operand in operands], b.loc)
+        with b.at(end_of(block)):
+            sparse_tensor.yield_(b, compute(*block.arguments))
+        regions = [Region(block), *(Region() for _ in operands if kind is not ReduceOp)]
+        identity = [semiring.identity(b)] if kind is ReduceOp else []
+        return b.create(kind, *operands, *identity, results=[total.type], regions=regions).result
+
+    factors = [
+        scalar
+        if scalar.type is total.type and len(scalars) > 1
+        else where_stored(
+            UnaryOp, partial(_widened, b, source=kind.element, target=total.type), scalar
+        )
+        for scalar, kind in zip(scalars, einsum.operands, strict=True)
+    ]
+    product = reduce(partial(where_stored, BinaryOp, partial(semiring.multiply, b)), factors)
+    if not einsum.subscripts.has_sum and (einsum.result.encoding or not is_sparse):
+        return product
+    return where_stored(ReduceOp, partial(semiring.add, b), total, product)
 
 
 def _widened(b: Builder, value: Value, source: Type, target: Type) -> Value:
     """`source` is the type of `value`, with its sign."""
+    if target is i1 and value.type is not i1:
+        return arith.is_nonzero(b, value)
     if value.type is not target and not _widens(source, target):
         raise error(f"a result of {target} cannot hold an operand's {source}; widen it")
     unsigned = isinstance(source, IntegerType) and (source.sign == "u" or source is i1)

@@ -68,6 +68,10 @@ class Subscripts(NamedTuple):
         """In order of first mention, which follows the storage of row-major operands."""
         return "".join(dict.fromkeys("".join(self.inputs)))
 
+    @property
+    def has_sum(self) -> bool:
+        return len(self.loops) > len(self.output)
+
     def renamed(self, names: Mapping[str, str]) -> Subscripts:
         *inputs, output = ("".join(map(names.__getitem__, letters)) for letters in self.axes)
         return Subscripts(tuple(inputs), output)

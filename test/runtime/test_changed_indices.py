@@ -56,7 +56,7 @@ def limit(matrix):
 def dense(value):
     """By none of SciPy's flags."""
     if not scipy.sparse.issparse(value):
-        return np.asarray(value)
+        return value.toarray() if isinstance(value, SparseTensor) else np.asarray(value)
     listed, array = value.tocoo(), np.zeros(value.shape)
     np.add.at(array, listed.coords, listed.data)
     return array

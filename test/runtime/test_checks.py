@@ -7,7 +7,7 @@ from support import EXAMPLES, mlir_runner
 from support import sparse_opt as run_sparse_opt
 
 import sparse_opt
-from sparse_opt.runtime.einsum import einsum_ir
+from sparse_opt.frontend.einsum.public import einsum_ir
 
 HEAD = """
 #CSR = #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : compressed) }>

@@ -85,7 +85,8 @@ def test_matching_operands_are_not_copied():
 def test_other_formats_are_converted(format):
     for matrix in scipy.sparse.coo_array(DENSE), scipy.sparse.coo_matrix(DENSE.astype(np.int16)):
         for take in taking(csr_type("posWidth = 8, crdWidth = 16")), taking("tensor<?x?xf64>"):
-            assert (np.asarray(take(matrix.asformat(format))) == DENSE).all()
+            taken = take(matrix.asformat(format))
+            assert ((taken if isinstance(taken, np.ndarray) else taken.toarray()) == DENSE).all()
 
 
 @pytest.mark.parametrize("blocks", [(2, 2), (1, 2), (4, 1)])

@@ -76,7 +76,8 @@ def _fill(target: Any, result: Operand) -> Any:
     if target is result:
         return target
     if isinstance(target, np.ndarray):
-        np.copyto(target, np.asarray(result), casting="unsafe")
+        dense = result.toarray() if isinstance(result, SparseTensor) else result
+        np.copyto(target, dense, casting="unsafe")
         return target
     assert isinstance(result, SparseTensor)
     if isinstance(target, SparseTensor):

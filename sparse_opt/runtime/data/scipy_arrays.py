@@ -158,6 +158,19 @@ def over_arrays(format: str, shape: Sequence[int], indices: Iterable[Array], dat
     return matrix
 
 
+def as_tensor(result: Any) -> Any:
+    """A kernel's result, but a `SparseTensor` over the same arrays in place of a SciPy array."""
+    if not is_scipy(result):
+        return result
+    format, width, dtype, rank = format_of(result)
+    encoding = encoding_named(format, rank)
+    twin = encoding and twin_of(encoding.replace(pos_width=width % 64, crd_width=width % 64))
+    arrays = twin and twin.arrays_of(result, dtype)
+    if not (twin and arrays):
+        return SparseTensor(result, format)
+    return SparseTensor.of_arrays(result.shape, twin.encoding, arrays).sealed()
+
+
 def sorted_twin(result: Any) -> Any:
     """A result as a SciPy array of any elements, sorted and without repeats, if it can be one."""
     if is_scipy(result):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -10,19 +11,25 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from sparse_opt.formats import Encoding, FieldKind, field_index
-from sparse_opt.notation.formats import encoding_named
+from sparse_opt.ir import AffineDim, AffineExpr, AffineMap
+from sparse_opt.notation.formats import encoding_named, name_of
+from sparse_opt.replacing import write_file
 from sparse_opt.runtime.data import packing
-from sparse_opt.runtime.data.elements import Array, DType, address_of
+from sparse_opt.runtime.data.arithmetic import Arithmetic
+from sparse_opt.runtime.data.elements import Array, DType, address_of, is_element
 from sparse_opt.runtime.data.foreign import library_of
 from sparse_opt.runtime.data.packing import Entries
 from sparse_opt.runtime.errors import UnfitError, operand_error
 
+_MOST_ENTRIES_SHOWN = 8
 
-class SparseTensor:
+
+class SparseTensor(Arithmetic):
     """A tensor in a format that SciPy lacks. Kernels take it without a copy, and return it.
 
     >>> SparseTensor(dense_or_scipy_or_tensor, "dcsr")
     >>> SparseTensor((values, (i, j, k)), "csf", shape=(10, 20, 30))
+    >>> (T * T).sum(axis=2) @ x
     """
 
     __slots__ = ("_words", "arrays", "encoding", "shape")
@@ -37,7 +44,8 @@ class SparseTensor:
         self, source: Any, format: str = "csf", *, shape: Sequence[int] | None = None
     ) -> None:
         try:
-            entries = _listed(source, shape) if isinstance(source, tuple) else entries_of(source)
+            is_listed = isinstance(source, tuple) and not isinstance(source, Entries)
+            entries = _listed(source, shape) if is_listed else entries_of(source)
             encoding = encoding_named(format, len(entries.shape))
             if encoding is None:
                 raise operand_error("a dense tensor is a NumPy array; name a sparse format")
@@ -132,14 +140,72 @@ class SparseTensor:
         """The entries as a `scipy.sparse.coo_array`."""
         return self.entries().to_coo()
 
-    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
-        return np.asarray(self.toarray(), dtype)
+    def asformat(self, format: str) -> SparseTensor | Array:
+        """A copy in that format. For `"dense"`, a NumPy array."""
+        return SparseTensor(self, format) if encoding_named(format, self.ndim) else self.toarray()
+
+    def astype(self, dtype: DTypeLike) -> SparseTensor:
+        """With a copy of the values, cast as NumPy does. The indices are fixed, and so shared."""
+        if not is_element(np.dtype(dtype)):
+            raise operand_error(f"kernels cannot compute with {np.dtype(dtype)}")
+        encoding = self.encoding.replace(explicit_val=None, implicit_val=None)
+        arrays = self.arrays
+        if not encoding.lvl_types[-1].unique:
+            arrays = packing.pack(encoding, self.entries())  # Repeats add up before they round.
+        arrays = *arrays[:-1], arrays[-1].astype(dtype)
+        return SparseTensor.of_arrays(self.shape, encoding, arrays).sealed()
+
+    def copy(self) -> SparseTensor:
+        arrays = *self.arrays[:-1], self.values.copy()
+        return SparseTensor.of_arrays(self.shape, self.encoding, arrays)
+
+    def transpose(self, *order: Any, axes: Sequence[int] | None = None) -> SparseTensor:
+        """The same arrays under another map: the transpose of DCSR is DCSC."""
+        given = order[0] if len(order) == 1 and not np.isscalar(order[0]) else order or axes
+        given = range(self.ndim)[::-1] if given is None else given
+        axes = [axis + self.ndim if axis < 0 else axis for axis in given]
+        if sorted(axes) != [*range(self.ndim)]:
+            raise operand_error(f"{tuple(given)} is no order of {self.ndim} axes")
+        moved: dict[AffineExpr, AffineExpr] = {
+            AffineDim(d): AffineDim(n) for n, d in enumerate(axes)
+        }
+        levels = tuple(level.substitute(moved) for level in self.encoding.dim_to_lvl.results)
+        encoding = self.encoding.replace(dim_to_lvl=AffineMap(self.ndim, 0, levels))
+        return SparseTensor.of_arrays(tuple(self.shape[d] for d in axes), encoding, self.arrays)
+
+    T = property(transpose)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the entries to a .tns, .mtx, .npz or .npy file, as its name says."""
+        from sparse_opt.runtime import files  # noqa: PLC0415 - a cycle
+
+        write_file(os.fspath(path), files.encode_tensor(os.fspath(path), self.entries()))
+
+    @staticmethod
+    def load(
+        path: str | os.PathLike[str], format: str = "csf", *, dtype: DTypeLike | None = None
+    ) -> SparseTensor:
+        """Reads any file that `sparse-run --arg` does. A value must fit `dtype`, if given."""
+        from sparse_opt.runtime import files  # noqa: PLC0415 - a cycle
+        from sparse_opt.runtime.files.request import Request  # noqa: PLC0415
+
+        name, request = os.fspath(path), Request(dtype=None if dtype is None else np.dtype(dtype))
+        tensor = files.read_tensor(name, request)
+        if request.dtype is not None and tensor.shape:
+            tensor = files.fitted(name, entries_of(tensor), request.dtype)
+        return SparseTensor(tensor, format)
 
     def __repr__(self) -> str:
-        return (
-            f"<SparseTensor of shape {self.shape} with {self.nnz} stored {self.dtype} entries"
-            f" as {self.format}>"
-        )
+        count, size = self.nnz, sum(array.nbytes for array in self.arrays)
+        lines = [
+            f"<SparseTensor of shape {self.shape} with {count} stored {self.dtype} entries"
+            f" as {name_of(self.encoding)}, in {size:,} bytes"
+        ]
+        if count <= _MOST_ENTRIES_SHOWN:
+            _, coordinates, values = self.entries()
+            points = zip(*(column.tolist() for column in coordinates), strict=True)
+            lines += [f"  {point}  {value!s}" for point, value in zip(points, values, strict=True)]
+        return "\n".join(lines) + ">"
 
 
 def _read_only(array: Array) -> Array:

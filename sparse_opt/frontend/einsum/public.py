@@ -1,24 +1,19 @@
-"""`numpy.einsum` for operands that may be sparse.
-
-arguments   the two ways to write a call, and what a kernel depends on in an operand
-elements    `dtype` and `casting`
-axes        sizes, axes of size one, and `order`
-call        one kind of call: its kernel, and what is done before and after it
-automatic   `format="auto"`
-"""
+"""The functions that users call."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+import sparse_opt.runtime.public  # noqa: F401 - it names the packages that are missing
+from sparse_opt.frontend.einsum.arguments import check_optimize, describe, dtype_of_out, split
+from sparse_opt.frontend.einsum.automatic import AutomaticCall
+from sparse_opt.frontend.einsum.call import Call, Request, plain_einsum
 from sparse_opt.runtime.data.foreign import unwrapped_out
-from sparse_opt.runtime.einsum.arguments import check_optimize, describe, dtype_of_out, split
-from sparse_opt.runtime.einsum.automatic import AutomaticCall
-from sparse_opt.runtime.einsum.call import Call, Request, plain_einsum
 from sparse_opt.runtime.kernel import Pinned, as_json
 
 _CALLS_IN_MEMORY = 256
@@ -27,6 +22,7 @@ _CALLS_IN_MEMORY = 256
 def einsum(
     *arguments: Any,
     format: str = "dense",
+    semiring: str | Sequence[Any] | None = None,
     out: Any = None,
     dtype: DTypeLike | None = None,
     order: str | None = "K",
@@ -42,8 +38,9 @@ def einsum(
     >>> einsum("ij,j->i", A, x)
     >>> einsum(A, [0, 1], x, [1], [0])
 
-    The result is dense unless `format` names another, such as `"csr"`. `threads` and the keywords
-    after it are as for `compile`. `schedule` may name loops by their letters: `{"order": "ikj"}`.
+    The result is dense unless `format` names another, such as `"csr"`. `semiring` is a name such as
+    `"min-plus"`, or a pair of functions `(add, multiply)`. `threads` and the keywords after it are
+    as for `compile`. `schedule` may name loops by their letters: `{"order": "ikj"}`.
     """
     subscripts, operands = split(arguments)
     described, library = describe(operands)
@@ -54,6 +51,7 @@ def einsum(
         subscripts,
         described,
         format,
+        semiring and _hashable(semiring),
         None if dtype is None else np.dtype(dtype),
         None if out is None else dtype_of_out(target),
         order,
@@ -70,11 +68,17 @@ def einsum(
     return library.wrap(result) if library else result
 
 
-def einsum_ir(*arguments: Any, format: str = "dense") -> str:
+def einsum_ir(
+    *arguments: Any, format: str = "dense", semiring: str | Sequence[Any] | None = None
+) -> str:
     """The MLIR of an `einsum`. An operand may also be a format: `"csr"` or `"csr:f32"`."""
     subscripts, operands = split(arguments)
     described, _ = describe(operands, takes_names=True)
-    return plain_einsum(Request(subscripts, described, format)).text()
+    return plain_einsum(Request(subscripts, described, format, _hashable(semiring))).text()
+
+
+def _hashable(semiring: Any) -> Any:
+    return tuple(semiring) if isinstance(semiring, list) else semiring
 
 
 def _call(*request: Any) -> Call | AutomaticCall:

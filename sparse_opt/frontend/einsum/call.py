@@ -6,22 +6,26 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from sparse_opt.forks import delaying_forks
 from sparse_opt.formats import Encoding
+from sparse_opt.frontend.einsum import axes, elements
+from sparse_opt.frontend.einsum.arguments import Described, Description
 from sparse_opt.ir import DYNAMIC, SparseOptError, TensorType, f64
-from sparse_opt.notation.einsum import Einsum, TensorKind, names_element
+from sparse_opt.notation.einsum import Einsum, Semiring, TensorKind, names_element
 from sparse_opt.notation.formats import encoding_named
 from sparse_opt.notation.subscripts import Subscripts
 from sparse_opt.runtime.data.elements import Array, DType, dtype_of, element_of, have_same_bits
 from sparse_opt.runtime.data.operands import converter
 from sparse_opt.runtime.data.tensor import SparseTensor, is_scipy
-from sparse_opt.runtime.einsum import axes, elements
-from sparse_opt.runtime.einsum.arguments import Described, Description
 from sparse_opt.runtime.errors import OperandError, UnfitError, operand_error
 from sparse_opt.runtime.kernel import Kernel, Recipe, as_json, follow
+
+if TYPE_CHECKING:
+    from sparse_opt.frontend.einsum.semirings import Operations
 
 _Step = Callable[[Any], Any]
 
@@ -32,6 +36,7 @@ class Request(NamedTuple):
     subscripts: str
     operands: Described
     format: str | None
+    semiring: Any = None
     dtype: DType | None = None
     out: DType | None = None
     order: str | None = "K"
@@ -55,13 +60,23 @@ class Call:
         operands = [Description(*fields) for fields in request.operands]
         with _blaming_arguments():
             self._subscripts, given = _read(request, operands)
-            result = _result_kind(request, self._subscripts, given)
+            operations = _operations(request)
+            result = _result_kind(request, self._subscripts, given, operations)
+            semiring = _traced(operations, result)
             kinds = [self._fit_elements(n, *kind, result) for n, kind in enumerate(given)]
             subscripts = self._fit_axes(operands, is_dense=not result.encoding)
         self._is_sparse = result.encoding is not None
-        self._einsum = Einsum(subscripts, tuple(kinds), self._fit_result(result, subscripts))
+        if semiring and self._is_sparse and request.out is not None:
+            raise operand_error("with a semiring, a sparse result goes into no out")
+        self._einsum = Einsum(
+            subscripts, tuple(kinds), self._fit_result(result, subscripts), semiring
+        )
+        self._environment = operations and operations.environment()
 
-    def run(self, operands: list[Any], out: Any) -> Any:
+    def run(self, operands: list[Any], out: Any, *, is_fresh: bool = False) -> Any:
+        if self._environment and not (is_fresh or self._environment.is_current()):
+            # The semiring's functions close over something that has changed.
+            return Call(self._request).run(operands, out, is_fresh=True)
         kernel, arguments = self._kernel or self._compile(operands), operands
         try:
             if self._before:
@@ -110,7 +125,9 @@ class Call:
         dtype = dtype_of(result.element)
         if have_same_bits(given, dtype):
             return TensorKind(encoding, element_of(_signless(dtype)))
-        if elements.is_cast_by_kernel(given, dtype) or names_element(self._request.format or ""):
+        is_tested = encoding and dtype.kind == "b"
+        is_named = names_element(self._request.format or "")
+        if is_tested or is_named or elements.is_cast_by_kernel(given, dtype):
             return TensorKind(encoding, element_of(given))
         if encoding:
             type = TensorType((DYNAMIC,) * encoding.dim_rank, element_of(given), encoding)
@@ -164,10 +181,11 @@ def plain_einsum(request: Request) -> Einsum:
     operands = [Description(*fields) for fields in request.operands]
     with _blaming_arguments():
         subscripts, given = _read(request, operands)
-        result = _result_kind(request, subscripts, given)
+        operations = _operations(request)
+        result = _result_kind(request, subscripts, given, operations)
         kinds = tuple(TensorKind(encoding, element_of(dtype)) for encoding, dtype in given)
         subscripts = axes.summed_apart(subscripts, axes.stretched_axes(subscripts, operands))
-    return Einsum(subscripts, kinds, result)
+    return Einsum(subscripts, kinds, result, _traced(operations, result))
 
 
 @contextmanager
@@ -176,6 +194,8 @@ def _blaming_arguments() -> Iterator[None]:
     try:
         yield
     except SparseOptError as problem:
+        if isinstance(problem, ValueError):
+            raise
         raise OperandError(*problem.diagnostics) from None
     except UnfitError as problem:
         raise problem.about("an argument") from None
@@ -200,20 +220,41 @@ def _storage(operand: Description, rank: int) -> tuple[Encoding | None, DType]:
     return encoding, operand.dtype
 
 
+def _operations(request: Request) -> Operations | None:
+    if request.semiring is None:
+        return None
+    with delaying_forks():
+        from sparse_opt.frontend.einsum.semirings import Operations  # noqa: PLC0415 - slow to import
+
+    return Operations.read(request.semiring)
+
+
+def _traced(operations: Operations | None, result: TensorKind) -> Semiring | None:
+    return operations.traced_for(result) if operations else None
+
+
 def _result_kind(
-    request: Request, subscripts: Subscripts, given: Sequence[tuple[Encoding | None, DType]]
+    request: Request,
+    subscripts: Subscripts,
+    given: Sequence[tuple[Encoding | None, DType]],
+    operations: Operations | None,
 ) -> TensorKind:
     format, dtypes = request.format or "dense", [dtype for _, dtype in given]
     if not isinstance(format, str):
         raise operand_error(f"a format is a string, like 'csr'; not {format!r}")
     dtype = elements.computing_dtype(dtypes, request.out, request.dtype)
+    out = request.out
+    if operations and operations.is_logical:
+        if request.dtype is not None and dtype.kind != "b":
+            raise operand_error(f"this semiring computes in bool, not in {dtype}")
+        dtype, dtypes, out = np.dtype(bool), [], None
     encoding, element = TensorKind.named(format, len(subscripts.output), element_of(dtype))
     if names_element(format):
         if request.dtype is not None and dtype_of(element) != dtype:
             raise operand_error(f"the format '{format}' contradicts dtype={dtype}")
         dtypes = []
-    # With `optimize`, NumPy assigns a single number to `out`, whatever its type.
-    out = None if request.optimize and not subscripts.output else request.out
+    if request.optimize and not subscripts.output:
+        out = None  # NumPy then assigns the number to it, whatever its type.
     elements.check_casts(dtypes, out, dtype_of(element), request.casting)
     widths = [(each.pos_width, each.crd_width) for each, _ in given if each]
     if encoding and "->" not in format and {*widths} == {(32, 32)}:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import Any
 
+from sparse_opt.frontend.einsum.call import Call, Request, plain_einsum
 from sparse_opt.ir import DYNAMIC, TensorType
 from sparse_opt.notation.formats import encoding_named
 from sparse_opt.planner.formats import result_encoding
 from sparse_opt.planner.statistics import Statistics
 from sparse_opt.runtime.data.measuring import measure
 from sparse_opt.runtime.data.operands import converter
-from sparse_opt.runtime.einsum.call import Call, Request, plain_einsum
 from sparse_opt.runtime.errors import UnfitError
 
 _MOST_REMEMBERED = 64

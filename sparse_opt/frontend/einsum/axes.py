@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
+from sparse_opt.frontend.einsum.arguments import Description
 from sparse_opt.notation.subscripts import Subscripts, spare_letters
-from sparse_opt.runtime.einsum.arguments import Description
 from sparse_opt.runtime.errors import operand_error
 
 
