@@ -19,6 +19,8 @@ LARGE, SMALL = 100_000, 32
 """The sizes that are assumed: the second for what looks like the width of a dense matrix."""
 _ENTRIES_IN_A_ROW = 8
 _PEAK = 4.0
+_MOST_PLACES = 1e120
+"""So that the work on any tensor is a finite number."""
 
 
 class Dimension(NamedTuple):
@@ -49,7 +51,7 @@ class Tensor:
     def given(
         cls, element: Type, encoding: Encoding | None, sizes: Sequence[float], known: Statistics
     ) -> Tensor:
-        dims, places = range(len(sizes)), max(prod(sizes), 1)
+        dims, places = range(len(sizes)), min(max(prod(sizes), 1), _MOST_PLACES)
         levels = (
             zip(encoding.dim_to_lvl.results, encoding.lvl_types, strict=True) if encoding else ()
         )
