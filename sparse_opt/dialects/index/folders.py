@@ -51,7 +51,12 @@ ASSOCIATIVE: dict[type[ops.BinaryOp], _Rule] = {
     ops.OrOp: (operator.or_, True),
     ops.XOrOp: (operator.xor, True),
 }
-_RULES = {ops.SubOp: (operator.sub, True), **ASSOCIATIVE, **_DIVISIONS, **_SHIFTS}
+_RULES: dict[type[ops.BinaryOp], _Rule] = {
+    ops.SubOp: (operator.sub, True),
+    **ASSOCIATIVE,
+    **_DIVISIONS,
+    **_SHIFTS,
+}
 _NEUTRAL = {ops.AddOp: 0, ops.SubOp: 0, ops.MulOp: 1}
 
 
