@@ -9,7 +9,7 @@ import scipy.sparse
 import sparse_opt
 from sparse_opt import SparseTensor
 from sparse_opt.planner.statistics import Statistics
-from sparse_opt.runtime import compiler
+from sparse_opt.runtime import compiler, kernel
 from sparse_opt.runtime.data.measuring import measure
 
 
@@ -44,10 +44,10 @@ def test_the_largest_slice_of_a_tensor_is_found():
 def test_growing_operands_compile_once_or_twice(compilations):
     x = np.ones(3)
     text = sparse_opt.einsum_ir("ij,jk,k->i", matrix(3, 1), matrix(3, 1), x)
-    kernel = sparse_opt.compile(text, threads=1, cache=False)
+    chain = sparse_opt.compile(text, threads=1, cache=False)
     for size in 8, 2000, 2100, 3000, 9000:
         a, x = matrix(size), np.arange(size * 1.0)
-        np.testing.assert_allclose(kernel(a, a, x), a @ (a @ x))
+        np.testing.assert_allclose(chain(a, a, x), a @ (a @ x))
     assert len(compilations) <= 2
 
 
@@ -55,10 +55,10 @@ def test_the_sizes_choose_the_order_of_a_chain(compilations):
     """Either order would take the other's operands through a square of 80 GB, or 10¹⁰ steps."""
     tall, wide = np.ones((100_000, 2)), np.ones((2, 100_000))
     text = sparse_opt.einsum_ir("ij,jk,kl->il", tall, wide, tall)
-    kernel = pickle.loads(pickle.dumps(sparse_opt.compile(text, threads=1, cache=False)))
+    chain = pickle.loads(pickle.dumps(sparse_opt.compile(text, threads=1, cache=False)))
     before = len(compilations)
-    np.testing.assert_array_equal(kernel(tall, wide, tall), tall @ (wide @ tall))
-    np.testing.assert_array_equal(kernel(wide, tall, wide), wide @ tall @ wide)
+    np.testing.assert_array_equal(chain(tall, wide, tall), tall @ (wide @ tall))
+    np.testing.assert_array_equal(chain(wide, tall, wide), wide @ tall @ wide)
     assert len(compilations) > before
 
 
@@ -83,3 +83,14 @@ def test_the_automatic_format_follows_the_entries(subscripts, per_row, kind):
     assert type(result) is kind
     dense = result.toarray() if scipy.sparse.issparse(result) else result
     np.testing.assert_allclose(dense, np.einsum(subscripts, a.toarray(), a.toarray()))
+
+
+def test_similar_operands_find_their_code_on_disk(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    x = np.ones(3)
+    text = sparse_opt.einsum_ir("ij,jk,k->i", matrix(3, 1), matrix(3, 1), x)
+    for size in 2000, 2100:
+        a, x = scipy.sparse.eye_array(size, format="csr"), np.arange(size * 1.0)
+        kernel._remembered.cache_clear()
+        np.testing.assert_array_equal(sparse_opt.compile(text, threads=1)(a, a, x), x)
+        monkeypatch.setattr(compiler, "compile_anew", None)
