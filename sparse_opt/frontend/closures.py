@@ -187,7 +187,7 @@ class Environment:
         elif _package_of(module) in ("numpy", "scipy"):
             for name in [name for name in self._names if name in namespace]:
                 part = namespace[name]
-                if isinstance(part, ModuleType | FunctionType | BuiltinFunctionType):
+                if isinstance(part, ModuleType | FunctionType | BuiltinFunctionType | type):
                     changed[name] = self._replace(part)
             changed = {name: part for name, part in changed.items() if part is not namespace[name]}
         self._open_modules.pop()

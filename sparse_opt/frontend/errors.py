@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sparse_opt.ir import Diagnostic, Location, SparseOptError
 from sparse_opt.ir.locations import FileLocation, Source, SourcePosition
 
-_LIBRARIES = ("sparse_opt", "numpy", "scipy")
+LIBRARIES = ("sparse_opt", "numpy", "scipy")
 
 
 class TraceError(SparseOptError, TypeError, ValueError, NotImplementedError):
@@ -40,7 +40,7 @@ def package_of(frame: FrameType) -> str:
 
 def users_place() -> Place:
     frame = sys._getframe(1)
-    while frame.f_back and package_of(frame) in _LIBRARIES:
+    while frame.f_back and package_of(frame) in LIBRARIES:
         frame = frame.f_back
     return Place(frame.f_code.co_filename, frame.f_lineno)
 

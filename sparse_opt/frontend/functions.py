@@ -88,6 +88,13 @@ def _sparse_triangle(a: Term, k: int = 0, format: str | None = None, *, is_lower
     return elementwise.asformat(kept, format)
 
 
+def _construct(kind: Any, source: Term, *, dtype: Any = None, copy: bool = False) -> Term:
+    sample = kind(source.sample())
+    node = graph.cast(source.node, np.dtype(dtype or source.dtype))
+    shape = (1,) * (sample.ndim - source.ndim) + source.shape
+    return Term(graph.sparsified(node), shape, kind)
+
+
 def _power(a: Term, n: Any, dtype: Any = None) -> Term:
     return operate("power", a if dtype is None else elementwise.astype(a, dtype), n)
 
@@ -194,7 +201,11 @@ UNDISPATCHED: dict[tuple[str, str], Operation] = {
     ("numpy", "asarray"): _plain,
     ("scipy", "diags"): partial(_diags, is_matrix=True),
     ("scipy", "diags_array"): _diags,
-    ("scipy", "issparse"): lambda x: x.is_scipy,
+    **{
+        ("scipy", name): partial(_construct, getattr(scipy.sparse, name))
+        for format in ("csr", "csc", "coo")
+        for name in (f"{format}_array", f"{format}_matrix")
+    },
     ("scipy", "norm"): reductions.norm,
     ("scipy", "tril"): partial(_sparse_triangle, is_lower=True),
     ("scipy", "triu"): partial(_sparse_triangle, is_lower=False),

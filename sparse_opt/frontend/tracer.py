@@ -11,12 +11,19 @@ import numpy as np
 
 from sparse_opt.frontend import elementwise, functions, indexing, reductions, trees
 from sparse_opt.frontend.elementwise import OPERATORS, operate
-from sparse_opt.frontend.errors import TraceError, UntracedAttributeError, package_of, refusal
+from sparse_opt.frontend.errors import (
+    LIBRARIES,
+    TraceError,
+    UntracedAttributeError,
+    package_of,
+    refusal,
+)
 from sparse_opt.frontend.functions import Operation
 from sparse_opt.frontend.terms import Term, active_trace, lift
 
 _VIEWS = "T mT A A1 real imag transpose reshape ravel squeeze swapaxes diagonal expand_dims asarray"
 _REDUCING_UFUNCS = {"add": "sum", "multiply": "prod", "maximum": "max", "minimum": "min"}
+_CLASS_TESTS = ("__instancecheck__", "issparse", "isspmatrix", "isscalar")
 _ELSEWHERE = "compute it outside the function, and pass it in or apply it to the result"
 
 
@@ -34,6 +41,16 @@ class Tracer:
     def __repr__(self) -> str:
         term = self._term
         return f"<traced {term.kind.__name__} of {term.dtype}, shape {term.shape}>"
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        """The user's `isinstance` and `issparse` take the usual branch; libraries' do not."""
+        frame = sys._getframe(1)
+        while frame.f_back and frame.f_code.co_name.startswith(_CLASS_TESTS):
+            frame = frame.f_back
+        if package_of(frame) in LIBRARIES:
+            return Tracer
+        return self._term.dtype.type if self._term.kind is np.generic else self._term.kind
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -168,15 +185,25 @@ def record(name: str, operation: Operation, /, *arguments: Any, **options: Any) 
     return Tracer(result, is_shared=is_view)
 
 
-def traced_version(function: Callable[..., Any], operation: Operation) -> Callable[..., Any]:
-    """For a function that no protocol dispatches."""
+def traced_version(function: Any, operation: Operation) -> Callable[..., Any]:
+    """For a function or a class that no protocol dispatches."""
 
     def call(*arguments: Any, **options: Any) -> Any:
         if arguments and isinstance(arguments[0], Tracer):
             return record(function.__name__, operation, *arguments, **options)
         return function(*arguments, **options)
 
-    return call
+    if not isinstance(function, type):
+        return call
+
+    class Constructor(type):
+        __call__ = staticmethod(call)
+
+        def __instancecheck__(cls, instance: Any) -> bool:
+            kind = instance._term.kind if type(instance) is Tracer else type(instance)
+            return issubclass(kind, function)
+
+    return Constructor(function.__name__, (), {})
 
 
 def _untraced(what: str, name: str) -> str:

@@ -105,6 +105,16 @@ def test_methods_and_what_cannot_be_watched():
         model.a.data += 1
 
 
+def test_tests_of_class_take_their_usual_branch():
+    def function(a, x):
+        made = sp.csc_array(x[:, None] * x)
+        kinds = sp.sparray, sp.csc_array, sp.spmatrix, np.ndarray, float
+        tests = [isinstance(value, kind) for value in (a, made, x, x[0]) for kind in kinds]
+        return made, tests, sp.issparse(a), sp.issparse(x), sp.eye_array(6) @ a
+
+    assert_agrees(function, matrix(), GLOBAL)
+
+
 def test_loops():
     def function(a, x, limit, count):
         def grow(state):
