@@ -212,7 +212,8 @@ class Sparsifier(Pipeline):
             yield named_pass("sparse-unmask-accesses")
             yield on_functions(named_pass("sparse-check-accesses"))
         yield on_functions(named_pass("linalg-generalize-named-ops"))
-        yield on_functions(named_pass("linalg-fuse-elementwise-ops"))
+        fuse = named_pass("linalg-fuse-elementwise-ops", keep_costly_vectors=self.optimize)
+        yield on_functions(fuse)
         if self.optimize and self.plan:
             yield on_functions(named_pass("sparse-plan"))
         yield SparsificationAndBufferization(

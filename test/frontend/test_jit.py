@@ -196,3 +196,10 @@ def test_explain():
 
 def test_pickles():
     assert pickle.loads(pickle.dumps(jit(np.sqrt)))(GLOBAL).shape == (6,)
+
+
+@pytest.mark.parametrize(("keeps", "kernels"), [("true", 2), ("false", 1)])
+def test_quotients_stay_out_of_a_product(keeps, kernels):
+    module = sparse_opt.parse(jit(lambda a, x: a.T @ (1 / x)).ir(matrix(), GLOBAL))
+    sparse_opt.run_pipeline(module, f"linalg-fuse-elementwise-ops{{keep-costly-vectors={keeps}}}")
+    assert str(module).count("linalg.generic") == kernels

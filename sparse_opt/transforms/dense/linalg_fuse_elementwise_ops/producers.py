@@ -23,15 +23,30 @@ PlainBodies = set[Block]
 
 
 @pattern(linalg.GenericOp)
-def fuse_producer(op: linalg.GenericOp, rewriter: Rewriter, plain: PlainBodies) -> Outcome:
+def fuse_producer(
+    op: linalg.GenericOp, rewriter: Rewriter, plain: PlainBodies, keep_costly_vectors: bool
+) -> Outcome:
     for position, input in enumerate(() if op.has_schedule else op.inputs):
         producer = input.defined_by(linalg.GenericOp)
         if producer is not None and _is_movable(producer, input, plain):
+            if keep_costly_vectors and _is_costly_within(producer, op):
+                continue
             fusion = _Fusion(producer, op, position)
             if fusion.is_sound():
                 rewriter.replace(op, fusion.build(rewriter, plain))
                 return rewriter.erase(producer)
     return NoMatch("no input can be computed in place")
+
+
+def _is_costly_within(producer: linalg.GenericOp, consumer: linalg.GenericOp) -> bool:
+    """Alone it runs on SIMD lanes. Fused, it would hold up each row, or run for each entry."""
+    return (
+        producer.loop_count == 1 < consumer.loop_count
+        and consumer.has_reduction
+        and any(map(is_sparse, consumer.operand_types))
+        and not any(map(is_sparse, producer.operand_types))
+        and any(op.name == "arith.divf" or op.dialect == "math" for op in producer.body)
+    )
 
 
 def _is_movable(producer: linalg.GenericOp, result: Value, plain: PlainBodies) -> bool:
