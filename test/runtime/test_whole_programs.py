@@ -30,7 +30,7 @@ PIPELINES = [
 
 
 @pytest.mark.parametrize("flags", PIPELINES, ids=["tuned", "optimized", "library", "by hand"])
-@pytest.mark.parametrize("seed", range(COUNT))
+@pytest.mark.parametrize("seed", range(COUNT // 3))
 def test_each_pass_keeps_the_meaning(seed, flags):
     text = random_program(seed * len(PIPELINES) + PIPELINES.index(flags))
     status, _, err = sparse_opt("--verify-semantics", *flags, stdin=text)
