@@ -32,6 +32,11 @@ def read_affine_expr(tree: Tree, resolve: Resolver) -> AffineExpr:
             return AffineConstant(tree)
         case ["symbol", value]:
             return resolve(value, True)
+        # The least number is printed so, and has no positive twin.
+        case ["negate", int(number)] if number == 2**63:
+            return AffineConstant(-number)
+        case ["subtract", left, int(number)] if number == 2**63:
+            return read_affine_expr(left, resolve) + AffineConstant(-number)
         case ["negate", operand]:
             return -read_affine_expr(operand, resolve)
     operator, left, right = tree
