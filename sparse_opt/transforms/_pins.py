@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from sparse_opt.ir import Op, TensorType, Type, UnrankedTensorType
+from sparse_opt.bufferize.options import AFTER_KERNELS, is_tensor
+from sparse_opt.ir import Op
 
 if TYPE_CHECKING:
     from sparse_opt.bufferize.sharing import Sharing
@@ -22,7 +23,7 @@ class Pins:
         return _gives_tensor(op) and self._sharing.pins(op)
 
     def changes_an_operand(self, op: Op) -> bool:
-        return any(_is_tensor(v.type) and self._sharing.is_changed(v) for v in op.operands)
+        return any(is_tensor(v.type) and self._sharing.is_changed(v) for v in op.operands)
 
     @cached_property
     def _sharing(self) -> Sharing:
@@ -42,13 +43,8 @@ def restoring_copies(root: Op) -> Iterator[None]:
         pins = Pins()
         if wanted := {op for op in writers if not op.erased and pins.changes_an_operand(op)}:
             from sparse_opt.bufferize.copies import insert_copies  # noqa: PLC0415
-            from sparse_opt.bufferize.options import AFTER_KERNELS  # noqa: PLC0415
 
             insert_copies(root, AFTER_KERNELS, wanted.__contains__)
-
-
-def _is_tensor(type: Type) -> bool:
-    return isinstance(type, TensorType | UnrankedTensorType)
 
 
 def _makes_tensor(op: Op) -> bool:
@@ -56,4 +52,4 @@ def _makes_tensor(op: Op) -> bool:
 
 
 def _gives_tensor(op: Op) -> bool:
-    return any(_is_tensor(result.type) for result in op.results)
+    return any(is_tensor(result.type) for result in op.results)
