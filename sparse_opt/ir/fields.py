@@ -195,6 +195,7 @@ class AttrField(Field, Generic[A]):
         cases: Sequence[str] = (),
         clause: str = "",
         implied: A | None = None,
+        inherent: bool = True,
     ) -> None:
         """`key` is its name in the IR, if not the field's. A `default` is filled in on creation.
 
@@ -203,6 +204,7 @@ class AttrField(Field, Generic[A]):
         `cases` are the keywords that an integer counts through.
         `clause` is its part of an assembly format that says `clauses`.
         `implied` is what its absence means. Like a default, only the generic form prints that.
+        One that is not `inherent` stands among the discardable attributes in the generic form.
         """
         self.kind = kind
         self.key = key
@@ -212,6 +214,7 @@ class AttrField(Field, Generic[A]):
         self.cases = cases
         self.clause = clause
         self.implied = implied or default
+        self.inherent = inherent
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
@@ -245,9 +248,11 @@ class OptionalAttr(AttrField[A]):
 class Flag(AttrField[UnitAttr]):
     """A unit attribute, read and set as a bool."""
 
-    def __init__(self, *, key: str = "", clause: str = "", shows_false: bool = False) -> None:
+    def __init__(
+        self, *, key: str = "", clause: str = "", shows_false: bool = False, inherent: bool = True
+    ) -> None:
         """With `shows_false`, the generic form says `key = false` where it is not set."""
-        super().__init__(UnitAttr, key=key, clause=clause)
+        super().__init__(UnitAttr, key=key, clause=clause, inherent=inherent)
         self.shows_false = shows_false
 
     def __get__(self, op: Op, owner: type) -> bool:
@@ -326,7 +331,8 @@ class Declaration:
         self.attributes = {f.key: f for f in self.fields.values() if isinstance(f, AttrField)}
         varying = sum(field.arity != "one" for field in self.operands)
         self.segmented = varying > 1 and not even_operands
-        self.inherent = frozenset(self.attributes) | ({SEGMENT_SIZES} if self.segmented else set())
+        inherent = frozenset(key for key, field in self.attributes.items() if field.inherent)
+        self.inherent = inherent | ({SEGMENT_SIZES} if self.segmented else set())
         self.defaults: dict[str, Attribute] = {
             key: field.default for key, field in self.attributes.items() if field.default
         }

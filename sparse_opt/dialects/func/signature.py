@@ -27,21 +27,22 @@ class Signature:
         self.inputs: tuple[Type, ...] = tuple(type for _, type, _, _ in self._parameters)
         self.results: tuple[Type, ...] = tuple(result[0] for result in results)
         self.attributes = {
-            "arg_attrs": _per_value([parameter[2] for parameter in self._parameters]),
-            "res_attrs": _per_value([result[1] if result[1:] else None for result in results]),
+            "arg_attrs": per_value([parameter[2] for parameter in self._parameters]),
+            "res_attrs": per_value([result[1] if result[1:] else None for result in results]),
         }
         if len({name is None for name, _, _, _ in self._parameters}) > 1:
             raise Malformed("name either all of a function's arguments or none")
 
-    def body(self, r: Reader, tree: Tree | None) -> Region:
+    def body(self, r: Reader, tree: Tree | None, more: Sequence[Tree] = ()) -> Region:
+        """`more` are further arguments of the entry block, as `Reader.region` takes them."""
         named = [(name, type, loc) for name, type, _, loc in self._parameters if name]
-        region = r.region(tree, named)
+        region = r.region(tree, [*named, *more])
         if tree is not None and not region.blocks:
             raise Malformed("a function's body cannot be empty; add a return, or drop the braces")
         return region
 
 
-def _per_value(dictionaries: Sequence[Dictionary]) -> Attribute | None:
+def per_value(dictionaries: Sequence[Dictionary]) -> Attribute | None:
     if not any(dictionaries):
         return None
     return ArrayAttr(tuple(DictionaryAttr.of(entries or {}) for entries in dictionaries))
@@ -77,6 +78,14 @@ def spell_signature(
 
 
 def verify_signature(op: Op, inputs: Sequence[Type], results: Sequence[Type]) -> None:
+    verify_marks(op, inputs, results)
+    body = op.regions[0]
+    if body.blocks and body.entry.argument_types != list(inputs):
+        raise op.error("has an entry block whose arguments differ from its signature")
+
+
+def verify_marks(op: Op, inputs: Sequence[Type], results: Sequence[Type]) -> None:
+    """The attributes on a function, its arguments and its results."""
     verify_on_function(op)
     for key, types, verify in (
         ("arg_attrs", inputs, verify_on_argument),
@@ -96,6 +105,3 @@ def verify_signature(op: Op, inputs: Sequence[Type], results: Sequence[Type]) ->
                 )
             for name, value in entries.entries:
                 verify(op, position, types[position], name, value)
-    body = op.regions[0]
-    if body.blocks and body.entry.argument_types != list(inputs):
-        raise op.error("has an entry block whose arguments differ from its signature")

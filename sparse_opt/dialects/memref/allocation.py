@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from sparse_opt.dialects.memref.casts import fold_operand_cast
 from sparse_opt.dialects.shaped.sizes import verify_dynamic_sizes, verify_same_element
 from sparse_opt.ir import (
@@ -29,6 +31,7 @@ from sparse_opt.ir import (
     SymbolTables,
     TensorType,
     TypeAttr,
+    Value,
     i64,
     note,
 )
@@ -47,6 +50,13 @@ def _symbol_count(layout: Attribute | None) -> int:
     return layout.symbol_count if isinstance(layout, AffineMap) else 0
 
 
+def verify_allocation(op: Op, sizes: Sequence[Value], symbols: Sequence[Value]) -> None:
+    type = op.results[0].typed(MemRefType)
+    verify_dynamic_sizes(op, type, sizes)
+    if len(symbols) != (wanted := _symbol_count(type.layout)):
+        raise op.error(f"needs a value in [...] for each unknown of its layout: {wanted}")
+
+
 class AllocLikeOp(Op):
     syntax = "`(` $dynamic_sizes `)` (`` `[` $symbol_operands^ `]`)? attr-dict `:` type($memref)"
     dynamic_sizes = Operands(INDEX)
@@ -54,10 +64,7 @@ class AllocLikeOp(Op):
     alignment = OptionalAttr(IntegerAttr, where=("at least 0", lambda a: a.value >= 0))
 
     def verify_signature(self) -> None:
-        type = self.result.typed(MemRefType)
-        verify_dynamic_sizes(self, type, self.dynamic_sizes)
-        if len(self.symbol_operands) != (wanted := _symbol_count(type.layout)):
-            raise self.error(f"needs a value in [...] for each unknown of its layout: {wanted}")
+        verify_allocation(self, self.dynamic_sizes, self.symbol_operands)
 
 
 class AllocOp(AllocLikeOp, name="memref.alloc"):

@@ -1,0 +1,50 @@
+"""Of the nvvm dialect, the target for NVIDIA's cards and the one op that gpu has no match for."""
+
+from __future__ import annotations
+
+from types import MappingProxyType
+
+from sparse_opt.dialects import gpu
+from sparse_opt.ir import (
+    TRUE,
+    ArrayAttr,
+    Builder,
+    DictionaryAttr,
+    IntegerAttr,
+    Op,
+    Operand,
+    StringAttr,
+    Value,
+    i32,
+)
+from sparse_opt.ir.constraints import exactly
+
+
+class TargetAttr(gpu.TargetAttr, name="nvvm.target"):
+    defaults = MappingProxyType(
+        {
+            "O": IntegerAttr(2),
+            "triple": StringAttr("nvptx64-nvidia-cuda"),
+            "chip": StringAttr("sm_50"),
+            "features": StringAttr(""),
+            "flags": DictionaryAttr,
+            "link": ArrayAttr,
+            "verifyTarget": TRUE,
+        }
+    )
+
+
+class SyncWarpOp(Op, name="nvvm.bar.warp.sync"):
+    """A barrier for the lanes whose bits are set in `mask`."""
+
+    syntax = "$mask attr-dict `:` type($mask)"
+    mask = Operand(exactly(i32))
+
+
+def target(**parameters: str) -> TargetAttr:
+    """`target(chip="sm_90", features="+ptx80")`"""
+    return TargetAttr(DictionaryAttr.of({k: StringAttr(text) for k, text in parameters.items()}))
+
+
+def sync_warp(b: Builder, mask: Value) -> SyncWarpOp:
+    return b.create(SyncWarpOp, mask)

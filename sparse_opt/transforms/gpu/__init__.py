@@ -1,0 +1,1 @@
+"""Passes on the gpu dialect, and those that make it."""
