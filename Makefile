@@ -2,7 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: help demo test test-aarch64 lint format bench bench-examples bench-docs docs wheel clean
+.PHONY: help demo test test-aarch64 test-gpu lint format bench bench-examples bench-docs bench-gpu
+.PHONY: docs wheel gpu-wheels clean
 
 help:  ## List these targets.
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -21,6 +22,26 @@ TESTS ?= test/runtime
 
 test-aarch64: build/aarch64/python  ## Run the runtime's tests for Linux on aarch64, under qemu-user.
 	$< -m pytest $(TESTS)
+
+# The machine with the card may have no network, so these targets make no virtual environment. They
+# use the packages that PYTHON has, and before those any wheels in the folder WHEELS.
+WHEELS ?= build/wheels
+ON_CARD := PYTHONPATH="$(CURDIR):$(CURDIR)/build/site$${PYTHONPATH:+:$$PYTHONPATH}" $(PYTHON)
+
+test-gpu: card  ## Run test/gpu on the card, with no network. PYTHON=python3 WHEELS=build/wheels
+	$(ON_CARD) -m pytest test/gpu $(ARGS)
+
+.PHONY: card
+card:
+	rm -rf build/site
+	$(if $(wildcard $(WHEELS)/*.whl),$(PYTHON) -m pip install --quiet --disable-pip-version-check \
+	    --no-index --no-deps --target build/site $(WHEELS)/*.whl)
+	@$(ON_CARD) -c 'import sys; sys.tracebacklimit = 0; from sparse_opt.runtime.cuda.devices import device; print(device())'
+
+PACKAGES ?= 'lark>=1.2.2,<2'
+
+gpu-wheels:  ## Fetch into WHEELS what the machine with the card lacks. PACKAGES="lark llvmlite"
+	$(PYTHON) -m pip download --quiet --no-deps --only-binary=:all: --dest $(WHEELS) $(PACKAGES)
 
 lint: $(VENV)/.installed-lint  ## Run ruff, mypy --strict and import-linter.
 	$(BIN)/ruff check .
@@ -42,6 +63,9 @@ bench-examples: $(VENV)/.installed-run  ## Race the programs of examples/ agains
 
 bench-docs: $(VENV)/.installed-bench  ## Race as bench does, into docs/performance.md and its chart.
 	$(BIN)/python benchmarks/kernels.py --write-docs
+
+bench-gpu: card  ## Race kernels against cuSPARSE on the card, with no network, as test-gpu runs.
+	$(ON_CARD) benchmarks/gpu.py $(ARGS)
 
 docs: $(VENV)/.installed  ## Write docs/passes.md from the passes.
 	$(BIN)/python -m sparse_opt.cli.catalog > docs/passes.md.new

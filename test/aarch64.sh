@@ -23,7 +23,7 @@ version=$(readlink "$root/usr/bin/python3" | sed s/python//)
 "${PIP:-pip}" install --quiet --disable-pip-version-check --upgrade --only-binary=:all: \
     --platform=manylinux_2_28_aarch64 --platform=manylinux_2_27_aarch64 \
     --platform=manylinux2014_aarch64 --python-version="$version" \
-    --target="$root/usr/lib/python3/dist-packages" '.[test]'
+    --target="$root/usr/lib/python3/dist-packages" '.[run]' pytest lit filecheck hypothesis
 # The tests are of the checkout.
 rm -r "$root/usr/lib/python3/dist-packages/sparse_opt"
 echo "$PWD" > "$root/usr/lib/python3/dist-packages/checkout.pth"
