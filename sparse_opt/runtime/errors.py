@@ -22,10 +22,15 @@ class UnfitError(Exception):
         return operand_error(f"{subject} {self}")
 
 
-def require_packages(*packages: str) -> None:
-    missing = [package for package in packages if importlib.util.find_spec(package) is None]
+def require_packages(*packages: str, extra: str = "run") -> None:
+    missing = [package for package in packages if not _is_installed(package)]
     if missing:
         raise error(
-            f"running kernels needs {', '.join(missing)};"
-            " install the 'run' extra: pip install 'sparse-opt[run]'"
+            f"running kernels{' on a GPU' * (extra == 'gpu')} needs {', '.join(missing)};"
+            f" install the '{extra}' extra: pip install 'sparse-opt[{extra}]'"
         )
+
+
+def _is_installed(package: str) -> bool:
+    parent = package.rpartition(".")[0]
+    return (not parent or _is_installed(parent)) and importlib.util.find_spec(package) is not None
