@@ -80,6 +80,8 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
             follow_entries=self.optimize,
             widen_sums=self.widen_sums,
         )
+        if self.optimize:
+            yield from self.target.backend.on_kernels(self.target)
         if self.widen_sums:
             has_tags = self.sparse_emit_strategy is not EmitStrategy.SPARSE_ITERATOR
             yield on_functions(named_pass("sparse-widen-outputs", skip_carried=has_tags))

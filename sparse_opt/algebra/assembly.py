@@ -142,3 +142,9 @@ def fastest_first(plan: Plan, *, has_threads: bool = False) -> list[Assembly]:
     elif has_threads and Assembly.COUNT_THEN_FILL in legal and (has_blocks or not bounds(plan)):
         legal.insert(legal.index(Assembly.APPEND), Assembly.COUNT_THEN_FILL)
     return [*dict.fromkeys(legal)]
+
+
+def fastest_on_grid(plan: Plan) -> list[Assembly]:
+    """The assemblies that work, for the threads of a GPU."""
+    ranked = Assembly.STORE, Assembly.SHARE_PATTERN, Assembly.COUNT_THEN_FILL, Assembly.INSERT
+    return [kind for kind in ranked if not assembly_fault(plan, kind)]

@@ -1,7 +1,8 @@
 """A schedule as a plain dictionary attribute, which mlir-opt passes through.
 
 {order = [0, 2, 1], copies = [{operand = 1, encoding = #CSR}], parallel = [0],
- merges = ["auto", "seek", "auto"], assembly = "append", workspace = "hashed"}
+ merges = ["auto", "seek", "auto"], assembly = "append", workspace = "hashed",
+ split = "entries", group = 8}
 
 With `loops = ["i", "j", "k"]`, the other parts may give the loops by these names, and
 `merges` may be `{j = "seek"}`.
@@ -13,7 +14,7 @@ from collections.abc import Iterable, Sequence
 from enum import Enum
 from typing import TypeVar
 
-from sparse_opt.algebra.schedule import Assembly, Copy, Merge, Pins, Workspace
+from sparse_opt.algebra.schedule import LARGEST_GROUP, Assembly, Copy, Merge, Pins, Split, Workspace
 from sparse_opt.formats import Encoding
 from sparse_opt.ir.attributes import UNIT, ArrayAttr, DictionaryAttr, IntegerAttr, StringAttr
 from sparse_opt.ir.diagnostics import Malformed, plural, suggest
@@ -63,7 +64,7 @@ def as_pins(attribute: Attribute, loop_count: int) -> Pins:
     for key in parts:
         if key not in Pins._fields:
             raise Malformed(f"it has no part '{key}'{_alternatives(key, Pins._fields)}")
-    order, copies, parallel, merges, assembly, workspace, dense, loops = map(
+    order, copies, parallel, merges, assembly, workspace, dense, split, group, loops = map(
         parts.get, Pins._fields
     )
     if dense not in (None, UNIT):
@@ -78,6 +79,8 @@ def as_pins(attribute: Attribute, loop_count: int) -> Pins:
         None if assembly is None else _choice("assembly", assembly, Assembly),
         None if workspace is None else _choice("workspace", workspace, Workspace),
         dense is not None,
+        None if split is None else _choice("split", split, Split),
+        None if group is None else _group(group),
         names,
     )
 
@@ -139,6 +142,13 @@ def _choice(key: str, attribute: Attribute, kind: type[Choice]) -> Choice | None
     if word != AUTO and word not in choices:
         raise Malformed(f"there is no {key} '{word}'{_alternatives(word, choices)}")
     return choices.get(word)
+
+
+def _group(attribute: Attribute) -> int:
+    threads = attribute.value if isinstance(attribute, IntegerAttr) else 0
+    if not 0 < threads <= LARGEST_GROUP or threads.bit_count() != 1:
+        raise Malformed(f"'group' must be a power of two from 1 to {LARGEST_GROUP}")
+    return threads
 
 
 def _copy(attribute: Attribute) -> Copy:

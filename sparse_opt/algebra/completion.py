@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from sparse_opt.algebra import assembly, legality, merging, parallel
+from sparse_opt.algebra import assembly, grid, legality, merging, parallel
 from sparse_opt.algebra.declined import Declined, DeclineError, Reason
 from sparse_opt.algebra.kernel import Kernel
 from sparse_opt.algebra.loop_order import Preference
@@ -55,6 +55,8 @@ def _assemblies(plan: Plan, pins: Pins, policy: Policy) -> list[Assembly]:
     """In the order in which to try them."""
     if pins.assembly:
         return [pins.assembly]
+    if pins.is_for_grid:
+        return assembly.fastest_on_grid(plan) or [plan.schedule.assembly]
     has_threads = bool(policy.parallelization is not Strategy.NONE or pins.parallel)
     counted = plan.under(plan.schedule._replace(assembly=Assembly.COUNT_THEN_FILL))
     if has_threads and pins.parallel is None:
@@ -71,6 +73,8 @@ def _assembled(plan: Plan, kind: Assembly, pins: Pins, policy: Policy) -> Plan:
         return plan
     best, *_ = assembly.workspaces(plan, kind, fears_long=policy.fears_long_dimensions)
     plan = plan.under(plan.schedule._replace(workspace=pins.workspace or best))
+    if pins.is_for_grid:
+        return grid.mapped(plan, pins)
     if pins.parallel is None:
         return _parallelized(plan, policy.parallelization)
     return plan.under(plan.schedule._replace(parallel=pins.parallel, dense_only=pins.dense_only))
@@ -78,10 +82,11 @@ def _assembled(plan: Plan, kind: Assembly, pins: Pins, policy: Policy) -> Plan:
 
 def _merges(plan: Plan, pins: Pins, policy: Policy) -> tuple[Merge, ...]:
     merges = [*plan.schedule.merges]
-    for stage in plan.stages() if policy.optimize and plan.output.inserts else ():
+    for_cores = policy.optimize and not pins.is_for_grid
+    for stage in plan.stages() if for_cores and plan.output.inserts else ():
         if merging.should_select(plan.accesses, stage, plan.sizes):
             merges[stage.loop] = Merge.SELECT
-    for loop in range(len(merges)) if policy.optimize and not plan.output.inserts else ():
+    for loop in range(len(merges)) if for_cores and not plan.output.inserts else ():
         if all(merging.should_take_each(plan, s) for s in plan.stages() if s.loop == loop):
             merges[loop] = Merge.EACH
     for stage in plan.stages() if plan.kernel.is_legalized else ():

@@ -34,6 +34,7 @@ class Reason(Enum):
     MERGE = "a loop cannot merge so"
     ASSEMBLY = "its result cannot be assembled so"
     WORKSPACE = "it cannot use that workspace"
+    SPLIT = "its work cannot be split so"
 
 
 _FIRST_PASSES = {
@@ -43,7 +44,14 @@ _FIRST_PASSES = {
     Reason.BUFFERS: "pass its memrefs through bufferization.to_tensor",
 }
 
-_ABOUT_PINS = (Reason.COPY, Reason.PARALLEL, Reason.MERGE, Reason.ASSEMBLY, Reason.WORKSPACE)
+_ABOUT_PINS = (
+    Reason.COPY,
+    Reason.PARALLEL,
+    Reason.MERGE,
+    Reason.ASSEMBLY,
+    Reason.WORKSPACE,
+    Reason.SPLIT,
+)
 
 
 class Declined(NamedTuple):

@@ -11,6 +11,7 @@ from sparse_opt.algebra.expression import (
     Element,
     Expr,
     Invariant,
+    ScalarOp,
     evaluate,
     fold,
     is_element,
@@ -49,20 +50,28 @@ class Kernel(NamedTuple):
 
 def _regroups(kernel: Kernel) -> bool:
     """Whether the output's element only takes in terms that do not depend on it."""
-    node, output = kernel.expression, kernel.output
-    mergers = set()
+    root, output = kernel.expression, kernel.output
+    if isinstance(root, Apply) and (sides := _sides(root, output)) == [root.op.accumulated_input]:
+        return is_element(root.operands[sides[0]], output)
+    return len({at_zero.SUM_OF.get(op.name, op.name) for op in merging_ops(root, output)}) == 1
+
+
+def merging_ops(root: Expr, output: int) -> list[ScalarOp]:
+    """Those by which the output's element takes in terms; none if it has any other use."""
+    node: Expr | None = root
+    ops = []
     while isinstance(node, Apply) and node.reads(output):
-        sides = [n for n, operand in enumerate(node.operands) if operand and operand.reads(output)]
-        op, following = node.op, node.operands[sides[0]]
-        if node is kernel.expression and sides == [op.accumulated_input]:
-            return is_element(following, output)
+        sides, op = _sides(node, output), node.op
         commutes = op.at_zero.regroups or op.name == at_zero.REDUCE
         if not (sides in ([0], [1]) if commutes else sides == [0] and op.name in at_zero.SUM_OF):
-            return False
-        mergers.add(at_zero.SUM_OF.get(op.name, op.name))
-        assert following is not None
-        node = following
-    return len(mergers) == 1
+            return []
+        ops.append(op)
+        node = node.operands[sides[0]]
+    return ops
+
+
+def _sides(node: Apply, output: int) -> list[int]:
+    return [n for n, operand in enumerate(node.operands) if operand and operand.reads(output)]
 
 
 def check_stays_sparse(kernel: Kernel) -> None:

@@ -11,6 +11,7 @@ from sparse_opt.algebra.at_zero import REDUCE
 from sparse_opt.algebra.expression import always_yields, applications
 from sparse_opt.algebra.lattice import Lattice, is_total
 from sparse_opt.algebra.parallel import as_accumulation
+from sparse_opt.algebra.schedule import Assembly
 
 if TYPE_CHECKING:
     from sparse_opt.algebra.plan import Plan, Stage
@@ -73,6 +74,8 @@ def lookup_fault(plan: Plan, stage: Stage) -> str | None:
         step = plan.accesses[tensor].step_of(stage.loop)
         if not step or not step.type.unique or step.type.is_padded:
             return "an operand that would be looked up may repeat a coordinate"
+        if plan.schedule.split:
+            return "a grid has no tables"
         if step.level and any(loop < stage.loop for loop in plan.schedule.parallel):
             return "the iterations of a parallel loop around it would share a table"
     return None
@@ -167,6 +170,8 @@ def each_fault(plan: Plan, stage: Stage) -> str | None:
     step = access.step_of(stage.loop)
     if not step or step.type.unique or not access.is_plain or not access.steps[-1].type.unique:
         return "it is not over the runs of a list with unique entries"
+    if plan.schedule.split and plan.schedule.assembly is Assembly.SHARE_PATTERN:
+        return None
     is_custom = any(node.op.name == REDUCE for node in applications(plan.expression))
     if output.inserts or is_custom or not as_accumulation(plan.expression, output.tensor):
         return "the kernel does not just add to a result whose elements have their place"

@@ -7,7 +7,7 @@ from sparse_opt.algebra.completion import Policy
 from sparse_opt.algebra.declined import Declined, Reason
 from sparse_opt.algebra.kernel import Kernel
 from sparse_opt.algebra.order_search import OrderSearch
-from sparse_opt.algebra.schedule import Pins, Schedule
+from sparse_opt.algebra.schedule import Pins, Schedule, Split
 
 
 def nearest_legal(kernel: Kernel, pins: Pins, policy: Policy) -> Pins:
@@ -30,6 +30,7 @@ def nearest_legal(kernel: Kernel, pins: Pins, policy: Policy) -> Pins:
         merges=tuple(pin and merge for pin, merge in merges) or None,
         assembly=given.assembly and found.assembly,
         workspace=given.workspace and found.workspace,
+        split=given.split and found.split,
     )
 
 
@@ -44,4 +45,6 @@ def _relaxed(pins: Pins, declined: Declined) -> Pins:
         return pins._replace(assembly=None)
     if declined.reason is Reason.WORKSPACE:
         return pins._replace(workspace=None)
+    if declined.reason is Reason.SPLIT:
+        return pins._replace(split=Split.ROWS)
     return pins._replace(copies=None)

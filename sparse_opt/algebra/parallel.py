@@ -5,11 +5,11 @@ from __future__ import annotations
 from enum import Enum
 from typing import TYPE_CHECKING, NamedTuple
 
-from sparse_opt.algebra import assembly
+from sparse_opt.algebra import assembly, conflicts
 from sparse_opt.algebra.access import Move
 from sparse_opt.algebra.expression import Apply, Expr, applications, fold, is_element
 from sparse_opt.algebra.lattice import Point
-from sparse_opt.algebra.schedule import Assembly
+from sparse_opt.algebra.schedule import Assembly, Merge, Split
 
 if TYPE_CHECKING:
     from sparse_opt.algebra.plan import Plan, Stage
@@ -90,29 +90,50 @@ def _depends_on(root: Expr, tensor: int) -> bool:
 
 def objection(plan: Plan, stage: Stage, point: Point) -> Serial | None:
     """Why the loop that `point` leads has to be serial, if it has."""
-    loop, output = stage.loop, plan.output
-    if output.inserts:
+    loop, output, split = stage.loop, plan.output, plan.schedule.split
+    if output.inserts and not (split and plan.schedule.assembly is Assembly.SHARE_PATTERN):
         return Serial.INSERTS if loop else _objection_to_chunks(plan)
-    is_alone = not stage.shares_loops and sum(map(point.covers, stage.lattice)) == 1
-    if not is_alone or not is_counted(plan, loop, point):
-        return Serial.SEARCHES
-    if _slides_windows(plan, loop, point.expression):
-        return Serial.WINDOWS
-    if not all(node.op.is_quiet for node in applications(point.expression)):
-        return Serial.SIDE_EFFECTS
+    in_ranges = split is Split.RANGES and not loop
+    if serial := _objection_to_ranges(plan) if in_ranges else _dependence(plan, stage, point):
+        return serial
+    if split:
+        return _objection_on_grid(plan, stage)
     if not stage.is_reducing:
         return None if loop in output.distinct_loops else Serial.RACES
     regroups = as_accumulation(point.expression, output.tensor) is not None
     return None if regroups and loop == len(plan.sizes) - 1 else Serial.REDUCTION
 
 
+def _dependence(plan: Plan, stage: Stage, point: Point) -> Serial | None:
+    """What ties each iteration to those before it, other than the output."""
+    is_alone = not stage.shares_loops and sum(map(point.covers, stage.lattice)) == 1
+    if not is_alone or not is_counted(plan, stage.loop, point):
+        return Serial.SEARCHES
+    if _slides_windows(plan, stage.loop, point.expression):
+        return Serial.WINDOWS
+    is_quiet = all(node.op.is_quiet for node in applications(point.expression))
+    return None if is_quiet else Serial.SIDE_EFFECTS
+
+
+def _objection_on_grid(plan: Plan, stage: Stage) -> Serial | None:
+    if stage.is_reducing:
+        return None if conflicts.combiner(plan) else Serial.REDUCTION
+    is_safe = conflicts.stay_apart(plan, stage.loop) or conflicts.can_be_atomic(plan)
+    return None if is_safe else Serial.RACES
+
+
 def _objection_to_chunks(plan: Plan) -> Serial | None:
     """For the outermost loop of a sparse result, of which each thread takes a range."""
-    kind, steps = plan.schedule.assembly, [(a, a.step_of(0)) for a in plan.accesses]
+    kind = plan.schedule.assembly
     if kind is Assembly.INSERT or plan.output.workspace_loop == 0:
         return Serial.INSERTS
     if kind is Assembly.APPEND and not assembly.bounds(plan):
         return Serial.UNCOUNTED
+    return _objection_to_ranges(plan)
+
+
+def _objection_to_ranges(plan: Plan) -> Serial | None:
+    steps = [(access, access.step_of(0)) for access in plan.accesses]
     if _slides_windows(plan, 0, plan.expression):
         return Serial.WINDOWS
     if not all(node.op.is_quiet for node in applications(plan.expression)):
@@ -129,7 +150,8 @@ def is_counted(plan: Plan, loop: int, point: Point) -> bool:
     step = access.step_of(loop)
     assert step is not None
     is_plain = step.move is Move.VISIT and (step.stride, step.offset) == (1, 0)
-    return is_plain and step.type.unique and not access.levels.encoding.is_slice
+    takes_each = plan.schedule.split is not None and plan.schedule.merges[loop] is Merge.EACH
+    return is_plain and (step.type.unique or takes_each) and not access.levels.encoding.is_slice
 
 
 def _slides_windows(plan: Plan, loop: int, expression: Expr) -> bool:

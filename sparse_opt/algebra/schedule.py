@@ -54,6 +54,22 @@ class Workspace(Enum):
     """An array or a table, as the length of the row decides at run time."""
 
 
+class Split(Enum):
+    """What each group of threads in the grid of a GPU takes."""
+
+    ROWS = "rows"
+    """One iteration of the outermost loop."""
+    RANGES = "ranges"
+    """A range of its coordinates, which it finds in each operand by a search."""
+    ENTRIES = "entries"
+    """An equal share of the entries of one operand, which may begin and end within a row."""
+
+
+WARP = 32
+"""The threads that can exchange values by shuffles."""
+LARGEST_GROUP = 1024
+
+
 class Copy(NamedTuple):
     """An operand that is converted before the loops run; an output, after them."""
 
@@ -75,6 +91,10 @@ class Schedule(NamedTuple):
     """None if the entries come in order."""
     dense_only: bool = False
     """Whether the parallel loops are so only in the cases where they take every coordinate."""
+    split: Split | None = None
+    """None unless the loops are for a grid."""
+    group: int | None = None
+    """How many threads take each part of the split, and share the innermost parallel loop."""
 
 
 class Pins(NamedTuple):
@@ -87,8 +107,14 @@ class Pins(NamedTuple):
     assembly: Assembly | None = None
     workspace: Workspace | None = None
     dense_only: bool = False
+    split: Split | None = None
+    group: int | None = None
     loops: tuple[str, ...] | None = None
     """Names for the loops, which the attribute and messages then use for their numbers."""
+
+    @property
+    def is_for_grid(self) -> bool:
+        return bool(self.split or self.group)
 
     def name(self, loop: int) -> str:
         return self.loops[loop] if self.loops else str(loop)

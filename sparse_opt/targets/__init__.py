@@ -19,6 +19,9 @@ _RANGES = {"threads": (1, MOST_THREADS), **_POWERS_OF_TWO}
 class Backend(Protocol):
     """What the package of a kind defines. Its passes are the modules of its folder `passes`."""
 
+    def on_kernels(self, target: Target) -> Iterator[Step]:
+        """Runs once the sparse kernels are legal, before their schedules are completed."""
+
     def on_tensors(self, target: Target) -> Iterator[Step]:
         """Runs once kernels are loops, while conversions are still ops."""
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable
 from typing import Protocol
 
@@ -62,6 +63,21 @@ def zero(b: Builder, type: Type) -> Value:
 
 def one(b: Builder, type: Type) -> Value:
     return number(b, 1, type)
+
+
+def neutral_number(kind: str, type: Type) -> float:
+    """What a reduction may start from. `kind` is that of a vector op, or an op such as `addf`."""
+    half = 1 << bit_width(type) - 1
+    return {
+        **dict.fromkeys(("add", "addf"), -0.0 if isinstance(type, FloatType) else 0),
+        **dict.fromkeys(("mul", "mulf", "muli"), 1),
+        **dict.fromkeys(("and", "andi", "minui"), -1),
+        **dict.fromkeys(("minnumf", "maxnumf"), math.nan),
+        "minsi": half - 1,
+        "maxsi": -half,
+        "minimumf": math.inf,
+        "maximumf": -math.inf,
+    }.get(kind, 0)
 
 
 class SameTypeBuilder(Protocol):

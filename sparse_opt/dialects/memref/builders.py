@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from sparse_opt.dialects.memref import access, allocation, casts, layouts, views
@@ -167,6 +168,13 @@ def view(
 
 def reshape(b: Builder, source: Value, shape: Value, type: Type) -> Value:
     return b.value(views.ReshapeOp, source, shape, type=type)
+
+
+def atomic_rmw(b: Builder, kind: str, value: Value, memref: Value, at: Sequence[Value]) -> Value:
+    """Gives the old element. `kind` is one of `ATOMIC_KINDS`, or the name of the op of arith."""
+    kind = re.sub("(?<=m(ax|in)[su])i$", "", kind.removeprefix("arith."))
+    attributes = {"kind": IntegerAttr(access.ATOMIC_KINDS.index(kind))}
+    return b.value(access.AtomicRMWOp, value, memref, at, type=value.type, attributes=attributes)
 
 
 def expand_shape(

@@ -208,15 +208,24 @@ class Assembler:
 
     def _fill_pattern(self) -> Value:
         b, zero, source = self.b, arith.zero(self.b, index), assembly.pattern_source(self.plan)
-        assert source is not None and self.plan.root is not None
+        assert source is not None
         levels = self.nest.levels[source]
         counts = [positions_in(b, levels[: tier.listed.stop], None).end for tier in self.tiers]
         output = Appender(b, self.levels, self.sizes, counts)
         for number, tier in enumerate(self.tiers):
             old, parents = levels[tier.listed.start], Span(zero, output.parents(number, counts))
             assert isinstance(old, SparseLevel)
-            output.level(tier.listed.start).copy_segments(b, old, parents, zero, zero)
-        writer = Sharing(self.plan, output, source)
+            self._copy_segments(old, output.level(tier.listed.start), parents)
+        self._run_anywhere(Sharing(self.plan, output, source))
+        output.join(counts)
+        return output.finish(may_be_roomy=False)
+
+    def _copy_segments(self, old: SparseLevel, new: SparseLevel, parents: Span) -> None:
+        new.copy_segments(self.b, old, parents, parents.first, arith.zero(self.b, index))
+
+    def _run_anywhere(self, writer: Sharing) -> None:
+        """With a writer that takes the entries in any order."""
+        assert self.plan.root is not None
         if self.is_parallel and not parallel.is_counted(self.plan, 0, self.plan.root.lattice[0]):
             chunks = self._chunks(None)
             with chunks.each() as (_, rows):
@@ -224,5 +233,3 @@ class Assembler:
             chunks.free()
         else:
             self.nest.run(writer)
-        output.join(counts)
-        return output.finish(may_be_roomy=False)

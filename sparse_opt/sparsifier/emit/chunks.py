@@ -69,7 +69,13 @@ class Chunks:
     """Of the coordinates below `size`. The entries are those of `guides`, some inputs' levels."""
 
     def __init__(
-        self, b: Builder, size: Value, guides: Sequence[Sequence[Level]], count: Value
+        self,
+        b: Builder,
+        size: Value,
+        guides: Sequence[Sequence[Level]],
+        count: Value,
+        *,
+        are_many: bool = False,
     ) -> None:
         self.b, self.count, self._guides = b, count, guides
         self._arrays: list[Value] = []
@@ -77,7 +83,9 @@ class Chunks:
         share = arith.divui(b, self._weight(size), count)
         # A search within a search misses the cache so often that it is worth threads.
         is_nested = any(isinstance(levels[0], SparseLevel) for levels in guides)
-        loop = partial(scf.parallel, attributes={CHUNKS: UNIT}) if is_nested else scf.for_
+        loop = (
+            partial(scf.parallel, attributes={CHUNKS: UNIT}) if is_nested or are_many else scf.for_
+        )
         with loop(b, arith.one(b, index), count) as chunk:
             row = bisect(b, (zero, size), self._weight, "ult", arith.muli(b, share, chunk.index))
             self._rows.store(chunk.index, [row])

@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from sparse_opt.dialects import arith, memref, scf
-from sparse_opt.ir import IntegerAttr, Value, i64, index
+from sparse_opt.ir import Value, i64, index
 from sparse_opt.levels import Span
 from sparse_opt.sparsifier.emit.chunks import Chunks, on_threads
 from sparse_opt.storage import arrays
@@ -20,8 +20,6 @@ from sparse_opt.storage.appending import Appender
 from sparse_opt.storage.arrays import plus
 from sparse_opt.storage.checking import all_of
 from sparse_opt.storage.control import while_true
-
-_ADD = {"kind": IntegerAttr(memref.ATOMIC_KINDS.index("addi"))}
 
 
 class Drafter:
@@ -63,7 +61,7 @@ class Drafter:
 
     def _add_to_flag(self, number: Value, amount: int) -> Value:
         b, term = self.b, arith.int_constant(self.b, amount, i64)
-        old = b.value(memref.AtomicRMWOp, term, self.flags, [number], type=i64, attributes=_ADD)
+        old = memref.atomic_rmw(b, "addi", term, self.flags, [number])
         return arith.index_cast(b, old, index)
 
     def _catch_up(self, chunk: Value, sums: Sequence[Value]) -> Sequence[Value]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from enum import Enum
 
+from sparse_opt.algebra.conflicts import needs_atomics
 from sparse_opt.algebra.plan import Plan
 from sparse_opt.algebra.schedule import Assembly, Merge
 from sparse_opt.ir import Builder, Value
@@ -26,6 +27,8 @@ def emit_kernel(
 ) -> Value:
     """Builds the loops, and gives the result. A kernel that the strategy cannot say gets scf's."""
     schedule = plan.schedule
+    if schedule.split:
+        return _emit_for_grid(b, reader, plan)
     if schedule.assembly not in (Assembly.STORE, Assembly.INSERT):
         from sparse_opt.sparsifier.emit.assemblies import Assembler  # noqa: PLC0415 - start-up
 
@@ -40,8 +43,26 @@ def emit_kernel(
         nest = SpaceNest(b, reader, plan)
     else:
         nest = ScfNest(b, reader, plan)
-    kind = Expanding if schedule.workspace else Inserting if plan.output.inserts else Storing
-    writer = kind(b, plan, nest.operands[nest.output])
+    return _run_once(nest)
+
+
+def _emit_for_grid(b: Builder, reader: KernelReader, plan: Plan) -> Value:
+    from sparse_opt.sparsifier.emit.grid_assemblies import GridAssembler  # noqa: PLC0415 - start-up
+    from sparse_opt.sparsifier.emit.grid_nest import Combining, GridNest  # noqa: PLC0415 - start-up
+
+    nest = GridNest(b, reader, plan)
+    if plan.schedule.assembly in (Assembly.STORE, Assembly.INSERT):
+        return _run_once(nest, Combining if needs_atomics(plan) else Storing)
+    result = GridAssembler(nest).result()
+    nest.close()
+    return result
+
+
+def _run_once(nest: Nest, storing: type[Storing] = Storing) -> Value:
+    """For the assemblies that mlir-opt has. Gives the result."""
+    plan = nest.plan
+    kind = Expanding if plan.schedule.workspace else Inserting if plan.output.inserts else storing
+    writer = kind(nest.b, plan, nest.operands[nest.output])
     nest.run(writer)
     result = writer.finish()
     nest.close()

@@ -95,9 +95,9 @@ class LoopSequence:
         if not self._is_counted(keys):
             return self._merge(keys, carried, body, cases)
         b, step = self._b, arith.index_constant(self._b, 1)
-        first, end = self._range(keys)
+        first, end = self.range_of(keys)
         with scf.for_(b, first, end, step, carry=carried, attributes=self._attributes) as loop:
-            loop.yield_(*body(self._counted_iteration(keys, loop.index), loop.carried))
+            loop.yield_(*body(self.iteration_at(keys, loop.index), loop.carried))
         return loop.results
 
     def parallel_loop(
@@ -110,25 +110,25 @@ class LoopSequence:
         """`body` gives a term for each combiner."""
         assert self._is_counted(keys)
         b, step = self._b, arith.index_constant(self._b, 1)
-        first, end = self._range(keys)
+        first, end = self.range_of(keys)
         with scf.parallel(
             b, first, end, step, initial=initial, attributes=self._attributes
         ) as loop:
-            loop.reduce(body(self._counted_iteration(keys, loop.index)), combiners)
+            loop.reduce(body(self.iteration_at(keys, loop.index)), combiners)
         return loop.results
 
     def _is_counted(self, keys: Sequence[int]) -> bool:
         sparse = [self._sparse[key] for key in keys if key in self._sparse]
         return not sparse or (len(sparse) == 1 and sparse[0].is_counted and not self._next_index)
 
-    def _range(self, keys: Sequence[int]) -> tuple[Value, Value]:
+    def range_of(self, keys: Sequence[int]) -> tuple[Value, Value]:
         for key in keys:
             if key in self._sparse:
                 return self._cursors[key].state[0], self._cursors[key].bounds[0]
         assert self._next_index is not None
         return self._next_index, self._end or self._dense[keys[0]].extent(self._b)
 
-    def _counted_iteration(self, keys: Sequence[int], step: Value) -> Iteration:
+    def iteration_at(self, keys: Sequence[int], step: Value) -> Iteration:
         cursors = {key: self._cursors[key].at([step]) for key in keys if key in self._sparse}
         coordinates = self._coordinates(cursors)
         return self._iteration(keys, next(iter(coordinates.values()), step), cursors, coordinates)

@@ -15,7 +15,7 @@ from sparse_opt.algebra.schedule import Merge
 from sparse_opt.dialects import arith, linalg, tensor
 from sparse_opt.dialects.shaped.sizes import as_value
 from sparse_opt.formats import BATCH
-from sparse_opt.ir import Builder, Value, registry
+from sparse_opt.ir import Builder, Value
 from sparse_opt.levels import Level, Place, Span, SparseLevel, make_level
 from sparse_opt.sparsifier.emit.chunks import positions_in
 from sparse_opt.sparsifier.emit.lookup import Lookup
@@ -42,6 +42,7 @@ from sparse_opt.sparsifier.iterators.seeking import Bucketed, Seeking
 from sparse_opt.sparsifier.iterators.sieve import Sieve
 from sparse_opt.sparsifier.iterators.stored import Coordinates, Entries, Positions, over_level
 from sparse_opt.sparsifier.reader import KernelReader
+from sparse_opt.storage.grid import combining
 
 
 class ScfNest(Nest):
@@ -288,9 +289,5 @@ class ScfNest(Nest):
             assert value is not None
             return [value]
 
-        def combine(lhs: Value, rhs: Value) -> Value:
-            combiner = registry.find_op(accumulation.combiner)
-            assert combiner is not None
-            return self.b.value(combiner, lhs, rhs, type=lhs.type)
-
+        combine = combining(self.b, accumulation.combiner)
         return sequence.parallel_loop(keys, [carried.partial], term, [combine])

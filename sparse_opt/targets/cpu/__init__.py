@@ -9,6 +9,10 @@ from sparse_opt.passes.registry import named_pass
 from sparse_opt.targets import Target
 
 
+def on_kernels(target: Target) -> Iterator[Step]:
+    yield from ()
+
+
 def on_tensors(target: Target) -> Iterator[Step]:
     yield Nested("func.func", (named_pass("sparse-counting-sort", target=target),))
 

@@ -19,6 +19,7 @@ from sparse_opt.algebra.arrangement import arrange
 from sparse_opt.algebra.declined import Declined
 from sparse_opt.algebra.expression import constant_number
 from sparse_opt.algebra.loop_order import Preference
+from sparse_opt.algebra.schedule import Split
 from sparse_opt.dialects import arith, linalg, sparse_tensor
 from sparse_opt.formats import is_sparse, levels_of
 from sparse_opt.ir import (
@@ -82,12 +83,14 @@ def _will_be_carried(kernel: linalg.GenericOp) -> bool:
     """Whether the output's loops will be outermost, and come to each element only once."""
     if not is_sparse_kernel(kernel) or len(kernel.results) != 1:
         return False
+    if (pins := read_pins(kernel)).split is Split.ENTRIES:
+        return False
     nest = read_nest(kernel)
     types = (t for operand in nest.operands if operand.encoding for t in operand.levels.lvl_types)
     if not all(type.unique and type.ordered for type in types):
         return False
     is_sorted = SORTED in kernel.attributes
-    found = arrange(nest, read_pins(kernel), Preference.DEFAULT, is_sorted=is_sorted)
+    found = arrange(nest, pins, Preference.DEFAULT, is_sorted=is_sorted)
     own = None if isinstance(found, Declined) else found.nest.output.map.positions
     return own is not None and sorted(own) == [*range(len(own))]
 

@@ -15,6 +15,7 @@ from sparse_opt.dialects import arith
 from sparse_opt.ir import Builder, Op, after
 from sparse_opt.passes import Pass
 from sparse_opt.sparsifier.emit.loops import is_kernel_loop
+from sparse_opt.sparsifier.emit.scalars import WIDENED
 from sparse_opt.storage.filling import WIDER
 from sparse_opt.transforms.kernels._sums import Sum
 
@@ -33,5 +34,10 @@ def _widen(carried: Sum) -> None:
     carried.widen()
     b = Builder(after(carried.root), carried.root.loc)
     for result in carried.root.results:
-        if result in carried.values and (users := [*result.users]):
+        if result not in carried.values:
+            continue
+        for term in [user for user in result.users if WIDENED in user.attributes]:
+            term.result.replace_uses(result)  # This sum is a term of one that is wide already.
+            term.erase()
+        if users := [*result.users]:
             result.replace_uses(arith.cast(b, result, carried.type), users)

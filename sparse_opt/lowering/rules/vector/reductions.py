@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import itertools
-import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, TypeAlias
 
-from sparse_opt.dialects import llvm, vector
-from sparse_opt.ir import FloatType, Op, Type, Value, VectorType, bit_width, element_type
+from sparse_opt.dialects import arith, llvm, vector
+from sparse_opt.ir import FloatType, Op, Type, Value, VectorType, element_type
 from sparse_opt.lowering.function import Lowering, lowers
 from sparse_opt.lowering.rows import Position, by_rows, lane_count, row_type
 from sparse_opt.lowering.rules.arith import INSTRUCTIONS
@@ -35,22 +34,6 @@ def _instruction(kind: str, type: Type) -> str:
     return INSTRUCTIONS[vector.combining_op(kind, element_type(type)).name]
 
 
-def _neutral(kind: str, type: Type) -> float:
-    half = 1 << bit_width(type) - 1
-    return {
-        "add": -0.0 if isinstance(type, FloatType) else 0,
-        "mul": 1,
-        "and": -1,
-        "minui": -1,
-        "minsi": half - 1,
-        "maxsi": -half,
-        "minnumf": math.nan,
-        "maxnumf": math.nan,
-        "minimumf": math.inf,
-        "maximumf": -math.inf,
-    }.get(kind, 0)
-
-
 def _reduce(
     c: Lowering,
     kind: str,
@@ -61,7 +44,7 @@ def _reduce(
 ) -> Value:
     type = element_type(row.type)
     if mask:
-        row = c.select(mask, row, c.number(_neutral(kind, type), row.type))
+        row = c.select(mask, row, c.number(arith.neutral_number(kind, type), row.type))
     instruction, flags = _instruction(kind, type), None
     if isinstance(type, FloatType):
         reorder = ("reassoc",) * c.program.options.reassociate_fp_reductions

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from sparse_opt.dialects import func
 from sparse_opt.ir import Op
 from sparse_opt.passes import Pass, option
-from sparse_opt.transforms.kernels.sparse_plan.choices import has_choices, read_statistics
+from sparse_opt.sparsifier.shapes import read_statistics
+from sparse_opt.transforms.kernels.sparse_plan.choices import has_choices
 
 
 @dataclass(frozen=True)

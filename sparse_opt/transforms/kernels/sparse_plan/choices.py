@@ -1,27 +1,10 @@
-"""A first look at a function: its statistics, and whether it leaves the planner any choice."""
+"""A first look at a function: whether it leaves the planner any choice."""
 
 from __future__ import annotations
 
 from sparse_opt.dialects import func, linalg
 from sparse_opt.formats import has_sparse_level
-from sparse_opt.ir import DictionaryAttr, Malformed, TensorType, Value
-from sparse_opt.planner.statistics import STATISTICS, Statistics
-
-
-def read_statistics(function: func.FuncOp) -> dict[Value, Statistics]:
-    found: dict[Value, Statistics] = {}
-    marks = () if function.is_declaration else function.arg_attrs or ()
-    for position, given in enumerate(marks):
-        if isinstance(given, DictionaryAttr) and STATISTICS in given.mapping:
-            argument = function.arguments[position]
-            try:
-                if not isinstance(argument.type, TensorType):
-                    raise Malformed("only a tensor of known rank has any")
-                found[argument] = Statistics.read(given.mapping[STATISTICS], argument.type.rank)
-            except Malformed as fault:
-                problem = f"has malformed statistics on argument {position}: {fault.message}"
-                raise function.error(problem) from None
-    return found
+from sparse_opt.ir import TensorType
 
 
 def has_choices(function: func.FuncOp) -> bool:

@@ -22,10 +22,10 @@ from sparse_opt.planner.steps import Step
 from sparse_opt.planner.tensors import Tensor
 from sparse_opt.sparsifier.pins import write_pins
 from sparse_opt.sparsifier.reader import KernelReader, is_sparse_kernel, why_unreadable
+from sparse_opt.sparsifier.shapes import Shapes
 from sparse_opt.transforms import _pins
 from sparse_opt.transforms.kernels.sparse_plan.emission import Emitter
 from sparse_opt.transforms.kernels.sparse_plan.reading import Program, is_query
-from sparse_opt.transforms.kernels.sparse_plan.shapes import Shapes
 
 _NEW_ORDER, _WRITTEN_ORDER = 1.3, 3.0
 """How much more work the compiler's own order of loops must take for another to be pinned."""

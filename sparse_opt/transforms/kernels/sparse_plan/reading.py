@@ -28,7 +28,7 @@ from sparse_opt.planner.tensors import Tensor
 from sparse_opt.planner.terms import Apply, Operation, Scalar, Term, bits, element
 from sparse_opt.sparsifier.origins import is_fresh
 from sparse_opt.sparsifier.reader import SEMIRING_OPS, KernelReader, Site, captured
-from sparse_opt.transforms.kernels.sparse_plan.shapes import Shapes
+from sparse_opt.sparsifier.shapes import Shapes
 
 _MOST_OPS, _MOST_LOOPS = 128, 32
 _ASSUMED_TRIPS = 16

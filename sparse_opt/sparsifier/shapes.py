@@ -7,13 +7,29 @@ from collections.abc import Iterator, Mapping
 from sparse_opt.dialects import bufferization, func, linalg, scf, sparse_tensor, tensor
 from sparse_opt.dialects.scf.flow import channels
 from sparse_opt.formats import encoding_of, has_sparse_level
-from sparse_opt.ir import DYNAMIC, AffineDim, TensorType, Value
-from sparse_opt.planner.statistics import Statistics
+from sparse_opt.ir import DYNAMIC, AffineDim, DictionaryAttr, Malformed, TensorType, Value
+from sparse_opt.planner.statistics import STATISTICS, Statistics
 from sparse_opt.planner.tensors import LARGE, SMALL, Dimension, Tensor
 
 Axis = tuple[Value, int]
 
 _COPIES = (sparse_tensor.ConvertOp, tensor.CastOp)
+
+
+def read_statistics(function: func.FuncOp) -> dict[Value, Statistics]:
+    found: dict[Value, Statistics] = {}
+    marks = () if function.is_declaration else function.arg_attrs or ()
+    for position, given in enumerate(marks):
+        if isinstance(given, DictionaryAttr) and STATISTICS in given.mapping:
+            argument = function.arguments[position]
+            try:
+                if not isinstance(argument.type, TensorType):
+                    raise Malformed("only a tensor of known rank has any")
+                found[argument] = Statistics.read(given.mapping[STATISTICS], argument.type.rank)
+            except Malformed as fault:
+                problem = f"has malformed statistics on argument {position}: {fault.message}"
+                raise function.error(problem) from None
+    return found
 
 
 class Shapes:

@@ -1,0 +1,141 @@
+"""How the loops of a kernel map to the threads of a GPU.
+
+The `split` gives each group of threads a part of the outermost loop. The threads of a group, its
+lanes, share the innermost parallel loop.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import TYPE_CHECKING
+
+from sparse_opt.algebra import conflicts, merging, parallel
+from sparse_opt.algebra.schedule import WARP, Assembly, Merge, Pins, Split
+from sparse_opt.ir.types import DYNAMIC
+
+if TYPE_CHECKING:
+    from sparse_opt.algebra.plan import Plan, Stage
+
+_USUAL_GROUP = 8
+"""For rows of a few dozen entries."""
+_ROW_MERIT, _SLICE_MERIT = 3, 1
+"""Lanes do better over a dense loop than over a sparse level, unless it is as short as this."""
+
+
+def mapped(plan: Plan, pins: Pins) -> Plan:
+    """Chooses the split, the parallel loops and the group, as far as they are open."""
+    splits = [pins.split] if pins.split else [Split.ROWS, Split.RANGES]
+    options = [option for split in splits for option in _ways_to_start(plan, split, pins)]
+    plan = next((option for option in options if _is_free(option, 0)), options[0])
+    loops = _parallel_loops(plan) if pins.parallel is None else pins.parallel
+    plan = plan.under(plan.schedule._replace(parallel=loops, dense_only=pins.dense_only))
+    return plan.under(plan.schedule._replace(group=pins.group or _usual_group(plan)))
+
+
+def _ways_to_start(plan: Plan, split: Split, pins: Pins) -> Iterator[Plan]:
+    """The entries of a list can also go to a thread each, whatever row they are in."""
+    plan = plan.under(plan.schedule._replace(split=split))
+    yield plan
+    is_open = not (pins.merges and pins.merges[0])
+    if is_open and split is Split.ROWS and plan.root and not merging.each_fault(plan, plan.root):
+        yield plan.under(plan.schedule._replace(merges=(Merge.EACH, *plan.schedule.merges[1:])))
+
+
+def _stages(plan: Plan, loop: int) -> list[Stage]:
+    return [stage for stage in plan.stages() if stage.loop == loop]
+
+
+def _is_free(plan: Plan, loop: int) -> bool:
+    """Whether the loop can be parallel in all its cases."""
+    points = [(stage, point) for stage in _stages(plan, loop) for point in stage.lattice]
+    return bool(points) and not any(parallel.objection(plan, *point) for point in points)
+
+
+def _parallel_loops(plan: Plan) -> tuple[int, ...]:
+    if not _is_free(plan, 0):
+        return ()
+    merits = {loop: _merit(plan, loop) for loop in plan.kernel.nest.loops[1:]}
+    wanted = [loop for loop, merit in merits.items() if merit[0] and _is_free(plan, loop)]
+    lanes = max(wanted, key=merits.__getitem__, default=None)
+    outer = _flat_loops(plan, len(plan.sizes) if lanes is None else lanes)
+    return (*outer, *([] if lanes is None else [lanes]))
+
+
+def _flat_loops(plan: Plan, end: int) -> list[int]:
+    """The first loop, and the dense ones before `end` that make one launch with it."""
+
+    def is_flat(loop: int) -> bool:
+        stages = _stages(plan, loop)
+        is_plain = not any(stage.is_reducing or stage.lattice[0].stored for stage in stages)
+        return is_plain and _is_free(plan, loop) and conflicts.stay_apart(plan, loop)
+
+    can_flatten = plan.schedule.split is Split.ROWS
+    return [*takewhile(is_flat, range(end if can_flatten else 0))] or [0]
+
+
+def _merit(plan: Plan, loop: int) -> tuple[int, bool, int]:
+    """Lanes should be many, read neighbours in memory, and need no reduction."""
+    stages = _stages(plan, loop)
+    is_last = any(loop in s.dims for access in plan.accesses for s in access.subscripts[-1:])
+    if any(stage.lattice[0].stored for stage in stages):
+        # Under one entry of a list there is only one more.
+        is_single = Merge.EACH in plan.schedule.merges[:loop]
+        width = 0 if is_single else _ROW_MERIT if is_last else _SLICE_MERIT
+    else:
+        size = plan.sizes[loop]
+        width = 0 if not is_last or size == 1 else WARP if size == DYNAMIC else min(size, WARP)
+    return width, not any(stage.is_reducing for stage in stages), loop
+
+
+def outer_loops(plan: Plan) -> list[int]:
+    """The parallel loops whose iterations are dealt out to the groups together."""
+    loops = plan.schedule.parallel
+    has_lanes = len(loops) > 1 and plan.schedule.group != 1
+    flat = _flat_loops(plan, loops[-1] if has_lanes else len(plan.sizes))
+    return [*takewhile(loops.__contains__, flat)]
+
+
+def lane_loop(plan: Plan) -> int | None:
+    """The one that the threads of a group share."""
+    outer = outer_loops(plan)
+    return next((loop for loop in plan.schedule.parallel if loop not in outer), None)
+
+
+def is_sparse_loop(plan: Plan, loop: int) -> bool:
+    return any(stage.lattice[0].stored for stage in _stages(plan, loop))
+
+
+def _usual_group(plan: Plan) -> int:
+    lanes = lane_loop(plan)
+    if lanes is None:
+        return 1
+    if is_sparse_loop(plan, lanes):
+        return _USUAL_GROUP
+    size = plan.sizes[lanes]
+    return WARP if size == DYNAMIC else min(1 << max(size - 1, 0).bit_length(), WARP)
+
+
+def split_fault(plan: Plan) -> str | None:
+    schedule = plan.schedule
+    if schedule.split in (None, Split.ROWS):
+        return None
+    if 0 not in schedule.parallel:
+        return "its outermost loop is not parallel"
+    if schedule.split is Split.RANGES:
+        return None
+    if schedule.assembly not in (Assembly.STORE, Assembly.SHARE_PATTERN):
+        return "a row of a new pattern is put together by one group"
+    if (cut := conflicts.cut_loop(plan)) is None:
+        return "no operand has compressed rows of unique entries under the outermost loop"
+    tensor, last = cut
+    if plan.output.inserts and is_sparse_loop(plan, 0):
+        return "two groups would store the coordinate of a row"
+    for stage in plan.stages():
+        point = stage.lattice[0]
+        if stage.loop <= last and (len(stage.cases) > 1 or point.stored & ~(1 << tensor)):
+            return "the loops down to the entries do not follow one sparse operand alone"
+        if stage.loop == last and (not point.stored or parallel.objection(plan, stage, point)):
+            return "the entries of a row cannot be taken apart"
+    is_safe = conflicts.can_be_atomic(plan) or not conflicts.needs_atomics(plan)
+    return None if is_safe else "the parts of a row cannot be combined by atomic operations"

@@ -1,0 +1,30 @@
+"""NVIDIA's GPUs: which passes map a program to a grid of threads, and move it to the device."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from sparse_opt.passes import Nested, Step
+from sparse_opt.passes.registry import named_pass
+from sparse_opt.targets import Target
+
+ON_DEVICE = "sparse_opt.on_device"
+"""On a module: its functions take and give device memory, and its gpu ops queue on one stream."""
+
+
+def on_kernels(target: Target) -> Iterator[Step]:
+    yield Nested("func.func", (named_pass("sparse-plan-grid"),))
+
+
+def on_tensors(target: Target) -> Iterator[Step]:
+    yield from ()
+
+
+def on_dense_kernels(*, parallel: bool) -> Iterator[Step]:
+    yield named_pass("convert-linalg-to-parallel-loops")
+
+
+def on_buffers(target: Target) -> Iterator[Step]:
+    yield named_pass("cse")
+    yield named_pass("sparse-fuse-multiply-add")
+    yield named_pass("loop-invariant-code-motion")

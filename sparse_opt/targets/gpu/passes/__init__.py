@@ -1,0 +1,1 @@
+"""The passes that put a program on a GPU."""
