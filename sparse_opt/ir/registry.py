@@ -22,6 +22,7 @@ DIALECTS = (
     "builtin",
     "cf",
     "complex",
+    "dlti",
     "func",
     "gpu",
     "index",
@@ -31,6 +32,7 @@ DIALECTS = (
     "memref",
     "ml_program",
     "nvvm",
+    "rocdl",
     "scf",
     "sparse_tensor",
     "tensor",
@@ -40,6 +42,7 @@ DIALECTS = (
 
 _RARELY_USED = {
     "affine": ("parallel", "dma"),
+    "gpu": ("mapping", "matrices", "single_lane"),
     "linalg": ("catalogue", "whole_ops", "packing"),
     "llvm": ("ops", "metadata", "ops.linking", "ops.unusual", "ops.rare_intrinsics"),
     "memref": ("dma",),

@@ -13,7 +13,10 @@ from sparse_opt.passes.base import DEFINED, Pass
 from sparse_opt.passes.options import configure
 
 _PIPELINES = "sparse_opt.pipelines"
-_GROUPS = ("general", "dense", "kernels", "storage", "buffers", "checks", "expand", "to_llvm")
+_GROUPS = (
+    *("general", "dense", "kernels", "storage", "buffers"),
+    *("checks", "expand", "gpu", "to_llvm"),
+)
 """The folders of `transforms` that hold passes. Any other entry there is itself a pass."""
 
 

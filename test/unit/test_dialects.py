@@ -19,7 +19,8 @@ def test_every_format_fits_its_op_and_no_rule_has_a_conflict():
 def test_no_import_hides_an_op_class_or_a_builder(dialect):
     package = importlib.import_module(f"sparse_opt.dialects.{dialect}")
     builders = sys.modules.get(f"{package.__name__}.builders")
-    own = [kind for kind in registry.OPS.values() if kind.dialect == dialect]
+    known = {**registry.OPS, **registry.ATTRIBUTES}
+    own = [kind for name, kind in known.items() if name.startswith(f"{dialect}.")]
     if builders:
         own += [f for f in vars(builders).values() if inspect.getmodule(f) is builders]
     named = [item for item in own if hasattr(item, "__name__")]

@@ -20,7 +20,12 @@ _MOST_SOURCES = 32
 
 def _is_top_level(value: Value) -> bool:
     owner = value.block.parent_op
-    return owner is not None and ISOLATED in owner.traits
+    return owner is not None and (ISOLATED in owner.traits or owner.name == "gpu.launch")
+
+
+def _is_fixed_for_launch(value: Value, user: Op) -> bool:
+    """Whether it comes from outside a launch around `user`. Each launch is a scope of its own."""
+    return any(op.name == "gpu.launch" and not op.defines(value) for op in user.ancestors())
 
 
 def _all_sources(value: Value, sources: Callable[[Value], Sequence[Value] | None]) -> bool | None:
@@ -104,13 +109,13 @@ def verify_input_count(op: Op, map: AffineMap | IntegerSet, operands: Sequence[V
 def verify_inputs(op: Op, map: AffineMap | IntegerSet, operands: Sequence[Value]) -> None:
     verify_input_count(op, map, operands)
     for position, value in enumerate(operands[: map.dim_count]):
-        if _all_sources(value, _dimension_sources) is False:
+        if _all_sources(value, _dimension_sources) is False and not _is_fixed_for_launch(value, op):
             raise op.error(
                 f"cannot take dimension {position}: it is neither an affine function of "
                 "affine.for indices nor fixed throughout the function"
             )
     for position, value in enumerate(operands[map.dim_count :]):
-        if _all_sources(value, _symbol_sources) is False:
+        if _all_sources(value, _symbol_sources) is False and not _is_fixed_for_launch(value, op):
             raise op.error(
                 f"cannot take symbol {position}: it is not fixed throughout the function"
             )

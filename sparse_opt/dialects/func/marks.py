@@ -10,6 +10,7 @@ from sparse_opt.ir import (
     UNIT,
     AffineMap,
     Attribute,
+    DenseArrayAttr,
     IntegerAttr,
     Op,
     StridedLayout,
@@ -17,6 +18,7 @@ from sparse_opt.ir import (
     TensorType,
     Type,
     TypeAttr,
+    i32,
     suggest,
 )
 
@@ -52,6 +54,11 @@ _LLVM: dict[str, _Rule] = {
         ("a type", lambda a: isinstance(a, TypeAttr)),
     ),
 }
+THREE_SIZES: _Rule = (
+    "an array<i32> of 3 sizes",
+    lambda a: isinstance(a, DenseArrayAttr) and a.element is i32 and len(a.values) == 3,
+)
+_LAUNCH_SIZES = {f"gpu.known_{unit}_size": THREE_SIZES for unit in ("block", "grid", "cluster")}
 _RESULT_RULES = {f"llvm.{name}": rule for name, rule in _LLVM.items()}
 _ARGUMENT_RULES = {**_RESULT_RULES, **_BUFFERIZATION}
 
@@ -78,6 +85,10 @@ def verify_on_function(function: Op) -> None:
     for key in function.attributes:
         if key.startswith("bufferization."):
             raise function.error(f"cannot have '{key}' itself; only its arguments take such marks")
+        if key == "gpu.container_module":
+            raise function.error(f"cannot have '{key}', which is for a module")
+        if key in _LAUNCH_SIZES:
+            _verify(function, "itself", key, function.attributes[key], _LAUNCH_SIZES)
 
 
 def _verify(function: Op, place: str, key: str, value: Attribute, rules: dict[str, _Rule]) -> None:

@@ -68,6 +68,9 @@ class TargetAttr(DialectAttribute):
             if isinstance(files, ArrayAttr) and not all(isinstance(f, StringAttr) for f in files):
                 raise Malformed(f"'{key}' must list the names of files, as strings")
 
+    def check_device(self) -> None:
+        """Like `check`, for a target that a module is yet to be compiled for."""
+
     def body(self, sp: Speller) -> str:
         given = self.given.mapping
         listed = ", ".join(f"{k} = {sp.short(given[k])}" for k in self.defaults if k in given)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sparse_opt.dialects import func
+from sparse_opt.dialects.func.marks import THREE_SIZES
 from sparse_opt.dialects.func.signature import verify_marks
 from sparse_opt.dialects.gpu.attributes import PRIVATE, WORKGROUP, AddressSpace
 from sparse_opt.dialects.gpu.binaries import SelectObject, TargetAttr, list_of
@@ -17,13 +18,13 @@ from sparse_opt.ir import (
     DictionaryAttr,
     Flag,
     IntegerAttr,
+    Malformed,
     MemRefType,
     Op,
     Operands,
     OptionalAttr,
     StringAttr,
     SymbolRefAttr,
-    i32,
 )
 from sparse_opt.ir.constraints import FLOAT, INDEX, INTEGER
 from sparse_opt.ir.diagnostics import plural
@@ -43,7 +44,6 @@ CONTAINER_MODULE = "gpu.container_module"
 KERNEL = "gpu.kernel"
 """The unit attribute of a function that the host can launch."""
 
-THREE_SIZES = ("an array<i32> of 3 sizes", lambda a: a.element is i32 and len(a.values) == 3)
 _DICTIONARIES = ("a list of dictionaries", lambda a: all(isinstance(d, DictionaryAttr) for d in a))
 
 
@@ -75,6 +75,12 @@ class ModuleOp(
     def verify(self) -> None:
         if self.body.entry.arguments:
             raise self.error("cannot have block arguments")
+        for target in self.targets or ():
+            assert isinstance(target, TargetAttr)
+            try:
+                target.check_device()
+            except Malformed as fault:
+                raise self.error(f"cannot have the target {target}: {fault.message}") from None
 
 
 class AttributingOp(Op):

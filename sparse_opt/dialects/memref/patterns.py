@@ -51,7 +51,7 @@ def inline_alloca_scope(op: memref.AllocaScopeOp, rewriter: Rewriter) -> Outcome
     parent = op.parent_op
     ends_scope = (
         parent is not None
-        and parent.name in ("func.func", op.name)
+        and parent.name in ("func.func", "gpu.func", "gpu.launch", op.name)
         and op.next is op.block.last
         and not op.block.successors
     )

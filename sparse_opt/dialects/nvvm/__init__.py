@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from types import MappingProxyType
 
 from sparse_opt.dialects import gpu
@@ -11,6 +12,7 @@ from sparse_opt.ir import (
     Builder,
     DictionaryAttr,
     IntegerAttr,
+    Malformed,
     Op,
     Operand,
     StringAttr,
@@ -32,6 +34,11 @@ class TargetAttr(gpu.TargetAttr, name="nvvm.target"):
             "verifyTarget": TRUE,
         }
     )
+
+    def check_device(self) -> None:
+        version = re.match(r"sm_([0-9]{1,9})", self["chip"].value)
+        if self["verifyTarget"] is TRUE and version and int(version[1]) < 20:
+            raise Malformed("the chip must be sm_20 or a later one, such as sm_80")
 
 
 class SyncWarpOp(Op, name="nvvm.bar.warp.sync"):

@@ -111,7 +111,9 @@ class ForallOp(Op, name="scf.forall", traits=[RECURSIVE_EFFECTS, LOOP_LIKE]):
         if shared != self.result_types:
             given = parenthesized(self.result_types)
             raise self.error(f"shares {parenthesized(shared)}, but gives {given}")
-        if self.mapping and len(self.mapping.items) not in (0, rank):
+        # A mask picks among the units that the other entries name.
+        units = [item for item in self.mapping or () if getattr(item, "name", "") != "gpu.mask"]
+        if self.mapping and self.mapping.items and len(units) != rank:
             raise self.error(f"needs one entry in 'mapping' for each of its {rank} indices")
 
     def verify(self) -> None:

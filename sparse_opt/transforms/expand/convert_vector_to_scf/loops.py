@@ -18,7 +18,7 @@ from sparse_opt.transforms.expand.convert_vector_to_scf.transfer import (
 
 _STACK_SCOPES = (
     *("scf.for", "scf.forall", "scf.parallel"),
-    *("affine.for", "affine.parallel", "memref.alloca_scope"),
+    *("affine.for", "affine.parallel", "memref.alloca_scope", "gpu.launch"),
 )
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from sparse_opt.dialects import func
 from sparse_opt.dialects.func.call_graph import CallGraph
@@ -17,7 +17,9 @@ class Inliner:
         self._graph = CallGraph(root)
         self._simplify = simplify
         self._threshold = threshold
-        self._dead: dict[func.FuncOp, None] = {}
+        self._kernels = [f for f in root.find_all(func.FunctionLikeOp) if f.dialect == "gpu"]
+        """They call, but no call names them."""
+        self._dead: dict[func.FunctionLikeOp, None] = {}
         self._uses: Counter[Op] = Counter()
         self._count_uses(root, 1)
 
@@ -28,12 +30,13 @@ class Inliner:
                 if found := self._graph.symbols.lookup(op, reference):
                     self._uses[found] += change
 
-    def _uses_of(self, function: func.FuncOp) -> int | None:
+    def _uses_of(self, function: Op) -> int | None:
         """How often the function is named; None if code outside may name it too."""
         return None if symbol_visibility(function) == "public" else self._uses[function]
 
     def run(self, max_rounds: int) -> None:
-        for component in self._graph.components:
+        components: list[Sequence[func.FunctionLikeOp]] = [*self._graph.components]
+        for component in components + [[kernel] for kernel in self._kernels]:
             for _ in range(max_rounds):
                 functions = [f for f in component if not (f in self._dead or f.is_declaration)]
                 for function in functions:
@@ -45,11 +48,11 @@ class Inliner:
         for function in self._dead:
             function.erase()
 
-    def _inline_calls(self, functions: list[func.FuncOp]) -> bool:
+    def _inline_calls(self, functions: list[func.FunctionLikeOp]) -> bool:
         graph, dead = self._graph, self._dead
         dead.update((function, None) for function in functions if self._uses_of(function) == 0)
         # Each call comes with the functions whose inlining brought it here.
-        calls: list[tuple[func.FuncOp, func.CallOp, tuple[func.FuncOp, ...]]] = [
+        calls: list[tuple[func.FunctionLikeOp, func.CallOp, tuple[func.FuncOp, ...]]] = [
             (caller, call, ()) for caller in functions for call in caller.find_all(func.CallOp)
         ]
         changed = False
@@ -71,7 +74,9 @@ class Inliner:
             changed = True
         return changed
 
-    def _is_wanted(self, caller: func.FuncOp, call: func.CallOp, callee: func.FuncOp) -> bool:
+    def _is_wanted(
+        self, caller: func.FunctionLikeOp, call: func.CallOp, callee: func.FuncOp
+    ) -> bool:
         next_calls = self._graph.callees.get(callee, ())
         if (
             callee.is_declaration

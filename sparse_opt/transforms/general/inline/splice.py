@@ -16,6 +16,8 @@ def can_splice(call: func.CallOp, body: Region) -> bool:
         return False
     if isinstance(host, func.FuncOp):
         return True
+    if host.dialect == "gpu":  # As in mlir-opt, which inlines only deeper in device code.
+        return False
     # Below the top of a function, arguments would no longer be valid affine symbols.
     if any(op.name in _NEED_SYMBOLS for op in ops):
         return False
