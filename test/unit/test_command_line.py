@@ -347,3 +347,4 @@ def test_start_up_imports_only_what_is_named():
         f"sparse_opt.transforms.{n}" for n in ("_pins", "general", "general.cse")
     ]
     assert not {"numpy", "sparse_opt.dialects.linalg", "sparse_opt.pipelines"} & set(loaded)
+    assert not [name for name in loaded if "gpu" in name]
