@@ -1,4 +1,4 @@
-"""Of the nvvm dialect, the target for NVIDIA's cards and the one op that gpu has no match for."""
+"""Of the nvvm dialect, the target for NVIDIA's cards and the ops that gpu's are lowered to."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import re
 from types import MappingProxyType
 
 from sparse_opt.dialects import gpu
+from sparse_opt.dialects.nvvm.threads import *
 from sparse_opt.ir import (
     TRUE,
     ArrayAttr,
