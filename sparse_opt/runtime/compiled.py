@@ -98,7 +98,7 @@ def compile_source(
 
 
 def _compile_anew(source: Source | Generated, options: Options, plans: Plans) -> Compiled:
-    from sparse_opt.runtime.native import backend_process  # noqa: PLC0415 - llvmlite
+    from sparse_opt.lowering import backend_process  # noqa: PLC0415 - llvmlite
 
     backend_process.start()
     from sparse_opt.runtime.compiler import compile_anew  # noqa: PLC0415 - a hit needs none

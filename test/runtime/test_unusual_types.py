@@ -12,7 +12,7 @@ from sparse_opt.interpreter import interpret
 pytest.importorskip("llvmlite")
 bfloat16 = pytest.importorskip("ml_dtypes").bfloat16
 
-from sparse_opt.runtime.native import backend_process  # noqa: E402
+from sparse_opt.lowering import backend_process  # noqa: E402
 from sparse_opt.runtime.native.platforms import missing_floats  # noqa: E402
 
 _MISSING = missing_floats(f"{platform.machine()}-{'apple' * (platform.system() == 'Darwin')}")

@@ -11,10 +11,10 @@ import llvmlite.binding
 from sparse_opt import __version__
 from sparse_opt.formats import encoding_of
 from sparse_opt.ir import Diagnostic, ShapedType, Type
+from sparse_opt.lowering import backend
 from sparse_opt.runtime.compiled import Compiled, Options
 from sparse_opt.runtime.export.sizes import misfits
 from sparse_opt.runtime.export.values import ResultReader, argument_words, element_in_c, members
-from sparse_opt.runtime.native import backend
 from sparse_opt.runtime.native.protocol import Status
 from sparse_opt.runtime.signature import INDEX_CHECK, Checked, Parameter
 

@@ -15,7 +15,7 @@ import llvmlite.binding as llvm
 
 from sparse_opt.forks import delaying_forks
 from sparse_opt.ir import error
-from sparse_opt.runtime.native import backend, backend_process
+from sparse_opt.lowering import backend, backend_process
 
 _lock = threading.RLock()
 _library_numbers = itertools.count()

@@ -12,6 +12,7 @@ from sparse_opt.dialects.llvm.attributes import NO_TAIL_CALL
 from sparse_opt.ir import Diagnostic, FloatType, Location, Op, after, before, element_type, error
 from sparse_opt.ir.symbols import symbol_name
 from sparse_opt.lowering.code import Code
+from sparse_opt.lowering.detours import take_detours
 from sparse_opt.lowering.library_names import is_math_function
 from sparse_opt.lowering.llvm_ir import to_llvm_ir
 from sparse_opt.lowering.own_names import is_defined, rename_symbols
@@ -21,7 +22,6 @@ from sparse_opt.pipelines import Sparsifier
 from sparse_opt.runtime.checks import FAIL
 from sparse_opt.runtime.compiled import Options
 from sparse_opt.runtime.native import jit
-from sparse_opt.runtime.native.detours import take_detours
 from sparse_opt.runtime.native.glue import Glue
 from sparse_opt.runtime.native.library_calls import host_function
 from sparse_opt.runtime.native.platforms import missing_floats

@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from sparse_opt.forks import delaying_forks
+from sparse_opt.lowering import backend
 from sparse_opt.runtime import cache as code_cache
-from sparse_opt.runtime.native import backend, jit
+from sparse_opt.runtime.native import jit
 from sparse_opt.runtime.native.platforms import system
 
 _PARTS = (

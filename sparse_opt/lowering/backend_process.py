@@ -16,7 +16,7 @@ from typing import Any
 
 import llvmlite
 
-from sparse_opt.runtime.native import backend
+from sparse_opt.lowering import backend
 
 _SCRIPT = "import runpy, sys; sys.path += sys.argv[2:]; runpy.run_path(sys.argv[1], {}, '__main__')"
 # llvmlite never frees the passes of a run.
