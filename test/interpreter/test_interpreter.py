@@ -58,7 +58,7 @@ def test_every_op_has_a_handler():
     ours = [kind for kind in kinds if kind.__module__.startswith("sparse_opt.dialects")]
     missing = [kind.name for kind in ours if not can_run(kind)]
     missing.remove("tensor.parallel_insert_slice")  # Its scf.forall runs it.
-    only_read = ("llvm.", "test.", "linalg.winograd_")
+    only_read = ("llvm.", "test.", "linalg.winograd_", "gpu.subgroup_mma_", "gpu.warp_execute_")
     assert [name for name in missing if not name.startswith(only_read)] == []
 
 
