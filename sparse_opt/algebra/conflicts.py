@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from sparse_opt.algebra import at_zero
+from sparse_opt.algebra.expression import Expr
 from sparse_opt.algebra.kernel import merging_ops
 from sparse_opt.algebra.schedule import Merge, Split
 from sparse_opt.ir.spelling import Type
@@ -19,15 +20,18 @@ _ATOMIC_WIDTHS = {IntegerType: (1, 8, 16, 32, 64), FloatType: (16, 32, 64)}
 def combiner(plan: Plan) -> str | None:
     """The op that joins two partial results, if each can start from its neutral element."""
     bodies = [case.point.expression for s in plan.stages() for case in s.cases if not case.inner]
-    names = set()
-    for body in bodies:
-        ops = merging_ops(body, plan.output.tensor)
-        names |= {op.combiner or at_zero.SUM_OF.get(op.name, op.name) for op in ops} or {""}
-    name = names.pop() if len(names) == 1 else ""
-    return name if has_neutral(name, _element(plan)) else None
+    names = {combiner_of(body, plan.output.tensor) for body in bodies}
+    return names.pop() if len(names) == 1 else None
 
 
-def has_neutral(name: str, type: Type) -> bool:
+def combiner_of(body: Expr, output: int) -> str | None:
+    ops = merging_ops(body, output)
+    names = {op.combiner or at_zero.SUM_OF.get(op.name, op.name) for op in ops}
+    name = names.pop() if len(names) == 1 else None
+    return name if name and _has_neutral(name, ops[0].type) else None
+
+
+def _has_neutral(name: str, type: Type) -> bool:
     """Whether that op regroups, and has a number that leaves every other exactly as it is."""
     if isinstance(type, ComplexType):
         return name == "complex.add"
@@ -35,12 +39,8 @@ def has_neutral(name: str, type: Type) -> bool:
     return at_zero.TABLE.get(name, at_zero.UNKNOWN).regroups and not lacks_infinity
 
 
-def _element(plan: Plan) -> Type:
-    return plan.accesses[plan.output.tensor].levels.element
-
-
 def can_be_atomic(plan: Plan) -> bool:
-    element = _element(plan)
+    element = plan.accesses[plan.output.tensor].levels.element
     if not isinstance(element, IntegerType | FloatType) or plan.output.inserts:
         return False
     return element.width in _ATOMIC_WIDTHS[type(element)] and combiner(plan) is not None

@@ -83,8 +83,10 @@ def _merit(plan: Plan, loop: int) -> tuple[int, bool, int]:
         is_single = Merge.EACH in plan.schedule.merges[:loop]
         width = 0 if is_single else _ROW_MERIT if is_last else _SLICE_MERIT
     else:
-        size = plan.sizes[loop]
-        width = 0 if not is_last or size == 1 else WARP if size == DYNAMIC else min(size, WARP)
+        size, stored = plan.sizes[loop], (a.steps for a in plan.accesses if a.step_of(loop))
+        has_own_rows = any(s.loop > loop and s.type.is_sparse for steps in stored for s in steps)
+        is_useful = is_last and size != 1 and not has_own_rows
+        width = 0 if not is_useful else WARP if size == DYNAMIC else min(size, WARP)
     return width, not any(stage.is_reducing for stage in stages), loop
 
 
@@ -120,11 +122,12 @@ def split_fault(plan: Plan) -> str | None:
     schedule = plan.schedule
     if schedule.split in (None, Split.ROWS):
         return None
-    if 0 not in schedule.parallel:
-        return "its outermost loop is not parallel"
-    if schedule.split is Split.RANGES:
-        return None
-    if schedule.assembly not in (Assembly.STORE, Assembly.SHARE_PATTERN):
+    fault = _entries_fault(plan) if schedule.split is Split.ENTRIES else None
+    return fault or (None if 0 in schedule.parallel else "its outermost loop is not parallel")
+
+
+def _entries_fault(plan: Plan) -> str | None:
+    if plan.schedule.assembly not in (Assembly.STORE, Assembly.SHARE_PATTERN):
         return "a row of a new pattern is put together by one group"
     if (cut := conflicts.cut_loop(plan)) is None:
         return "no operand has compressed rows of unique entries under the outermost loop"

@@ -17,7 +17,7 @@ from sparse_opt.algebra.kernel import Kernel
 from sparse_opt.algebra.schedule import WARP, Assembly, Pins, Split
 from sparse_opt.planner.tensors import Tensor
 
-_RESIDENT = 1 << 17
+RESIDENT = 1 << 17
 """About the threads that a card needs to hide the latency of its memory."""
 _BLOCK = 256
 _SHORT_ROW = 64
@@ -112,7 +112,7 @@ class _Shape:
         wanted = extent / _STEPS_PER_LANE[is_sparse] if reduces else extent
         threads = min(1 << round(log2(max(wanted, 1))), WARP)
         rows = prod(map(self._extent, grid.outer_loops(self.plan)))
-        is_short_of_rows = rows * WARP < _RESIDENT / 4 and wanted >= _BLOCK
+        is_short_of_rows = rows * WARP < RESIDENT / 4 and wanted >= _BLOCK
         return _BLOCK if is_short_of_rows else threads
 
     def is_skewed(self, group: int) -> bool:
@@ -123,5 +123,5 @@ class _Shape:
         mean = tensor.entries / self._size(0)
         longest = mean * tensor.peaks[tensor.order[0]]
         alone = longest / group if self.lanes == cut[1] else longest
-        together = tensor.entries * (1 if self.lanes == cut[1] else group) / _RESIDENT
+        together = tensor.entries * (1 if self.lanes == cut[1] else group) / RESIDENT
         return alone > max(together, _SHORT_ROW)

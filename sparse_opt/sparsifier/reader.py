@@ -27,7 +27,7 @@ from sparse_opt.algebra.kernel import Kernel
 from sparse_opt.algebra.loop_nest import Contents, KernelOperand, LoopNest
 from sparse_opt.dialects import arith, linalg, scalar_table, sparse_tensor
 from sparse_opt.formats import is_sparse
-from sparse_opt.ir import AffineMap, Op, TensorType, Value
+from sparse_opt.ir import AffineMap, MemRefType, Op, TensorType, Value
 from sparse_opt.ir.effects import is_effect_free, is_removable
 from sparse_opt.sparsifier.origins import is_all_zero, is_fresh, uncut, zero_padding
 
@@ -45,6 +45,7 @@ SEMIRING_OPS = (
 
 _MOST_REPEATED_NODES = 256
 _SLOW_OP = 64
+_ARRAYS = TensorType | MemRefType
 _RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 
 
@@ -112,7 +113,7 @@ class KernelReader:
         """What the op yields for one of its results, with a node for each value."""
         kernel = self.op
         known: dict[Value, Expr] = {
-            argument: Element(n) if isinstance(value.type, TensorType) else self.invariant(value)
+            argument: Element(n) if isinstance(value.type, _ARRAYS) else self.invariant(value)
             for n, (argument, value) in enumerate(
                 zip(kernel.body.arguments, kernel.operands, strict=True)
             )

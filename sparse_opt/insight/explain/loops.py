@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from sparse_opt.algebra import conflicts, grid
 from sparse_opt.algebra.access import Move
 from sparse_opt.algebra.attribute import as_attribute
 from sparse_opt.algebra.lattice import Point, is_total
 from sparse_opt.algebra.parallel import Serial, Strategy, objection
 from sparse_opt.algebra.plan import Case, Plan, Stage
-from sparse_opt.algebra.schedule import Pins
+from sparse_opt.algebra.schedule import Pins, Split
 from sparse_opt.insight.explain.document import Lattice, LatticePoint, Row, Section, listed
 from sparse_opt.insight.explain.notation import assignment
 from sparse_opt.sparsifier.reader import KernelReader
@@ -20,6 +21,12 @@ _MOST_ROWS = 80
 _MOST_FIGURES = 12
 _LEGEND = "{the operands that store a coordinate} => what happens there"
 _WINDOW_MOVES = {Move.SLIDE: "slides a window over", Move.SCAN: "scans the window on"}
+
+_PARTS = {
+    Split.ROWS: "each iteration",
+    Split.RANGES: "each range of coordinates",
+    Split.ENTRIES: "each equal share of the entries",
+}
 
 
 class PlanWords(NamedTuple):
@@ -127,8 +134,22 @@ class PlanWords(NamedTuple):
             for serial, cases in found.items():
                 shown = [*islice(cases, 3), *["..."] * (len(cases) > 3)]
                 where = f" for {', '.join(shown)}" if len(found) > 1 else ""
-                rows.append((f"loop {self.loops[loop]}{where}", *_verdict(serial, as_planned)))
+                on_grid = self.plan.schedule.split and not serial
+                verdict = self._grid_verdict(loop) if on_grid else _verdict(serial, as_planned)
+                rows.append((f"loop {self.loops[loop]}{where}", *verdict))
         return Section("Parallel", "", rows)
+
+    def _grid_verdict(self, loop: int) -> Row:
+        plan, schedule = self.plan, self.plan.schedule
+        assert schedule.split is not None
+        if loop in grid.outer_loops(plan):
+            taker = f"a group of {schedule.group} threads" if schedule.group != 1 else "a thread"
+            atomically = ", and adds atomically" if conflicts.needs_atomics(plan) else ""
+            return "grid", f"{taker} takes {_PARTS[schedule.split]}{atomically}"
+        if loop != grid.lane_loop(plan) or schedule.group == 1:
+            return "serial", "no threads are left for it"
+        reduces = any(stage.is_reducing for stage in plan.stages() if stage.loop == loop)
+        return "lanes", f"the threads of a group share it{', and reduce by shuffles' * reduces}"
 
     def _why_serial(self, strategy: Strategy, stage: Stage, case: Case) -> Serial | None:
         plan, point = self.plan, case.point
@@ -136,7 +157,7 @@ class PlanWords(NamedTuple):
             return None
         if stage.loop in plan.schedule.parallel:
             return objection(plan, stage, point) or Serial.SPARSE
-        unasked = strategy.objection(stage.loop, point)
+        unasked = None if plan.schedule.split else strategy.objection(stage.loop, point)
         if unasked and not (plan.schedule.parallel and strategy is Strategy.NONE):
             return unasked
         return objection(plan, stage, point) or Serial.PINNED

@@ -21,10 +21,11 @@ def on_tensors(target: Target) -> Iterator[Step]:
 
 
 def on_dense_kernels(*, parallel: bool) -> Iterator[Step]:
-    yield named_pass("convert-linalg-to-parallel-loops")
+    yield named_pass("sparse-dense-to-grid")
 
 
 def on_buffers(target: Target) -> Iterator[Step]:
     yield named_pass("cse")
+    yield named_pass("sparse-forward-fills")
     yield named_pass("sparse-fuse-multiply-add")
     yield named_pass("loop-invariant-code-motion")

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from sparse_opt.dialects import affine, linalg
 from sparse_opt.dialects.affine.patterns import compose_map
 from sparse_opt.dialects.affine.scope import is_symbol
+from sparse_opt.dialects.linalg.loops import build_iteration, loop_bounds
 from sparse_opt.ir import (
     AffineConstant,
     AffineMap,
@@ -23,7 +24,6 @@ from sparse_opt.ir import (
 )
 from sparse_opt.passes import Pass
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, apply_patterns, pattern
-from sparse_opt.transforms.dense.convert_linalg_to_loops import loop_bounds, replace_with_body
 
 
 class ConvertLinalgToAffineLoops(Pass, title="ConvertLinalgToAffineLoopsPass"):
@@ -43,7 +43,8 @@ def _to_affine_loops(op: linalg.StructuredOp, b: Rewriter) -> Outcome:
             "has a size that varies within its function, so it cannot bound an affine.for; "
             "use --convert-linalg-to-loops"
         )
-    return replace_with_body(op, b, [_enter_loop(b, size) for size in sizes], _load, _store)
+    build_iteration(b, op, [_enter_loop(b, size) for size in sizes], _load, _store)
+    return b.erase(op)
 
 
 def _enter_loop(b: Builder, size: Value) -> Value:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from sparse_opt.dialects import linalg
 from sparse_opt.dialects.affine.patterns import compose_map
-from sparse_opt.ir import AffineDim, Op
-from sparse_opt.ir.effects import READ, all_effects
+from sparse_opt.dialects.linalg.loops import independent_loops
+from sparse_opt.ir import Op
 from sparse_opt.passes import Pass
 from sparse_opt.rewrite import Outcome, Rewriter, apply_patterns, pattern
 from sparse_opt.transforms.dense.convert_linalg_to_loops import expand
@@ -20,17 +20,4 @@ class ConvertLinalgToParallelLoops(Pass, title="ConvertLinalgToParallelLoopsPass
 
 @pattern(linalg.StructuredOp)
 def to_parallel_loops(op: linalg.StructuredOp, rewriter: Rewriter) -> Outcome:
-    return expand(op, rewriter, _independent_loops(op))
-
-
-def _independent_loops(op: linalg.StructuredOp) -> list[int]:
-    """The loops that are called parallel, and whose iterations do write different elements."""
-    for effects in map(all_effects, op.body):
-        if effects is None or any(kind is not READ for kind, _ in effects):
-            return []
-    output_maps = op.indexing_maps[len(op.inputs) :]
-    return [
-        loop
-        for loop, kind in enumerate(op.iterator_types)
-        if kind == linalg.PARALLEL and all(AffineDim(loop) in map.results for map in output_maps)
-    ]
+    return expand(op, rewriter, independent_loops(op))

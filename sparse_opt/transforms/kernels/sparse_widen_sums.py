@@ -32,12 +32,13 @@ class SparseWidenSums(Pass):
 
 def _widen(carried: Sum) -> None:
     carried.widen()
-    b = Builder(after(carried.root), carried.root.loc)
     for result in carried.root.results:
         if result not in carried.values:
             continue
-        for term in [user for user in result.users if WIDENED in user.attributes]:
-            term.result.replace_uses(result)  # This sum is a term of one that is wide already.
-            term.erase()
-        if users := [*result.users]:
+        terms = [user for user in result.users if WIDENED in user.attributes]
+        if users := [user for user in result.users if user not in terms]:
+            b = Builder(after(carried.root), carried.root.loc)
             result.replace_uses(arith.cast(b, result, carried.type), users)
+        for term in terms:  # This sum is a term of one that is wide already.
+            term.result.replace_uses(result)
+            term.erase()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from sparse_opt.dialects import memref, scf
@@ -51,3 +52,30 @@ class Fill(NamedTuple):
         if any(map(nest.defines, (op.value, op.memref, *fixed, *sizes))):
             return None
         return Fill(nest, op.value, op.memref, fixed, sizes)
+
+
+def first_fills(root: Op) -> Iterator[tuple[Fill, Op]]:
+    """Each that is the first to touch a new buffer, with the op that is the next."""
+    for allocation in root.find_all(memref.AllocOp):
+        users = _users_in_order(allocation)
+        fill = Fill.of(users[0]) if len(users) > 1 else None
+        if fill and fill.buffer is allocation.result and not fill.fixed:
+            yield fill, users[1]
+
+
+def _users_in_order(allocation: memref.AllocOp) -> list[Op]:
+    """The first two ops of its block that may touch its elements, or let others do so."""
+    holders = {allocation.block.ancestor_of(user): None for user in users_of(allocation.result)}
+    first_two: list[Op] = []
+    for holder in filter(None, holders):
+        first_two.insert(sum(op.is_before(holder) for op in first_two), holder)
+        del first_two[2:]
+    return first_two
+
+
+def users_of(buffer: Value) -> Iterator[Op]:
+    for user in buffer.users:
+        if isinstance(user, memref.CastOp):
+            yield from users_of(user.result)
+        elif not isinstance(user, memref.DimOp):
+            yield user

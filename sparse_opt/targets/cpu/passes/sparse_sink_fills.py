@@ -13,13 +13,11 @@ A row that is one element, and is then overwritten, is not filled at all.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.ir import Builder, Op, Value, before, start_of
 from sparse_opt.passes import Pass
 from sparse_opt.sparsifier.emit.loops import is_kernel_loop
-from sparse_opt.targets.cpu.loops.fills import Fill, Range, ranges_of
+from sparse_opt.targets.cpu.loops.fills import Fill, Range, first_fills, ranges_of, users_of
 
 _LoadOrStore = memref.LoadOp | memref.StoreOp
 
@@ -28,36 +26,15 @@ class SparseSinkFills(Pass):
     """Fill each row of a new buffer just before the iteration of a kernel that computes it."""
 
     def run(self, op: Op) -> None:
-        for allocation in op.find_all(memref.AllocOp):
-            users = _users_in_order(allocation)
-            fill = Fill.of(users[0]) if len(users) > 1 else None
-            if fill and fill.buffer is allocation.result and not fill.fixed:
-                _try_to_sink(fill, users[1])
-
-
-def _users_in_order(allocation: memref.AllocOp) -> list[Op]:
-    """The first two ops of its block that may touch its elements, or let others do so."""
-    holders = {allocation.block.ancestor_of(user): None for user in _users(allocation.result)}
-    first_two: list[Op] = []
-    for holder in filter(None, holders):
-        first_two.insert(sum(op.is_before(holder) for op in first_two), holder)
-        del first_two[2:]
-    return first_two
-
-
-def _users(buffer: Value) -> Iterator[Op]:
-    for user in buffer.users:
-        if isinstance(user, memref.CastOp):
-            yield from _users(user.result)
-        elif not isinstance(user, memref.DimOp):
-            yield user
+        for fill, user in first_fills(op):
+            _try_to_sink(fill, user)
 
 
 def _try_to_sink(fill: Fill, loop: Op) -> None:
     ranges = ranges_of(loop)
     if not is_kernel_loop(loop) or len(ranges) != 1:
         return
-    accesses = [user for user in _users(fill.buffer) if loop.contains(user)]
+    accesses = [user for user in users_of(fill.buffer) if loop.contains(user)]
     heights = [_height(access, fill.buffer, ranges[0].counter) for access in accesses]
     height = heights[0]
     if height is None or heights.count(height) != len(heights):
