@@ -1,10 +1,13 @@
 """All that talks to NVIDIA's driver and libraries.
 
-driver      its calls, and what their failures mean
-devices     a card, its context and its pool of memory
-resources   what the driver has made for us, and that frees itself
-memory, streams, modules
-calls       what one call of a program has made, which its end frees
+driver, devices            the driver's calls and failures; a card, its context and its pool
+resources                  what the driver has made for us, and that frees itself:
+memory, streams, modules   buffers; queues and events; device code and its launches
+libraries                  the signatures of cuSPARSE and cuSPARSELt
+matrices, repacking        operands of those, and copies in the shapes that they demand
+products                   their products, in cusparse and cusparselt
+calls                      what one call of a program has made, which its end frees
+wrappers/                  the mgpu functions, which compiled programs call
 """
 
 from sparse_opt.runtime.errors import require_packages

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import itertools
 import threading
+from collections.abc import Callable
 from typing import Any
 
 from cuda.bindings import driver as cu
 
 from sparse_opt.runtime.cuda import driver
-from sparse_opt.runtime.cuda.devices import Device
-from sparse_opt.runtime.cuda.memory import DeviceBuffer
+from sparse_opt.runtime.cuda.devices import Device, device
+from sparse_opt.runtime.cuda.memory import DeviceBuffer, Registration
 from sparse_opt.runtime.cuda.modules import Modules
 from sparse_opt.runtime.cuda.resources import Resource
 from sparse_opt.runtime.cuda.streams import DEFAULT_STREAM, Stream
 
 running: dict[int, Call] = {}
 """The innermost call of each thread, by the thread's identifier."""
+_handles = itertools.count(8, 8)
 
 
 class Call:
@@ -33,7 +36,11 @@ class Call:
         self.buffers: dict[int, DeviceBuffer] = {}
         """By address."""
         self.resources: dict[int, Resource] = {}
-        """All else, by what the program knows it by."""
+        """By what the program knows them by."""
+        self.registrations: dict[Registration, int] = {}
+        """With how often the program has registered memory in each."""
+        self.handles: dict[int, object] = {}
+        """What the program's handles for the sparse libraries stand for."""
         self._outer: Call | None = None
 
     def __enter__(self) -> Call:
@@ -55,12 +62,13 @@ class Call:
             self.device.__exit__()
 
     def _free(self, *, has_failed: bool) -> None:
-        if has_failed or self.resources:  # Queued work may use what the caller is about to drop.
-            cu.cuCtxSynchronize()
-        while self.resources:
-            self.resources.popitem()[1].close()
+        if has_failed:  # Queued work may use what the caller is about to drop.
+            cu.cuStreamSynchronize(self.stream.raw)
+        for resource in (*self.registrations, *self.resources.values()):
+            with resource.device:
+                resource.close()
         while self.buffers:
-            self.buffers.popitem()[1].free_on(self.stream)
+            self.free(self.buffers.popitem()[1])
 
     def allocate(self, size: int, stream: Stream | None = None) -> DeviceBuffer:
         """A temporary, unless it is taken."""
@@ -71,3 +79,45 @@ class Call:
     def take(self, address: int) -> DeviceBuffer | None:
         """The buffer that starts there, if the call has one. It now lives until it is collected."""
         return self.buffers.pop(address, None)
+
+    def free(self, buffer: DeviceBuffer) -> None:
+        """After the work that is queued."""
+        if buffer.device is self.device:
+            buffer.free_on(self.stream)
+        else:
+            self.stream.synchronize()
+            with buffer.device:
+                buffer.close()
+
+    def hold(self, value: object) -> int:
+        handle = next(_handles)
+        self.handles[handle] = value
+        return handle
+
+    def release_host_memory(self) -> None:
+        """Waits for work that may use registered memory, which a failing program frees at once."""
+        if self.registrations:
+            self.stream.synchronize()
+
+    def move_to(self, other: Device) -> None:
+        if other is self.device:
+            return
+        if self.stream is not DEFAULT_STREAM or self.thread != threading.get_ident():
+            raise driver.device_error(f"the program cannot move from {self.device} to {other} here")
+        self.stream.synchronize()
+        driver.checked(cu.cuCtxSetCurrent, other.context)
+        self.device = other
+
+
+def within_calls(entry: Callable[..., int]) -> Callable[..., int]:
+    """For the entry of a program whose operands are on the host, and that uses a GPU by itself."""
+    modules = Modules()
+
+    def run(*arguments: object) -> int:
+        with Call(device(), modules) as call:
+            status = entry(*arguments)
+            if not status:  # Else the fault of a kernel that was not waited for would go unseen.
+                call.stream.synchronize()
+        return status
+
+    return run

@@ -32,7 +32,7 @@ class Device:
         )
         if not self.attribute(cu.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED):
             raise device_error(f"{self} cannot be used: it has no stream-ordered allocation")
-        self._context = checked(cu.cuDevicePrimaryCtxRetain, self._handle)
+        self.context = checked(cu.cuDevicePrimaryCtxRetain, self._handle)
         try:
             with self:
                 self.pool = self._new_pool()
@@ -58,7 +58,7 @@ class Device:
 
     def __enter__(self) -> Device:
         driver.refuse_if_forked()
-        checked(cu.cuCtxPushCurrent, self._context)
+        checked(cu.cuCtxPushCurrent, self.context)
         return self
 
     def __exit__(self, *_: object) -> None:

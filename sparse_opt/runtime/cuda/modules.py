@@ -42,11 +42,9 @@ class Module(Resource):
 
 
 class Kernel:
-    """It is good for as long as its module lives."""
-
     def __init__(self, module: Module, name: str) -> None:
         self.name = name
-        self.device = module.device
+        self._module = module
         status, self._raw = cu.cuModuleGetFunction(module.handle, name.encode())
         if status:
             raise driver.failure(status, f"finding the kernel @{name}")
@@ -54,7 +52,13 @@ class Kernel:
         self._shared_allowed = 0
 
     def launch(
-        self, grid: Sizes, block: Sizes, shared: int, stream: Stream, parameters: int
+        self,
+        grid: Sizes,
+        block: Sizes,
+        shared: int,
+        stream: Stream,
+        parameters: int,
+        cluster: Sizes | None = None,
     ) -> None:
         """`parameters` is the address of an array that has the address of each."""
         if 0 in grid or 0 in block:  # The driver would call it an error.
@@ -63,8 +67,14 @@ class Kernel:
             self._allow_shared(shared)
         x, y, z = grid
         width, height, depth = block
-        status = cu.CUresult.CUDA_ERROR_INVALID_VALUE
-        if not (x | y | z | width | height | depth) >> 32:
+        if (x | y | z | width | height | depth) >> 32 or (
+            cluster and not 0 < min(cluster) <= max(cluster) < 2**32
+        ):
+            status = cu.CUresult.CUDA_ERROR_INVALID_VALUE
+        elif cluster:
+            configuration = _in_clusters(grid, block, shared, stream, cluster)
+            (status,) = cu.cuLaunchKernelEx(configuration, self._raw, parameters, 0)
+        else:
             (status,) = cu.cuLaunchKernel(
                 self._raw, x, y, z, width, height, depth, shared, stream.raw, parameters, 0
             )
@@ -83,6 +93,20 @@ class Kernel:
         blocks, threads = ("x".join(map(str, sizes)) for sizes in (grid, block))
         subject = f"launching @{self.name} with {blocks} blocks of {threads} threads"
         return driver.failure(status, subject)
+
+
+def _in_clusters(grid: Sizes, block: Sizes, shared: int, stream: Stream, cluster: Sizes) -> Any:
+    attribute = cu.CUlaunchAttribute()
+    attribute.id = cu.CUlaunchAttributeID.CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION
+    sizes = attribute.value.clusterDim
+    sizes.x, sizes.y, sizes.z = cluster
+    configuration = cu.CUlaunchConfig()
+    configuration.gridDimX, configuration.gridDimY, configuration.gridDimZ = grid
+    configuration.blockDimX, configuration.blockDimY, configuration.blockDimZ = block
+    configuration.sharedMemBytes = shared
+    configuration.hStream = stream.raw
+    configuration.attrs, configuration.numAttrs = [attribute], 1
+    return configuration
 
 
 class Modules:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import ctypes
 import struct
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from sparse_opt.forks import delaying_forks
 from sparse_opt.formats import Encoding, FieldKind, encoding_of, storage_fields
 from sparse_opt.ir import UNKNOWN, MemRefType, ShapedType, Type, element_type, error, suggest
 from sparse_opt.runtime.compiled import Compiled
@@ -20,7 +21,14 @@ from sparse_opt.runtime.data.operands import Adoptable, Operand
 from sparse_opt.runtime.data.tensor import SparseTensor
 from sparse_opt.runtime.native import jit
 from sparse_opt.runtime.native.c_memory import array_at, libc
-from sparse_opt.runtime.native.protocol import ENTRY, HOST, NUMBER_WORDS, Status, descriptor_words
+from sparse_opt.runtime.native.protocol import (
+    ENTRY,
+    GPU_HOST,
+    HOST,
+    NUMBER_WORDS,
+    Status,
+    descriptor_words,
+)
 from sparse_opt.runtime.native.support import address_of_function, block_releaser, support_addresses
 
 # The entry itself releases the GIL. Through PYFUNCTYPE, ctypes raises what it has left set.
@@ -39,7 +47,9 @@ class NativeFunction:
         self._prints = any(name.startswith(_WRITERS) for name in compiled.code.imports)
         with jit.exclusively():
             self._library = jit.Library(compiled.code.image, [ENTRY], _imports(compiled, libraries))
-        self._entry = _Entry(self._library.address(ENTRY))
+        self._entry: Callable[..., int] = _Entry(self._library.address(ENTRY))
+        if GPU_HOST in compiled.code.imports:
+            self._entry = _using_gpu(self._entry)
         count = sum(_argument_words(parameter.type) for parameter in self.signature.parameters)
         self._pack = struct.Struct(f"{count}q").pack
         self._readers: list[_Reader] = []
@@ -90,6 +100,13 @@ class NativeFunction:
             return error("the program aborted in native code, as it does when an assertion fails")
         failure = self._failures[status - 1]
         return error(failure.message, failure.location)
+
+
+def _using_gpu(entry: Callable[..., int]) -> Callable[..., int]:
+    with delaying_forks():
+        from sparse_opt.runtime.cuda.calls import within_calls  # noqa: PLC0415 - NVIDIA's packages
+
+    return within_calls(entry)
 
 
 def _imports(compiled: Compiled, libraries: Sequence[ctypes.CDLL]) -> dict[str, int]:

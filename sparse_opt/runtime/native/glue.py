@@ -17,7 +17,15 @@ from sparse_opt.dialects.llvm import ops
 from sparse_opt.ir import MemRefType, Type
 from sparse_opt.lowering.llvm_ir.constants import symbol, type_text
 from sparse_opt.lowering.types import llvm_type
-from sparse_opt.runtime.native.protocol import ENTRY, HOST, NUMBER_WORDS, SHIELD, descriptor_words
+from sparse_opt.runtime.native.protocol import (
+    ENTRY,
+    GPU_HOST,
+    GPU_PREFIX,
+    HOST,
+    NUMBER_WORDS,
+    SHIELD,
+    descriptor_words,
+)
 
 _DECLARATIONS = f"""
 declare i32 @sparse_opt.call(ptr, ptr, ptr, i64)
@@ -25,6 +33,7 @@ declare void @sparse_opt.keep(ptr)
 declare void @sparse_opt.fork(ptr, ptr, i64)
 declare void @sparse_opt.fail(i32) noreturn cold
 declare void @{HOST}(ptr, ptr, i64)
+declare void @{GPU_HOST}(ptr, ptr, i64)
 declare void @{SHIELD}()
 """
 
@@ -100,6 +109,7 @@ class Glue:
         name, parameters = function.sym_name.value, _parameters(function)
         label, returned = symbol(f"{name}.name"), type_text(function.type.result)
         words = f"[{len(parameters) + 1} x i64]"
+        host = GPU_HOST if name.startswith(GPU_PREFIX) else HOST
         self._lines.append(f'{label} = private constant [{len(name) + 1} x i8] c"{name}\\00"')
         self._define(
             f"{returned} {_name(function)}({', '.join(parameters)}) noinline",
@@ -109,7 +119,7 @@ class Glue:
                 f"%w{n} = getelementptr i64, ptr %words, i64 {n}\n  store {parameter}, ptr %w{n}"
                 for n, parameter in enumerate(parameters)
             ),
-            f"call void @{HOST}(ptr {label}, ptr %words, i64 {len(parameters)})",
+            f"call void @{host}(ptr {label}, ptr %words, i64 {len(parameters)})",
             *([f"%result = load {returned}, ptr %words"] if function.type.results else []),
             f"ret {returned} %result" if function.type.results else "ret void",
         )

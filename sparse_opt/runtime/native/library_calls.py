@@ -1,4 +1,4 @@
-"""How native code calls `sparse_opt.library`; the .ll files have the other functions.
+"""How native code calls `sparse_opt.library` and a GPU; the .ll files have the other functions.
 
 Each argument is an integer, a pointer too, and so is the result. A name with `_mlir_ciface_` before
 it takes pointers to the descriptors of its memrefs, first that of a result.
@@ -23,6 +23,7 @@ from sparse_opt.runtime.data.elements import dtype_of
 from sparse_opt.runtime.data.packing import index_dtype
 from sparse_opt.runtime.native import c_memory
 from sparse_opt.runtime.native.c_memory import Descriptor, vector_at, words_at
+from sparse_opt.runtime.native.protocol import GPU_PREFIX
 from sparse_opt.runtime.native.stored_tensors import PackedTensor
 
 _RANKED = {"Indices", "Cell", "Values", "Coordinates", "Flags", "Vector"}
@@ -59,6 +60,10 @@ class _NativeCaller:
 
 @cache
 def host_function(name: str) -> Callable[..., int | None] | None:
+    if name.startswith(GPU_PREFIX):
+        from sparse_opt.runtime.cuda import wrappers  # noqa: PLC0415 - NVIDIA's packages
+
+        return wrappers.host_function(name)
     function, by_pointers = function_named(name), name.startswith(C_INTERFACE)
     if function is None:
         return None

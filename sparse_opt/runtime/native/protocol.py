@@ -7,6 +7,8 @@ from enum import IntEnum
 ENTRY = "sparse_opt.entry"
 HOST = "sparse_opt.host"
 """`host(name, words, count)` calls the function of that name in `sparse_opt.library`."""
+GPU_HOST, GPU_PREFIX = "sparse_opt.host.gpu", "mgpu"
+"""The same for the functions with this prefix. It adds a word: the thread that made the call."""
 
 SHIELD, UNSHIELD = "sparse_opt.shield", "sparse_opt.unshield"
 """No interrupt stops a thread between these: see interrupts.ll."""

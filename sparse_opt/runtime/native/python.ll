@@ -19,6 +19,9 @@ define internal void @leave_python(ptr %call) {
   %field = getelementptr %call, ptr %call, i64 0, i32 5
   %thread = call ptr @PyEval_SaveThread()
   store ptr %thread, ptr %field
+  %caller_field = getelementptr %call, ptr %call, i64 0, i32 7
+  %caller = call i64 @pthread_self()
+  store i64 %caller, ptr %caller_field
   ret void
 }
 
@@ -75,5 +78,17 @@ done:
   call void @PyGILState_Release(i32 %former)
   call void @leave_if_failed(ptr %call)
   call void @sparse_opt.unshield()
+  ret void
+}
+
+; There is room for one more word, which tells whose call this is, on a worker too.
+define void @sparse_opt.host.gpu(ptr %name, ptr %words, i64 %count) {
+  %call = call ptr @current_call()
+  %field = getelementptr %call, ptr %call, i64 0, i32 7
+  %caller = load i64, ptr %field
+  %last = getelementptr i64, ptr %words, i64 %count
+  store i64 %caller, ptr %last
+  %more = add i64 %count, 1
+  call void @sparse_opt.host(ptr %name, ptr %words, i64 %more)
   ret void
 }

@@ -58,15 +58,20 @@ def _compile(text: str) -> bytes:
     return built[0]
 
 
-def _dispatch(name: str, address: int, count: int) -> None:
-    """How native code calls the functions in `sparse_opt.library`."""
+@cache
+def _host_function(name: str) -> Callable[..., int | None]:
     with delaying_forks():
         from sparse_opt.runtime.native.library_calls import host_function  # noqa: PLC0415 - rare
 
         function = host_function(name)
     assert function is not None
-    words = (ctypes.c_int64 * (count + 1)).from_address(address)
-    words[0] = function(*words[:count]) or 0
+    return function
+
+
+def _dispatch(name: str, address: int, count: int) -> None:
+    """How native code calls the functions in `sparse_opt.library`, and those for a GPU."""
+    words = (ctypes.c_int64 * (count or 1)).from_address(address)
+    words[0] = _host_function(name)(*words[:count]) or 0
 
 
 class Support:

@@ -1,0 +1,78 @@
+"""Modules and launches."""
+
+from __future__ import annotations
+
+from sparse_opt.runtime.cuda.calls import Call
+from sparse_opt.runtime.cuda.modules import Sizes
+from sparse_opt.runtime.cuda.wrappers.table import wrapper
+
+
+@wrapper("mgpuModuleLoad", "mgpuModuleLoadJIT")
+def _load(call: Call, image: int, size_or_level: int) -> int:
+    return call.modules.load(call.device, image).handle
+
+
+@wrapper("mgpuModuleUnload")
+def _unload(call: Call, module: int) -> None:
+    """It stays for the next launch, and goes with the program."""
+
+
+@wrapper("mgpuModuleGetFunction")
+def _find(call: Call, module: int, name: int) -> int:
+    return call.modules.kernel(module, name).handle
+
+
+@wrapper("mgpuLaunchKernel")
+def _launch(
+    call: Call,
+    kernel: int,
+    x: int,
+    y: int,
+    z: int,
+    width: int,
+    height: int,
+    depth: int,
+    shared: int,
+    stream: int,
+    parameters: int,
+    extra: int,
+    count: int,
+) -> None:
+    _start(call, kernel, (x, y, z), (width, height, depth), shared, parameters, None)
+
+
+@wrapper("mgpuLaunchClusterKernel")
+def _launch_clusters(
+    call: Call,
+    kernel: int,
+    cluster_x: int,
+    cluster_y: int,
+    cluster_z: int,
+    x: int,
+    y: int,
+    z: int,
+    width: int,
+    height: int,
+    depth: int,
+    shared: int,
+    stream: int,
+    parameters: int,
+    extra: int,
+) -> None:
+    cluster = cluster_x, cluster_y, cluster_z
+    _start(call, kernel, (x, y, z), (width, height, depth), shared, parameters, cluster)
+
+
+def _start(
+    call: Call,
+    kernel: int,
+    grid: Sizes,
+    block: Sizes,
+    shared: int,
+    parameters: int,
+    cluster: Sizes | None,
+) -> None:
+    try:
+        call.modules.kernels[kernel].launch(grid, block, shared, call.stream, parameters, cluster)
+    finally:
+        call.release_host_memory()
