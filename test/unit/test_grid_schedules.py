@@ -62,10 +62,14 @@ def test_no_split_or_group_changes_the_answer(seed):
     rng = random.Random(seed)
     text, arguments = draw_kernel(rng)
     value, loops = value_of(text), value_of(text).nest.loops
+    # Legalization may give a list of coordinates other levels, to sum its repeats.
+    has_list = not all(type.unique for type in value.nest.output.levels.lvl_types)
     agrees(text, text, arguments)
     for split in Split:
         parallel = rng.choice([None, None, tuple(n for n in loops if rng.random() < 0.7)])
-        pins = Pins(parallel=parallel, split=split, group=rng.choice([1, 2, 4]))
+        pins = Pins(
+            parallel=None if has_list else parallel, split=split, group=rng.choice([1, 2, 4])
+        )
         if isinstance(choose(value, pins), Schedule):
             agrees(text, with_schedule(text, as_attribute(pins)), arguments)
 
