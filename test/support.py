@@ -56,11 +56,12 @@ def sparse_opt(*arguments, stdin=""):
 
 def run_process(*command, stdin="", **environment):
     """Runs any program. A Python among them imports this checkout."""
+    path = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
     done = subprocess.run(
         [str(word) for word in command],
         input=_bytes(stdin),
         capture_output=True,
-        env={**os.environ, "PYTHONPATH": str(ROOT), **environment},
+        env={**os.environ, "PYTHONPATH": path, **environment},
         timeout=600,  # Enough for an emulated processor.
     )
     return Outcome(done.returncode, _text(done.stdout), _text(done.stderr))

@@ -194,8 +194,9 @@ class Library:
     def __getattr__(self, name: str) -> Callable[..., int]:
         if name not in self.signatures:
             raise AttributeError(name)
-        function = self._shared_object[name]
-        function.argtypes = self.signatures[name]
+        types = self.signatures[name]
+        inputs = ((1,),) * len(types)  # With these flags, ctypes refuses surplus arguments too.
+        function = ctypes.CFUNCTYPE(ctypes.c_int, *types)((name, self._shared_object), inputs)
         setattr(self, name, function)
         return function
 
