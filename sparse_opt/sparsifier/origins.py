@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from sparse_opt.algebra.expression import Number, constant_number
-from sparse_opt.dialects import bufferization, linalg, tensor
+from sparse_opt.dialects import bufferization, func, linalg, tensor
 from sparse_opt.formats import encoding_of, levels_of
 from sparse_opt.ir import DenseElementsAttr, Value
+
+BLIND_USERS = (func.ReturnOp, tensor.DimOp, tensor.ExtractOp, bufferization.DeallocTensorOp)
+"""Those for which a stored zero is as good as none."""
 
 
 def is_fresh(value: Value) -> bool:

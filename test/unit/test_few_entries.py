@@ -252,6 +252,25 @@ def test_a_product_of_huge_matrices(case):
         assert entries(result) == entries(spread(expected, output, stride))
 
 
+MASKS = {
+    "nonzero": (
+        "%k = arith.cmpf une, %a, %zero; %f = arith.uitofp %k : i1 to f64; %r = arith.mulf %f, %b",
+        lambda a, t: (a != 0) * t,
+    ),
+    "threshold": ("%k = arith.cmpf ogt, %a, %b; %r = arith.uitofp %k : i1 to f64", np.greater),
+}
+
+
+@pytest.mark.parametrize("case", MASKS)
+def test_a_mask_follows_the_entries(case):
+    body, formula = MASKS[case]
+    masked = sparse_opt.compile(kernel("ij,->ij", "dcsr|dense|dcsr", body, new=True))
+    stride = HUGE // 8
+    result = masked(spread(A, "dcsr", stride), np.array(0.5))
+    assert entries(result) == entries(spread(formula(A, 0.5) * 1.0, "dcsr", stride))
+    np.testing.assert_array_equal(masked(A, np.array(-1.0)).toarray(), formula(A, -1.0))
+
+
 @pytest.mark.parametrize("options", ["", "enable-runtime-library=true"])
 def test_either_workspace_is_freed(options):
     text = kernel("ik,kj->ij", "csr|csr|csr", DOT, new=True)

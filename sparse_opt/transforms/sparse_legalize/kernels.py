@@ -13,8 +13,9 @@ from sparse_opt.algebra.order_search import may_pair_all_rows, plain_encoding
 from sparse_opt.algebra.output import Mode
 from sparse_opt.algebra.plan import Plan
 from sparse_opt.algebra.schedule import Assembly, Merge, Pins
-from sparse_opt.dialects import linalg
+from sparse_opt.dialects import arith, linalg
 from sparse_opt.formats import levels_of
+from sparse_opt.sparsifier.origins import BLIND_USERS
 from sparse_opt.sparsifier.pins import read_pins, write_pins
 from sparse_opt.sparsifier.reader import LEGALIZED, is_sparse_kernel
 from sparse_opt.storage.advice import refuse_symbols
@@ -63,7 +64,7 @@ def _legalize_generic(op: linalg.GenericOp, b: Legalizer) -> None:
         return
     if reductions.undo_zero_filling(rebuilder):
         return
-    if b.goals.follow_entries and _shorten_dense_sum(rebuilder):
+    if b.goals.follow_entries and _shorten_dense_loops(rebuilder):
         return
     outlook = _outlook(rebuilder)
     if isinstance(outlook, ScheduledKernel):
@@ -77,20 +78,30 @@ def _legalize_generic(op: linalg.GenericOp, b: Legalizer) -> None:
             dense.run_kernel_densely(op, b, refusal.declined.reason.value)
 
 
-def _shorten_dense_sum(rebuilder: Rebuilder) -> bool:
-    """Rewrites a sum such as that of `(a - mean)²`, which compiles into dense loops as it is."""
+def _shorten_dense_loops(rebuilder: Rebuilder) -> bool:
+    """For a sum such as that of `(a - mean)²`, or a mask such as `a > t`, which compile as they
+    are, but into loops over all coordinates."""
     kernel = rebuilder.kernel
-    if (
-        LEGALIZED in kernel.attributes
-        or kernel in rebuilder.b.arranged
-        or not rebuilder.reduction_loops
-    ):
+    if LEGALIZED in kernel.attributes or kernel in rebuilder.b.arranged:
+        return False
+    if not (rebuilder.reduction_loops or _is_mask(rebuilder)):
         return False
     try:
         is_dense = _has_ordinary_body(rebuilder) and bodies.visits_absent_entries(rebuilder)
     except DeclineError:  # Too large a lattice, which is split first.
         return False
-    return is_dense and reductions.count_absent_entries(rebuilder)
+    if rebuilder.reduction_loops:
+        return is_dense and reductions.count_absent_entries(rebuilder)
+    ways = bodies.skip_absent_entries, bodies.skip_if_zero_at_run_time
+    return is_dense and any(way(rebuilder) for way in ways)
+
+
+def _is_mask(rebuilder: Rebuilder) -> bool:
+    """Whether it compares, and may leave out the zeros of its new sparse result unnoticed."""
+    kernel, output = rebuilder.kernel, rebuilder.output
+    compares = any(isinstance(op, arith.CmpFOp | arith.CmpIOp) for op in kernel.body)
+    is_unwatched = all(isinstance(user, BLIND_USERS) for user in kernel.result.users)
+    return compares and is_unwatched and output.is_sparse and outputs.is_fillable(output)
 
 
 def _outlook(rebuilder: Rebuilder) -> ScheduledKernel | Declined:

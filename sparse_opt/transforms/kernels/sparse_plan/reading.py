@@ -26,14 +26,12 @@ from sparse_opt.planner.graph import Definition
 from sparse_opt.planner.semirings import Reduction
 from sparse_opt.planner.tensors import Tensor
 from sparse_opt.planner.terms import Apply, Operation, Scalar, Term, bits, element
-from sparse_opt.sparsifier.origins import is_fresh
+from sparse_opt.sparsifier.origins import BLIND_USERS, is_fresh
 from sparse_opt.sparsifier.reader import SEMIRING_OPS, KernelReader, Site, captured
 from sparse_opt.sparsifier.shapes import Shapes
 
 _MOST_OPS, _MOST_LOOPS = 128, 32
 _ASSUMED_TRIPS = 16
-_BLIND_USERS = (func.ReturnOp, tensor.DimOp, tensor.ExtractOp, bufferization.DeallocTensorOp)
-"""Those for which a stored zero is as good as none."""
 
 
 class Written(NamedTuple):
@@ -139,7 +137,7 @@ class Program:
                     definition.escapes = True
                 if reader:
                     definition.sees_presence |= reader.sees_presence
-                elif definition.result.tensor.is_sparse and not isinstance(user, _BLIND_USERS):
+                elif definition.result.tensor.is_sparse and not isinstance(user, BLIND_USERS):
                     definition.sees_presence = True
 
 
