@@ -3,12 +3,11 @@
 import contextlib
 import ctypes
 import functools
-from pathlib import Path
+from importlib import metadata
 
 import llvmlite.binding as llvm
 import numpy as np
 from cuda.bindings import driver as cu
-from cuda.pathfinder import find_bitcode_lib
 
 TRIPLE = "nvptx64-nvidia-cuda"
 
@@ -95,7 +94,8 @@ def ptx_kernel(body, declarations=""):
 
 @functools.cache
 def _libdevice():
-    return llvm.parse_bitcode(Path(find_bitcode_lib("device")).read_bytes())
+    (file,) = (file for file in metadata.files("nvidia-nvvm") if file.match("libdevice.*.bc"))
+    return llvm.parse_bitcode(file.read_binary())
 
 
 def compile_ir(text, chip="sm_80"):

@@ -12,7 +12,8 @@ from pathlib import Path
 SOURCES = Path(__file__).resolve().parent
 DRIVER = "libcuda.so.1"
 # These are empty: a symbol is also looked for in the driver that they need, which has them all.
-SPARSE_LIBRARIES = ("libcusparse.so.12", "libcusparseLt.so.0")
+# The last is large, and would be loaded only for the sake of the real cuSPARSE.
+SPARSE_LIBRARIES = ("libcusparse.so.12", "libcusparseLt.so.0", "libnvJitLink.so.13")
 
 _HEADERS = {
     "nvidia-cuda-runtime": "include/cuda.h",

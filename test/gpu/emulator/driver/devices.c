@@ -120,8 +120,9 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
 }
 
 CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
-  DEVICE_CALL(device);
-  if (!contexts[device].retained) return misuse(CUDA_ERROR_INVALID_CONTEXT, "it is not retained");
+  DRIVER_CALL(NEEDS_INIT);
+  if ((unsigned)device >= MAX_DEVICES || !contexts[device].retained)
+    return misuse(CUDA_ERROR_INVALID_CONTEXT, "it is not retained");
   contexts[device].retained--;
   live[CONTEXT]--;
   return CUDA_SUCCESS;

@@ -1,6 +1,7 @@
 // The memory that a device can reach. No device address is used twice, and wide gaps lie between
 // allocations, so an access after a free or out of bounds always hits nothing.
 #include "../emulator.h"
+#include <unistd.h>
 
 static LIST(Region) regions;  // By address.
 static uint64_t next_address = DEVICE_MEMORY, used_bytes;
@@ -251,6 +252,15 @@ CUresult cuMemFreeHost(void *pointer) {
   return sticky_error;
 }
 
+// The kernel says so, where trying it here would be a segmentation fault.
+static bool is_writable(void *pointer) {
+  int ends[2];
+  if (pipe(ends)) return true;
+  bool is_rewritten = write(ends[1], pointer, 1) == 1 && read(ends[0], pointer, 1) == 1;
+  close(ends[0]), close(ends[1]);
+  return is_rewritten;
+}
+
 CUresult cuMemHostRegister(void *pointer, size_t size, unsigned flags) {
   DRIVER_CALL(NEEDS_HEALTH);
   uint64_t address = (uint64_t)pointer;
@@ -260,8 +270,9 @@ CUresult cuMemHostRegister(void *pointer, size_t size, unsigned flags) {
   if (known && known->origin != REGISTERED) return CUDA_ERROR_INVALID_VALUE;
   if (known || count_up_to(address + size - 1) != count_up_to(address))
     return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
-  add_region(REGISTERED, address, size, pointer)->is_read_only =
-      flags & CU_MEMHOSTREGISTER_READ_ONLY;
+  bool is_read_only = flags & CU_MEMHOSTREGISTER_READ_ONLY;
+  if (!is_read_only && !is_writable(pointer)) return CUDA_ERROR_INVALID_VALUE;
+  add_region(REGISTERED, address, size, pointer)->is_read_only = is_read_only;
   return CUDA_SUCCESS;
 }
 
