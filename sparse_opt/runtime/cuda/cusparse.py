@@ -242,7 +242,7 @@ class SDDMM(_Repeatable):
 
 
 class SpGEMM(_Product):
-    """Making it multiplies, and waits for `nnz`. The factors' rows are sorted, and the result's.
+    """Making it multiplies, and waits for `nnz`. Each row of the result is sorted.
 
     Of `c` only the shape and the types count.
     """

@@ -84,7 +84,7 @@ class Kernel:
     def _allow_shared(self, size: int) -> None:
         limit = cu.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
         if size > checked(cu.cuFuncGetAttribute, limit, self._raw):
-            (status,) = cu.cuFuncSetAttribute(self._raw, limit, size)
+            (status,) = cu.cuFuncSetAttribute(self._raw, limit, min(size, 2**31 - 1))
             if status:
                 raise driver.failure(status, f"giving @{self.name} {size} bytes of shared memory")
         self._shared_allowed = size
