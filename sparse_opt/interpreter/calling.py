@@ -11,10 +11,11 @@ import numpy as np
 
 from sparse_opt.dialects import func
 from sparse_opt.formats import is_sparse
+from sparse_opt.interpreter.device.streams import device_of, is_on_device
 from sparse_opt.interpreter.elements import cast_array, caster
 from sparse_opt.interpreter.entries import Entries
 from sparse_opt.interpreter.faults import Fault
-from sparse_opt.interpreter.machine import FileReader, Machine
+from sparse_opt.interpreter.machine import FileReader, Machine, Values
 from sparse_opt.interpreter.memory import Memory, View
 from sparse_opt.interpreter.ops.memref import allocate
 from sparse_opt.interpreter.tensors import (
@@ -62,13 +63,23 @@ def interpret(
     machine = Machine(write or printed.write, read, save)
     with running(function):
         values = [to_value(machine.memory, *pair) for pair in zip(arguments, types, strict=True)]
-        results = map(from_value, machine.call(function, values), function.type.results)
+        results = map(from_value, call_from_host(machine, function, values), function.type.results)
         memrefs = {
             number: from_value(value, type)
             for number, (value, type) in enumerate(zip(values, types, strict=True))
             if isinstance(type, MemRefType) and not value.buffer.freed_by
         }
         return Outcome(list(results), printed.getvalue(), memrefs)
+
+
+def call_from_host(machine: Machine, function: func.FuncOp, arguments: Values) -> Values:
+    """As a caller outside of the module does, who then reads the arguments and results."""
+    if is_on_device(function):
+        return device_of(machine).call(function, arguments)
+    results = machine.call(function, arguments)
+    if machine.device:
+        machine.device.check_return()
+    return results
 
 
 @contextmanager

@@ -12,7 +12,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from operator import itemgetter
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 from sparse_opt.dialects.scalar_table import TABLE, Undefined
 from sparse_opt.interpreter.entries import Entries
@@ -22,22 +22,25 @@ from sparse_opt.ir import DYNAMIC, Block, Op, Region, ShapedType, SymbolTables, 
 from sparse_opt.ir.traits import TERMINATOR
 from sparse_opt.library.writer import FileWriter, save_as_frostt
 
+if TYPE_CHECKING:
+    from sparse_opt.interpreter.device.streams import Device
+
 Function: TypeAlias = Callable[..., Any]
 Values: TypeAlias = Sequence[Any]
 Body: TypeAlias = Callable[[Values], Values]
 """Runs a region: from its arguments to the operands of the terminator that leaves it."""
 FileReader: TypeAlias = Callable[[str, Sequence[int | None], Type], Entries]
 """Reads a tensor from a path, given the sizes that it must have and the type of its elements."""
-_Step: TypeAlias = Callable[[], None]
+Step: TypeAlias = Callable[[], Any]
 _HandlerT = TypeVar("_HandlerT", bound=Callable[..., Function])
 
 
-class _Row(NamedTuple):
+class Row(NamedTuple):
     handler: Callable[[Any, Frame], Function]
     listed: bool = False
 
 
-_ROWS: dict[type[Op] | str, _Row] = {}
+_ROWS: dict[type[Op] | str, Row] = {}
 
 
 def runs(*kinds: type[Op] | str, listed: bool = False) -> Callable[[_HandlerT], _HandlerT]:
@@ -47,7 +50,7 @@ def runs(*kinds: type[Op] | str, listed: bool = False) -> Callable[[_HandlerT], 
     """
 
     def register(handler: _HandlerT) -> _HandlerT:
-        _ROWS.update(dict.fromkeys(kinds, _Row(handler, listed)))
+        _ROWS.update(dict.fromkeys(kinds, Row(handler, listed)))
         return handler
 
     return register
@@ -60,7 +63,7 @@ def _load_handlers(dialect: str) -> None:
         importlib.import_module(module)
 
 
-def _row_for(kind: type[Op], name: str) -> _Row | None:
+def _row_for(kind: type[Op], name: str) -> Row | None:
     _load_handlers("arith" if name in TABLE else name.partition(".")[0])
     keys: list[type[Op] | str] = [name, *kind.__mro__]
     return next((_ROWS[key] for key in keys if key in _ROWS), None)
@@ -92,6 +95,8 @@ class Machine:
         self.globals: dict[Op, View] = {}
         self.variables: dict[Op, Any] = {}
         """The values of the globals of ml_program."""
+        self.device: Device | None = None
+        """Made for the first gpu op."""
         self.is_trial = steps < math.inf
         """A trial prints the files that it would write, and does not see the clock."""
         self._frames: dict[Op, Frame] = {}
@@ -183,7 +188,7 @@ class Frame:
     def _block(self, block: Block) -> Body:
         """A block that branches gives its successor and that one's arguments."""
         memory, enter = self.memory, self.writer(block.arguments)
-        steps: dict[_Step, Op] = {}
+        steps: dict[Step, Op] = {}
         leave: Callable[[], Values] | None = None
 
         def run(arguments: Values) -> Values:
@@ -199,15 +204,18 @@ class Frame:
             try:
                 for step in steps:
                     step()
-            except (Fault, Undefined, ZeroDivisionError, RecursionError, MemoryError) as failure:
-                raise _as_fault(failure).at(steps[step]) from None
+            except FAILURES as failure:
+                raise as_fault(failure).at(steps[step]) from None
             return leave()
 
         return run
 
-    def _compile(self, block: Block, steps: dict[_Step, Op]) -> Callable[[], Values]:
-        for op in block:
-            row = _row_for(type(op), op.name)
+    def _row(self, op: Op) -> Row | None:
+        return _row_for(type(op), op.name)
+
+    def _compile(self, ops: Iterable[Op], steps: dict[Step, Op]) -> Callable[[], Values]:
+        for op in ops:
+            row = self._row(op)
             if row is None and TERMINATOR in op.traits and not op.successors:
                 return self.reader(op.operands)
             try:
@@ -232,7 +240,7 @@ class Frame:
 
         return branch
 
-    def _step(self, op: Op, function: Function, *, listed: bool) -> _Step:
+    def _step(self, op: Op, function: Function, *, listed: bool) -> Step:
         slots, operands = self._slots, self.reader(op.operands)
         if not op.results:
             return lambda: function(*operands())
@@ -254,7 +262,10 @@ class Frame:
         return binary_step
 
 
-def _as_fault(failure: Exception) -> Fault:
+FAILURES = (Fault, Undefined, ZeroDivisionError, RecursionError, MemoryError)
+
+
+def as_fault(failure: Exception) -> Fault:
     if isinstance(failure, RecursionError):
         return OverLimit("nests calls too deeply to interpret")
     if isinstance(failure, MemoryError):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Literal
+from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -16,13 +16,29 @@ from sparse_opt.ir import Op, Type, note
 
 Touch = Literal["reads", "writes", "updates"]
 """An update is atomic."""
-Origin = Literal["heap", "stack", "global", "constant"]
+Origin = Literal["heap", "stack", "global", "constant", "device", "host-shared", "workgroup"]
+Places: TypeAlias = "Sequence[int] | View"
+"""Addresses in a buffer. A view stands for its own, which are seldom needed."""
 
 _ELEMENTS_PER_STEP = 256
 
 
 def spell_shape(shape: Iterable[int]) -> str:
     return "x".join(map(str, shape)) or "()"
+
+
+def addresses_of(places: Places) -> Sequence[int]:
+    return places.addresses() if isinstance(places, View) else places
+
+
+def conflict(first: Touch, second: Touch) -> bool:
+    return first != second or first == "writes"
+
+
+class Watcher(Protocol):
+    """Sees each access, and raises a fault at one that must not happen."""
+
+    def record(self, access: Touch, buffer: Buffer, places: Places) -> None: ...
 
 
 class ParallelLoop:
@@ -37,10 +53,14 @@ class ParallelLoop:
             "updates": {},
         }
 
-    def record(self, access: Touch, buffer: Buffer, address: int) -> None:
+    def record(self, access: Touch, buffer: Buffer, places: Places) -> None:
+        for address in addresses_of(places):
+            self._record(access, buffer, address)
+
+    def _record(self, access: Touch, buffer: Buffer, address: int) -> None:
         place, now = (buffer, address), self.iteration
         for earlier, touched in self._first.items():
-            if (earlier != access or access == "writes") and touched.get(place, now) != now:
+            if touched.get(place, now) != now and conflict(earlier, access):
                 raise Fault(
                     f"{access} element {address} of a buffer in iteration {list(now)} of a "
                     f"parallel loop, and iteration {list(touched[place])} {earlier} it too: "
@@ -51,41 +71,49 @@ class ParallelLoop:
 
 
 class Buffer:
-    __slots__ = ("_parts", "data", "freed_by", "loops", "origin")
+    __slots__ = ("_parts", "data", "freed_by", "origin", "part_of", "watchers")
 
-    def __init__(self, data: Array, origin: Origin, loops: list[ParallelLoop]) -> None:
+    def __init__(self, data: Array, origin: Origin, watchers: list[Watcher]) -> None:
         self.data = data
         self.origin = origin
-        self.loops = loops
+        self.watchers = watchers
         self.freed_by: Op | None = None
+        self.part_of: tuple[Buffer, int] | None = None
         self._parts: list[Buffer] = []
 
-    def retyped(self, data: Array) -> Buffer:
-        """A buffer for `data`, some of this one's bytes, that lives as long as this one."""
-        self._parts.append(Buffer(data, self.origin, self.loops))
-        return self._parts[-1]
+    def retyped(self, data: Array, start: int) -> Buffer:
+        """A buffer for `data`, this one's bytes from `start` on, that lives as long as this one."""
+        self.check_alive()
+        whole, shift = self.part_of or (self, 0)
+        part = Buffer(data, self.origin, self.watchers)
+        part.part_of = whole, shift + start
+        whole._parts.append(part)
+        return part
 
     def check_alive(self) -> None:
         if self.freed_by is not None:
             raise Fault("uses memory after it was freed", note(self.freed_by.loc, "freed here"))
 
-    def touch(self, access: Touch, addresses: Iterable[int]) -> None:
+    def touch(self, access: Touch, places: Places) -> None:
         """Every access comes here, unless it plainly cannot fault."""
         self.check_alive()
         if access != "reads" and self.origin == "constant":
             raise Fault("writes to a constant; copy it first")
-        if self.loops:
-            for address in addresses:
-                for loop in self.loops:
-                    loop.record(access, self, address)
+        if self.watchers:
+            for watcher in self.watchers:
+                watcher.record(access, self, places)
 
     def free(self, op: Op) -> None:
+        if self.freed_by is None:
+            if self.origin != "heap":
+                raise Fault(f"frees {self.origin} memory, which was never allocated on the heap")
+            self.touch("writes", range(len(self.data)))
+        self.release(op)
+
+    def release(self, op: Op) -> None:
         if self.freed_by is not None:
             first = note(self.freed_by.loc, "first freed here")
             raise Fault("frees memory that was already freed: a double free", first)
-        if self.origin != "heap":
-            raise Fault(f"frees {self.origin} memory, which was never allocated on the heap")
-        self.touch("writes", range(len(self.data)))
         for buffer in (self, *self._parts):
             buffer.freed_by = op
 
@@ -135,7 +163,7 @@ class View:
 
     def load(self, *subscripts: int, access: Touch = "reads") -> Any:
         buffer, address = self.buffer, self.address(subscripts)
-        if buffer.freed_by or buffer.loops:
+        if buffer.freed_by or buffer.watchers:
             buffer.touch(access, (address,))
         return buffer.data.item(address)
 
@@ -144,10 +172,18 @@ class View:
         self.buffer.touch(access, (address,))
         self.buffer.data[address] = value
 
-    def _addresses(self) -> Iterator[int]:
-        yield from map(self.address, np.ndindex(*self.shape))
+    @property
+    def is_contiguous(self) -> bool:
+        rows = zip(self.shape, self.strides, row_major(self.shape), strict=True)
+        return 0 in self.shape or all(size == 1 or own == plain for size, own, plain in rows)
 
-    def _array(self) -> Array:
+    def addresses(self) -> Sequence[int]:
+        if self.is_contiguous:
+            return range(self.offset, self.offset + math.prod(self.shape))
+        return list(map(self.address, np.ndindex(*self.shape)))
+
+    def array(self) -> Array:
+        """The elements, without counting as an access to them."""
         data, size = self.buffer.data, math.prod(self.shape)
         if not size or self.strides == row_major(self.shape):
             return data[self.offset : self.offset + size].reshape(self.shape)
@@ -156,12 +192,12 @@ class View:
 
     def read(self) -> Array:
         """The elements, not a copy of them."""
-        self.buffer.touch("reads", self._addresses())
-        return self._array()
+        self.buffer.touch("reads", self)
+        return self.array()
 
     def writable(self) -> Array:
-        self.buffer.touch("writes", self._addresses())
-        return self._array()
+        self.buffer.touch("writes", self)
+        return self.array()
 
     def write(self, elements: Any) -> None:
         self.writable()[...] = elements
@@ -186,7 +222,7 @@ class View:
         check_same_size(self.shape, shape)
         if 0 in shape or self.strides == row_major(self.shape):
             return View(self.buffer, shape, offset=self.offset)
-        array = self._array().reshape(shape)
+        array = self.array().reshape(shape)
         if not np.may_share_memory(array, self.buffer.data):
             raise Fault("merges dimensions that are not contiguous")
         strides = tuple(stride // array.itemsize for stride in array.strides)
@@ -209,7 +245,7 @@ class Memory:
         """Why the results are only one of many that the program allows, if they are."""
         self.lent: set[Buffer] = set()
         """Workspaces and the memory of writable tensors, which passes may overwrite or free."""
-        self.loops: list[ParallelLoop] = []
+        self.watchers: list[Watcher] = []
         self._pointed_to: list[Buffer] = []
 
     def leave_open(self, reason: str) -> None:
@@ -234,12 +270,12 @@ class Memory:
         data = np.zeros(self.reserve(shape), dtype_of(element))
         if self.junk or data.dtype == object:
             data.fill(number_of(self.junk, element))
-        return View(Buffer(data, origin, self.loops), shape)
+        return View(Buffer(data, origin, self.watchers), shape)
 
     def hold(self, array: Array) -> View:
         """A copy of `array`."""
         self.reserve(array.shape)
-        return View(Buffer(array.flatten(), "heap", self.loops), array.shape)
+        return View(Buffer(array.flatten(), "heap", self.watchers), array.shape)
 
     def pointer_to(self, buffer: Buffer) -> int:
         if buffer not in self._pointed_to:
@@ -254,8 +290,9 @@ class Memory:
 
     @contextmanager
     def parallel(self, op: Op) -> Iterator[ParallelLoop]:
-        self.loops.append(ParallelLoop(op))
+        loop = ParallelLoop(op)
+        self.watchers.append(loop)
         try:
-            yield self.loops[-1]
+            yield loop
         finally:
-            self.loops.pop()
+            self.watchers.remove(loop)

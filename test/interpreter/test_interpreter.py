@@ -54,6 +54,7 @@ def test_every_op_has_a_handler():
         importlib.import_module(f"sparse_opt.dialects.{dialect}")
     symbols = ("builtin.module", "func.func", "memref.global")
     symbols += ("ml_program.func", "ml_program.global", "ml_program.subgraph")
+    symbols += ("gpu.module", "gpu.func", "gpu.binary")
     kinds = [kind for name, kind in registry.OPS.items() if name not in symbols]
     ours = [kind for kind in kinds if kind.__module__.startswith("sparse_opt.dialects")]
     missing = [kind.name for kind in ours if not can_run(kind)]

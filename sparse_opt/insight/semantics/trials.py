@@ -11,7 +11,7 @@ from sparse_opt.dialects.func import FuncOp
 from sparse_opt.insight.semantics import comparison
 from sparse_opt.insight.semantics.comparison import Difference
 from sparse_opt.insight.semantics.conventions import Signature
-from sparse_opt.interpreter.calling import from_value, running
+from sparse_opt.interpreter.calling import call_from_host, from_value, running
 from sparse_opt.interpreter.machine import Machine
 from sparse_opt.ir import UNKNOWN, Diagnostic, FunctionType, MemRefType, note
 from sparse_opt.runtime.interpreted import read_file
@@ -43,7 +43,7 @@ def run(
     with running(function):
         signature = Signature(original, function.type)
         groups = signature.arguments(machine.memory, arguments)
-        values = machine.call(function, [value for group in groups for value in group])
+        values = call_from_host(machine, function, [value for group in groups for value in group])
         results = signature.results(machine.memory, values, earlier.results if earlier else ())
         effects = {f"result #{number}": result for number, result in enumerate(results)}
         for number, (type, (view, *_)) in enumerate(zip(original.inputs, groups, strict=False)):

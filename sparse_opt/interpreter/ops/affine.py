@@ -84,14 +84,18 @@ def _dma_start(op: DmaStartOp, frame: Frame) -> Function:
     return run
 
 
+def counter(op: affine.ForOp, frame: Frame) -> Callable[[], range]:
+    lower, upper = _results(op.lower, frame), _results(op.upper, frame)
+    return lambda: range(max(lower()), min(upper()), op.step.value)
+
+
 @runs(affine.ForOp, listed=True)
 def _for(op: affine.ForOp, frame: Frame) -> Function:
-    lower, upper = _results(op.lower, frame), _results(op.upper, frame)
-    body, initial = frame.body(op.region), frame.reader(op.inits)
+    body, initial, indices = frame.body(op.region), frame.reader(op.inits), counter(op, frame)
 
     def run(*_: Any) -> Values:
         values: Values = initial()
-        for index in range(max(lower()), min(upper()), op.step.value):
+        for index in indices():
             values = body((index, *values))
         return values
 
@@ -118,16 +122,21 @@ def _parallel(op: ParallelOp, frame: Frame) -> Function:
     return run
 
 
-@runs(affine.IfOp, listed=True)
-def _if(op: affine.IfOp, frame: Frame) -> Function:
-    sides, choose = _results(op.constraints, frame), choice(op, frame)
+def condition(op: affine.IfOp, frame: Frame) -> Callable[[], bool]:
+    sides = _results(op.constraints, frame)
     equalities = [is_equality for _, is_equality in op.condition.constraints]
 
-    def run(*_: Any) -> Any:
+    def holds() -> bool:
         rows = zip(sides(), equalities, strict=True)
-        return choose(all(side == 0 if is_equality else side >= 0 for side, is_equality in rows))
+        return all(side == 0 if is_equality else side >= 0 for side, is_equality in rows)
 
-    return run
+    return holds
+
+
+@runs(affine.IfOp, listed=True)
+def _if(op: affine.IfOp, frame: Frame) -> Function:
+    holds, choose = condition(op, frame), choice(op, frame)
+    return lambda *_: choose(holds())
 
 
 @runs(affine.LinearizeIndexOp)

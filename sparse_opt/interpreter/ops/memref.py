@@ -16,7 +16,7 @@ from sparse_opt.interpreter.combining import combiner
 from sparse_opt.interpreter.elements import Shape, constant_value, dtype_of
 from sparse_opt.interpreter.faults import Fault, Unsupported
 from sparse_opt.interpreter.machine import Frame, Function, Values, runs
-from sparse_opt.interpreter.memory import Buffer, Memory, Origin, View, row_major, spell_shape
+from sparse_opt.interpreter.memory import Buffer, Memory, Origin, View, spell_shape
 from sparse_opt.interpreter.ops import shaped
 from sparse_opt.interpreter.tensors import check_shape
 from sparse_opt.ir import DYNAMIC, MemRefType, Op, Type, UnitAttr, bit_width, element_type
@@ -103,7 +103,7 @@ def _get_global(op: memref.GetGlobalOp, frame: Frame) -> Function:
     if symbol not in known:
         view = known[symbol] = frame.memory.allocate(type.shape, type.element, "global")
         if not isinstance(symbol.initial_value, UnitAttr):
-            view.write(constant_value(inlined(symbol.initial_value, op)))
+            view.array()[...] = constant_value(inlined(symbol.initial_value, op))
         view.buffer.origin = "constant" if symbol.constant else "global"
     return lambda: known[symbol]
 
@@ -116,7 +116,7 @@ def _load(op: memref.LoadOp, frame: Frame) -> Function:
 def _load_from_row(view: View, index: int) -> Any:
     """The commonest op of all, so it has a short cut."""
     buffer = view.buffer
-    if buffer.freed_by or buffer.loops or not 0 <= index < view.shape[0]:
+    if buffer.freed_by or buffer.watchers or not 0 <= index < view.shape[0]:
         return view.load(index)
     return buffer.data.item(view.offset + index * view.strides[0])
 
@@ -245,8 +245,8 @@ def _view(op: memref.ViewOp, frame: Frame) -> Function:
 
     def run(source: View, shift: int, *_: Any) -> View:
         shape, dtype = sizes(), dtype_of(element)
-        data = source.box((shift,), (math.prod(shape) * dtype.itemsize,), (1,)).read()
-        return View(source.buffer.retyped(data.view(dtype)), shape, row_major(shape))
+        part = source.box((shift,), (math.prod(shape) * dtype.itemsize,), (1,))
+        return View(source.buffer.retyped(part.array().view(dtype), part.offset), shape)
 
     return run
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from sparse_opt.dialects import scf
@@ -25,23 +26,28 @@ def _range(lower: int, upper: int, step: int) -> range:
     return range(lower, upper, max(step, 1))
 
 
+def counter(op: scf.ForOp) -> Callable[[int, int, int], Iterable[int]]:
+    """From the bounds and the step to the values of the induction variable."""
+    width = bit_width(op.step.type)
+
+    def unsigned(*bounds: int) -> Iterable[int]:
+        indices = _range(*(wrap_unsigned(bound, width) for bound in bounds))
+        return (wrap_signed(index, width) for index in indices)
+
+    return unsigned if op.unsigned_cmp else _range
+
+
 @runs(scf.ForOp, listed=True)
 def _for(op: scf.ForOp, frame: Frame) -> Function:
-    body, width = frame.body(op.region), bit_width(op.step.type)
+    body, indices = frame.body(op.region), counter(op)
 
-    def signed(lower: int, upper: int, step: int, *carried: Any) -> Values:
+    def run(lower: int, upper: int, step: int, *carried: Any) -> Values:
         values: Values = carried
-        for index in _range(lower, upper, step):
+        for index in indices(lower, upper, step):
             values = body((index, *values))
         return values
 
-    def unsigned(*operands: Any) -> Values:
-        values: Values = operands[3:]
-        for index in _range(*(wrap_unsigned(bound, width) for bound in operands[:3])):
-            values = body((wrap_signed(index, width), *values))
-        return values
-
-    return unsigned if op.unsigned_cmp else signed
+    return run
 
 
 @runs(scf.WhileOp, listed=True)

@@ -1,0 +1,232 @@
+"""Runs device code. What may wait for other threads is a generator, and all else as on the host.
+
+The threads take turns in one frame for each function, and each keeps its slots while it waits.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any, NoReturn, TypeVar
+
+from sparse_opt.dialects import func, gpu
+from sparse_opt.interpreter.device.threads import Run, Thread
+from sparse_opt.interpreter.faults import Fault, OverLimit, Unsupported
+from sparse_opt.interpreter.machine import (
+    FAILURES,
+    Frame,
+    Function,
+    Machine,
+    Row,
+    Step,
+    Values,
+    as_fault,
+    runs,
+)
+from sparse_opt.ir import Block, MemRefType, Op, Region, UnrankedMemRefType, Value
+from sparse_opt.ir.effects import is_effect_free
+
+_HandlerT = TypeVar("_HandlerT", bound=Callable[..., Callable[..., Run]])
+
+_RESUMABLE: dict[type[Op], Row] = {}
+_COLLECTIVE: list[type[Op]] = []
+
+
+def resumes(*kinds: type[Op]) -> Callable[[_HandlerT], _HandlerT]:
+    """Registers the handler for an op inside which threads wait. Its `Run` lists the results."""
+
+    def register(handler: _HandlerT) -> _HandlerT:
+        _RESUMABLE.update(dict.fromkeys(kinds, Row(handler, listed=True)))
+        return handler
+
+    return register
+
+
+def meets(*kinds: type[Op]) -> Callable[[_HandlerT], _HandlerT]:
+    """As `resumes`, for an op at which threads wait."""
+    _COLLECTIVE.extend(kinds)
+    runs(*kinds)(_on_host)
+    return resumes(*kinds)
+
+
+def _on_host(*_: object) -> NoReturn:
+    raise Fault("runs on the host, but has a meaning only in a kernel")
+
+
+def on_device(frame: Frame) -> ThreadFrame:
+    return frame if isinstance(frame, ThreadFrame) else _on_host()
+
+
+class KernelCode:
+    """A kernel and the functions that it calls, and where the thread that runs them stands."""
+
+    thread: Thread
+    op: Op
+    """The last one with a memref among its operands, and so the one that touches memory."""
+    grid: tuple[int, ...]
+    block: tuple[int, ...]
+    cluster: tuple[int, ...]
+
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+        self._frames: dict[Op, ThreadFrame] = {}
+
+    def frame_of(self, function: Op) -> ThreadFrame:
+        if function not in self._frames:
+            self._frames[function] = ThreadFrame(self, function)
+        return self._frames[function]
+
+    def callee(self, call: func.CallOp) -> Op:
+        callee = self.machine.symbols.lookup(call, call.callee)
+        assert callee is not None
+        return callee
+
+    def waits(self, root: Op) -> bool:
+        """Whether a thread may have to wait at that op, inside it, or in what it calls."""
+        reached, collective = [root], tuple(_COLLECTIVE)
+        for outer in reached:
+            for op in outer.walk():
+                if isinstance(op, collective):
+                    return True
+                if isinstance(op, func.CallOp) and self.callee(op) not in reached:
+                    reached.append(self.callee(op))
+        return False
+
+
+def _call(op: func.CallOp, frame: Frame) -> Function:
+    code = on_device(frame).code
+    callee = code.callee(op)
+    if not callee.regions[0].blocks:
+        return lambda *arguments: frame.machine.call(callee, arguments)
+    return lambda *arguments: code.frame_of(callee).call(arguments)
+
+
+@resumes(func.CallOp)
+def _resumable_call(op: func.CallOp, frame: ThreadFrame) -> Callable[..., Run]:
+    code, callee = frame.code, frame.code.callee(op)
+    return lambda *arguments: code.frame_of(callee).start(arguments)
+
+
+class ThreadFrame(Frame):
+    def __init__(self, code: KernelCode, function: Op) -> None:
+        super().__init__(code.machine, function)
+        self.code = code
+        self._waiting: set[Step] = set()
+        self._hoisted: set[Op] = set()
+        self._resumable = self.resumable(function.regions[0])
+
+    def hoist(self, uniform: Iterable[Value]) -> Callable[[], None]:
+        """Takes out of the entry block what is the same for all threads, for a launch to run once.
+
+        That leaves little to do for a thread that finds no work.
+        """
+        known, ops = set(uniform), []
+        for op in self._function.regions[0].entry:
+            is_plain = op.dialect in ("arith", "index", "memref") and not op.regions
+            is_size = isinstance(op, gpu.BlockDimOp | gpu.GridDimOp)
+            is_pure = is_effect_free(op) and op.is_speculatable()
+            if (is_plain or is_size) and is_pure and known.issuperset(op.operands):
+                known.update(op.results)
+                ops.append(op)
+        steps: dict[Step, Op] = {}
+        self._compile(ops, steps)
+        self._hoisted.update(ops)
+
+        def run() -> None:
+            for step, op in steps.items():
+                try:
+                    step()
+                except FAILURES as failure:
+                    raise as_fault(failure).at(op) from None
+
+        return run
+
+    def enter(self, arguments: Values) -> None:
+        """Runs a kernel in which no thread waits."""
+        self.scoped(self._function, self._body, arguments)
+
+    def start(self, arguments: Values) -> Run:
+        """As `call`, for a function in which threads wait."""
+        slots, outer_slots, outer_stack = self._slots, self._slots[:], self.stack
+        stack = self.stack = []
+        run, taken = self._resumable(arguments), None
+        while True:
+            try:
+                arrival = run.send(taken)
+            except StopIteration as end:
+                for view in stack:
+                    view.buffer.freed_by = self._function
+                slots[: len(outer_slots)], self.stack = outer_slots, outer_stack
+                return end.value
+            own = slots[:]
+            taken = yield arrival
+            slots[: len(own)], self.stack = own, stack
+
+    def resumable(self, region: Region) -> Callable[[Values], Run]:
+        """As `body`."""
+        blocks = {block: self._resumable_block(block) for block in region.blocks}
+        if len(blocks) == 1 and not region.entry.successors:
+            return blocks[region.entry]
+
+        def run(values: Values) -> Run:
+            block = region.entry
+            while block.successors:
+                block, values = yield from blocks[block](values)
+            return (yield from blocks[block](values))
+
+        return run
+
+    def _resumable_block(self, block: Block) -> Callable[[Values], Run]:
+        memory, enter, waiting = self.memory, self.writer(block.arguments), self._waiting
+        steps: dict[Step, Op] = {}
+        leave: Callable[[], Values] | None = None
+
+        def run(arguments: Values) -> Run:
+            nonlocal leave
+            if leave is None:
+                leave = self._compile(block, steps)
+            enter(arguments)
+            try:
+                memory.spend(len(steps) + 1)
+            except OverLimit as limit:
+                raise limit.at(block.parent_op or self._function) from None
+            try:
+                for step in steps:
+                    if step in waiting:
+                        yield from step()
+                    else:
+                        step()
+            except FAILURES as failure:
+                raise as_fault(failure).at(steps[step]) from None
+            return leave()
+
+        return run
+
+    def _compile(self, ops: Iterable[Op], steps: dict[Step, Op]) -> Callable[[], Values]:
+        return super()._compile((op for op in ops if op not in self._hoisted), steps)
+
+    def _row(self, op: Op) -> Row | None:
+        if not self.code.waits(op):
+            return Row(_call, listed=True) if isinstance(op, func.CallOp) else super()._row(op)
+        if type(op) not in _RESUMABLE:
+            raise Unsupported("cannot be interpreted with a barrier or a shuffle inside it").at(op)
+        return _RESUMABLE[type(op)]
+
+    def _step(self, op: Op, function: Function, *, listed: bool) -> Step:
+        code = self.code
+        if code.waits(op):
+            operands, write = self.reader(op.operands), self.writer(op.results)
+
+            def resumable() -> Run:
+                write((yield from function(*operands())))
+
+            self._waiting.add(resumable)
+            return resumable
+        step = super()._step(op, function, listed=listed)
+        if not any(isinstance(type, MemRefType | UnrankedMemRefType) for type in op.operand_types):
+            return step
+
+        def located() -> Any:
+            code.op = op
+            step()
+
+        return located
