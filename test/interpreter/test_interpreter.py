@@ -60,6 +60,7 @@ def test_every_op_has_a_handler():
     missing = [kind.name for kind in ours if not can_run(kind)]
     missing.remove("tensor.parallel_insert_slice")  # Its scf.forall runs it.
     only_read = ("llvm.", "test.", "linalg.winograd_", "gpu.subgroup_mma_", "gpu.warp_execute_")
+    only_read += ("nvvm.barrier0", "nvvm.shfl.", "nvvm.redux.")  # They come with llvm ops.
     assert [name for name in missing if not name.startswith(only_read)] == []
 
 

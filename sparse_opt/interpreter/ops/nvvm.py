@@ -31,7 +31,7 @@ def _sync_warp(op: Op, frame: ThreadFrame) -> Callable[..., Run]:
     return run
 
 
-@runs("nvvm.exit")
+@runs(nvvm.ExitOp)
 def _exit(op: Op, frame: Frame) -> Function:
     on_device(frame)
 
