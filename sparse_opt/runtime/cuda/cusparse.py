@@ -181,6 +181,7 @@ class SpMV(_Repeatable):
         compute: Element | None = None,
         *,
         adds: bool = True,
+        algorithm: SpMVAlgorithm = SpMVAlgorithm.CUSPARSE_SPMV_ALG_DEFAULT,
     ) -> None:
         super().__init__(device, stream, a, Factor(x), y)
         self._functions = (
@@ -188,7 +189,7 @@ class SpMV(_Repeatable):
             CUSPARSE.cusparseSpMV_preprocess,
             CUSPARSE.cusparseSpMV,
         )
-        self._prepare((a, Factor(x)), y, compute, adds, SpMVAlgorithm.CUSPARSE_SPMV_ALG_DEFAULT)
+        self._prepare((a, Factor(x)), y, compute, adds, algorithm)
 
 
 class SpMM(_Repeatable):
@@ -204,6 +205,7 @@ class SpMM(_Repeatable):
         compute: Element | None = None,
         *,
         adds: bool = True,
+        algorithm: SpMMAlgorithm = SpMMAlgorithm.CUSPARSE_SPMM_ALG_DEFAULT,
     ) -> None:
         super().__init__(device, stream, a, b, c)
         self._functions = (
@@ -211,7 +213,7 @@ class SpMM(_Repeatable):
             CUSPARSE.cusparseSpMM_preprocess,
             CUSPARSE.cusparseSpMM,
         )
-        self._prepare((a, b), c, compute, adds, SpMMAlgorithm.CUSPARSE_SPMM_ALG_DEFAULT)
+        self._prepare((a, b), c, compute, adds, algorithm)
 
 
 class SDDMM(_Repeatable):

@@ -78,10 +78,15 @@ class Operation(CEnum):
 
 class SpMVAlgorithm(CEnum):
     CUSPARSE_SPMV_ALG_DEFAULT = 0
+    CUSPARSE_SPMV_CSR_ALG1 = 2
+    CUSPARSE_SPMV_CSR_ALG2 = 3
 
 
 class SpMMAlgorithm(CEnum):
     CUSPARSE_SPMM_ALG_DEFAULT = 0
+    CUSPARSE_SPMM_CSR_ALG1 = 4
+    CUSPARSE_SPMM_CSR_ALG2 = 6
+    CUSPARSE_SPMM_CSR_ALG3 = 12
 
 
 class SDDMMAlgorithm(CEnum):
