@@ -45,6 +45,13 @@ def _refuse_other_targets(pipeline: Pipeline) -> None:
             )
 
 
+def _imply_for_device(pipeline: SparsificationAndBufferization | Sparsifier) -> None:
+    """Only our own passes make code for one, and the library's tensors are the host's."""
+    if pipeline.target.is_device:
+        object.__setattr__(pipeline, "optimize", True)
+        object.__setattr__(pipeline, "enable_runtime_library", False)
+
+
 @dataclass(frozen=True)
 class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
     """Lower all tensors, sparse and dense, to buffers."""
@@ -66,6 +73,7 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
 
     def __post_init__(self) -> None:
         _refuse_other_targets(self)
+        _imply_for_device(self)
 
     def steps(self) -> Iterator[Step]:
         if self.optimize and self.plan:
@@ -186,6 +194,7 @@ class Sparsifier(Pipeline):
 
     def __post_init__(self) -> None:
         _refuse_other_targets(self)
+        _imply_for_device(self)
 
     def steps(self) -> Iterator[Step]:
         if self.test_bufferization_analysis_only:
@@ -195,6 +204,7 @@ class Sparsifier(Pipeline):
         if self.checks:
             yield on_functions(named_pass("sparse-check-allocations"))
             yield on_functions(named_pass("sparse-check-arithmetic"))
+        yield from self.to_device()
         yield from self.to_llvm()
 
     def _analysis(self) -> Iterator[Step]:
@@ -237,6 +247,10 @@ class Sparsifier(Pipeline):
         yield named_pass("sparse-storage-specifier-to-llvm")
         yield on_functions(named_pass("canonicalize"))
         yield on_functions(_linalg_to_loops(self.parallelization_strategy))
+
+    def to_device(self) -> Iterator[Step]:
+        """Follows the checks, since it moves their assertions too."""
+        return self.target.backend.to_device(self.target)
 
     def to_llvm(self) -> Iterator[Step]:
         yield named_pass(

@@ -31,6 +31,9 @@ class Backend(Protocol):
     def on_buffers(self, target: Target) -> Iterator[Step]:
         """Runs on each function, once it has only loops and buffers."""
 
+    def to_device(self, target: Target) -> Iterator[Step]:
+        """Runs on the module, once its buffers are freed and its checks are in place."""
+
 
 class Target(NamedTuple):
     """It decides how fast code is, never what it computes or where it can run."""
@@ -50,6 +53,11 @@ class Target(NamedTuple):
 
     def per_line(self, element: Type) -> int:
         return max(8 * self.line_bytes // bit_width(element), 1)
+
+    @property
+    def is_device(self) -> bool:
+        """Whether it has memory of its own, which the runtime library cannot reach."""
+        return self.kind != "cpu"
 
     @property
     def backend(self) -> Backend:

@@ -41,6 +41,8 @@ from sparse_opt.syntax import Directive, Printer, Reader, Tree
 
 CONTAINER_MODULE = "gpu.container_module"
 """The unit attribute of a module whose functions launch the kernels of gpu modules in it."""
+ON_DEVICE = "sparse_opt.on_device"
+"""On a module: its functions take and give device memory, and its gpu ops queue on one stream."""
 KERNEL = "gpu.kernel"
 """The unit attribute of a function that the host can launch."""
 

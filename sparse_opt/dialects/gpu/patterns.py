@@ -44,6 +44,8 @@ def needless_wait(op: gpu.WaitOp, rewriter: Rewriter) -> Outcome:
         return rewriter.replace(op, op.async_dependencies)
     if token.users if token else op.operands:
         return NoMatch("something is waited for")
+    if not token and any(gpu.ON_DEVICE in outer.attributes for outer in op.ancestors()):
+        return NoMatch("it waits for the caller's stream")
     return rewriter.erase(op)
 
 

@@ -34,3 +34,7 @@ def on_buffers(target: Target) -> Iterator[Step]:
     yield named_pass("sparse-bypass-cache", target=target)
     yield named_pass("sparse-fuse-multiply-add")
     yield named_pass("loop-invariant-code-motion")
+
+
+def to_device(target: Target) -> Iterator[Step]:
+    yield from ()

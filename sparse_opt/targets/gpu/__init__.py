@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from sparse_opt.dialects.gpu import ON_DEVICE as ON_DEVICE
 from sparse_opt.passes import Nested, Step
 from sparse_opt.passes.registry import named_pass
 from sparse_opt.targets import Target
-
-ON_DEVICE = "sparse_opt.on_device"
-"""On a module: its functions take and give device memory, and its gpu ops queue on one stream."""
 
 
 def on_kernels(target: Target) -> Iterator[Step]:
@@ -29,3 +27,13 @@ def on_buffers(target: Target) -> Iterator[Step]:
     yield named_pass("sparse-forward-fills")
     yield named_pass("sparse-fuse-multiply-add")
     yield named_pass("loop-invariant-code-motion")
+
+
+def to_device(target: Target) -> Iterator[Step]:
+    yield Nested("func.func", (named_pass("lower-affine"),))
+    yield named_pass("sparse-offload")
+    yield Nested("func.func", (named_pass("canonicalize"), named_pass("cse")))
+    yield named_pass("gpu-launch-sink-index-computations")
+    yield named_pass("gpu-kernel-outlining")
+    yield named_pass("symbol-dce")
+    yield named_pass("sparse-mark-kernel-arguments")

@@ -1,0 +1,203 @@
+"""Decides for each op of the host's functions whether the host runs it, or a launch."""
+
+from __future__ import annotations
+
+from sparse_opt.bufferize.sharing import is_buffer, is_only_compared
+from sparse_opt.dialects import cf, func, memref, scf
+from sparse_opt.ir import Block, Diagnostic, Location, MemRefType, Op, SparseOptError, error, note
+from sparse_opt.ir.effects import is_effect_free
+from sparse_opt.ir.traits import TERMINATOR
+from sparse_opt.sparsifier.emit.loops import is_kernel_loop
+from sparse_opt.targets.gpu.origins import inputs_of
+from sparse_opt.targets.gpu.passes.sparse_offload import deferring, reductions, runs
+from sparse_opt.targets.gpu.passes.sparse_offload.fetching import fetch_loads
+from sparse_opt.targets.gpu.passes.sparse_offload.needs import (
+    HOST_ONLY,
+    Need,
+    Needs,
+    is_loop,
+    repeated_ops,
+)
+from sparse_opt.targets.gpu.passes.sparse_offload.program import Program, is_device_work
+from sparse_opt.targets.gpu.passes.sparse_offload.runs import Role, can_store
+from sparse_opt.targets.gpu.passes.sparse_offload.staging import Staging
+
+_MANAGING = (memref.AllocLikeOp, memref.ReallocOp, memref.DeallocOp, memref.CopyOp)
+
+
+class Placement:
+    def __init__(self, program: Program) -> None:
+        self._program, self._needs = program, program.needs
+        self._staging = Staging(program)
+        self._defined = [op for op in program.module.children() if isinstance(op, func.FuncOp)]
+        self._functions = [*program.entries]
+        """Those that the host runs, as far as they are found."""
+        self._in_one_block: set[Op] = set()
+        self._remarked: set[Location] = set()
+        self.launches: dict[scf.ParallelOp, None] = {}
+        self.host_ops: list[Op] = []
+        """Those that the host runs, with device buffers where they have any."""
+
+    def run(self) -> None:
+        for function in self._functions:
+            for block in function.body.blocks:
+                self._place_block(block)
+
+    def unused_functions(self) -> list[func.FuncOp]:
+        return [f for f in self._defined if not f.is_declaration and f not in self._functions]
+
+    def _place_block(self, block: Block) -> None:
+        deferring.forward_stores(block, self._program)
+        for op in block:
+            if isinstance(op, scf.ParallelOp):
+                self._prepare_launch(op)
+        roles = {op: self._role(op) for op in block}
+        for run in runs.find_runs(roles, self._needs):
+            for op in run:
+                self._remark_on_loops(op)
+            self.launches[runs.enclose(run, self._program.origins)] = None
+        for op in block:
+            if op not in self.launches:
+                self._place_on_host(op)
+        deferring.defer_loads(block, self.launches, self._program)
+        fetch_loads(block, self._program)
+
+    def _prepare_launch(self, loop: scf.ParallelOp) -> None:
+        needs = self._needs.of(loop)
+        if cause := _host_need(needs):
+            raise loop.error("cannot run on a GPU", note(needs[cause].loc, HOST_ONLY[cause]))
+        if not all(map(can_store, loop.result_types)):
+            raise loop.error("can reduce only numbers and vectors on a GPU")
+        if loop.results and Need.GRID in needs:
+            splits = reductions.can_split(loop)
+            self._in_one_block.add(reductions.split_reduction(loop) if splits else loop)
+
+    def _role(self, op: Op) -> Role:
+        program, needs = self._program, self._needs.of(op)
+        if op in self._in_one_block:
+            return Role.SERIAL
+        if TERMINATOR in op.traits or (Need.GRID in needs and not _is_serial_kernel(op)):
+            return Role.BORDER
+        if isinstance(op, memref.DeallocOp):
+            return Role.FREE
+        if not program.touches_device(op) and not is_device_work(needs):
+            is_movable = isinstance(op, cf.AssertOp) or (is_effect_free(op) and not needs)
+            return Role.ANYWHERE if is_movable and self._has_no_host_buffer(op) else Role.HOST
+        if _host_need(needs) or any(r.users and not can_store(r.type) for r in op.results):
+            return Role.BORDER
+        if isinstance(op, memref.LoadOp):
+            has_strides = memref.layouts.strided_layout(op.memref.typed(MemRefType))
+            return Role.LOAD if has_strides else Role.SERIAL
+        is_vector_read = op.dialect == "vector" and not program.origins.footprint(op).written
+        return Role.BORDER if is_vector_read and _is_only_printed(op) else Role.SERIAL
+
+    def _has_no_host_buffer(self, op: Op) -> bool:
+        return all(self._program.is_on_device(v) for v in inputs_of(op) if is_buffer(v.type))
+
+    def _place_on_host(self, op: Op) -> None:
+        program = self._program
+        if isinstance(op, scf.ParallelOp):
+            self.launches[op] = None
+            return
+        self.host_ops.append(op)
+        if callee := program.origins.body_of(op):
+            self._check_recursion(op, callee)
+            self._functions += [callee] * (callee not in self._functions)
+        elif isinstance(op, (*_MANAGING, memref.LoadOp)):
+            return
+        elif is_loop(op) and self._is_staged(op):
+            self._staging.stage(op)
+        elif op.regions and not isinstance(op, memref.GenericAtomicRMWOp):
+            for block in (block for region in op.regions for block in region.blocks):
+                self._place_block(block)
+        elif program.touches_device(op):
+            if obstacle := self._staging.obstacle(op):
+                raise op.error(f"needs a copy of the GPU's buffers on the host, but {obstacle}")
+            self._staging.stage(op)
+        elif _takes_address(op) and not self._has_no_device_buffer(op):
+            raise op.error("takes the address of memory of the GPU, which the host cannot follow")
+
+    def _has_no_device_buffer(self, op: Op) -> bool:
+        return not any(self._program.is_on_device(v) for v in op.operands if is_buffer(v.type))
+
+    def _is_staged(self, loop: Op) -> bool:
+        """Or else its body is placed, as that of a solver is. Refuses a launch for each element."""
+        body = repeated_ops(loop)
+        needs, whole = self._needs.of_all(body), self._needs.of(loop)
+        works = any(self._program.touches_device(op) for op in body)
+        if not works and not is_device_work(needs):
+            return False
+        if self._only_does_io(loop, whole):
+            return True
+        growth = self._growth(loop)
+        if not growth and not is_kernel_loop(loop) and (Need.GRID in needs or Need.LOOP in needs):
+            return False
+        cause = _host_need(needs) or _host_need(whole)
+        if growth:
+            reason = note(growth.loc, "it grows a buffer here, which only the host can do")
+        elif cause:
+            reason = note(whole[cause].loc, HOST_ONLY[cause])
+        elif Need.GRID in needs or (not is_kernel_loop(loop) and Need.GRID in whole):
+            return False
+        else:
+            reason = note(loop.loc, "it chooses the buffers that it gives as it runs")
+        raise _launch_for_each("this loop", loop, reason)
+
+    def _only_does_io(self, loop: Op, needs: Needs) -> bool:
+        computes = is_device_work(needs) or Need.GRID in needs or Need.ALLOCATION in needs
+        gives_buffers = any(map(is_buffer, loop.result_types))
+        is_fit = Need.LIBRARY in needs and not computes and not gives_buffers
+        return is_fit and not self._staging.obstacle(loop)
+
+    def _growth(self, loop: Op) -> Op | None:
+        """Where a buffer that the loop carries is reallocated."""
+        blocks = [block for region in loop.regions for block in region.blocks]
+        carried = [value for block in blocks for value in block.arguments if is_buffer(value.type)]
+        within = {*loop.walk()}
+        for op in [*within]:
+            if callee := self._program.origins.body_of(op):
+                within |= {*callee.walk()}
+        users = (use.op for value in carried for use in self._program.origins.uses(value))
+        return next((op for op in users if isinstance(op, memref.ReallocOp) and op in within), None)
+
+    def _check_recursion(self, call: Op, callee: func.FuncOp) -> None:
+        needs = self._needs.of(call)
+        is_serial = Need.GRID not in needs and self._program.touches_device(call)
+        if is_serial and Need.RECURSION in needs and callee.contains(needs[Need.RECURSION]):
+            reason = note(needs[Need.RECURSION].loc, HOST_ONLY[Need.RECURSION])
+            raise _launch_for_each(f"the recursion of {callee.symbol}", call, reason)
+
+    def _remark_on_loops(self, op: Op) -> None:
+        loop = self._needs.of(op).get(Need.LOOP)
+        if loop and loop.loc not in self._remarked:
+            self._remarked.add(loop.loc)
+            threads = "one block of threads" if op.find_all(scf.ParallelOp) else "one thread"
+            loop.remark(f"this is a serial loop, so it runs on {threads} of the GPU, slowly")
+
+
+def _host_need(needs: Needs) -> Need | None:
+    return next((need for need in HOST_ONLY if need in needs), None)
+
+
+def _is_serial_kernel(op: Op) -> bool:
+    """It has too many iterations to launch the parallel loops in each."""
+    return is_kernel_loop(op) and not isinstance(op, scf.ParallelOp)
+
+
+def _is_only_printed(op: Op) -> bool:
+    return all(user.name == "vector.print" for result in op.results for user in result.users)
+
+
+def _takes_address(op: Op) -> bool:
+    if isinstance(op, memref.ExtractAlignedPointerAsIndexOp):
+        return not is_only_compared(op.result)
+    return op.name == "builtin.unrealized_conversion_cast"
+
+
+def _launch_for_each(what: str, op: Op, reason: Diagnostic) -> SparseOptError:
+    return error(
+        f"{what} cannot run on a GPU, since each of its steps needs both the device's memory and "
+        "the host; express it by linalg.generic or sparse_tensor.convert, or run it on the CPU",
+        op.loc,
+        reason,
+    )
