@@ -201,7 +201,7 @@ def test_races(body, blocks, other):
     found = fault(body, blocks=blocks, threads=32 if "%low" in body else 64)
     assert found.message.endswith("the threads race")
     access, launch = found.notes
-    assert access.message in (f"that thread {other} it here", "that thread reads it here")
+    assert access.message == f"that thread {other} it here"
     assert access.location.file_location().line > launch.location.file_location().line
     assert launch.message.startswith("in thread [")
 
@@ -243,13 +243,46 @@ def test_faults(body, message):
 @pytest.mark.parametrize(
     ("sizes", "message"),
     [
-        ({"blocks": 0}, "has a grid of 0x1x1"),
+        ({"blocks": -1}, "has a grid of -1x1x1"),
         ({"blocks": 2**31}, "has a grid of 2147483648x1x1"),
         ({"threads": 1025}, "has a block of 1025x1x1"),
     ],
 )
 def test_bad_sizes(sizes, message):
     assert message in fault("", **sizes).message
+
+
+def test_an_empty_grid_runs_nothing():
+    assert interpret(module('gpu.printf "ran"', blocks=0), "f").printed == ""
+
+
+def test_threads_that_exit_are_not_waited_for():
+    body = f"""{only("ult, %t, %c3", "nvvm.exit")}
+      gpu.barrier
+      {WARP_SYNC}
+      {only("eq, %t, %c40", "nvvm.exit").replace("%if", "%late")}
+      %r = gpu.all_reduce add %v {{}} : (i32) -> i32"""
+    assert computed(body) == [0 if t < 3 or t == 40 else T.sum() - 43 for t in T]
+    assert computed(only("ult, %t, %c3", "nvvm.exit") + "%r = arith.addi %v, %i1 : i32", 4) == [
+        *(0, 0, 0, 4)
+    ]
+
+
+def test_ids_count_x_fastest():
+    text = """func.func @f() {
+      %c1 = arith.constant 1 : index
+      %c2 = arith.constant 2 : index
+      gpu.launch clusters(%cx, %cy, %cz) in (%kx = %c1, %ky = %c1, %kz = %c2)
+          blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c2)
+          threads(%x, %y, %z) in (%sx = %c2, %sy = %c2, %sz = %c1) {
+        %lane = gpu.lane_id
+        %inner = gpu.cluster_block_id z
+        gpu.printf "%ld%ld%ld%ld%ld%ld ", %cz, %inner, %bz, %y, %x, %lane
+          : index, index, index, index, index, index
+        gpu.terminator }
+      return }"""
+    expected = [f"0{b}{b}{lane // 2}{lane % 2}{lane}" for b in range(2) for lane in range(4)]
+    assert interpret(sparse_opt.parse(text), "f").printed.split() == expected
 
 
 def test_printf():

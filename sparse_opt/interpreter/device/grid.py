@@ -40,9 +40,9 @@ class Sizes(NamedTuple):
             ("grid", self.grid, _LARGEST_GRID),
             ("block", self.block, _LARGEST_BLOCK),
         ):
-            if not all(0 < size <= limit for size, limit in zip(sizes, limits, strict=True)):
-                allowed = f"from 1x1x1 to {spell_shape(limits)}"
-                raise Fault(f"has a {what} of {spell_shape(sizes)}, but needs one {allowed}")
+            if not all(0 <= size <= limit for size, limit in zip(sizes, limits, strict=True)):
+                allowed = f"from 0 to {spell_shape(limits)}"
+                raise Fault(f"has a {what} of {spell_shape(sizes)}, but its sizes go {allowed}")
         if (threads := math.prod(self.block)) > _MOST_THREADS:
             raise Fault(f"has {threads} threads in a block, but at most {_MOST_THREADS} fit")
         if any(
@@ -96,6 +96,8 @@ class Launch:
     def run(self) -> None:
         code, kernel, sizes = self._code, self._kernel, self._sizes
         sizes.check()
+        if 0 in sizes.grid + sizes.block:
+            return
         code.grid, code.block, code.cluster = sizes.grid, sizes.block, sizes.cluster or (1, 1, 1)
         self._work.watcher = self
         kernel.take(self._inputs)

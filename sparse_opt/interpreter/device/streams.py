@@ -201,7 +201,7 @@ class Device:
     def check_return(self) -> None:
         """Whoever called from outside cannot wait, so the host's memory must be at rest."""
         for buffer, (use, *_) in self.pending.items():
-            if buffer.origin != "device":
+            if buffer.origin not in ("device", "global", "constant"):
                 message = f"returns before a wait for '{use.op.name}', which {use.access}"
                 raise Fault(f"{message} memory of the host", use.note())
 

@@ -7,9 +7,10 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any, TypeAlias, TypeVar
 
-from sparse_opt.dialects import gpu
+from sparse_opt.dialects import builtin, gpu
+from sparse_opt.interpreter.device.frames import ThreadFrame
 from sparse_opt.interpreter.device.grid import Kernel, Launch, Sizes
-from sparse_opt.interpreter.device.streams import Work, device_of, is_on_device
+from sparse_opt.interpreter.device.streams import Device, Work, device_of, is_on_device
 from sparse_opt.interpreter.faults import Fault, Unsupported
 from sparse_opt.interpreter.machine import Frame, Function, Values, runs
 from sparse_opt.interpreter.memory import View, spell_shape
@@ -31,8 +32,14 @@ def queues(*kinds: type[gpu.AsyncOp]) -> Callable[[_HandlerT], _HandlerT]:
     return register
 
 
+def _device(frame: Frame) -> Device:
+    if isinstance(frame, ThreadFrame):
+        raise Fault("runs on the device, but only the host can queue work or wait for it")
+    return device_of(frame.machine)
+
+
 def _queued(op: gpu.AsyncOp, frame: Frame, task: Task) -> Function:
-    device, count = device_of(frame.machine), len(op.async_dependencies)
+    device, count = _device(frame), len(op.async_dependencies)
     has_token = op.async_token is not None
     is_on_stream = not has_token and is_on_device(op)
 
@@ -53,7 +60,7 @@ def _queued(op: gpu.AsyncOp, frame: Frame, task: Task) -> Function:
 
 @runs(gpu.WaitOp, listed=True)
 def _wait(op: gpu.WaitOp, frame: Frame) -> Function:
-    device, is_for_stream = device_of(frame.machine), not op.operands and is_on_device(op)
+    device, is_for_stream = _device(frame), not op.operands and is_on_device(op)
 
     def wait(*tokens: int) -> Values:
         device.wait(device.stream if is_for_stream else reduce(operator.or_, tokens, 0))
@@ -91,12 +98,12 @@ def _memset(op: gpu.MemsetOp, frame: Frame) -> Task:
 
 @runs(gpu.HostRegisterOp)
 def _register(op: Op, frame: Frame) -> Function:
-    return device_of(frame.machine).register
+    return _device(frame).register
 
 
 @runs(gpu.HostUnregisterOp)
 def _unregister(op: Op, frame: Frame) -> Function:
-    return device_of(frame.machine).unregister
+    return _device(frame).unregister
 
 
 @runs(gpu.SetDefaultDeviceOp)
@@ -131,7 +138,7 @@ def _launch(op: gpu.LaunchOp, frame: Frame) -> Task:
 
 @queues(gpu.LaunchFuncOp)
 def _launch_func(op: gpu.LaunchFuncOp, frame: Frame) -> Task:
-    function = frame.machine.symbols.lookup(op, op.kernel)
+    function = frame.machine.symbols.lookup(op.enclosing(builtin.ModuleOp) or op, op.kernel)
     if not isinstance(function, gpu.FuncOp) or op.async_object is not None:
         raise Unsupported("launches a kernel that is lowered already")
     kernel = Kernel(frame.machine, function, function.arguments)
