@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from sparse_opt.algebra import at_zero
 from sparse_opt.algebra.access import AccessPath
-from sparse_opt.algebra.expression import always_yields, applications, has_semiring_ops
+from sparse_opt.algebra.expression import (
+    Element,
+    Expr,
+    LoopIndex,
+    always_yields,
+    applications,
+    has_semiring_ops,
+    nodes,
+)
 from sparse_opt.algebra.schedule import Assembly, Workspace
 from sparse_opt.formats.long_dimensions import SHORT_DIMENSION
 from sparse_opt.formats.tiers import Tier, tiers_of
@@ -98,6 +106,8 @@ def assembly_fault(plan: Plan, assembly: Assembly) -> str | None:
         return f"it {output.mode.value}"
     if assembly is Assembly.STORE:
         return None
+    if plan.schedule.split and (fault := _fault_on_grid(plan, assembly)):
+        return fault
     if assembly is Assembly.INSERT:
         in_order = output.workspace_loop is None or output.workspace_loop == rank - 1
         return None if in_order else "the elements of its blocks come in no order"
@@ -113,6 +123,32 @@ def assembly_fault(plan: Plan, assembly: Assembly) -> str | None:
     if has_identity and has_blocks and output.workspace_loop is not None:
         return "a block cannot tell which of its elements a reduction has started"
     return None
+
+
+def _fault_on_grid(plan: Plan, assembly: Assembly) -> str | None:
+    can_count = not assembly_fault(
+        plan.under(plan.schedule._replace(split=None)), Assembly.COUNT_THEN_FILL
+    )
+    if assembly is Assembly.APPEND or (assembly is Assembly.INSERT and can_count):
+        return "the threads of a grid have to count their entries before they can store them"
+    if assembly is Assembly.COUNT_THEN_FILL and gathers(plan) and not _has_one_start(plan):
+        return "on a grid, all entries of a row have to start from the same identity"
+    return None
+
+
+def _has_one_start(plan: Plan) -> bool:
+    """Whether the reductions into a workspace start from a number that is known outside it."""
+    outside, starts = plan.output.workspace_loop or 0, set[Expr | None]()
+    for body in (case.point.expression for s in plan.stages() for case in s.cases):
+        reductions = (node for node in applications(body) if node.op.name == at_zero.REDUCE)
+        starts.add(next((n.operands[2] for n in reductions if n.reads(plan.output.tensor)), None))
+
+    def varies(node: Expr) -> bool:
+        if isinstance(node, Element):
+            return plan.accesses[node.tensor].depth > outside
+        return isinstance(node, LoopIndex) and node.loop >= outside
+
+    return len(starts) == 1 and not any(varies(n) for s in starts if s for n in nodes(s))
 
 
 def workspaces(plan: Plan, assembly: Assembly, *, fears_long: bool) -> list[Workspace | None]:

@@ -10,7 +10,7 @@ from sparse_opt.algebra.kernel import Kernel
 from sparse_opt.algebra.loop_order import Preference
 from sparse_opt.algebra.parallel import Strategy
 from sparse_opt.algebra.plan import Plan, plain_plan
-from sparse_opt.algebra.schedule import UNPINNED, Assembly, Merge, Pins
+from sparse_opt.algebra.schedule import UNPINNED, Assembly, Merge, Pins, Workspace
 
 
 class Policy(NamedTuple):
@@ -71,7 +71,9 @@ def _assembled(plan: Plan, kind: Assembly, pins: Pins, policy: Policy) -> Plan:
     plan = plan.under(plan.schedule._replace(assembly=kind))
     if assembly.assembly_fault(plan, kind):
         return plan
-    best, *_ = assembly.workspaces(plan, kind, fears_long=policy.fears_long_dimensions)
+    best, *others = assembly.workspaces(plan, kind, fears_long=policy.fears_long_dimensions)
+    if pins.is_for_grid and Workspace.BY_SIZE in others:
+        best = Workspace.BY_SIZE
     plan = plan.under(plan.schedule._replace(workspace=pins.workspace or best))
     if pins.is_for_grid:
         return grid.mapped(plan, pins)

@@ -40,8 +40,13 @@ def _has_neutral(name: str, type: Type) -> bool:
 
 
 def can_be_atomic(plan: Plan) -> bool:
+    return not plan.output.inserts and has_atomic_form(plan)
+
+
+def has_atomic_form(plan: Plan) -> bool:
+    """Whether threads could join their terms in an element that has its place."""
     element = plan.accesses[plan.output.tensor].levels.element
-    if not isinstance(element, IntegerType | FloatType) or plan.output.inserts:
+    if not isinstance(element, IntegerType | FloatType):
         return False
     return element.width in _ATOMIC_WIDTHS[type(element)] and combiner(plan) is not None
 

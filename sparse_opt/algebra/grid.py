@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
-from sparse_opt.algebra import conflicts, merging, parallel
+from sparse_opt.algebra import conflicts, grid_assembly, merging, parallel
 from sparse_opt.algebra.schedule import WARP, Assembly, Merge, Pins, Split
 from sparse_opt.ir.types import DYNAMIC
 
@@ -27,8 +27,10 @@ def mapped(plan: Plan, pins: Pins) -> Plan:
     """Chooses the split, the parallel loops and the group, as far as they are open."""
     splits = [pins.split] if pins.split else [Split.ROWS, Split.RANGES]
     options = [option for split in splits for option in _ways_to_start(plan, split, pins)]
-    plan = next((option for option in options if _is_free(option, 0)), options[0])
-    loops = _parallel_loops(plan) if pins.parallel is None else pins.parallel
+    free = [option for option in options if _is_free(option, 0)]
+    leaves_gaps = grid_assembly.counts_on_grid(options[0]) and grid_assembly.leaves_gaps(plan)
+    plan = free[-1 if leaves_gaps else 0] if free else options[0]
+    loops = _parallel_loops(plan, pins) if pins.parallel is None else pins.parallel
     plan = plan.under(plan.schedule._replace(parallel=loops, dense_only=pins.dense_only))
     return plan.under(plan.schedule._replace(group=pins.group or _usual_group(plan)))
 
@@ -52,9 +54,15 @@ def _is_free(plan: Plan, loop: int) -> bool:
     return bool(points) and not any(parallel.objection(plan, *point) for point in points)
 
 
-def _parallel_loops(plan: Plan) -> tuple[int, ...]:
+def _parallel_loops(plan: Plan, pins: Pins) -> tuple[int, ...]:
+    counts = grid_assembly.counts_on_grid(plan)
+    if counts and (teams := grid_assembly.team_loop(plan)) is not None:
+        shared = dict.fromkeys((0, teams, grid_assembly.row_loop(plan)))
+        return tuple(loop for loop in shared if _is_free(plan, loop))
     if not _is_free(plan, 0):
         return ()
+    if counts and pins.group == 1:
+        return (0,)
     merits = {loop: _merit(plan, loop) for loop in plan.kernel.nest.loops[1:]}
     wanted = [loop for loop, merit in merits.items() if merit[0] and _is_free(plan, loop)]
     lanes = max(wanted, key=merits.__getitem__, default=None)
@@ -70,7 +78,7 @@ def _flat_loops(plan: Plan, end: int) -> list[int]:
         is_plain = not any(stage.is_reducing or stage.lattice[0].stored for stage in stages)
         return is_plain and _is_free(plan, loop) and conflicts.stay_apart(plan, loop)
 
-    can_flatten = plan.schedule.split is Split.ROWS
+    can_flatten = plan.schedule.split is Split.ROWS and not grid_assembly.counts_on_grid(plan)
     return [*takewhile(is_flat, range(end if can_flatten else 0))] or [0]
 
 
@@ -110,6 +118,8 @@ def is_sparse_loop(plan: Plan, loop: int) -> bool:
 
 def _usual_group(plan: Plan) -> int:
     lanes = lane_loop(plan)
+    if plan.schedule.workspace:
+        return WARP
     if lanes is None:
         return 1
     if is_sparse_loop(plan, lanes):

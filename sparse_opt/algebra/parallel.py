@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import Enum
 from typing import TYPE_CHECKING, NamedTuple
 
-from sparse_opt.algebra import assembly, conflicts
+from sparse_opt.algebra import assembly, conflicts, grid_assembly
 from sparse_opt.algebra.access import Move
 from sparse_opt.algebra.expression import Apply, Expr, applications, fold, is_element
 from sparse_opt.algebra.lattice import Point
@@ -91,10 +91,12 @@ def _depends_on(root: Expr, tensor: int) -> bool:
 def objection(plan: Plan, stage: Stage, point: Point) -> Serial | None:
     """Why the loop that `point` leads has to be serial, if it has."""
     loop, output, split = stage.loop, plan.output, plan.schedule.split
+    if grid_assembly.counts_on_grid(plan):
+        return grid_assembly.objection(plan, stage, point)
     if output.inserts and not (split and plan.schedule.assembly is Assembly.SHARE_PATTERN):
         return Serial.INSERTS if loop else _objection_to_chunks(plan)
     in_ranges = split is Split.RANGES and not loop
-    if serial := _objection_to_ranges(plan) if in_ranges else _dependence(plan, stage, point):
+    if serial := objection_to_ranges(plan, 0) if in_ranges else dependence(plan, stage, point):
         return serial
     if split:
         return _objection_on_grid(plan, stage)
@@ -104,7 +106,7 @@ def objection(plan: Plan, stage: Stage, point: Point) -> Serial | None:
     return None if regroups and loop == len(plan.sizes) - 1 else Serial.REDUCTION
 
 
-def _dependence(plan: Plan, stage: Stage, point: Point) -> Serial | None:
+def dependence(plan: Plan, stage: Stage, point: Point) -> Serial | None:
     """What ties each iteration to those before it, other than the output."""
     is_alone = not stage.shares_loops and sum(map(point.covers, stage.lattice)) == 1
     if not is_alone or not is_counted(plan, stage.loop, point):
@@ -129,12 +131,13 @@ def _objection_to_chunks(plan: Plan) -> Serial | None:
         return Serial.INSERTS
     if kind is Assembly.APPEND and not assembly.bounds(plan):
         return Serial.UNCOUNTED
-    return _objection_to_ranges(plan)
+    return objection_to_ranges(plan, 0)
 
 
-def _objection_to_ranges(plan: Plan) -> Serial | None:
-    steps = [(access, access.step_of(0)) for access in plan.accesses]
-    if _slides_windows(plan, 0, plan.expression):
+def objection_to_ranges(plan: Plan, loop: int) -> Serial | None:
+    """Why a loop cannot run over a range of its coordinates, which it finds by a search."""
+    steps = [(access, access.step_of(loop)) for access in plan.accesses]
+    if _slides_windows(plan, loop, plan.expression):
         return Serial.WINDOWS
     if not all(node.op.is_quiet for node in applications(plan.expression)):
         return Serial.SIDE_EFFECTS

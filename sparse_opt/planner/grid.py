@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from math import log2, prod
 from typing import NamedTuple
 
-from sparse_opt.algebra import conflicts, grid
+from sparse_opt.algebra import assembly, conflicts, grid, grid_assembly
 from sparse_opt.algebra.choice import ScheduledKernel, choose, follow_storage
 from sparse_opt.algebra.completion import Policy
 from sparse_opt.algebra.declined import Declined
@@ -22,6 +22,9 @@ RESIDENT = 1 << 17
 _BLOCK = 256
 _SHORT_ROW = 64
 """One group may take so many steps alone without anybody noticing."""
+_LONG_ROW = 1024
+_FEWEST_LANES, _TERMS_PER_LANE = 4, 4
+"""Where the lanes put a row of a new pattern together."""
 _STEPS_PER_LANE = {True: 2, False: 8}
 """The terms that a lane adds up before the shuffles, by whether its loop is sparse."""
 
@@ -105,8 +108,13 @@ class _Shape:
 
     def group(self) -> int:
         """A thread for short rows, up to a warp for longer ones, a block for a few very long."""
+        counts = grid_assembly.counts_on_grid(self.plan)
+        if counts and (teams := grid_assembly.team_loop(self.plan)) is not None:
+            return self._gathering_group(teams)
         if self.lanes is None:
             return 1
+        if counts and self.lanes == grid_assembly.row_loop(self.plan):
+            return self._appending_group(self.lanes)
         extent, is_sparse = self._extent(self.lanes), grid.is_sparse_loop(self.plan, self.lanes)
         reduces = any(s.is_reducing for s in self.plan.stages() if s.loop == self.lanes)
         wanted = extent / _STEPS_PER_LANE[is_sparse] if reduces else extent
@@ -114,6 +122,27 @@ class _Shape:
         rows = prod(map(self._extent, grid.outer_loops(self.plan)))
         is_short_of_rows = rows * WARP < RESIDENT / 4 and wanted >= _BLOCK
         return _BLOCK if is_short_of_rows else threads
+
+    def _has_long_rows(self) -> bool:
+        return any(
+            tensor.entries * tensor.peaks[tensor.order[0]] > _LONG_ROW * self._size(0)
+            for number, tensor in self.operands.sparse.items()
+            if assembly.follows_output(self.plan.accesses[number], 1)
+        )
+
+    def _gathering_group(self, teams: int) -> int:
+        """It has to have room for a usual row. Larger ones get a block when they are met."""
+        terms = prod(map(self._extent, range(teams, grid_assembly.row_loop(self.plan) + 1)))
+        wanted = WARP if self._has_long_rows() else terms / _TERMS_PER_LANE
+        return min(1 << round(log2(max(wanted, _FEWEST_LANES))), WARP)
+
+    def _appending_group(self, row: int) -> int:
+        """Lanes have to count before each can append, which only pays for a few of them."""
+        is_merge = grid_assembly.dependence(self.plan, row)
+        wanted = self._extent(row) / (_TERMS_PER_LANE if is_merge else 1)
+        if self._has_long_rows():
+            return WARP
+        return min(1 << round(log2(wanted)), WARP) if wanted >= 2 * _FEWEST_LANES else 1
 
     def is_skewed(self, group: int) -> bool:
         """Whether the longest row would outlast all the others, which the whole card shares."""

@@ -15,7 +15,7 @@ from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.formats import Levels, StorageField, field_index, storage_fields
 from sparse_opt.formats.tiers import tiers_of
 from sparse_opt.ir import Builder, Value, index
-from sparse_opt.levels import Span, SparseLevel, make_level
+from sparse_opt.levels import Place, Span, SparseLevel, make_level
 from sparse_opt.storage import arrays, widths
 from sparse_opt.storage.arrays import plus, times
 from sparse_opt.storage.checking import any_of
@@ -211,13 +211,18 @@ class Appender(Counter):
                 memref.prefetch(self.b, array, [self._used(field, ahead)], write=True)
 
     def store_coordinates(self, tier: int, position: Value, coordinates: Sequence[Value]) -> None:
-        b = self.b
         for level in self.tiers[tier].listed:
-            _, first, stride = self._fields[field_index(self.levels.encoding, COORDINATES, level)]
-            assert first is not None
-            widths.check_fits(b, coordinates[level], self.levels, COORDINATES, level)
-            slot = plus(b, times(b, position, stride), level - first)
-            self.level(level).append(b, slot, coordinates[level])
+            widths.check_fits(self.b, coordinates[level], self.levels, COORDINATES, level)
+            slot = self._slot(level, position)
+            self.level(level).append(self.b, slot, coordinates[level])
+
+    def load_coordinate(self, level: int, position: Value) -> Value:
+        return self.level(level).coordinate(self.b, Place(), self._slot(level, position))
+
+    def _slot(self, level: int, position: Value) -> Value:
+        _, first, stride = self._fields[field_index(self.levels.encoding, COORDINATES, level)]
+        assert first is not None
+        return plus(self.b, times(self.b, position, stride), level - first)
 
     def _reach(self, tier: int, parent: Value, end: Value) -> None:
         if self.tiers[tier].listed.start:
@@ -284,6 +289,14 @@ class Appender(Counter):
             self._close(n, self.parents(n, self.counts), self.counts[n])
         if may_be_roomy:
             self._trim()
+        return st.adopt(self.b, self.arrays, self.sizes, self.levels.type)
+
+    def finish_parts(self, counts: Sequence[Value]) -> Value:
+        """As `join` and `finish`, with no loop over the segments that the parts have closed."""
+        for tier, count in zip(self.tiers, counts, strict=True):
+            widths.check_fits(self.b, count, self.levels, POSITIONS, tier.listed.start)
+        if not self.tiers[0].located:
+            self._close(0, arith.one(self.b, index), counts[0])
         return st.adopt(self.b, self.arrays, self.sizes, self.levels.type)
 
     def _trim(self) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from sparse_opt.dialects.memref import access, allocation, casts, layouts, views
 from sparse_opt.dialects.shaped.reshapes import Groups, groups_attr
@@ -19,10 +19,12 @@ from sparse_opt.ir import (
     TRUE,
     UNIT,
     Attribute,
+    Block,
     Builder,
     IntegerAttr,
     MemRefType,
     Op,
+    Region,
     StridedLayout,
     StringAttr,
     Type,
@@ -30,6 +32,7 @@ from sparse_opt.ir import (
     Value,
     bool_attr,
     element_type,
+    end_of,
     i32,
     i64_array,
     index,
@@ -175,6 +178,18 @@ def atomic_rmw(b: Builder, kind: str, value: Value, memref: Value, at: Sequence[
     kind = re.sub("(?<=m(ax|in)[su])i$", "", kind.removeprefix("arith."))
     attributes = {"kind": IntegerAttr(access.ATOMIC_KINDS.index(kind))}
     return b.value(access.AtomicRMWOp, value, memref, at, type=value.type, attributes=attributes)
+
+
+def generic_atomic_rmw(
+    b: Builder, memref: Value, at: Sequence[Value], update: Callable[[Value], Value]
+) -> Value:
+    """Gives the old element. `update` builds the new one from it."""
+    type = element_type(memref.type)
+    body = Region(Block([type], b.loc))
+    op = b.create(access.GenericAtomicRMWOp, memref, at, results=[type], regions=[body])
+    with b.at(end_of(body.entry)):
+        b.create(access.AtomicYieldOp, update(*body.entry.arguments))
+    return op.result
 
 
 def expand_shape(

@@ -20,7 +20,7 @@ CHECKS_ASCENT = "sparse_opt.checks_ascent"
 level. The assertions that they do get the same attribute."""
 
 
-class _TierWriter(Writer):
+class TierWriter(Writer):
     """Hangs the entries of each segment of the last tier under their parents."""
 
     def __init__(self, plan: Plan, output: Counter) -> None:
@@ -52,7 +52,7 @@ class _TierWriter(Writer):
             self.output.hang_any(scope.indices, scope.segment_start)
 
 
-class Appending(_TierWriter, EntryWriter):
+class Appending(TierWriter, EntryWriter):
     """For entries that come in order. Within a block, elements may come in any."""
 
     def __init__(self, plan: Plan, output: Counter, ascent: Attribute | None = None) -> None:
@@ -146,7 +146,7 @@ class Appending(_TierWriter, EntryWriter):
             memref.store(self.b, value, self.output.values, [place])
 
 
-class _WorkspaceWriter(_TierWriter):
+class _WorkspaceWriter(TierWriter):
     def __init__(self, plan: Plan, output: Counter, space: CoordinateSet) -> None:
         super().__init__(plan, output)
         self.space = space

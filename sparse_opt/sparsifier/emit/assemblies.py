@@ -182,8 +182,7 @@ class Assembler:
         with chunks.each() as (chunk, rows):
             self._fill_part(workspace, output.part(rows.first, starts.load(chunk)), rows)
         chunks.free()
-        output.join(totals)
-        return output.finish(may_be_roomy=False)
+        return self._joined(output, totals)
 
     def _append_in_chunks(self) -> Value:
         b, room = self.b, self._most_entries(None)
@@ -203,8 +202,15 @@ class Assembler:
             all_of(b, [arith.is_nonzero(b, size) for size in sizes]),
             self.empty.type,
             self._fill_pattern,
-            lambda: Appender(b, self.levels, self.sizes, nothing).finish(may_be_roomy=False),
+            partial(self._without_entries, nothing),
         )
+
+    def _without_entries(self, nothing: Sequence[Value]) -> Value:
+        return Appender(self.b, self.levels, self.sizes, nothing).finish(may_be_roomy=False)
+
+    def _joined(self, output: Appender, counts: Sequence[Value]) -> Value:
+        output.join(counts)
+        return output.finish(may_be_roomy=False)
 
     def _fill_pattern(self) -> Value:
         b, zero, source = self.b, arith.zero(self.b, index), assembly.pattern_source(self.plan)
@@ -217,8 +223,7 @@ class Assembler:
             assert isinstance(old, SparseLevel)
             self._copy_segments(old, output.level(tier.listed.start), parents)
         self._run_anywhere(Sharing(self.plan, output, source))
-        output.join(counts)
-        return output.finish(may_be_roomy=False)
+        return self._joined(output, counts)
 
     def _copy_segments(self, old: SparseLevel, new: SparseLevel, parents: Span) -> None:
         new.copy_segments(self.b, old, parents, parents.first, arith.zero(self.b, index))

@@ -76,8 +76,11 @@ class Chunks:
         count: Value,
         *,
         are_many: bool = False,
+        counts_rows: bool = False,
     ) -> None:
+        """With `counts_rows`, each coordinate weighs as much as an entry."""
         self.b, self.count, self._guides = b, count, guides
+        self._counts_rows = counts_rows or not guides
         self._arrays: list[Value] = []
         self._rows, zero = self.table(1), arith.zero(b, index)
         share = arith.divui(b, self._weight(size), count)
@@ -94,7 +97,7 @@ class Chunks:
 
     def _weight(self, row: Value) -> Value:
         entries = [positions_before(self.b, levels, row) for levels in self._guides]
-        return reduce(partial(arith.addi, self.b), entries or [row])
+        return reduce(partial(arith.addi, self.b), [*entries, *[row] * self._counts_rows])
 
     def table(self, width: int) -> Table:
         length = plus(self.b, self.count, 1)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
+from itertools import takewhile
 
 from sparse_opt.algebra import assembly, conflicts, grid
 from sparse_opt.algebra.access import Step
@@ -74,22 +75,21 @@ class GridNest(ScfNest):
         chunks.free()
         return carried
 
-    def chunks(self, steps: int) -> Chunks:
-        """Ranges of the outermost loop with about so many entries, or else coordinates."""
+    def chunks(self, steps: int, *, counts_rows: bool = False) -> Chunks:
+        """Ranges of the outermost loop with about so many entries, or entries and rows."""
         b, plan = self.b, self.plan
         assert plan.root is not None
         guides = [
-            levels
+            [*takewhile(lambda level: level.type.is_packed, levels)]
             for n, levels in self.levels.items()
             if assembly.follows_output(plan.accesses[n], 1)
-            and all(level.type.is_packed for level in levels)
-            and not is_total(plan.root.lattice)
         ]
+        counts_rows = counts_rows or is_total(plan.root.lattice) or not guides
         entries = [positions_in(b, levels, None).end for levels in guides]
-        work = reduce(partial(arith.addi, b), entries or self.sizes[:1])
+        work = reduce(partial(arith.addi, b), [*entries, *self.sizes[:counts_rows]])
         count = arith.divui(b, work, arith.index_constant(b, steps))
         count = arith.maxui(b, count, arith.one(b, index))
-        return Chunks(b, self.sizes[0], guides, count, are_many=True)
+        return Chunks(b, self.sizes[0], guides, count, are_many=True, counts_rows=counts_rows)
 
     def _up_to(self, end: Value) -> Span:
         return Span(arith.zero(self.b, index), end)
@@ -142,7 +142,7 @@ class GridNest(ScfNest):
         b, total, name = self.b, carried.partial, conflicts.combiner(self.plan)
         group = in_groups_of(1 if loop else self.plan.schedule.group or 1)
         attributes = {**emitted_from(linalg.GenericOp.name), **group}
-        initial = [total] if total else []
+        initial = [*filter(None, (total, carried.touched))]
         with scf.parallel(
             b, *zip(*ranges, strict=True), initial=initial, attributes=attributes
         ) as op:
@@ -151,8 +151,9 @@ class GridNest(ScfNest):
                 return carried
             assert name is not None
             fresh = carried._replace(partial=neutral_element(b, name, total.type))
-            op.reduce(body(op.op.induction_vars, fresh).values[:1], [combining(b, name)])
-        return carried._replace(partial=op.results[0])
+            combiners = [combining(b, name), combining(b, arith.OrIOp.name)][: len(initial)]
+            op.reduce(body(op.op.induction_vars, fresh).values[: len(initial)], combiners)
+        return carried.with_values([*op.results, *carried.values[len(initial) :]])
 
 
 class Combining(Storing):

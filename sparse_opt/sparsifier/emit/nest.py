@@ -109,7 +109,7 @@ class Nest(ABC):
         return scope._replace(hoisted=hoisted), carried
 
     def _start_reduction(self, stage: Stage, scope: Scope, carried: Carried) -> Carried:
-        start = self._identity(stage.expression, scope)
+        start = self.identity(stage.expression, scope)
         if start is None or not (self._is_first_term(stage, start) or self._sums_apart(stage)):
             start = self.writer.read(scope, start)
         touched = arith.bool_constant(self.b, False) if self.plan.output.inserts else None
@@ -143,7 +143,8 @@ class Nest(ABC):
             self.writer.write(scope, arith.addf(self.b, old, total))
         return carried._replace(partial=None, touched=None)
 
-    def _identity(self, expression: Expr, scope: Scope) -> Value | None:
+    def identity(self, expression: Expr, scope: Scope) -> Value | None:
+        """That of the custom reduction, if the expression has one."""
         reduction = custom_reduction(expression, self.output)
         return self.scalars(scope, Carried()).compute(reduction.operands[2]) if reduction else None
 
@@ -158,7 +159,7 @@ class Nest(ABC):
         return Scalars(self.b, self.reader, scope.indices, read)
 
     def _assign(self, expression: Expr, scope: Scope, carried: Carried) -> Carried:
-        identity = self._identity(expression, scope) if self.plan.output.inserts else None
+        identity = self.identity(expression, scope) if self.plan.output.inserts else None
         scalars = self.scalars(scope, carried, identity)
         if (
             carried.partial is None

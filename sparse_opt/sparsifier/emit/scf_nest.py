@@ -151,7 +151,7 @@ class ScfNest(Nest):
     def loops(self, stage: Stage, scope: Scope, carried: Carried) -> Carried:
         led = [self._iterators_of(stage.loop, case.point.expression) for case in stage.cases]
         iterators = {key: iterator for found in led for key, iterator in found.items()}
-        rows = None if stage.loop else self.rows
+        rows = self._within(stage.loop)
         cursors = {
             key: self._begin(iterator, scope.places.get(key, Place()), rows)
             for key, iterator in iterators.items()
@@ -192,6 +192,10 @@ class ScfNest(Nest):
                 values = self._parallel_loop(sequence, [*keys], stage, leader, scope, carried)
             carried = carried.with_values(values)
         return carried
+
+    def _within(self, loop: int) -> Span | None:
+        """The coordinates to which a loop is confined."""
+        return None if loop else self.rows
 
     def _begin(self, iterator: Iterator, parent: Place, rows: Span | None) -> Cursor:
         if rows and isinstance(iterator, Positions):
