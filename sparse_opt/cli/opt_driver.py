@@ -47,6 +47,10 @@ def _llvm_ir(module: Op, watchers: Sequence[Instrumentation]) -> str:
 
     if any(op.dialect != "llvm" for op in module.walk()[1:]):
         PassManager(watchers).run(module, [find_pass("sparsifier")()])
+    if any(op.name == "gpu.binary" for op in module.children()):
+        from sparse_opt.lowering.runtime_launches import call_runtime_for_launches  # noqa: PLC0415
+
+        call_runtime_for_launches(module, loads_at_start=True)
     return to_llvm_ir(module)
 
 

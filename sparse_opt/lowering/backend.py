@@ -1,4 +1,4 @@
-"""From LLVM IR to an object file for this processor.
+"""From LLVM IR to an object file for this processor, or to PTX.
 
 As a script, it does so for another process: see backend_process.py. So it imports nothing of ours,
 and takes and gives only Python's own types.
@@ -13,6 +13,7 @@ import sys
 import threading
 from collections.abc import Container, Mapping, Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -85,10 +86,57 @@ def build(
             return machine.emit_object(module), names
 
 
-def _linked(modules: Sequence[str], context: Any, machine: Any) -> Any:
+def build_ptx(
+    text: str,
+    *,
+    target: tuple[str, str, str],
+    level: int,
+    kernels: Container[str],
+    libraries: Sequence[str] = (),
+    as_bitcode: bool = False,
+) -> bytes | str:
+    """The code, or else why LLVM refuses it. `target` is a triple, a chip and its features.
+
+    `libraries` are files of bitcode, of which only what the `kernels` reach is kept.
+    """
+    _prepare_for_devices()
+    triple, chip, features = target
+    with llvm.create_context() as context:
+        try:
+            kind = llvm.Target.from_triple(triple)
+            machine = kind.create_target_machine(chip, features, level, codemodel="default")
+            bitcode = [Path(file).read_bytes() for file in libraries]
+            module = _linked([text, *bitcode], context, machine)
+        except (OSError, RuntimeError) as problem:
+            return str(problem).strip()
+        with machine, module:
+            _show_only(module, kernels)
+            _drop_unused(module, machine)
+            _optimise(module, machine, level, vectorizes=False)
+            code = module.as_bitcode() if as_bitcode else machine.emit_assembly(module).encode()
+            return bytes(code)
+
+
+@cache
+def _prepare_for_devices() -> None:
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    # libdevice asks whether its divisions and square roots are to be IEEE's.
+    for question in ("__CUDA_PREC_DIV", "__CUDA_PREC_SQRT"):
+        llvm.set_option("", f"--nvvm-reflect-add={question}=1")
+
+
+def _drop_unused(module: Any, machine: Any) -> None:
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_global_dead_code_eliminate_pass()
+    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+
+
+def _linked(modules: Sequence[str | bytes], context: Any, machine: Any) -> Any:
     whole = None
-    for text in modules:
-        module = llvm.parse_assembly(text, context)
+    for source in modules:
+        parse = llvm.parse_assembly if isinstance(source, str) else llvm.parse_bitcode
+        module = parse(source, context)
         try:
             module.verify()
             module.triple, module.data_layout = machine.triple, str(machine.target_data)
@@ -120,9 +168,14 @@ def _optimise(module: Any, machine: Any, level: int, *, vectorizes: bool) -> Non
     builder.getModulePassManager().run(module, builder)
 
 
+def run(job: str = "build", **request: Any) -> Any:
+    """Calls the function of that name."""
+    return globals()[job](**request)
+
+
 def _answer(request: dict[str, Any]) -> None:
     try:
-        sys.stdout.buffer.write(b"\n" + ANSWER + pickle.dumps(build(**request)))
+        sys.stdout.buffer.write(b"\n" + ANSWER + pickle.dumps(run(**request)))
         sys.stdout.buffer.flush()
     except BaseException as failure:  # Or else the other process would wait forever.
         print(repr(failure), flush=True)

@@ -1,7 +1,6 @@
 """Runs LLVM in a process of its own, where a failed assertion or a leak harms nobody.
 
 The process starts with the first program that is not in the cache, and serves those that follow.
-Its callers take turns.
 """
 
 from __future__ import annotations
@@ -12,10 +11,12 @@ import os
 import pickle
 import subprocess
 import sys
+import threading
 from typing import Any
 
 import llvmlite
 
+from sparse_opt.forks import delaying_forks
 from sparse_opt.lowering import backend
 
 _SCRIPT = "import runpy, sys; sys.path += sys.argv[2:]; runpy.run_path(sys.argv[1], {}, '__main__')"
@@ -69,6 +70,7 @@ class _Process:
 
 
 _process: _Process | None = None
+_turns = threading.Lock()
 
 
 def start() -> None:
@@ -84,7 +86,12 @@ def start() -> None:
 
 
 def build(**request: Any) -> Any:
-    """As `backend.build`, which runs here if no process can be started."""
+    """As `backend.run`, which runs here if no process can be started."""
+    with delaying_forks(), _turns:
+        return _build(request)
+
+
+def _build(request: dict[str, Any]) -> Any:
     start()
     try:
         if _process and _process.has_started():
@@ -93,7 +100,7 @@ def build(**request: Any) -> Any:
         _stop()
         raise
     _stop()
-    return backend.build(**request)
+    return backend.run(**request)
 
 
 @atexit.register

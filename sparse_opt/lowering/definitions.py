@@ -8,6 +8,7 @@ from sparse_opt.dialects import func, llvm, memref
 from sparse_opt.dialects.llvm import ops
 from sparse_opt.ir import (
     UNIT,
+    Attribute,
     Attributes,
     Block,
     IntegerAttr,
@@ -144,7 +145,7 @@ def lower_global(program: Program, op: memref.GlobalOp) -> list[Op]:
         zeros = block.insert(llvm.ZeroOp.create(results=[type], loc=op.loc))
         block.insert(ops.ReturnOp.create(zeros.res, loc=op.loc))
     private = initial is not None and symbol_visibility(op) != "public"
-    attributes = {
+    attributes: dict[str, Attribute | None] = {
         "sym_name": op.sym_name,
         "global_type": TypeAttr(type),
         "linkage": llvm.Linkage("private" if private else "external"),
@@ -152,6 +153,10 @@ def lower_global(program: Program, op: memref.GlobalOp) -> list[Op]:
         "alignment": op.alignment and IntegerAttr(op.alignment.value),
         "value": value,
     }
+    if program.is_device_code:
+        from sparse_opt.lowering.nvptx.spaces import placement  # noqa: PLC0415 - only for a GPU
+
+        attributes |= placement(op)
     return [ops.GlobalOp.create(attributes=attributes, regions=[initializer])]
 
 

@@ -55,7 +55,7 @@ _REDUCTIONS = {
 
 def take_detours(program: Program, code: list[Op]) -> None:
     """`code` is in the llvm dialect."""
-    is_plain = cache(_is_plain)
+    is_plain, is_vectorized = cache(_is_plain), not program.is_device_code
     for op in code:
         if len(op.results) != 1:
             continue
@@ -66,7 +66,7 @@ def take_detours(program: Program, code: list[Op]) -> None:
             _is_unusual(type)
             or (mnemonic == "fpext" and element_type(op.operands[0].type) is bf16)
             or mnemonic in _FROM_INTEGERS
-            or (mnemonic in _EXTREMES_OF_NUMBERS and not is_plain(op.block))
+            or (mnemonic in _EXTREMES_OF_NUMBERS and is_vectorized and not is_plain(op.block))
         ):
             _replace(op, _detour(_before(program, op), mnemonic, type, *op.operands))
 

@@ -25,7 +25,7 @@ def lower_to_llvm(module: Op, options: LoweringOptions = _DEFAULTS) -> None:
             if type(op) in _TOP_LEVEL:
                 if new := _TOP_LEVEL[type(op)](program, op):
                     replacements.append((op, new))
-            elif op.dialect != "llvm":
+            elif op.dialect != "llvm" and op.name != "gpu.binary":
                 raise UnlowerableError("cannot be lowered outside a function; move it into one")
         except UnlowerableError as fault:
             raise op.error(str(fault)) from None

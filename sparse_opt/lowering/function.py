@@ -32,11 +32,12 @@ RuleT = TypeVar("RuleT", bound=Rule)
 
 RULES: dict[str, Rule] = {}
 """By the name of an op, or of a dialect for all its ops."""
+DEVICE_RULES: dict[str, Rule] = {}
+"""Those that go first inside a gpu.module."""
 
-_LOWERED_DIALECTS = (
-    *("arith", "builtin", "cf", "complex", "func", "index", "llvm", "math"),
-    *("memref", "scf", "ub", "vector"),
-)
+SEPARABLE = ("arith", "cf", "complex", "func", "index", "math", "memref", "ub", "vector")
+"""The dialects that can be lowered while others stay."""
+_LOWERED_DIALECTS = (*SEPARABLE, "builtin", "gpu", "llvm", "scf")
 _EARLIER_PASSES = {
     "affine": "--lower-affine",
     "linalg": "--convert-linalg-to-loops",
@@ -54,6 +55,14 @@ def lowers(*kinds: type[Op] | str) -> Callable[[RuleT], RuleT]:
     return register
 
 
+def lowers_on_device(*kinds: type[Op]) -> Callable[[RuleT], RuleT]:
+    def register(rule: RuleT) -> RuleT:
+        DEVICE_RULES.update((kind.name, rule) for kind in kinds)
+        return rule
+
+    return register
+
+
 def _keep_foreign(c: Lowering, op: Op) -> list[Lowered]:
     """An op of an unknown dialect stays, between casts, for the tool that knows it."""
     copy = c.insert(op.with_parts(list(map(c.original, op.operands)), op.result_types))
@@ -63,7 +72,7 @@ def _keep_foreign(c: Lowering, op: Op) -> list[Lowered]:
 def find_rule(op: Op) -> Rule:
     if isinstance(op, UnregisteredOp) and not op.regions and not op.successors:
         return _keep_foreign
-    if op.dialect in _LOWERED_DIALECTS:
+    if op.dialect in _LOWERED_DIALECTS and op.name not in RULES:
         importlib.import_module(f"sparse_opt.lowering.rules.{op.dialect}")
     rule = RULES.get(op.name) or RULES.get(op.dialect)
     if rule is None:
@@ -71,6 +80,8 @@ def find_rule(op: Op) -> Rule:
             llvm_type(value.type)
         earlier = _EARLIER_PASSES.get(op.dialect)
         hint = f"; run {earlier} first" if earlier else ""
+        if op.dialect in ("gpu", "nvvm") and not hint:
+            raise UnlowerableError("is device code, so it must stand in a gpu.launch or gpu.module")
         raise UnlowerableError(f"cannot be lowered to the llvm dialect{hint}")
     return RULES.setdefault(op.name, rule)
 
@@ -89,6 +100,12 @@ class Lowering(Code):
         """Where the yields of a region with several blocks go."""
         self.spilled: dict[Value, Value] = {}
         """For some new values, stack memory that holds a copy."""
+        self.streams: dict[Op, list[Value]] = {}
+        """For some old ops, the streams that they are the last to use."""
+        self._rules = RULES
+        if program.is_device_code:
+            importlib.import_module("sparse_opt.lowering.nvptx.rules")
+            self._rules = DEVICE_RULES
 
     def __getitem__(self, value: Value) -> Value:
         found = self.lowered[value]
@@ -173,7 +190,7 @@ class Lowering(Code):
 
     def apply_rule(self, op: Op) -> None:
         self.loc = op.loc
-        results = (RULES.get(op.name) or find_rule(op))(self, op)
+        results = (self._rules.get(op.name) or find_rule(op))(self, op)
         if isinstance(results, Value | Descriptor):
             self.lowered[op.results[0]] = results
         elif results:

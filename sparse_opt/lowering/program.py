@@ -19,7 +19,7 @@ from sparse_opt.ir import (
     i64,
 )
 from sparse_opt.ir.symbols import symbol_name
-from sparse_opt.lowering.own_names import is_defined
+from sparse_opt.lowering.own_names import is_defined, unused_name
 from sparse_opt.lowering.types import ConflictError, Convention
 
 
@@ -34,6 +34,11 @@ class LoweringOptions(NamedTuple):
     aligned_alloc: bool = False
     generic_allocator: bool = False
     """Whether the program brings its own functions for malloc, aligned_alloc and free."""
+    bare_kernel_pointers: bool = False
+    kernel_sizes: bool = False
+    """Whether a launch passes the size of each memref after its bare pointer."""
+    has_redux: bool = False
+    """Whether the device has one instruction that reduces integers over a warp."""
 
 
 def _gets_body(op: Op) -> bool:
@@ -46,7 +51,8 @@ class Program:
         self.options = options
         self.stand_ins: dict[str, str] = {}
         """For now, the names of the library functions whose own the program has taken."""
-        self._module = module
+        self.module = module
+        self.is_device_code = module.name == "gpu.module"
         self._support: list[Op] = []
         """The declarations and strings that the lowered code needs."""
         self._symbols = {name: op for op in module.children() if (name := symbol_name(op))}
@@ -63,12 +69,16 @@ class Program:
         is_marked = function is not None and "llvm.bareptr" in function.attributes
         return Convention(self.options.index_type, self.options.bare_pointers or is_marked)
 
-    def _add(self, op: ops.FuncOp | ops.GlobalOp) -> None:
+    def unused_name(self, name: str) -> StringAttr:
+        return StringAttr(unused_name(name, self._symbols) if name in self._symbols else name)
+
+    def add(self, op: ops.FuncOp | ops.GlobalOp) -> SymbolRefAttr:
         self._symbols[op.sym_name.value] = op
         self._support.append(op)
+        return SymbolRefAttr(op.sym_name.value)
 
     def add_support(self) -> None:
-        body = self._module.regions[0].entry
+        body = self.module.regions[0].entry
         first = body.first
         for op in self._support:
             body.insert(op, first)
@@ -80,7 +90,7 @@ class Program:
             return self.declare(self.stand_ins.setdefault(name, f"\0{name}"), type)
         if known is None:
             attributes = {"sym_name": StringAttr(name), "function_type": TypeAttr(type)}
-            self._add(ops.FuncOp.create(attributes=attributes))
+            self.add(ops.FuncOp.create(attributes=attributes))
         else:
             declared = getattr(known, "type", None)
             if isinstance(declared, FunctionType):
@@ -95,17 +105,13 @@ class Program:
     def string(self, text: str) -> SymbolRefAttr:
         """A constant global that holds `text` and a zero byte."""
         if text not in self._strings:
-            name = f"string_{len(self._strings)}"
-            while name in self._symbols:
-                name += "_"
             value = StringAttr(text + "\0")
             attributes = {
-                "sym_name": StringAttr(name),
+                "sym_name": self.unused_name(f"string_{len(self._strings)}"),
                 "global_type": TypeAttr(llvm.ArrayType(len(string_bytes(value)), i8)),
                 "linkage": llvm.Linkage("private"),
                 "constant": UNIT,
                 "value": value,
             }
-            self._add(ops.GlobalOp.create(attributes=attributes))
-            self._strings[text] = SymbolRefAttr(name)
+            self._strings[text] = self.add(ops.GlobalOp.create(attributes=attributes))
         return self._strings[text]

@@ -70,6 +70,8 @@ def llvm_type(type: Type, index: IntegerType = i64) -> Type:
             raise UnlowerableError(
                 f"still works on {type}; run --sparsification-and-bufferization first"
             )
+        case _ if getattr(type, "name", "").startswith(("gpu.async.", "gpu.sparse.")):
+            return llvm.ptr  # A stream, or a handle of the library.
         case _ if getattr(type, "name", "") == "sparse_tensor.storage_specifier":
             raise UnlowerableError(
                 "still works on a storage specifier; run --sparse-storage-specifier-to-llvm first"
@@ -86,7 +88,7 @@ def _nested_rows(type: VectorType, element: Type) -> Type:
 
 
 def pointer_type(type: MemRefType) -> llvm.PointerType:
-    """A memory space that is no number means nothing on a CPU."""
+    """A memory space that is no number means nothing on a CPU, and LLVM infers it on a GPU."""
     space = type.memory_space
     return llvm.PointerType(space.value) if isinstance(space, IntegerAttr) else llvm.ptr
 

@@ -12,6 +12,7 @@ from sparse_opt.storage.checking import OWN_CHECK, negated
 FAIL = "sparse_opt.check_failed"
 _LAST_CHECKS = ("sparse-check-allocations", "sparse-check-arithmetic")
 """They come after loops are split into tasks, which an assertion in a loop could prevent."""
+_DEVICE_CODE = ("gpu.launch", "gpu.module")
 
 
 def insert_checks(module: Op) -> list[Diagnostic]:
@@ -20,6 +21,8 @@ def insert_checks(module: Op) -> list[Diagnostic]:
     errors: list[Diagnostic] = []
     fail = None
     for op in module.find_all(cf.AssertOp):
+        if any(holder.name in _DEVICE_CODE for holder in op.ancestors()):
+            continue  # The driver reports it.
         b = Builder(before(op), op.loc)
         top = Builder(start_of(module.regions[0].entry), module.loc)
         fail = fail or func.function(top, FAIL, [i32], declaration=True)

@@ -46,7 +46,7 @@ _CALL_ATTRIBUTES = {
 }
 
 
-_CONVENTIONS = ("fastcc", "coldcc", "preserve_mostcc", "preserve_allcc", "tailcc")
+_CONVENTIONS = ("fastcc", "coldcc", "preserve_mostcc", "preserve_allcc", "tailcc", "ptx_kernelcc")
 _ONLY_READ = "can be read and printed, but only mlir-translate turns it into LLVM IR"
 
 
@@ -54,7 +54,7 @@ def convention_text(op: ops.FuncOp | ops.CallingOp) -> str:
     convention = op.convention.value
     if convention not in ("ccc", *_CONVENTIONS):
         raise op.error(f"has the convention {convention}, and so {_ONLY_READ}")
-    return "" if convention == "ccc" else convention
+    return {"ccc": "", "ptx_kernelcc": "ptx_kernel"}.get(convention, convention)
 
 
 def call_attributes(op: Op) -> list[str]:
@@ -283,10 +283,10 @@ NAMED_SPELLERS: dict[str, Callable[[Body, Any], str]] = {}
 
 
 def _inherited_speller(kind: type[Op]) -> Callable[[Body, Any], str]:
-    if kind.dialect != "llvm" or kind.declared.regions:
-        raise UnlowerableError("has no form in LLVM IR; run --convert-to-llvm first")
     if kind.name in NAMED_SPELLERS:
         return NAMED_SPELLERS[kind.name]
+    if kind.dialect != "llvm" or kind.declared.regions:
+        raise UnlowerableError("has no form in LLVM IR; run --convert-to-llvm first")
     inherited = next((_SPELLERS[base] for base in kind.__mro__ if base in _SPELLERS), None)
     if inherited is None:
         raise UnlowerableError(_ONLY_READ)

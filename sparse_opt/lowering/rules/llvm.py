@@ -9,7 +9,7 @@ from sparse_opt.lowering.function import RULES, Lowering
 from sparse_opt.lowering.types import UnlowerableError
 
 
-def _copy(c: Lowering, op: Op) -> Sequence[Value]:
+def copy(c: Lowering, op: Op) -> Sequence[Value]:
     if op.regions:
         raise UnlowerableError("must stand directly in a module")
     copy = op.with_parts(c.all(op.operands), op.result_types)
@@ -17,4 +17,4 @@ def _copy(c: Lowering, op: Op) -> Sequence[Value]:
     return c.insert(copy).results
 
 
-RULES["llvm"] = _copy
+RULES["llvm"] = copy

@@ -59,6 +59,10 @@ def native_program(
     names = _hide_own_names(module, forks)
     forks = {names[fork]: names[task] for fork, task in forks.items()}
     PassManager(verify_each=False).run(module, list(pipeline.to_llvm()))
+    if any(op.name == "gpu.binary" for op in module.children()):
+        from sparse_opt.lowering.runtime_launches import call_runtime_for_launches  # noqa: PLC0415
+
+        call_runtime_for_launches(module, loads_at_start=False)
     functions = {op.sym_name.value: op for op in module.children() if isinstance(op, ops.FuncOp)}
     take_detours(Program(module, LoweringOptions()), module.walk())
     _protect(module, functions, forks, failures)

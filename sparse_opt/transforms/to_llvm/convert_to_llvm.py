@@ -6,23 +6,29 @@ from dataclasses import dataclass
 
 from sparse_opt.ir import Op, error
 from sparse_opt.lowering.driver import lower_to_llvm
+from sparse_opt.lowering.function import SEPARABLE
 from sparse_opt.lowering.program import LoweringOptions
 from sparse_opt.passes import Pass, option
 from sparse_opt.rewrite import Legality, TypeConverter, convert_ops
 from sparse_opt.transforms.expand.sparse_unmask_accesses import unmask_accesses
 
-_SEPARABLE = ("arith", "cf", "complex", "func", "index", "math", "memref", "ub", "vector")
 
-
-def _expand(module: Op) -> None:
+def _expand(module: Op, options: LoweringOptions) -> None:
     """The ops whose one rule is in another pass, which most programs can do without loading."""
+    has_gpu_ops = False
     for definition in module.children():
         ops = definition.walk()
         unmask_accesses(ops)
-        if "affine" in {op.dialect for op in ops}:
+        dialects = {op.dialect for op in ops}
+        has_gpu_ops |= "gpu" in dialects
+        if "affine" in dialects:
             from sparse_opt.transforms.expand.lower_affine import PATTERNS  # noqa: PLC0415
 
             convert_ops(definition, PATTERNS, TypeConverter(), legality=_affine_must_go)
+    if has_gpu_ops:
+        from sparse_opt.transforms.gpu._to_binaries import compile_device_code  # noqa: PLC0415
+
+        compile_device_code(module, options)
 
 
 def _affine_must_go(op: Op) -> Legality:
@@ -34,7 +40,8 @@ class ConvertToLLVM(Pass, anchor="builtin.module", title="ConvertToLLVMPass"):
     """Lower functions on buffers to the llvm dialect, in one step.
 
     It applies the rules of all the convert-*-to-llvm passes together, and takes scf and affine
-    too. Parallel loops run serially.
+    too. Parallel loops run serially. Device code becomes a gpu.binary with PTX, for sm_75 and
+    later unless it has a target.
     """
 
     reassociate_fp_reductions: bool = option(False, "Let float vectors reduce in any order.")
@@ -45,13 +52,13 @@ class ConvertToLLVM(Pass, anchor="builtin.module", title="ConvertToLLVMPass"):
 
     def __post_init__(self) -> None:
         for name in self.filter_dialects:
-            if name not in _SEPARABLE:
-                raise error(f"'filter-dialects' can name {', '.join(_SEPARABLE)}; not '{name}'")
+            if name not in SEPARABLE:
+                raise error(f"'filter-dialects' can name {', '.join(SEPARABLE)}; not '{name}'")
 
     def run(self, op: Op) -> None:
         options = LoweringOptions(self.reassociate_fp_reductions, self.enable_index_optimizations)
         if not self.filter_dialects:
-            _expand(op)
+            _expand(op, options)
             lower_to_llvm(op, options)
             return
         from sparse_opt.lowering.by_dialect import lower_selected  # noqa: PLC0415 - rarely needed

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from contextlib import ExitStack
 
 from sparse_opt.dialects import llvm, memref
@@ -19,6 +18,7 @@ from sparse_opt.ir import (
     IntegerType,
     MemRefType,
     Op,
+    Type,
     Value,
     bit_width,
     element_type,
@@ -82,17 +82,37 @@ def _copy(c: Lowering, op: memref.CopyOp) -> None:
             c.do("store", element, target.address(c, at, inside=True))
 
 
-def _update_atomically(c: Lowering, address: Value, op: Op, new: Callable[[Value], Value]) -> Value:
+def to_bits(c: Lowering, value: Value) -> Value:
+    """A number as an integer of the size that it has in memory."""
+    exact = c.convert("bitcast", value, IntegerType(bit_width(value.type)))
+    return c.resize(exact, IntegerType(8 * size_of(value.type)), "zext")
+
+
+def from_bits(c: Lowering, bits: Value, type: Type) -> Value:
+    return c.convert("bitcast", c.resize(bits, IntegerType(bit_width(type))), type)
+
+
+def updated(c: Lowering, op: memref.AtomicRMWOp | memref.GenericAtomicRMWOp, old: Value) -> Value:
+    """What an atomic op makes of the value that it finds."""
+    if isinstance(op, memref.GenericAtomicRMWOp):
+        return c[c.lower_body(op.atomic_body.entry, [old])[0]]
+    kind, value = ATOMIC_KINDS[op.kind.value], c[op.value]
+    instruction = INSTRUCTIONS.get(f"arith.{kind}") or INSTRUCTIONS.get(f"arith.{kind}i")
+    return c.op(instruction, old, value) if instruction else value
+
+
+@lowers(memref.AtomicRMWOp, memref.GenericAtomicRMWOp)
+def _atomic(c: Lowering, op: memref.AtomicRMWOp | memref.GenericAtomicRMWOp) -> Value:
     """Tries until no other thread got in between, and gives the old value."""
-    type = c.llvm_type(op.result.type)
-    bits = IntegerType(bit_width(type))
+    address, type = c.memref(op.memref).address(c, c.all(op.indices)), c.llvm_type(op.result.type)
+    bits = IntegerType(8 * size_of(type))
     attempt, done = c.new_block([bits]), c.new_block()
     c.jump(attempt, [c.load(address, bits)])
     (expected,) = c.enter(attempt)
-    old = c.convert("bitcast", expected, type)
+    old = from_bits(c, expected, type)
     outcome = c.op(
         "cmpxchg",
-        *(address, expected, c.convert("bitcast", new(old), bits)),
+        *(address, expected, to_bits(c, updated(c, op, old))),
         type=llvm.StructType((bits, i1)),
         success_ordering=IntegerAttr(ORDERINGS.index("acq_rel")),
         failure_ordering=IntegerAttr(ORDERINGS.index("monotonic")),
@@ -103,22 +123,6 @@ def _update_atomically(c: Lowering, address: Value, op: Op, new: Callable[[Value
     c.jump(attempt, [c.member(outcome, 0)])
     c.enter(done)
     return old
-
-
-@lowers(memref.AtomicRMWOp)
-def _atomic(c: Lowering, op: memref.AtomicRMWOp) -> Value:
-    kind, value = ATOMIC_KINDS[op.kind.value], c[op.value]
-    instruction = INSTRUCTIONS.get(f"arith.{kind}") or INSTRUCTIONS.get(f"arith.{kind}i")
-    address = c.memref(op.memref).address(c, c.all(op.indices))
-    return _update_atomically(
-        c, address, op, lambda old: c.op(instruction, old, value) if instruction else value
-    )
-
-
-@lowers(memref.GenericAtomicRMWOp)
-def _generic_atomic(c: Lowering, op: memref.GenericAtomicRMWOp) -> Value:
-    address, body = c.memref(op.memref).address(c, c.all(op.indices)), op.atomic_body.entry
-    return _update_atomically(c, address, op, lambda old: c[c.lower_body(body, [old])[0]])
 
 
 @lowers(memref.DimOp)

@@ -40,7 +40,7 @@ def may_outlive_iteration(op: Op) -> bool:
     return False
 
 
-def _extent(c: Lowering, type: MemRefType, sizes: Sequence[Mixed]) -> Mixed:
+def extent_of(c: Lowering, type: MemRefType, sizes: Sequence[Mixed]) -> Mixed:
     """How many elements to allocate."""
     if type.layout is None:
         return c.product(sizes)
@@ -66,7 +66,7 @@ def _allocator(c: Lowering, name: str) -> str:
 
 
 def _on_heap(c: Lowering, type: MemRefType, sizes: Sequence[Mixed], alignment: int) -> Descriptor:
-    size = c.mul(_extent(c, type, sizes), size_of(c.llvm_type(type.element)))
+    size = c.mul(extent_of(c, type, sizes), size_of(c.llvm_type(type.element)))
     if c.program.options.aligned_alloc:
         alignment = max(alignment, _MALLOC_ALIGNMENT)
         rounded = c.op("and", c.word(c.add(size, alignment - 1)), c.word(-alignment))
@@ -90,12 +90,12 @@ def _alloc(c: Lowering, op: memref.AllocOp) -> Descriptor:
 
 
 @lowers(memref.AllocaOp)
-def _alloca(c: Lowering, op: memref.AllocaOp) -> Descriptor:
+def on_stack(c: Lowering, op: memref.AllocaOp) -> Descriptor:
     type = op.memref.typed(MemRefType)
     sizes = mix(type.shape, c.all(op.dynamic_sizes))
     place = c.slot(
         c.llvm_type(type.element),
-        _extent(c, type, sizes),
+        extent_of(c, type, sizes),
         fresh=may_outlive_iteration(op),
         alignment=op.alignment.value if op.alignment else None,
     )
