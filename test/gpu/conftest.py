@@ -54,15 +54,18 @@ def cuda():
         return
     emulator = _emulator()
     with mock.patch.dict(os.environ, libraries.environment(emulator.folder)):
+        os.environ.pop("CUDA_VISIBLE_DEVICES", None)
         emulator.reset()
         before = emulator.live()
         yield
         if _leaks(emulator, before):
             gc.collect()
+        faults = [] if emulator.finish() else emulator.errors()
         leaks, misuses = _leaks(emulator, before), emulator.misuses()
     emulator.reset()
     assert not leaks, f"the test leaves these on the device: {leaks}"
-    assert not misuses
+    assert not misuses, f"the test misuses the driver: {misuses}"
+    assert not faults, f"work that nobody waited for fails: {faults}"
 
 
 @pytest.fixture

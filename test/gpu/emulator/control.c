@@ -5,10 +5,11 @@
 
 static const Settings DEFAULTS = {
     .devices = 1, .memory = 2ull << 30, .capability = 90, .driver = CUDA_VERSION, .pools = 1,
-    .branches = 2000000000,
+    .branches = 2000000000, .races = 1,
 };
 Settings settings;
 int64_t live[KINDS];
+bool is_test_over;
 
 static struct { char function[64]; int countdown, status; } failure;
 static char this_call[64];
@@ -74,13 +75,19 @@ int misuse(int status, const char *what) {
   return refuse(status, "%s", what);
 }
 
+static void finish_all(void) {
+  for (int device = 0; device < MAX_DEVICES; device++) finish_device(device);
+}
+
 int begin_call(const char *function) {
   snprintf(this_call, sizeof this_call, "%s", function);
   char *version = strstr(this_call, "_v");
   if (version) *version = 0;
   note("call %s", this_call);
   bool matches = !strcmp(failure.function, this_call) || !strcmp(failure.function, "*");
-  return matches && failure.countdown && !--failure.countdown ? failure.status : 0;
+  if (!matches || !failure.countdown || --failure.countdown) return 0;
+  if (strstr(this_call, "Synchronize")) finish_all();  // No real wait fails with work left to do.
+  return failure.status;
 }
 
 // Takes words like `memory=4096` and `fail=cuMemAlloc:NTH:STATUS`.
@@ -90,7 +97,7 @@ void emulator_configure(const char *text) {
   char word[128];
   for (int length; sscanf(text, "%127s%n", word, &length) == 1; text += length) {
     if (SETTING(devices) || SETTING(memory) || SETTING(capability) || SETTING(driver) ||
-        SETTING(pools) || SETTING(seed) || SETTING(branches) ||
+        SETTING(pools) || SETTING(seed) || SETTING(branches) || SETTING(races) ||
         sscanf(word, "fail=%63[^:]:%d:%d", failure.function, &failure.countdown,
                &failure.status) == 3)
       continue;
@@ -115,12 +122,21 @@ void emulator_clear_journal(void) {
 
 int64_t emulator_live(Kind kind) { return live[kind]; }
 
-// Drops queued work, whose host memory may be gone, and forgets faults and settings.
+// Does the work that nobody has waited for, and returns its fault if it has one.
+CUresult emulator_finish(void) {
+  LOCKED;
+  CUresult earlier = sticky_error;
+  is_test_over = true;
+  finish_all();
+  is_test_over = false;
+  return earlier ? CUDA_SUCCESS : sticky_error;
+}
+
+// Forgets faults, settings and the journal.
 __attribute__((constructor)) void emulator_reset(void) {
   LOCKED;
+  emulator_finish();
   emulator_clear_journal();
-  sticky_error = CUDA_ERROR_UNKNOWN;
-  for (int device = 0; device < MAX_DEVICES; device++) finish_device(device);
   sticky_error = CUDA_SUCCESS;
   settings = DEFAULTS;
   failure.countdown = 0;

@@ -35,14 +35,16 @@ void poison(void *bytes, size_t size);
 
 enum { MAX_DEVICES = 4 };
 typedef struct {
-  uint64_t devices, memory, capability, driver, pools, seed, branches;
+  uint64_t devices, memory, capability, driver, pools, seed, branches, races;
 } Settings;
 extern Settings settings;
 
 typedef enum {
-  ALLOCATION, REGISTRATION, STREAM, EVENT, DESCRIPTOR, HANDLE, POOL, MODULE, CONTEXT, FUNCTION, KINDS
+  ALLOCATION, REGISTRATION, STREAM, EVENT, DESCRIPTOR,
+  HANDLE, POOL, MODULE, CONTEXT, FUNCTION, KINDS
 } Kind;
 extern int64_t live[KINDS];
+extern bool is_test_over;  // So its pageable memory may be gone.
 
 // The start of all that a handle points to. It is never freed, so a stale handle is known as one.
 typedef struct {
@@ -61,6 +63,7 @@ void emulator_configure(const char *text);
 const char *emulator_journal(void);
 void emulator_clear_journal(void);
 int64_t emulator_live(Kind kind);
+CUresult emulator_finish(void);
 void emulator_reset(void);
 int lock(void);
 void unlock(int *);
@@ -87,6 +90,7 @@ int device_attribute(CUdevice_attribute attribute);
 // driver/memory.c
 
 typedef enum { PLAIN, POOLED, MANAGED, PINNED, REGISTERED, VARIABLE } Origin;
+typedef struct { struct Cell *cells[4]; } Shadow;  // Who has touched each element, by its size.
 typedef struct {
   uint64_t address, size;
   uint8_t *bytes;
@@ -95,14 +99,15 @@ typedef struct {
   bool is_pending;  // Its stream has not reached the allocation.
   bool is_freed;    // Its stream has not reached the release.
   bool is_read_only;
+  Shadow shadow;
 } Region;
 Region *region_at(uint64_t address);
 Region *add_device_region(Origin origin, uint64_t size);
 void remove_region(uint64_t address);
 uint64_t free_memory(void);
-// Where the host keeps these bytes, or NULL if the device may not touch them. `hint` speeds up
-// the next search.
-uint8_t *device_bytes(int device, uint64_t address, uint64_t size, bool writes, unsigned *hint);
+// NULL if the device may not touch these bytes. `hint` speeds up the next search.
+Region *reachable_region(int device, uint64_t address, uint64_t size, bool writes, unsigned *hint);
+uint8_t *device_bytes(uint64_t address, uint64_t size, bool writes);  // The same, on any device.
 const char *describe_address(uint64_t address);
 
 // driver/streams.c
@@ -111,6 +116,8 @@ typedef CUresult Action(void *payload, int device);
 CUresult resolve_stream(CUstream *stream);  // Checks it, and replaces a default stream's alias.
 // Takes over `payload`, which is from malloc. An action that fails sets `sticky_error`.
 void enqueue(CUstream stream, Action *action, void *payload);
+// The same, for what is done even after a fault.
+void enqueue_bookkeeping(CUstream stream, Action *action, void *payload);
 CUresult finish_stream(CUstream stream);
 CUresult finish_device(int device);
 void *duplicate(const void *bytes, size_t size);

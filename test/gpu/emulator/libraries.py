@@ -23,7 +23,12 @@ _HEADERS = {
 }
 _FLAGS = [
     *("-std=gnu2x", "-D_GNU_SOURCE", "-O2", "-g", "-flto=auto", "-fPIC", "-Wall"),
-    *("-frounding-math", "-ffp-contract=off", "-Wno-deprecated-declarations"),
+    *(
+        "-frounding-math",
+        "-fno-strict-aliasing",
+        "-ffp-contract=off",
+        "-Wno-deprecated-declarations",
+    ),
     "-Werror=missing-prototypes",  # So each function has the signature that NVIDIA's header gives.
     *(f"-Wl,--version-script={SOURCES / 'exports.map'}", "-Wl,-Bsymbolic", "-Wl,--no-undefined"),
 ]

@@ -79,6 +79,7 @@ class Emulator:
         pools: whether memory can be allocated in stream order.
         seed: of the order of threads.
         branches: how many a launch may take before it times out.
+        races: whether a race between threads fails the launch.
         """
         self._configure(" ".join(f"{name}={int(value)}" for name, value in settings.items()))
 
@@ -86,8 +87,12 @@ class Emulator:
         """Makes the nth call from now on of `function`, or of any for "*", return `status`."""
         self._configure(f"fail={function}:{nth}:{int(status)}")
 
+    def finish(self):
+        """Does the work that is still queued. Whether that went without a new fault."""
+        return self._library.emulator_finish() == 0
+
     def reset(self):
-        """Drops the records, queued work and a sticky error, and reads the settings anew."""
+        """Drops the records and a sticky error, and reads the settings anew."""
         self._library.emulator_reset()
 
     def _configure(self, words):

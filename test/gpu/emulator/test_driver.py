@@ -134,7 +134,7 @@ def test_a_double_free_is_a_misuse(emulator):
 
 
 def test_records(emulator):
-    run(DOUBLE, np.zeros(6, np.int32), grid=(1, 2), block=3)
+    run(ptx_kernel(""), np.zeros(6, np.int32), grid=(1, 2), block=3)
     assert emulator.launches() == [("kernel", (1, 2, 1), (3, 1, 1), 0, 0)]
     assert emulator.copied() == {"host_to_device": 24, "device_to_host": 24}
     assert emulator.allocations() == [24]
@@ -152,16 +152,28 @@ def test_failures_on_request(emulator):
     assert python("print(cu.cuInit(0)[0].name)").stdout == "CUDA_ERROR_NO_DEVICE\n"
 
 
-def test_a_leak_fails_its_test_under_the_command(tmp_path):
+BAD_TESTS = """
+from gpu.emulator.kernels import *
+def test_leak(cuda):
+    with primary_context():
+        cu.cuMemAlloc(4)
+def test_misuse(cuda):
+    with primary_context():
+        cu.cuMemFree(4)
+def test_unseen_fault(cuda):
+    with primary_context():
+        _, module = cu.cuModuleLoadData(ptx_kernel("trap;").encode())
+        launch(cu.cuModuleGetFunction(module, b"kernel")[1], [0])
+"""
+
+
+def test_the_fixture_fails_bad_tests_and_works_under_the_command(tmp_path):
     (tmp_path / "conftest.py").write_text((HERE.parent / "conftest.py").read_text())
-    (tmp_path / "test_leak.py").write_text(
-        "from gpu.emulator.kernels import cu, primary_context\n"
-        "def test_leak(cuda):\n"
-        "    with primary_context():\n"
-        "        cu.cuMemAlloc(4)\n"
-    )
+    (tmp_path / "test_bad.py").write_text(BAD_TESTS)
     options = "-o", f"pythonpath={HERE.parent.parent}", "-p", "no:hypothesispytest"
     command = [sys.executable, HERE, sys.executable, "-m", "pytest", *options]
     outcome = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert outcome.returncode == 1
+    assert "3 passed, 3 errors" in outcome.stdout
+    assert "misuses the driver: ['cuMemFree" in outcome.stdout
+    assert "nobody waited for fails: ['" in outcome.stdout
     assert "leaves these on the device: {'allocations': 1}" in outcome.stdout

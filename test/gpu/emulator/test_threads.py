@@ -45,6 +45,7 @@ def test_each_thread_of_each_block_runs_once():
 
 @pytest.mark.parametrize("shape", [{"block": 64}, {"grid": 64}])
 def test_only_an_atomic_update_counts_every_thread(emulator, shape):
+    emulator.configure(races=False)
     racing, atomic = np.zeros(1, np.int32), np.zeros(1, np.int32)
     race = "ld.global.b32 %r0, [%data]; add.s32 %r0, %r0, 1; st.global.b32 [%data], %r0;"
     run(ptx_kernel(race), racing, **shape)
@@ -68,9 +69,48 @@ def test_a_barrier_orders_shared_memory(barrier, threads):
     assert per_thread(reversal(barrier, threads), threads, TILE).tolist() == [*range(threads)][::-1]
 
 
-@pytest.mark.parametrize(("barrier", "threads"), [("", 32), ("bar.warp.sync -1;", 64)])
-def test_a_missing_barrier_shows(emulator, barrier, threads):
-    assert per_thread(reversal(barrier, threads), threads, TILE).tolist() != [*range(threads)][::-1]
+def test_a_missing_barrier_gives_a_wrong_result(emulator):
+    emulator.configure(races=False)
+    assert not np.array_equal(per_thread(reversal("", 32), 32, TILE), 31 - LANES)
+
+
+READ = "ld.shared.b32 %r0, [tile];"
+ONE_WRITES = "setp.eq.u32 %p0, %t, 9; @%p0 st.shared.b32 [tile], 1;"
+SHUFFLE = "shfl.sync.bfly.b32 %r1, %t, 1, 31, -1;"
+HALVES = "and.b32 %r2, %t, 16; shl.b32 %r2, 0xFFFF, %r2; bar.warp.sync %r2;"
+
+
+@pytest.mark.parametrize(
+    ("body", "threads", "blocks"),
+    [
+        (reversal("bar.warp.sync -1;", 64), 64, 1),
+        (reversal(HALVES, 32), 32, 1),
+        (f"{ONE_WRITES} {SHUFFLE} {READ}", 32, 1),
+        (f"{READ} {ONE_WRITES}", 32, 1),
+        (f"{READ} bar.warp.sync -1; {ONE_WRITES}", 64, 1),
+        (f"{ONE_WRITES} red.shared.add.s32 [tile], 1;", 32, 1),
+        ("mov.u32 %r0, %ctaid.x; add.s32 %r0, %r0, 1; bar.sync 0;", 1, 2),
+    ],
+)
+def test_a_race_is_found_in_any_order(emulator, body, threads, blocks):
+    for seed in range(20):
+        emulator.reset()
+        emulator.configure(seed=seed)
+        with pytest.raises(DriverError, match="LAUNCH_FAILED"):
+            per_thread(body, threads, TILE, grid=blocks)
+        assert "a race" in emulator.errors()[0]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"{ONE_WRITES} {HALVES} setp.lt.u32 %p1, %t, 16; mov.b32 %r0, 1; @%p1 {READ}",
+        f"st.shared.b32 [tile], 1; {READ}",
+        f"{READ} {SHUFFLE} {ONE_WRITES} bar.sync 0; {READ}",
+    ],
+)
+def test_what_is_no_race(body):
+    assert (per_thread(body, 32, TILE) == 1).all()
 
 
 def test_the_seed_decides_the_order(emulator):
@@ -129,8 +169,8 @@ DIVERGE = "setp.lt.u32 %p0, %t, 7;"
 @pytest.mark.parametrize(
     ("body", "status", "message"),
     [
-        ("st.global.b32 [%own+4], 0;", "ILLEGAL_ADDRESS", "offset 128 of 128 bytes"),
-        ("ld.b32 %r0, [%own+-4];", "ILLEGAL_ADDRESS", "offset -4 of 128 bytes"),
+        ("st.global.b32 [%data+128], 0;", "ILLEGAL_ADDRESS", "offset 128 of 128 bytes"),
+        ("ld.b32 %r0, [%data+-4];", "ILLEGAL_ADDRESS", "offset -4 of 128 bytes"),
         ("mov.b64 %rd0, 0; ld.b32 %r0, [%rd0];", "ILLEGAL_ADDRESS", "no device memory"),
         ("ld.shared.b32 %r0, [tile+256];", "ILLEGAL_ADDRESS", "shared memory"),
         ("ld.b32 %r0, [tile];", "ILLEGAL_ADDRESS", "no device memory"),
@@ -148,6 +188,7 @@ DIVERGE = "setp.lt.u32 %p0, %t, 7;"
             "a deadlock",
         ),
         (f"{DIVERGE} @%p0 bar.sync 0; @!%p0 bar.sync 0;", "LAUNCH_FAILED", "different barriers"),
+        ("st.b32 [%own], 1; ld.global.nc.b32 %r0, [%own];", "LAUNCH_FAILED", "non-coherent"),
         ("trap;", "LAUNCH_FAILED", "a trap"),
         ("again: bra again;", "LAUNCH_TIMEOUT", "does not end"),
         ("wgmma.fence.sync.aligned;", "INVALID_PTX", "'wgmma.fence.sync.aligned' is unknown"),

@@ -21,8 +21,7 @@ static CUresult classify(End *end, uint64_t address, size_t size, Side side) {
 
 static uint8_t *bytes_of(End end, size_t size, bool writes) {
   if (end.is_pageable) return (uint8_t *)end.address;
-  Region *r = region_at(end.address);
-  uint8_t *bytes = r ? device_bytes(r->device, end.address, size, writes, &(unsigned){0}) : NULL;
+  uint8_t *bytes = device_bytes(end.address, size, writes);
   if (!bytes)
     refuse(0, "a queued copy or fill cannot reach %#lx (%s)", end.address,
            describe_address(end.address));
@@ -34,7 +33,7 @@ static CUresult run_copy(void *payload, int) {
   uint8_t *to = bytes_of(copy->to, copy->size, true);
   uint8_t *from = copy->from.is_pageable ? copy->staged : bytes_of(copy->from, copy->size, false);
   if (!to || !from) return CUDA_ERROR_ILLEGAL_ADDRESS;
-  memcpy(to, from, copy->size);
+  if (!(is_test_over && copy->to.is_pageable)) memcpy(to, from, copy->size);
   return CUDA_SUCCESS;
 }
 

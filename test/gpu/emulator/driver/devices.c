@@ -201,7 +201,8 @@ static const struct { CUresult status; const char *name, *text; } ERRORS[] = {
     ERROR(LAUNCH_FAILED, "unspecified launch failure"),
     ERROR(NOT_PERMITTED, "operation not permitted"),
     ERROR(NOT_SUPPORTED, "operation not supported"),
-    ERROR(SYSTEM_DRIVER_MISMATCH, "system has unsupported display driver / cuda driver combination"),
+    ERROR(SYSTEM_DRIVER_MISMATCH,
+          "system has unsupported display driver / cuda driver combination"),
     ERROR(UNKNOWN, "unknown error"),
 };
 

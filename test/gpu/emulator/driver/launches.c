@@ -81,7 +81,9 @@ CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfuncti
   switch (attribute) {
   case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: *value = function->code->max_threads; break;
   case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: *value = function->code->shared_bytes; break;
-  case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: *value = function->max_dynamic_shared; break;
+  case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
+    *value = function->max_dynamic_shared;
+    break;
   default: return refuse(CUDA_ERROR_INVALID_VALUE, "attribute %d is not emulated", attribute);
   }
   return CUDA_SUCCESS;

@@ -24,7 +24,7 @@ Region *region_at(uint64_t address) {
   return i && holds(&regions.at[i - 1], address) ? &regions.at[i - 1] : NULL;
 }
 
-uint8_t *device_bytes(int device, uint64_t address, uint64_t size, bool writes, unsigned *hint) {
+Region *reachable_region(int device, uint64_t address, uint64_t size, bool writes, unsigned *hint) {
   Region *r = regions.at + *hint;
   if (*hint >= regions.count || !holds(r, address)) {
     if (!(r = region_at(address))) return NULL;
@@ -32,7 +32,13 @@ uint8_t *device_bytes(int device, uint64_t address, uint64_t size, bool writes, 
   }
   uint64_t offset = address - r->address;
   if (size > r->size - offset || r->is_pending || (writes && r->is_read_only)) return NULL;
-  return r->device == device || is_host(r) || r->origin == MANAGED ? r->bytes + offset : NULL;
+  return r->device == device || is_host(r) || r->origin == MANAGED ? r : NULL;
+}
+
+uint8_t *device_bytes(uint64_t address, uint64_t size, bool writes) {
+  Region *r = region_at(address);
+  if (!r || !reachable_region(r->device, address, size, writes, &(unsigned){0})) return NULL;
+  return r->bytes + (address - r->address);
 }
 
 const char *describe_address(uint64_t address) {
@@ -77,7 +83,8 @@ Region *add_device_region(Origin origin, uint64_t size) {
   void *bytes = aligned_alloc(256, ROUND_UP(size, 256));
   if (!bytes) return NULL;
   poison(bytes, size);
-  if (origin == MANAGED || origin == PINNED) return add_region(origin, (uint64_t)bytes, size, bytes);
+  if (origin == MANAGED || origin == PINNED)
+    return add_region(origin, (uint64_t)bytes, size, bytes);
   next_address += 1 << 20;
   uint64_t address = next_address + 256;  // No more aligned than is promised.
   next_address += ROUND_UP(size, 1 << 20);
@@ -100,7 +107,8 @@ static CUresult allocate(CUdeviceptr *address, Origin origin, size_t size) {
 
 static CUresult check_release(uint64_t address, int origins) {
   Region *r = region_at(address);
-  if (r && r->address == address && !r->is_freed && origins & ONE_OF(r->origin)) return CUDA_SUCCESS;
+  if (r && r->address == address && !r->is_freed && origins & ONE_OF(r->origin))
+    return CUDA_SUCCESS;
   return misuse(CUDA_ERROR_INVALID_VALUE, "this is freed already, or is not its to free");
 }
 
@@ -204,7 +212,7 @@ static CUresult allocate_in_order(CUdeviceptr *address, size_t size, CUstream st
   TRY(resolve_stream(&stream));
   TRY(allocate(address, POOLED, size));
   region_at(*address)->is_pending = true;
-  enqueue(stream, reach_allocation, BOXED(uint64_t, *address));
+  enqueue_bookkeeping(stream, reach_allocation, BOXED(uint64_t, *address));
   return CUDA_SUCCESS;
 }
 
@@ -227,7 +235,7 @@ CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
   if (!address) return sticky_error;
   TRY(check_release(address, ONE_OF(PLAIN) | ONE_OF(POOLED)));
   stop_counting(region_at(address));
-  enqueue(stream, reach_release, BOXED(uint64_t, address));
+  enqueue_bookkeeping(stream, reach_release, BOXED(uint64_t, address));
   return sticky_error;
 }
 

@@ -7,6 +7,7 @@ typedef struct Work {
   struct Work *next;
   Action *action;
   void *payload;
+  bool is_bookkeeping;
 } Work;
 
 struct CUstream_st {
@@ -38,7 +39,10 @@ static CUresult reach(Mark mark) {
   CUstream stream = mark.stream;
   while (!is_reached(mark)) {
     Work *work = stream->first;
-    if (!sticky_error) sticky_error = work->action(work->payload, stream->object.device);
+    if (!sticky_error || work->is_bookkeeping) {
+      CUresult status = work->action(work->payload, stream->object.device);
+      sticky_error = sticky_error ?: status;
+    }
     stream->done++;
     if (!(stream->first = work->next))
       EACH(other, busy) if (*other == stream) *other = busy.at[--busy.count];
@@ -50,8 +54,8 @@ static CUresult reach(Mark mark) {
 
 static CUresult wait_for_mark(void *mark, int) { return reach(*(Mark *)mark); }
 
-static void append(CUstream stream, Action *action, void *payload) {
-  Work *work = BOXED(Work, NULL, action, payload);
+static void append(CUstream stream, Action *action, void *payload, bool is_bookkeeping) {
+  Work *work = BOXED(Work, NULL, action, payload, is_bookkeeping);
   if (!stream->first) APPEND(busy, stream);
   stream->last = *(stream->first ? &stream->last->next : &stream->first) = work;
   stream->queued++;
@@ -63,13 +67,18 @@ static void order_implicitly(CUstream stream) {
     CUstream other = busy.at[i];
     if (other->object.device == stream->object.device && is_legacy(other) != is_legacy(stream) &&
         !((other->flags | stream->flags) & CU_STREAM_NON_BLOCKING))
-      append(stream, wait_for_mark, BOXED(Mark, other, other->queued));
+      append(stream, wait_for_mark, BOXED(Mark, other, other->queued), true);
   }
 }
 
 void enqueue(CUstream stream, Action *action, void *payload) {
   order_implicitly(stream);
-  append(stream, action, payload);
+  append(stream, action, payload, false);
+}
+
+void enqueue_bookkeeping(CUstream stream, Action *action, void *payload) {
+  order_implicitly(stream);
+  append(stream, action, payload, true);
 }
 
 CUresult finish_stream(CUstream stream) {
@@ -92,8 +101,8 @@ CUresult resolve_stream(CUstream *stream) {
   if (!*stream || *stream == CU_STREAM_LEGACY) {
     (*stream = &legacy[device])->object.device = device;
   } else if (*stream == CU_STREAM_PER_THREAD) {
-    if (!per_thread[device]) per_thread[device] = BOXED(struct CUstream_st, .object.device = device);
-    *stream = per_thread[device];
+    *stream = per_thread[device] ?: BOXED(struct CUstream_st, .object.device = device);
+    per_thread[device] = *stream;
   } else if (!is_live(*stream, STREAM)) {
     return misuse(CUDA_ERROR_INVALID_HANDLE, "the stream does not exist");
   }
@@ -149,7 +158,7 @@ CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
   CHECK_EVENT(event);
   VALID(flags == 0);
   TRY(resolve_stream(&stream));
-  enqueue(stream, wait_for_mark, duplicate(&event->mark, sizeof(Mark)));
+  enqueue_bookkeeping(stream, wait_for_mark, duplicate(&event->mark, sizeof(Mark)));
   return CUDA_SUCCESS;
 }
 

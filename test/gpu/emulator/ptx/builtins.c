@@ -3,13 +3,13 @@
 
 static uint64_t read_number(Thread *t, Space space, uint64_t address, unsigned size) {
   uint64_t value = 0;
-  memcpy(&value, locate(t, space, address, size, false, &(unsigned){0}), size);
+  memcpy(&value, locate(t, space, address, size, false).bytes, size);
   return value;
 }
 
 static const char *read_string(Thread *t, uint64_t address) {
   for (uint64_t end = address; read_number(t, GENERIC, end, 1);) end++;
-  return (char *)locate(t, GENERIC, address, 1, false, &(unsigned){0});
+  return (char *)locate(t, GENERIC, address, 1, false).bytes;
 }
 
 // Each argument lies at its own alignment. Returns how many there were.
@@ -46,5 +46,5 @@ void call_builtin(Thread *t, const Instruction *call) {
     fault(CUDA_ERROR_ASSERT, "%s:%lu: the assertion `%s` failed", read_string(t, ARGUMENT(1, 8)),
           ARGUMENT(2, 4), read_string(t, ARGUMENT(0, 8)));
   int count = print(t, read_string(t, ARGUMENT(1, 8)), ARGUMENT(2, 8));
-  memcpy(locate(t, LOCAL, t->r[call->arguments[0]], 4, true, NULL), &count, 4);
+  memcpy(locate(t, LOCAL, t->r[call->arguments[0]], 4, true).bytes, &count, 4);
 }

@@ -2,12 +2,13 @@
 // nobody waits for a thread that has exited.
 #include "machine.h"
 
-#define EACH_LANE(lane, mask) \
-  for (uint32_t rest_ = (mask), lane; rest_ && (lane = __builtin_ctz(rest_), 1); rest_ &= rest_ - 1)
-
 // The operands after the destination.
-static uint64_t source(const Thread *t, int i) { return t->r[t->at->operands[t->at->first_count + i]]; }
-static uint64_t last_operand(const Thread *t) { return t->r[t->at->operands[t->at->operand_count - 1]]; }
+static uint64_t source(const Thread *t, int i) {
+  return t->r[t->at->operands[t->at->first_count + i]];
+}
+static uint64_t last_operand(const Thread *t) {
+  return t->r[t->at->operands[t->at->operand_count - 1]];
+}
 static bool truth(const Thread *t, uint64_t p) { return (p & 1) != t->at->negates_predicate; }
 
 // Barriers
@@ -24,8 +25,9 @@ static void release_barrier(Block *block) {
     bool is_aligned = t->at->opcode == OP_bar || HAS(t->at, aligned);
     if (barrier_number(t) != barrier_number(first) ||
         (is_aligned && previous && previous->index / 32 == t->index / 32 && previous->at != t->at))
-      fault(CUDA_ERROR_LAUNCH_FAILED, "threads %u and %u wait at different barriers, on lines %d and %d",
-            previous->index, t->index, previous->at->line, t->at->line);
+      fault(CUDA_ERROR_LAUNCH_FAILED,
+            "threads %u and %u wait at different barriers, on lines %d and %d", previous->index,
+            t->index, previous->at->line, t->at->line);
     votes += HAS(t->at, red) && truth(t, last_operand(t));
     previous = t;
   }
@@ -33,10 +35,13 @@ static void release_barrier(Block *block) {
     if (t->state == EXITED) continue;
     Opcode how = t->at->combiner;
     if (HAS(t->at, red))
-      t->r[t->at->operands[0]] = how == OP_popc ? votes : how == OP_or ? votes > 0 : votes == block->running;
+      t->r[t->at->operands[0]] = how == OP_popc ? votes
+                                 : how == OP_or ? votes > 0
+                                                : votes == block->running;
     wake(t);
   }
   block->at_barrier = 0;
+  block->barriers++;
 }
 
 static void arrive_at_barrier(Thread *t) {
@@ -101,6 +106,8 @@ static void release_lanes(Thread *t) {
       results[lane] = opcode == OP_shfl ? shuffle(lanes, lane, members, &is_in_range[lane])
                                         : gather(lanes, lane, members);
   warp->waiting &= ~members;
+  record_meeting(lanes, members_of(t) & warp->launched,
+                 opcode == OP_bar ? WARP_BARRIER : ANY_MEETING);
   EACH_LANE(lane, members) {
     Thread *member = &lanes[lane];
     if (opcode != OP_bar) member->r[member->at->operands[0]] = results[lane];

@@ -105,31 +105,6 @@ static void move_parts(const Instruction *in, uint64_t *r) {
   if (in->first_count == 1) r[o[0]] = whole;
 }
 
-static inline void transfer(void *to, const void *from, unsigned size) {
-  if (size == 8) memcpy(to, from, 8);
-  else if (size == 4) memcpy(to, from, 4);
-  else memcpy(to, from, size);
-}
-
-static void load(Thread *t, Instruction *in) {
-  unsigned size = in->type.bits * in->type.lanes / 8;
-  uint64_t address = t->r[in->operands[in->vector]] + in->offset;
-  uint8_t *bytes = locate(t, in->space, address, size * in->vector, false, &in->region_hint);
-  for (unsigned i = 0; i < in->vector; i++) {
-    uint64_t value = 0;
-    transfer(&value, bytes + i * size, size);
-    t->r[in->operands[i]] = in->type.family == SIGNED ? extend(value, in->type) : value;
-  }
-}
-
-static void store(Thread *t, Instruction *in) {
-  unsigned size = in->type.bits * in->type.lanes / 8;
-  uint64_t address = t->r[in->operands[0]] + in->offset;
-  uint8_t *bytes = locate(t, in->space, address, size * in->vector, true, &in->region_hint);
-  for (unsigned i = 0; i < in->vector; i++)
-    transfer(bytes + i * size, &t->r[in->operands[i + 1]], size);
-}
-
 // An address of the wrong space becomes one that faults when it is used.
 static uint64_t convert_address(const Instruction *in, uint64_t address) {
   if (HAS(in, to)) return space_of(address) == in->space ? address - window_of(in->space) : 0;
@@ -168,7 +143,8 @@ void run_thread(Thread *t, unsigned accesses) {
     case OP_ld: case OP_ldu: load(t, in); break;
     case OP_st: store(t, in); break;
     case OP_atom: case OP_red: update_atomically(t, in); break;
-    case OP_membar: case OP_fence: case OP_nanosleep: break;
+    case OP_membar: case OP_fence: machine.finds_races = false; break;
+    case OP_nanosleep: break;
     case OP_bra:
       if (!machine.branches_left--) fault(CUDA_ERROR_LAUNCH_TIMEOUT, "the kernel does not end");
       next = t->function->code.at + in->offset;

@@ -14,8 +14,9 @@ double decode_float(uint64_t bits, Type type) {
   if (type.bits == 32) return (Single){.bits = bits}.value;
   if (type.family == BFLOAT) return (Single){.bits = bits << 16}.value;
   int exponent = bits >> 10 & 31, fraction = bits & 1023;
-  double magnitude = exponent == 31 ? (fraction ? NAN : INFINITY)
-                                    : ldexp(fraction + (exponent ? 1024 : 0), MAX(exponent, 1) - 25);
+  double magnitude = exponent == 31
+                         ? (fraction ? NAN : INFINITY)
+                         : ldexp(fraction + (exponent ? 1024 : 0), MAX(exponent, 1) - 25);
   return bits & 0x8000 ? -magnitude : magnitude;
 }
 
@@ -31,7 +32,8 @@ uint64_t encode_float(double x, Type type) {
   uint64_t significand = fabs(nearbyint(ldexp(x, digits - exponent)));
   uint64_t magnitude = ((uint64_t)(exponent + bias - 1) << digits) + significand;
   if (magnitude < infinity) return sign | magnitude;
-  bool stays_finite = fegetround() == FE_TOWARDZERO || fegetround() == (sign ? FE_UPWARD : FE_DOWNWARD);
+  bool stays_finite =
+      fegetround() == FE_TOWARDZERO || fegetround() == (sign ? FE_UPWARD : FE_DOWNWARD);
   return sign | (infinity - stays_finite);
 }
 

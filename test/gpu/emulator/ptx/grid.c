@@ -39,7 +39,8 @@ void wake(Thread *t) {
   APPEND(runnable, t);
 }
 
-static void set_position(uint64_t *position, uint64_t *sizes, uint64_t index, const uint32_t *shape) {
+static void set_position(uint64_t *position, uint64_t *sizes, uint64_t index,
+                         const uint32_t *shape) {
   for (int axis = 0; axis < 3; axis++) {
     sizes[axis] = shape[axis];
     position[axis] = index < shape[axis] ? index : index % shape[axis];
@@ -48,15 +49,20 @@ static void set_position(uint64_t *position, uint64_t *sizes, uint64_t index, co
 }
 
 static void free_shared(Block *block) {
-  for (size_t i = 0; i < machine.launch->module->shared_variables.count; i++)
-    free(block->shared[i]), block->shared[i] = NULL;
+  for (size_t i = 0; i < machine.launch->module->shared_variables.count; i++) {
+    free(block->shared[i].bytes);
+    block->shared[i].bytes = NULL;
+    forget_accesses(&block->shared[i].shadow);
+  }
 }
 
 static void start_block(Block *block, uint64_t index) {
   const Launch *launch = machine.launch;
   free_shared(block);
   block->running = block->size;
-  for (unsigned n = 0, i = random_below(block->size); n < block->size; n++, i = (i ?: block->size) - 1) {
+  block->serial = ++machine.blocks_started;
+  for (unsigned n = 0, i = random_below(block->size); n < block->size; n++) {
+    i = (i ?: block->size) - 1;
     Thread *t = machine.thread = &block->threads[i];
     t->state = RUNNING;
     t->index = i;
@@ -71,6 +77,7 @@ static void start_block(Block *block, uint64_t index) {
     r[LANEMASK_EQ] = own, r[LANEMASK_LT] = own - 1, r[LANEMASK_LE] = 2 * own - 1;
     r[LANEMASK_GE] = ~r[LANEMASK_LT], r[LANEMASK_GT] = ~r[LANEMASK_LE];
     block->warps[i / 32].present |= own;
+    block->warps[i / 32].launched |= own;
     APPEND(runnable, t);
   }
 }
@@ -80,7 +87,8 @@ static uint64_t gcd(uint64_t a, uint64_t b) { return b ? gcd(b, a % b) : a; }
 static void run_blocks(Block *blocks, size_t resident, uint64_t total) {
   uint64_t started = 0, index = random_below(total), stride = 1 + random_below(total);
   while (gcd(stride, total) != 1) stride++;
-  for (; started < resident; started++) start_block(&blocks[started], index = (index + stride) % total);
+  for (; started < resident; started++)
+    start_block(&blocks[started], index = (index + stride) % total);
   while (runnable.count) {
     // Mostly one that ran or woke lately, so that some warps get far ahead of the others.
     size_t choices = random_below(8) ? MIN(runnable.count, 16) : runnable.count;
@@ -98,7 +106,8 @@ static void run_blocks(Block *blocks, size_t resident, uint64_t total) {
     for (Thread *t = block->threads; t < block->threads + block->size; t++)
       if (t->state == AT_WARP_OPERATION) {
         machine.thread = t;
-        fault(CUDA_ERROR_LAUNCH_FAILED, "a deadlock: the lanes of its member mask %#x never all come",
+        fault(CUDA_ERROR_LAUNCH_FAILED,
+              "a deadlock: the lanes of its member mask %#x never all come",
               (uint32_t)t->r[t->at->operands[t->at->operand_count - 1]]);
       }
 }
@@ -110,7 +119,8 @@ static CUresult run_or_fault(Block *blocks, size_t resident, uint64_t total) {
 }
 
 CUresult run_grid(const Launch *launch, int device) {
-  machine = (Machine){launch, device, .branches_left = settings.branches};
+  machine = (Machine){launch, device, .branches_left = settings.branches,
+                      .finds_races = settings.races};
   random_state = settings.seed;
   runnable.count = 0;
   unsigned size = launch->block[0] * launch->block[1] * launch->block[2];
@@ -119,13 +129,14 @@ CUresult run_grid(const Launch *launch, int device) {
   Block *blocks = calloc(resident, sizeof *blocks);
   for (Block *block = blocks; block < blocks + resident; block++) {
     block->threads = calloc(block->size = size, sizeof(Thread));
-    block->shared = calloc(launch->module->shared_variables.count, sizeof(uint8_t *));
+    block->shared = calloc(launch->module->shared_variables.count, sizeof(SharedVariable));
   }
   fenv_t environment;
   fegetenv(&environment);
   fesetenv(FE_DFL_ENV);
   CUresult status = run_or_fault(blocks, resident, total);
   fesetenv(&environment);
+  forget_global_accesses();
   for (Block *block = blocks; block < blocks + resident; block++) {
     for (Thread *t = block->threads; t < block->threads + size; t++)
       free(t->registers.at), free(t->locals.at);

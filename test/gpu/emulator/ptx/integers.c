@@ -21,7 +21,8 @@ static uint64_t sum(const Instruction *in, uint64_t a, uint64_t b, int sign, boo
   }
   if (!takes_carry && !HAS(in, cc)) return a + sign * b;
   unsigned bits = in->type.bits;
-  Wide exact = low_bits(a, bits) + sign * ((Wide)low_bits(b, bits) + (takes_carry && registers[CARRY]));
+  Wide exact =
+      low_bits(a, bits) + sign * ((Wide)low_bits(b, bits) + (takes_carry && registers[CARRY]));
   if (HAS(in, cc)) registers[CARRY] = exact >> bits & 1;
   return exact;
 }

@@ -267,11 +267,13 @@ static void call_operands(Instruction *in) {
   if (!callee || callee->is_kernel) fail("'%.*s' is no function to call", SPELLED(name));
   if (accept(",")) {
     expect("(");
-    for (; !accept(")") && count < COUNT(arguments); accept(",")) arguments[count++] = lookup(next());
+    for (; !accept(")") && count < COUNT(arguments); accept(","))
+      arguments[count++] = lookup(next());
   }
   bool fits = count == callee->parameters.count && result_count == callee->result_count;
   for (size_t i = 0; fits && i < count; i++)
-    fits = arguments[i].kind == FRAME_VARIABLE && arguments[i].size == callee->parameters.at[i].size;
+    fits =
+        arguments[i].kind == FRAME_VARIABLE && arguments[i].size == callee->parameters.at[i].size;
   if (!fits) fail("the call does not fit the parameters of '%s'", callee->name);
   in->arguments = calloc(count, sizeof(int));
   for (size_t i = 0; i < count; i++) in->arguments[i] = register_of(arguments[i]);
@@ -378,7 +380,8 @@ static void function(bool is_kernel) {
   if (memchr(name.at, '.', name.length)) fail("'%.*s' is no identifier", SPELLED(name));
   parameter_list();
   header.parameter_bytes = header.frame_bytes;
-  if (is_kernel && header.parameter_bytes > 4096) fail("a kernel has over 4096 bytes of parameters");
+  if (is_kernel && header.parameter_bytes > 4096)
+    fail("a kernel has over 4096 bytes of parameters");
   tuning_directives(&header);
   Function *f = function_named(name) ?: APPEND(p.module->functions, calloc(1, sizeof *f));
   if (f->is_defined) fail("'%s' is defined twice", f->name);
@@ -399,7 +402,8 @@ static uint32_t link_function(Function *f, bool *seen_functions, bool *seen) {
     fail("the function '%s' is not defined", f->name);
   uint32_t bytes = 0;
   EACH(variable, f->shared_variables)
-    if (!seen[*variable]) seen[*variable] = true, bytes += p.module->shared_variables.at[*variable].size;
+    if (!seen[*variable])
+      seen[*variable] = true, bytes += p.module->shared_variables.at[*variable].size;
   EACH(in, f->code) if (in->callee) bytes += link_function(in->callee, seen_functions, seen);
   return bytes;
 }

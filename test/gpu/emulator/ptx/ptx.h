@@ -41,7 +41,8 @@
 #define FLAGS(X) \
   X(ftz) X(sat) X(relu) X(NaN) X(approx) X(lo) X(hi) X(wide) X(cc) X(l) X(clamp) X(shiftamt) \
   X(to) X(inc) X(dec) X(cas) X(exch) X(warp) X(red) X(aligned) X(up) X(down) X(bfly) X(all) \
-  X(any) X(uni) X(ballot) X(rni) X(rzi) X(rmi) X(rpi)
+  X(any) X(uni) X(ballot) X(rni) X(rzi) X(rmi) X(rpi) X(nc) X(volatile) X(relaxed) \
+  X(acquire) X(release) X(acq_rel)
 
 #define AS_OPCODE(name, ...) OP_##name,
 #define AS_FLAG(name) FLAG_##name,

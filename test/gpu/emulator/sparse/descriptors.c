@@ -40,7 +40,9 @@ static cusparseStatus_t describe(void *descriptor, Matrix m) {
   return CUSPARSE_STATUS_SUCCESS;
 }
 
-static bool is_order(cusparseOrder_t o) { return o == CUSPARSE_ORDER_ROW || o == CUSPARSE_ORDER_COL; }
+static bool is_order(cusparseOrder_t o) {
+  return o == CUSPARSE_ORDER_ROW || o == CUSPARSE_ORDER_COL;
+}
 
 cusparseStatus_t cusparseCreateDnVec(cusparseDnVecDescr_t *descriptor, int64_t size, void *values,
                                      cudaDataType type) {
@@ -78,9 +80,9 @@ static cusparseStatus_t describe_sparse(void *descriptor, Matrix m) {
 #define SIZES cusparseSpMatDescr_t *descriptor, int64_t rows, int64_t cols, int64_t count
 #define ARRAYS void *outer, void *inner, void *values, cusparseIndexType_t outer_type
 #define SPARSE(layout_, block_rows, block_cols, inner_type, is_row_major) \
-  describe_sparse(descriptor, (Matrix){.layout = layout_, rows, cols, count, block_rows, block_cols, \
-                                       0, outer, inner, values, index_size(outer_type), \
-                                       index_size(inner_type), base, type, is_row_major})
+  describe_sparse(descriptor, (Matrix){ \
+      .layout = layout_, rows, cols, count, block_rows, block_cols, .outer = outer, inner, values, \
+      index_size(outer_type), index_size(inner_type), base, type, is_row_major})
 
 cusparseStatus_t cusparseCreateCoo(SIZES, ARRAYS, cusparseIndexBase_t base, cudaDataType type) {
   LIBRARY_CALL;

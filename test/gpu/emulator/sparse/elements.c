@@ -40,11 +40,11 @@ Number decode_number(const void *bytes, cudaDataType data_type) {
 }
 
 static void *reach_bytes(uint64_t address, size_t size, size_t alignment, bool writes) {
-  Region *r = region_at(address);
-  void *bytes = r ? device_bytes(r->device, address, size, writes, &(unsigned){0}) : NULL;
+  void *bytes = device_bytes(address, size, writes);
   if (bytes && address % alignment == 0) return bytes;
   FAULT(bytes ? CUDA_ERROR_MISALIGNED_ADDRESS : CUDA_ERROR_ILLEGAL_ADDRESS,
-        "the library needs %zu aligned bytes at %#lx (%s)", size, address, describe_address(address));
+        "the library needs %zu aligned bytes at %#lx (%s)", size, address,
+        describe_address(address));
   return NULL;
 }
 
@@ -59,7 +59,8 @@ void use_workspace(const void *buffer, size_t size) {
 }
 
 Number value_at(const Matrix *m, int64_t position) {
-  Number value = decode_number(library_bytes(m->values, position, size_of(m->type), false), m->type);
+  Number value =
+      decode_number(library_bytes(m->values, position, size_of(m->type), false), m->type);
   return m->is_conjugated ? conj(value) : value;
 }
 
@@ -108,7 +109,8 @@ static void add_block(Entries *entries, const Matrix *m, int64_t outer, int64_t 
   for (int64_t i = 0; i < height; i++)
     for (int64_t j = 0; j < width; j++) {
       int64_t row = outer * height + i, col = inner * width + j;
-      int64_t position = block * height * width + (m->is_row_major ? i * width + j : j * height + i);
+      int64_t position =
+          block * height * width + (m->is_row_major ? i * width + j : j * height + i);
       bool swaps = (m->layout == CSC) != m->is_transposed;
       Entry entry = {swaps ? col : row, swaps ? row : col, position};
       if ((uint64_t)entry.row < (uint64_t)m->rows && (uint64_t)entry.col < (uint64_t)m->cols)
@@ -122,7 +124,8 @@ Entries entries_of(const Matrix *m) {
 #define OUTER(i) index_at(m, m->outer, i, m->outer_size)
   if (m->layout == COO) {
     for (int64_t i = 0; i < m->count && !library_fault; i++) {
-      if (i && OUTER(i) < OUTER(i - 1)) FAULT(CUDA_ERROR_LAUNCH_FAILED, "COO must be sorted by row");
+      if (i && OUTER(i) < OUTER(i - 1))
+        FAULT(CUDA_ERROR_LAUNCH_FAILED, "COO must be sorted by row");
       add_block(&entries, m, OUTER(i), i);
     }
     return entries;

@@ -22,7 +22,8 @@ static bool takes_types(Operation operation, const Product *p, cudaDataType comp
 }
 
 static cusparseStatus_t check(Operation operation, const Product *p, cudaDataType compute) {
-  const Matrix *sparse = operation == SDDMM ? &p->c : &p->a, *dense = operation == SDDMM ? &p->a : &p->c;
+  const Matrix *sparse = operation == SDDMM ? &p->c : &p->a,
+               *dense = operation == SDDMM ? &p->a : &p->c;
   Layout layout = operation == SPMV ? VECTOR : DENSE;
   ARGUMENT(sparse->layout >= COO && dense->layout == layout && p->b.layout == layout);
   ARGUMENT(p->a.rows == p->c.rows && p->a.cols == p->b.rows && p->b.cols == p->c.cols);
@@ -50,7 +51,8 @@ static CUresult multiply_sparse_by_dense(void *payload, int) {
   for (int64_t j = 0; j < p->c.cols && !library_fault; j++) {
     Number *sums = calloc(p->c.rows, sizeof *sums);
     EACH(e, entries)
-      sums[e->row] += times(value_at(&p->a, e->position), value_at(&p->b, position_of(&p->b, e->col, j)));
+      sums[e->row] +=
+          times(value_at(&p->a, e->position), value_at(&p->b, position_of(&p->b, e->col, j)));
     for (int64_t i = 0; i < p->c.rows; i++)
       update_value(&p->c, position_of(&p->c, i, j), times(p->alpha, sums[i]), p->beta);
     free(sums);
@@ -83,7 +85,8 @@ static cusparseStatus_t product(Operation operation, Step step, cusparseHandle_t
   TRY(check(operation, &p, compute));
   if (step == MEASURE) return *(size_t *)last = workspace_size(&p), CUSPARSE_STATUS_SUCCESS;
   Action *multiply = operation == SDDMM ? multiply_sampled : multiply_sparse_by_dense;
-  return queue_on(handle->stream, step == PREPROCESS ? preprocess : multiply, duplicate(&p, sizeof p));
+  return queue_on(handle->stream, step == PREPROCESS ? preprocess : multiply,
+                  duplicate(&p, sizeof p));
 }
 
 #define STEPS(DEFINE, name) \
@@ -93,9 +96,9 @@ static cusparseStatus_t product(Operation operation, Step step, cusparseHandle_t
 
 #define DEFINE_SPMV(name, step, Last) \
   cusparseStatus_t name(cusparseHandle_t handle, cusparseOperation_t op_a, const void *alpha, \
-                        cusparseConstSpMatDescr_t a, cusparseConstDnVecDescr_t x, const void *beta, \
-                        cusparseDnVecDescr_t y, cudaDataType compute, cusparseSpMVAlg_t algorithm, \
-                        Last last) { \
+                        cusparseConstSpMatDescr_t a, cusparseConstDnVecDescr_t x, \
+                        const void *beta, cusparseDnVecDescr_t y, cudaDataType compute, \
+                        cusparseSpMVAlg_t algorithm, Last last) { \
     HANDLE_CALL(handle); \
     ARGUMENT(algorithm <= CUSPARSE_SPMV_SELL_ALG1); \
     return product(SPMV, step, handle, op_a, 0, alpha, a, x, beta, y, compute, last); \
@@ -103,9 +106,10 @@ static cusparseStatus_t product(Operation operation, Step step, cusparseHandle_t
 STEPS(DEFINE_SPMV, cusparseSpMV)
 
 #define DEFINE_MATRIX_PRODUCT(operation, A, C, Algorithm, last_algorithm, name, step, Last) \
-  cusparseStatus_t name(cusparseHandle_t handle, cusparseOperation_t op_a, cusparseOperation_t op_b, \
-                        const void *alpha, A a, cusparseConstDnMatDescr_t b, const void *beta, C c, \
-                        cudaDataType compute, Algorithm algorithm, Last last) { \
+  cusparseStatus_t name(cusparseHandle_t handle, cusparseOperation_t op_a, \
+                        cusparseOperation_t op_b, const void *alpha, A a, \
+                        cusparseConstDnMatDescr_t b, const void *beta, C c, cudaDataType compute, \
+                        Algorithm algorithm, Last last) { \
     HANDLE_CALL(handle); \
     ARGUMENT(algorithm <= last_algorithm); \
     return product(operation, step, handle, op_a, op_b, alpha, a, b, beta, c, compute, last); \
@@ -114,7 +118,7 @@ STEPS(DEFINE_SPMV, cusparseSpMV)
   DEFINE_MATRIX_PRODUCT(SPMM, cusparseConstSpMatDescr_t, cusparseDnMatDescr_t, cusparseSpMMAlg_t, \
                         CUSPARSE_SPMM_CSR_ALG3, __VA_ARGS__)
 #define DEFINE_SDDMM(...) \
-  DEFINE_MATRIX_PRODUCT(SDDMM, cusparseConstDnMatDescr_t, cusparseSpMatDescr_t, cusparseSDDMMAlg_t, \
-                        CUSPARSE_SDDMM_ALG_DEFAULT, __VA_ARGS__)
+  DEFINE_MATRIX_PRODUCT(SDDMM, cusparseConstDnMatDescr_t, cusparseSpMatDescr_t, \
+                        cusparseSDDMMAlg_t, CUSPARSE_SDDMM_ALG_DEFAULT, __VA_ARGS__)
 STEPS(DEFINE_SPMM, cusparseSpMM)
 STEPS(DEFINE_SDDMM, cusparseSDDMM)

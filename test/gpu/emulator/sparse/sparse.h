@@ -1,5 +1,5 @@
 // What the stand-ins for cuSPARSE and cuSPARSELt share. They compute with plain loops over complex
-// doubles, in stream order, and refuse what NVIDIA's manuals do not list as supported.
+// doubles, in stream order, and refuse the types and formats that the real ones are known to lack.
 #pragma once
 #include "../emulator.h"
 #include <complex.h>
@@ -7,12 +7,14 @@
 
 #define LIBRARY_CALL LOCKED; TRY(begin_call(__func__))
 #define ON_DEVICE(device) \
-  REQUIRE(!check_state(NEEDS_CONTEXT) && current_device() == (device), CUSPARSE_STATUS_NOT_INITIALIZED); \
+  REQUIRE(!check_state(NEEDS_CONTEXT) && current_device() == (device), \
+          CUSPARSE_STATUS_NOT_INITIALIZED); \
   if (sticky_error) return CUSPARSE_STATUS_EXECUTION_FAILED
 #define ARGUMENT(condition) REQUIRE(condition, CUSPARSE_STATUS_INVALID_VALUE)
 #define SUPPORTED(condition) REQUIRE(condition, CUSPARSE_STATUS_NOT_SUPPORTED)
 #define LIVE(object, kind) \
-  if (!is_live(object, kind)) return misuse(CUSPARSE_STATUS_INVALID_VALUE, #object " does not exist")
+  if (!is_live(object, kind)) \
+    return misuse(CUSPARSE_STATUS_INVALID_VALUE, #object " does not exist")
 #define HANDLE_CALL(handle) LIBRARY_CALL; LIVE(handle, HANDLE); ON_DEVICE(handle->object.device)
 
 typedef double complex Number;

@@ -53,7 +53,8 @@ static void list_products(cusparseSpGEMMDescr_t work, const Matrix *a, const Mat
   work->terms.count = 0;
   EACH(x, left)
     for (Entry *y = right.at + starts[x->col]; y < right.at + starts[x->col + 1]; y++)
-      APPEND(work->terms, (Term){x->row, y->col, times(value_at(a, x->position), value_at(b, y->position))});
+      APPEND(work->terms,
+             (Term){x->row, y->col, times(value_at(a, x->position), value_at(b, y->position))});
   free(starts), free(left.at), free(right.at);
 }
 
@@ -78,7 +79,8 @@ static cusparseStatus_t wait_and_multiply(cusparseHandle_t handle, cusparseSpGEM
   return (sticky_error = take_library_fault()) ? CUSPARSE_STATUS_EXECUTION_FAILED : 0;
 }
 
-static cusparseStatus_t check(const Matrix *a, const Matrix *b, const Matrix *c, cudaDataType type) {
+static cusparseStatus_t check(const Matrix *a, const Matrix *b, const Matrix *c,
+                              cudaDataType type) {
   LIVE(a, DESCRIPTOR);
   LIVE(b, DESCRIPTOR);
   LIVE(c, DESCRIPTOR);
@@ -92,8 +94,9 @@ static cusparseStatus_t check(const Matrix *a, const Matrix *b, const Matrix *c,
 
 #define OPERANDS \
   cusparseHandle_t handle, cusparseOperation_t op_a, cusparseOperation_t op_b, const void *alpha, \
-  cusparseConstSpMatDescr_t a, cusparseConstSpMatDescr_t b, const void *beta, \
-  cusparseSpMatDescr_t c, cudaDataType type, cusparseSpGEMMAlg_t algorithm, cusparseSpGEMMDescr_t work
+      cusparseConstSpMatDescr_t a, cusparseConstSpMatDescr_t b, const void *beta, \
+      cusparseSpMatDescr_t c, cudaDataType type, cusparseSpGEMMAlg_t algorithm, \
+      cusparseSpGEMMDescr_t work
 #define SPGEMM_CALL \
   HANDLE_CALL(handle); \
   LIVE(work, DESCRIPTOR); \

@@ -61,8 +61,9 @@ static cusparseStatus_t describe(SHAPE, bool is_structured) {
   SUPPORTED(alignment && alignment % 16 == 0);
   TRY(hold(descriptor, DESCRIPTOR, sizeof(Described)));
   Described *d = HELD(descriptor);
-  *d = (Described){{d->matrix.object, DENSE, rows, cols, .leading = leading, .type = type, is_row_major},
-                   is_structured};
+  *d = (Described){
+      {d->matrix.object, DENSE, rows, cols, .leading = leading, .type = type, is_row_major},
+      is_structured};
   return CUSPARSE_STATUS_SUCCESS;
 }
 
@@ -121,7 +122,8 @@ cusparseStatus_t cusparseLtMatmulAlgSelectionInit(
   return hold(selection, DESCRIPTOR, sizeof(Object));
 }
 
-cusparseStatus_t cusparseLtMatmulPlanInit(const cusparseLtHandle_t *handle, cusparseLtMatmulPlan_t *plan,
+cusparseStatus_t cusparseLtMatmulPlanInit(const cusparseLtHandle_t *handle,
+                                          cusparseLtMatmulPlan_t *plan,
                                           const cusparseLtMatmulDescriptor_t *matmul,
                                           const cusparseLtMatmulAlgSelection_t *selection) {
   LT_CALL(handle);
@@ -153,9 +155,13 @@ static CUresult keep_two_of_four(void *payload, int) {
       for (int j = 0; j < 4; j++) {
         int larger = 0;
         for (int other = 0; other < 4; other++)
-          larger += other < j ? cabs(four[other]) >= cabs(four[j]) : cabs(four[other]) > cabs(four[j]);
+          larger +=
+              other < j ? cabs(four[other]) >= cabs(four[j]) : cabs(four[other]) > cabs(four[j]);
         bool is_undefined = p->workspace && four[j];  // It is compressed, and was not pruned.
-        set_value(&p->d, position_of(&p->d, i, k + j), larger < 2 ? four[j] : is_undefined ? NAN : 0);
+        set_value(&p->d, position_of(&p->d, i, k + j),
+                  larger < 2     ? four[j]
+                  : is_undefined ? NAN
+                                 : 0);
       }
     }
   return take_library_fault();
@@ -163,7 +169,8 @@ static CUresult keep_two_of_four(void *payload, int) {
 
 cusparseStatus_t cusparseLtSpMMAPrune(const cusparseLtHandle_t *handle,
                                       const cusparseLtMatmulDescriptor_t *matmul, const void *from,
-                                      void *to, cusparseLtPruneAlg_t algorithm, cudaStream_t stream) {
+                                      void *to, cusparseLtPruneAlg_t algorithm,
+                                      cudaStream_t stream) {
   LT_CALL(handle);
   Product p;
   TRY(product_of(matmul, &p));
@@ -208,9 +215,10 @@ static CUresult multiply(void *payload, int) {
   return take_library_fault();
 }
 
-cusparseStatus_t cusparseLtMatmul(const cusparseLtHandle_t *handle, const cusparseLtMatmulPlan_t *plan,
-                                  const void *alpha, const void *a, const void *b, const void *beta,
-                                  const void *c, void *d, void *workspace, cudaStream_t *streams,
+cusparseStatus_t cusparseLtMatmul(const cusparseLtHandle_t *handle,
+                                  const cusparseLtMatmulPlan_t *plan, const void *alpha,
+                                  const void *a, const void *b, const void *beta, const void *c,
+                                  void *d, void *workspace, cudaStream_t *streams,
                                   int32_t stream_count) {
   PLANNED_CALL(p);
   ARGUMENT(alpha && a && b && beta && c && d && workspace && (streams || !stream_count));
