@@ -49,7 +49,7 @@ def test_limits_follow_the_caches():
 @pytest.mark.parametrize(
     ("target", "message"),
     [
-        ("tpu", "must start with one of host, cpu, not 'tpu'"),
+        ("tpu", "must start with one of host, cpu, gpu, not 'tpu'"),
         ("cpu,vector-bit=128", "has no setting 'vector-bit'"),
         ("cpu,vector-bits=100", "needs a power of two from 64 to 2048 for vector-bits, not '100'"),
         ("host,threads=0", "needs a number from 1 to 1024 for threads, not '0'"),

@@ -97,7 +97,7 @@ class Barriers:
             elif LOOP_LIKE in op.traits:
                 inside = frozenset(a for inner in op.walk() for a in self._accesses.get(inner, ()))
                 pending = self._admit(op, inside, pending) | self._run_loop(op)
-            else:
+            elif op.regions and op is not block.last:
                 ends = [self._run(r.entry, pending) if r.blocks else pending for r in op.regions]
                 pending = frozenset[Access]().union(*ends)
         return pending

@@ -70,7 +70,7 @@ class SharedMemory:
         for alloca, buffer in zip(self._allocas, launch.workgroup_attributions, strict=False):
             own, type = alloca.result, alloca.result.typed(MemRefType)
             if buffer.typed(MemRefType).rank > type.rank:
-                for user in own.users:
+                for user in [*own.users]:
                     assert isinstance(user, _ELEMENT_ACCESSES)
                     user.indices = [slot, *user.indices]
             if _is_only_indexed(alloca):
