@@ -20,6 +20,12 @@ Origin = Literal["heap", "stack", "global", "constant", "device", "host-shared",
 Places: TypeAlias = "Sequence[int] | View"
 """Addresses in a buffer. A view stands for its own, which are seldom needed."""
 
+CONFLICTING: dict[Touch, tuple[Touch, ...]] = {
+    "reads": ("writes", "updates"),
+    "writes": ("reads", "writes", "updates"),
+    "updates": ("reads", "writes"),
+}
+
 _ELEMENTS_PER_STEP = 256
 
 
@@ -29,10 +35,6 @@ def spell_shape(shape: Iterable[int]) -> str:
 
 def addresses_of(places: Places) -> Sequence[int]:
     return places.addresses() if isinstance(places, View) else places
-
-
-def conflict(first: Touch, second: Touch) -> bool:
-    return first != second or first == "writes"
 
 
 class Watcher(Protocol):
@@ -54,20 +56,18 @@ class ParallelLoop:
         }
 
     def record(self, access: Touch, buffer: Buffer, places: Places) -> None:
+        now, first = self.iteration, self._first
         for address in addresses_of(places):
-            self._record(access, buffer, address)
-
-    def _record(self, access: Touch, buffer: Buffer, address: int) -> None:
-        place, now = (buffer, address), self.iteration
-        for earlier, touched in self._first.items():
-            if touched.get(place, now) != now and conflict(earlier, access):
-                raise Fault(
-                    f"{access} element {address} of a buffer in iteration {list(now)} of a "
-                    f"parallel loop, and iteration {list(touched[place])} {earlier} it too: "
-                    "the iterations conflict",
-                    note(self.op.loc, "the iterations of this loop may run at the same time"),
-                )
-        self._first[access].setdefault(place, now)
+            place = buffer, address
+            for earlier in CONFLICTING[access]:
+                if place in first[earlier] and (other := first[earlier][place]) != now:
+                    raise Fault(
+                        f"{access} element {address} of a buffer in iteration {list(now)} of a "
+                        f"parallel loop, and iteration {list(other)} {earlier} it too: "
+                        "the iterations conflict",
+                        note(self.op.loc, "the iterations of this loop may run at the same time"),
+                    )
+            first[access].setdefault(place, now)
 
 
 class Buffer:

@@ -11,7 +11,7 @@ from typing import TypeAlias
 from sparse_opt.interpreter.device.streams import Use
 from sparse_opt.interpreter.device.threads import WARP, Thread
 from sparse_opt.interpreter.faults import Fault
-from sparse_opt.interpreter.memory import Touch, conflict
+from sparse_opt.interpreter.memory import CONFLICTING, Touch
 from sparse_opt.ir import Op, note
 
 _Access: TypeAlias = tuple[Thread, int, int, Op]
@@ -49,7 +49,7 @@ class History:
 
     def record(self, thread: Thread, op: Op, access: Touch, addresses: Sequence[int]) -> None:
         for kind, elements in self.touched.items():
-            if conflict(kind, access):
+            if kind in CONFLICTING[access]:
                 for address in addresses:
                     for earlier in elements.get(address, ()):
                         if not _precedes(earlier, thread):

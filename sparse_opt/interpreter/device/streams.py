@@ -15,13 +15,13 @@ from sparse_opt.dialects.func import FuncOp
 from sparse_opt.interpreter.faults import Fault, Unsupported
 from sparse_opt.interpreter.machine import Machine, Values
 from sparse_opt.interpreter.memory import (
+    CONFLICTING,
     Buffer,
     Places,
     Touch,
     View,
     Watcher,
     addresses_of,
-    conflict,
 )
 from sparse_opt.ir import Diagnostic, MemRefType, Op, note
 
@@ -66,7 +66,7 @@ def _first_conflict(
     uses: Sequence[Use], access: Touch, addresses: Sequence[int]
 ) -> tuple[Use, int] | None:
     for use in uses:
-        if conflict(use.access, access):
+        if use.access in CONFLICTING[access]:
             for address in addresses:
                 if address in use.addresses:
                     return use, address
