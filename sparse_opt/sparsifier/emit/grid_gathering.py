@@ -33,6 +33,8 @@ from sparse_opt.storage.grid import neutral_element, on_grid
 from sparse_opt.storage.scan import Receiver, Term, scan
 
 _STEPS_PER_RANGE = 16
+_TEAM = 4, 8
+"""The steps that a member takes in a usual run, and the members that read a whole sector."""
 _MOST_LANES = 1 << 18
 """For a result of one row, which the whole card shares."""
 
@@ -240,13 +242,18 @@ class Gatherer:
         return scan(self.b, span.end, term, receive)
 
     def _team_bits(self, part: Value, lanes: Value) -> Value:
-        """A team has two to this power members: enough for a usual run, and for the longest."""
+        """A team has two to this power members: enough for a usual run, and for the longest.
+
+        Several steps in each run hide the wait for its bounds.
+        """
         b, one = self.b, arith.one(self.b, index)
         if self._row not in self.plan.schedule.parallel:
             return arith.zero(b, index)
         terms, runs, longest = (arith.maxui(b, n, one) for n in self._efforts.load(part))
         share = arith.divui(b, arith.muli(b, lanes, longest), times(b, terms, 2))
-        members = arith.maxui(b, arith.ceildivui(b, terms, runs), share)
+        usual, (steps, few) = arith.ceildivui(b, terms, runs), arith.index_constants(b, _TEAM)
+        members = arith.maxui(b, arith.minui(b, usual, few), arith.divui(b, usual, steps))
+        members = arith.maxui(b, members, share)
         return bits_for(b, arith.minui(b, members, lanes))
 
     def _traversal(
