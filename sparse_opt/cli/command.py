@@ -209,7 +209,7 @@ def as_error(failure: Exception) -> SparseOptError:
     if isinstance(failure, SparseOptError):
         return failure
     if isinstance(failure, MemoryError):
-        return error("out of memory")
+        return error(f"out of memory: {failure}" if str(failure) else "out of memory")
     internal = InternalError(*error(f"internal failure: {describe_crash(failure)}").diagnostics)
     internal.__cause__ = failure
     return internal
