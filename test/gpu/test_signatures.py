@@ -18,6 +18,7 @@ from cuda import pathfinder
 from cuda.bindings import driver as cu
 
 from sparse_opt.runtime.cuda import libraries
+from sparse_opt.runtime.cuda.wrappers.table import WRAPPERS
 
 LIBRARIES = {"CUSPARSE": libraries.CUSPARSE, "CUSPARSELT": libraries.CUSPARSELT}
 # These call their first argument with the others. Those that give its outcome are unpacked.
@@ -215,3 +216,9 @@ for library in CUSPARSE, CUSPARSELT:
 """
     names = run_process(sys.executable, "-c", code, LD_PRELOAD="").checked().split()
     assert names == [name for library in LIBRARIES.values() for name in library.signatures]
+
+
+def test_each_runtime_function_that_the_lowering_names_has_a_wrapper():
+    text = "".join(path.read_text() for path in (ROOT / "sparse_opt/lowering").rglob("*.py"))
+    names = set(re.findall(r'"(mgpu\w+)"', text))
+    assert "mgpuLaunchKernel" in names and names <= WRAPPERS.keys()

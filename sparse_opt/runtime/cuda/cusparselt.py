@@ -71,11 +71,11 @@ class SpMM24(Product):
             if prunes:
                 self._prune(left)
             self._multiply(self._compressed(left), right, result)
-        if prunes and left is not a.matrix:
-            assert isinstance(a.matrix, Dense)
-            copy_matrix(device, stream, a.matrix, left)
-        if result is not c:
-            copy_matrix(device, stream, c, result)
+            if prunes and left is not a.matrix:
+                assert isinstance(a.matrix, Dense)
+                copy_matrix(device, stream, a.matrix, left)
+            if result is not c:
+                copy_matrix(device, stream, c, result)
 
     def _padded(self, matrix: Matrix, tile: int) -> Dense:
         assert isinstance(matrix, Dense)

@@ -130,3 +130,17 @@ CUresult cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, unsigned 
   enqueue(stream, run_launch, launch);
   return CUDA_SUCCESS;
 }
+
+// Clusters are checked and then ignored, since no instruction that sees them is emulated.
+CUresult cuLaunchKernelEx(const CUlaunchConfig *c, CUfunction function, void **parameters,
+                          void **extra) {
+  DRIVER_CALL(NEEDS_HEALTH);
+  for (const CUlaunchAttribute *a = c->attrs; a < c->attrs + c->numAttrs; a++) {
+    VALID(a->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION && settings.capability >= 90);
+    unsigned x = a->value.clusterDim.x, y = a->value.clusterDim.y, z = a->value.clusterDim.z;
+    REQUIRE(x * y * z - 1 < 8 && !(c->gridDimX % x || c->gridDimY % y || c->gridDimZ % z),
+            CUDA_ERROR_INVALID_CLUSTER_SIZE);
+  }
+  return cuLaunchKernel(function, c->gridDimX, c->gridDimY, c->gridDimZ, c->blockDimX, c->blockDimY,
+                        c->blockDimZ, c->sharedMemBytes, c->hStream, parameters, extra);
+}
