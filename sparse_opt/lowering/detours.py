@@ -3,7 +3,7 @@
 - bf16: some conversions abort or call functions that no library has, and AVX-512's instruction
   flushes subnormals. So bf16 is computed in f32, and converted by its bits.
 - An integer is rounded twice on its way to bf16, and one of over 128 bits does not overflow to
-  infinity. On aarch64, casts between those and floats abort.
+  infinity. On aarch64, casts between those and floats abort, and on a GPU from 65 bits on.
 - `maximum` and `minimum` abort on f80 and f128.
 - The vectorizer aborts on a running `maxnum` or `minnum` beside work that it finds hard to price.
 """
@@ -37,7 +37,7 @@ from sparse_opt.lowering.library_names import is_math_function
 from sparse_opt.lowering.program import Program
 
 _EXACT_IN_F64, _F64_BIAS = 53, 1023
-_WIDEST_IN_LIBRARY = 128
+_WIDEST_IN_LIBRARY, _WIDEST_ON_DEVICE = 128, 64
 _EXTREMES = ("intr.maximum", "intr.minimum")
 _EXTREMES_OF_NUMBERS = ("intr.maxnum", "intr.minnum")
 _ARITHMETIC = ("fadd", "fsub", "fmul", "fdiv", "frem", *_EXTREMES, *_EXTREMES_OF_NUMBERS)
@@ -60,7 +60,7 @@ def take_detours(program: Program, code: list[Op]) -> None:
         if len(op.results) != 1:
             continue
         mnemonic, type = op.name.removeprefix("llvm."), element_type(op.result.type)
-        if mnemonic in _TO_INTEGERS and bit_width(type) > _WIDEST_IN_LIBRARY:
+        if mnemonic in _TO_INTEGERS and bit_width(type) > _widest_integer(program):
             _replace(op, _to_wide_integer(_before(program, op), type, *op.operands))
         elif isinstance(type, FloatType) and (
             _is_unusual(type)
@@ -69,6 +69,11 @@ def take_detours(program: Program, code: list[Op]) -> None:
             or (mnemonic in _EXTREMES_OF_NUMBERS and is_vectorized and not is_plain(op.block))
         ):
             _replace(op, _detour(_before(program, op), mnemonic, type, *op.operands))
+
+
+def _widest_integer(program: Program) -> int:
+    """That LLVM converts to and from floats."""
+    return _WIDEST_ON_DEVICE if program.is_device_code else _WIDEST_IN_LIBRARY
 
 
 def _before(program: Program, op: Op) -> Code:
@@ -171,7 +176,7 @@ def _to_wide_integer(c: Code, type: Type, value: Value) -> Value:
 
 def _from_integer(c: Code, mnemonic: str, type: FloatType, value: Value) -> Value | None:
     width, wide = bit_width(element_type(value.type)), max(f64, type, key=bit_width)
-    if type is not bf16 and width <= _WIDEST_IN_LIBRARY:
+    if type is not bf16 and width <= _widest_integer(c.program):
         return None
     if wide is not f64 and width > _F64_BIAS:  # The scale would not fit in an f64.
         return None

@@ -1,11 +1,11 @@
 """Arithmetic on the device, beside NumPy's."""
 
 import itertools
+import math
 
 import ml_dtypes
 import numpy as np
 import pytest
-import scipy.special
 from gpu.launching import DTYPES, launch, rows
 
 from sparse_opt.ir import registry
@@ -18,8 +18,8 @@ UNARY = {
     **{f"math.{name}": getattr(np, name) for name in f"{SAME_NAME} cbrt".split()},
     **{f"math.a{f}": getattr(np, f"arc{f}") for f in ("cos", "cosh", "sin", "sinh", "tan", "tanh")},
     "math.absf": np.abs,
-    "math.erf": scipy.special.erf,
-    "math.erfc": scipy.special.erfc,
+    "math.erf": np.vectorize(math.erf),
+    "math.erfc": np.vectorize(math.erfc),
     "math.round": lambda x: np.where(
         abs(x - np.trunc(x)) >= 0.5, np.trunc(x) + np.sign(x), np.trunc(x)
     ),

@@ -16,7 +16,7 @@ from sparse_opt.ir import (
     i32,
 )
 from sparse_opt.lowering.code import Code
-from sparse_opt.lowering.types import ConflictError, pointer_type
+from sparse_opt.lowering.types import ConflictError, pointer_type, size_of
 
 SHARED, CONSTANT, LOCAL = 3, 4, 5
 ALIGNMENT = 16
@@ -54,9 +54,12 @@ def generic_address(c: Code, symbol: SymbolRefAttr, space: int) -> Value:
 
 def shared_array(c: Code, stem: str, element: Type, count: int | None, alignment: int = 0) -> Value:
     """New memory for each block. Without a count, it is that which the launch provides."""
+    # An atomic update of a narrower element reads the whole word.
+    in_word = max(size_of(i32) // size_of(element), 1)
+    padded = 0 if count is None else -(-max(count, 1) // in_word) * in_word
     attributes = {
         "sym_name": c.program.unused_name(stem),
-        "global_type": TypeAttr(llvm.ArrayType(0 if count is None else max(count, 1), element)),
+        "global_type": TypeAttr(llvm.ArrayType(padded, element)),
         "linkage": llvm.Linkage("external" if count is None else "internal"),
         "addr_space": IntegerAttr(SHARED, i32),
         "alignment": IntegerAttr(max(alignment, ALIGNMENT)),

@@ -14,6 +14,11 @@ from sparse_opt.runtime.cuda.streams import DEFAULT_STREAM, Stream
 _OUT_OF_MEMORY = cu.CUresult.CUDA_ERROR_OUT_OF_MEMORY
 
 
+def _padded(size: int) -> int:
+    """To whole words, since an atomic update of a narrower element reads one."""
+    return size + -size % 4 or 1
+
+
 class Memory(Resource):
     address: int
     size: int
@@ -38,7 +43,7 @@ class DeviceBuffer(Memory):
         self.address = int(address)
 
     def _allocate(self) -> tuple[Any, ...]:
-        size = self.size or 1
+        size = _padded(self.size)
         return self._try(cu.cuMemAllocFromPoolAsync, size, self.device.pool, self.stream.raw)
 
     def used_on(self, stream: Stream | None) -> None:
@@ -69,7 +74,7 @@ class ManagedBuffer(Memory):
         status = _OUT_OF_MEMORY
         if 0 <= size <= device.memory:
             flags = int(cu.CUmemAttach_flags.CU_MEM_ATTACH_GLOBAL)
-            status, address = self._try(cu.cuMemAllocManaged, size or 1, flags)
+            status, address = self._try(cu.cuMemAllocManaged, _padded(size), flags)
         if status:
             raise failure(status, f"a buffer of {size % 2**64} bytes")
         self.address = int(address)
@@ -89,7 +94,7 @@ class PinnedBuffer(Memory):
         super().__init__(device)
         self.size = size
         flags = cu.CU_MEMHOSTALLOC_PORTABLE | cu.CU_MEMHOSTALLOC_DEVICEMAP
-        status, address = self._try(cu.cuMemHostAlloc, size or 1, flags)
+        status, address = self._try(cu.cuMemHostAlloc, _padded(size), flags)
         if status == _OUT_OF_MEMORY:
             raise MemoryError(f"cannot pin {size} bytes of host memory")
         if status:
