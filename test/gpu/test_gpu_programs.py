@@ -170,6 +170,11 @@ def test_freeing_twice_is_an_error(cuda):
         four_after(body)
 
 
+def test_returning_device_memory_is_an_error(cuda):
+    with pytest.raises(SparseOptError, match=r"returns memory of gpu\.alloc"):
+        sparse_opt.compile(INCREMENT.replace("return %host", "return %device"))(3, 1)
+
+
 @pytest.mark.parametrize("delay", [0.01, 0.02, 0.03])
 def test_ctrl_c_ends_a_call_and_leaks_nothing(cuda, delay):
     body = """

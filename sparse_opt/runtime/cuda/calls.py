@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import itertools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from cuda.bindings import driver as cu
 
 from sparse_opt.runtime.cuda import driver
 from sparse_opt.runtime.cuda.devices import Device, device
-from sparse_opt.runtime.cuda.memory import DeviceBuffer, Registration
+from sparse_opt.runtime.cuda.memory import DeviceBuffer, ManagedBuffer, Registration
 from sparse_opt.runtime.cuda.modules import Modules
 from sparse_opt.runtime.cuda.resources import Resource
 from sparse_opt.runtime.cuda.streams import DEFAULT_STREAM, Stream
@@ -113,11 +113,21 @@ def within_calls(entry: Callable[..., int]) -> Callable[..., int]:
     """For the entry of a program whose operands are on the host, and that uses a GPU by itself."""
     modules = Modules()
 
-    def run(*arguments: object) -> int:
+    def run(arguments: bytes, results: Iterable[int], threads: int) -> int:
         with Call(device(), modules) as call:
-            status = entry(*arguments)
-            if not status:  # Else the fault of a kernel that was not waited for would go unseen.
-                call.stream.synchronize()
+            status = entry(arguments, results, threads)
+            if not status:
+                call.stream.synchronize()  # A kernel that was not waited for may have faulted.
+                _refuse_device_results(call, results)
         return status
 
     return run
+
+
+def _refuse_device_results(call: Call, words: Iterable[int]) -> None:
+    for word in words:
+        if word in call.buffers or isinstance(call.resources.get(word), ManagedBuffer):
+            raise driver.device_error(
+                "the program returns memory of gpu.alloc, which the end of its call frees;"
+                " copy it to memory of the host"
+            )
