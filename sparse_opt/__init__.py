@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from sparse_opt.frontend.einsum.public import einsum, einsum_ir
     from sparse_opt.frontend.public import fori_loop, jit, while_loop
     from sparse_opt.ir import SparseOptError
-    from sparse_opt.runtime.public import Kernel, SparseTensor, compile
+    from sparse_opt.runtime.public import Kernel, SparseTensor, compile, to_device
 
 __version__ = "0.1.0"
 __all__ = [
@@ -31,6 +31,7 @@ __all__ = [
     "jit",
     "parse",
     "run_pipeline",
+    "to_device",
     "while_loop",
 ]
 
@@ -41,7 +42,9 @@ _HOMES = {
     "run_pipeline": "sparse_opt.api",
     **dict.fromkeys(["fori_loop", "jit", "while_loop"], "sparse_opt.frontend.public"),
     **dict.fromkeys(["einsum", "einsum_ir"], "sparse_opt.frontend.einsum.public"),
-    **dict.fromkeys(["Kernel", "SparseTensor", "compile"], "sparse_opt.runtime.public"),
+    **dict.fromkeys(
+        ["Kernel", "SparseTensor", "compile", "to_device"], "sparse_opt.runtime.public"
+    ),
 }
 
 

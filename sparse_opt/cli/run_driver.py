@@ -7,7 +7,6 @@ import sys
 import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
 from typing import Any
 
 from sparse_opt.api import parse, run_pipeline
@@ -18,8 +17,9 @@ from sparse_opt.cli.run_flags import Settings
 from sparse_opt.cli.run_results import check_paths, check_results, deliver_results
 from sparse_opt.ir.diagnostics import reporting_to
 from sparse_opt.ir.locations import Source
-from sparse_opt.runtime.compiled import GENERAL
+from sparse_opt.runtime.errors import OperandError
 from sparse_opt.runtime.kernel import Kernel
+from sparse_opt.runtime.placement import Placement, placement_of
 
 
 def _show(message: object) -> None:
@@ -28,6 +28,7 @@ def _show(message: object) -> None:
 
 def run(settings: Settings, line: CommandLine) -> None:
     check_paths(settings, line)
+    placement = _placement(settings, line)
     with line.blaming(settings.file):
         source = read_source(settings.file)
     with reporting_to(_show):
@@ -37,7 +38,7 @@ def run(settings: Settings, line: CommandLine) -> None:
             emit(source, settings.emit, settings, line)
             return
         start = time.perf_counter()
-        kernel, guard = _prepare(source, settings, line)
+        kernel, guard = _prepare(source, settings, placement, line)
         compile_time = time.perf_counter() - start
         check_results(kernel.result_types, settings, line)
         arguments = read_arguments(kernel.signature, settings, line)
@@ -49,8 +50,21 @@ def run(settings: Settings, line: CommandLine) -> None:
         _show(_timing(compile_time, call_times))
 
 
+def _placement(settings: Settings, line: CommandLine) -> Placement | None:
+    try:
+        placement = placement_of(settings.device, settings.transfer)
+    except OperandError as problem:
+        flag = "transfer" if settings.device == "cpu" else "device"
+        raise line.error(problem.diagnostics[0].message, flag) from None
+    if placement and settings.interpret:
+        raise line.error("--interpret runs on the CPU, so --device has no use; drop one", "device")
+    if placement and settings.emit is not None:
+        raise line.error("--emit cannot export a kernel for a GPU: it needs Python to run", "emit")
+    return placement
+
+
 def _prepare(
-    source: Source, settings: Settings, line: CommandLine
+    source: Source, settings: Settings, placement: Placement | None, line: CommandLine
 ) -> tuple[Kernel, AbstractContextManager[object]]:
     """The kernel, and the context to call it in. Each way imports only what it needs."""
     if settings.interpret:
@@ -60,11 +74,10 @@ def _prepare(
         if settings.load_pass_plugin:
             run_pipeline(module, "builtin.module(lower-plugin-dialects)")
         return Kernel(InterpretedFunction(module, settings.entry)), nullcontext()
-    from sparse_opt.cli.run_native import compile_function  # noqa: PLC0415
+    from sparse_opt.cli.run_native import compile_kernel  # noqa: PLC0415
     from sparse_opt.runtime.native.faults import exiting_on_faults  # noqa: PLC0415
 
-    function = partial(compile_function, source, settings, line, {})
-    return Kernel(function(GENERAL), specialize=function), exiting_on_faults(source.name)
+    return compile_kernel(source, settings, placement, line), exiting_on_faults(source.name)
 
 
 def _call(kernel: Kernel, arguments: Sequence[Any], count: int) -> tuple[Any, list[float]]:

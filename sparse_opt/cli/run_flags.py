@@ -22,6 +22,8 @@ class Settings(NamedTuple):
     seed: int
     repeat: int | None
     threads: int | None
+    device: str
+    transfer: str | None
     sparsifier: str
     level: int | None
     no_cache: bool
@@ -77,6 +79,18 @@ FLAGS: list[click.Parameter] = [
         metavar="N",
         type=click.IntRange(1, 1024),
         help="Run parallel loops on N threads. By default, on the cores available.",
+    ),
+    click.Option(
+        ["--device"],
+        metavar="cpu|cuda|cuda:N",
+        default="cpu",
+        help="Run the kernels on the CPU, or on one of NVIDIA's GPUs.",
+    ),
+    click.Option(
+        ["--transfer"],
+        metavar="regular-dma|pinned-dma|zero-copy",
+        type=OneOf("regular-dma", "pinned-dma", "zero-copy"),
+        help="How the arguments get to the GPU. By default regular-dma.",
     ),
     BareOption(
         ["--sparsifier"],

@@ -6,31 +6,32 @@ import ctypes
 import os
 import re
 from collections.abc import Sequence
+from functools import partial
 
 from sparse_opt.cli.command import CommandLine
 from sparse_opt.cli.run_flags import Settings
 from sparse_opt.ir.locations import Source
-from sparse_opt.runtime.compiled import Options, Plans, Variant, compile_source
-from sparse_opt.runtime.kernel import thread_count
-from sparse_opt.runtime.native.function import NativeFunction
+from sparse_opt.runtime.compiled import Options, compile_source
+from sparse_opt.runtime.kernel import Kernel, native_kernel, thread_count
+from sparse_opt.runtime.placement import Placement
 
 _LLVM_LIBRARY = re.compile(r"(lib)?mlir_(c_runner|runner|float16|apfloat)_\w+\b|libomp\b")
 
 
-def compile_function(
-    source: Source, settings: Settings, line: CommandLine, plans: Plans, variant: Variant
-) -> NativeFunction:
+def compile_kernel(
+    source: Source, settings: Settings, placement: Placement | None, line: CommandLine
+) -> Kernel:
     options = Options(
         settings.entry,
         thread_count(settings.threads),
         settings.sparsifier,
         settings.level,
         frees_temporaries=settings.repeat is not None,
-        variant=variant,
     )
     use_disk = not (settings.no_cache or settings.load_pass_plugin)
-    compiled = compile_source(source, options, use_disk=use_disk, plans=plans)
-    return NativeFunction(compiled, options.threads, _libraries(settings.shared_libs, line))
+    compiled = partial(compile_source, source, use_disk=use_disk, plans={})
+    libraries = _libraries(settings.shared_libs, line)
+    return native_kernel(compiled, options, placement, libraries=libraries)
 
 
 def _libraries(lists: Sequence[str], line: CommandLine) -> list[ctypes.CDLL]:

@@ -32,6 +32,7 @@ from sparse_opt.frontend import trees
 from sparse_opt.frontend.functions import UNDISPATCHED
 from sparse_opt.frontend.terms import ARRAYS
 from sparse_opt.frontend.tracer import traced_version
+from sparse_opt.runtime.data.foreign import is_on_a_gpu, unwrapped
 
 Getter = Callable[[], Any]
 
@@ -47,6 +48,8 @@ class Environment:
 
     def __init__(self, roots: Sequence[Any], stand_in: Callable[[Any], Any] = lambda a: a) -> None:
         self.arrays: list[Getter] = []
+        self.has_foreign_arrays = False
+        """Whether some are another library's, on a GPU."""
         self._pins: list[tuple[Getter, Any]] = []
         self._is_opaque = False
         """Whether it reaches what cannot be watched, so that each call is traced."""
@@ -73,6 +76,9 @@ class Environment:
 
     def _follow(self, get: Getter) -> Any:
         value = get()
+        if is_on_a_gpu(value):
+            self.has_foreign_arrays = True
+            get, value = partial(_unwrapped, get), _unwrapped(get)
         if isinstance(value, ARRAYS) and value.dtype.kind not in "OSU":
             self.arrays.append(get)
             return self._stand_in(value)
@@ -217,6 +223,10 @@ class Environment:
         new = copy.copy(value)
         vars(new).update(changed)
         return new
+
+
+def _unwrapped(get: Getter) -> Any:
+    return unwrapped(get(), "an array that the function closes over")
 
 
 def _package_of(value: Any) -> str:

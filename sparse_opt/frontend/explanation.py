@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from html import escape
 from typing import Any
 
@@ -18,6 +19,7 @@ from sparse_opt.runtime.compiled import Options
 from sparse_opt.runtime.compiler import sparsifier_for
 from sparse_opt.runtime.data.measuring import measure
 from sparse_opt.runtime.data.operands import Acceptor
+from sparse_opt.runtime.placement import Placement, converter_on
 from sparse_opt.runtime.planning import arguments_to_measure, attach_statistics
 from sparse_opt.runtime.signature import find_entry, signature_of
 from sparse_opt.syntax.printer import PrintOptions, print_op
@@ -28,7 +30,7 @@ class Explanation(str):
 
     _source: str
     _name: str
-    _threads: int
+    _options: Options
 
     def __repr__(self) -> str:
         return str(self)
@@ -36,7 +38,7 @@ class Explanation(str):
     def report(self) -> str:
         """The page of `--report`, as HTML."""
         history = History(lambda op: print_op(op, PrintOptions(local_scope=True)), Allowance())
-        explanation = _watch(self._source, self._name, self._threads, history)
+        explanation = _watch(self._source, self._name, self._options, history)
         return page(self._name, [Part(1, explanation, history.steps, "")])
 
     def _repr_html_(self) -> str:
@@ -45,20 +47,25 @@ class Explanation(str):
         return f'<iframe style="{style}" srcdoc="{escape(self.report())}"></iframe>'
 
 
-def explain(text: str, name: str, arguments: Sequence[Any], threads: int) -> Explanation:
+def explain(
+    text: str, name: str, arguments: Sequence[Any], threads: int, placement: Placement | None
+) -> Explanation:
+    options = Options(threads=threads, on_device=placement is not None)
     module = parse(text, name=name)
     entry = find_entry(module, None)
-    operands = Acceptor(signature_of(entry)).accept(arguments)
-    measured = arguments_to_measure(entry)
+    operands = Acceptor(signature_of(entry), partial(converter_on, placement)).accept(arguments)
+    measured = arguments_to_measure(entry, on_device=options.on_device)
     attach_statistics(entry, [(number, measure(operands[number])) for number in measured])
     source = str(module)
-    explanation = Explanation(as_text(_watch(source, name, threads)))
-    explanation._source, explanation._name, explanation._threads = source, name, threads
+    explanation = Explanation(as_text(_watch(source, name, options)))
+    explanation._source, explanation._name, explanation._options = source, name, options
     return explanation
 
 
-def _watch(source: str, name: str, threads: int, *others: Instrumentation) -> document.Explanation:
-    explainer, pipeline = Explainer(), sparsifier_for(Options(threads=threads))
+def _watch(
+    source: str, name: str, options: Options, *others: Instrumentation
+) -> document.Explanation:
+    explainer, pipeline = Explainer(), sparsifier_for(options)
     manager = PassManager([explainer, *others], verify_each=False)
     with listening(explainer.hear):
         manager.run(parse(source, name=name), list(pipeline.to_buffers()))

@@ -15,8 +15,9 @@ from sparse_opt.frontend.program import NESTED, Program, describe
 from sparse_opt.frontend.results import check_format
 from sparse_opt.frontend.terms import current
 from sparse_opt.ir import SparseOptError
-from sparse_opt.runtime.data.foreign import library_of, unwrapped
+from sparse_opt.runtime.data.foreign import library_of, unwrapped, wrapped
 from sparse_opt.runtime.kernel import Kernel, compile, thread_count
+from sparse_opt.runtime.placement import placement_of
 
 if TYPE_CHECKING:
     from sparse_opt.frontend.explanation import Explanation
@@ -32,13 +33,22 @@ class Jitted:
     __wrapped__: Callable[..., Any]
 
     def __init__(
-        self, function: Callable[..., Any], threads: int | None, format: str | None, cache: bool
+        self,
+        function: Callable[..., Any],
+        threads: int | None,
+        format: str | None,
+        cache: bool,
+        device: str = "cpu",
+        transfer: str | None = None,
     ) -> None:
         functools.update_wrapper(self, function, updated=())
         self._threads, self._format, self._cache = threads, format, cache
+        self._device, self._transfer = device, transfer
         self._traces: dict[tuple[Any, ...], tuple[Program, Kernel | None]] = {}
         self._kernel_for = functools.lru_cache(_TRACES_KEPT)(
-            functools.partial(compile, threads=threads, cache=cache)
+            functools.partial(
+                compile, threads=threads, cache=cache, device=device, transfer=transfer
+            )
         )
         self._numbers_vary = False
 
@@ -53,7 +63,8 @@ class Jitted:
         name = getattr(self, "__qualname__", "")
         if getattr(sys.modules.get(self.__module__), name, None) is self:
             return name
-        return Jitted, (self.__wrapped__, self._threads, self._format, self._cache)
+        settings = self._threads, self._format, self._cache, self._device, self._transfer
+        return Jitted, (self.__wrapped__, *settings)
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         if current.get() is not None:
@@ -68,14 +79,18 @@ class Jitted:
             known = self._traces.get(key)
             if known is None and (library := library_of(leaves)):
                 plain = trees.map_leaves(_unwrapped, (arguments, keywords))
-                return trees.map_leaves(library.wrap, self(*plain[0], **plain[1]))
+                results = self(*plain[0], **plain[1])
+                return trees.map_leaves(functools.partial(wrapped, library), results)
             if known is None or not known[0].is_current():
                 # A number that the function closes over may have changed, and may change again.
                 self._numbers_vary |= known is not None
                 known = self._remember(key, self._trace(arguments, keywords, refuted)[0])
             program, kernel = known
             try:
-                return program.finish(kernel(*program.operands(leaves)) if kernel else None)
+                results = program.finish(kernel(*program.operands(leaves)) if kernel else None)
+                if program.has_foreign_arrays:
+                    return trees.map_leaves(functools.partial(wrapped, None), results)
+                return results
             except SparseOptError as problem:
                 _, failed, number = problem.diagnostics[0].message.partition(Assumption.PREFIX)
                 if not failed:
@@ -108,8 +123,9 @@ class Jitted:
             from sparse_opt.frontend.explanation import explain  # noqa: PLC0415 - slow to import
 
         program, leaves = self._trace(arguments, keywords)
-        operands, threads = program.operands(leaves), thread_count(self._threads)
-        return explain(program.text, program.name, operands, threads)
+        placement = placement_of(self._device)
+        threads = 1 if placement else thread_count(self._threads)
+        return explain(program.text, program.name, program.operands(leaves), threads, placement)
 
 
 @overload
@@ -119,10 +135,17 @@ def jit(
     threads: int | None = None,
     format: str | None = None,
     cache: bool = True,
+    device: str = "cpu",
+    transfer: str | None = None,
 ) -> Jitted: ...
 @overload
 def jit(
-    *, threads: int | None = None, format: str | None = None, cache: bool = True
+    *,
+    threads: int | None = None,
+    format: str | None = None,
+    cache: bool = True,
+    device: str = "cpu",
+    transfer: str | None = None,
 ) -> Callable[[Callable[..., Any]], Jitted]: ...
 def jit(
     function: Callable[..., Any] | None = None,
@@ -130,17 +153,22 @@ def jit(
     threads: int | None = None,
     format: str | None = None,
     cache: bool = True,
+    device: str = "cpu",
+    transfer: str | None = None,
 ) -> Any:
     """Compiles a function of SciPy sparse arrays, NumPy arrays and numbers as a whole.
 
-    `format` is that of its sparse results, such as `"csc"`. `threads` and `cache` are as for
-    `compile`. Write `@jit`, or `@jit(threads=1)`.
+    `format` is that of its sparse results, such as `"csc"`. The other keywords are as for
+    `compile`. Write `@jit`, or `@jit(device="cuda")`.
     """
     thread_count(threads)
+    placement_of(device, transfer)
     format = None if format == "auto" else format
     check_format(format)
     if function is None:
-        return functools.partial(jit, threads=threads, format=format, cache=cache)
+        return functools.partial(
+            jit, threads=threads, format=format, cache=cache, device=device, transfer=transfer
+        )
     if not callable(function):
         raise TypeError(f"jit takes a function, not a {type(function).__name__}")
-    return Jitted(function, threads, format, cache)
+    return Jitted(function, threads, format, cache, device, transfer)

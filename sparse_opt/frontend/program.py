@@ -13,10 +13,11 @@ from sparse_opt.frontend import fusion, graph, trees
 from sparse_opt.frontend.closures import CONSTANTS, Environment
 from sparse_opt.frontend.emitter import function_text
 from sparse_opt.frontend.errors import refusal
-from sparse_opt.frontend.results import Step, result_for
+from sparse_opt.frontend.results import Steps, result_for
 from sparse_opt.frontend.terms import ARRAYS, SCIPY, Trace, current, input_for, lift
 from sparse_opt.frontend.tracer import Tracer, term_of
 from sparse_opt.limits import allow_deep_nesting
+from sparse_opt.runtime.data.on_device import DEVICE_CLASSES, DeviceArray, DeviceTensor
 from sparse_opt.runtime.data.scipy_arrays import format_of
 from sparse_opt.runtime.data.tensor import SparseTensor
 
@@ -38,6 +39,10 @@ def describe(value: Any) -> Any:
         return kind, value.shape, value.dtype, getattr(value, "encoding", None)
     if isinstance(value, CONSTANTS):
         return kind, value
+    if kind is DeviceArray:
+        return kind, value.shape, value.dtype
+    if kind is DeviceTensor:
+        return kind, value.shape, value.dtype, value.encoding, value.is_matrix
     return NESTED if trees.is_branch(value) else (kind, id(value))
 
 
@@ -82,6 +87,7 @@ class Program:
         self._environment = Environment([function, *static])
         self._closed_over = [(get, describe(get())) for get in before.arrays]
         self._keeps_alive = static
+        self.has_foreign_arrays = before.has_foreign_arrays
 
         nodes = fusion.in_order(results)
         if escaped := next((node for node in results if node.scopes), None):
@@ -104,7 +110,7 @@ class Program:
         leaves: list[Any] = []
         self._tree = trees.flatten(returned, leaves)
         self._fixed: dict[int, Any] = {}
-        self._steps: list[tuple[int, Step]] = []
+        self._steps: list[tuple[int, Steps]] = []
         nodes = []
         for number, leaf in enumerate(leaves):
             if isinstance(leaf, CONSTANTS):
@@ -112,7 +118,7 @@ class Program:
             elif isinstance(leaf, (Tracer, *ARRAYS)):
                 node, steps = result_for(lift(term_of(leaf)), format)
                 nodes.append(node)
-                self._steps += [(number, step) for step in steps]
+                self._steps += [(number, steps)] if any(steps) else []
             else:
                 raise refusal(
                     f"the function returns a {type(leaf).__name__};"
@@ -142,8 +148,9 @@ class Program:
         results = [given] if self.result_count == 1 else list(given or ())
         for number, value in self._fixed.items():
             results.insert(number, value)
-        for number, step in self._steps:
-            results[number] = step(results[number])
+        for number, (on_host, on_device) in self._steps:
+            for step in on_device if isinstance(results[number], DEVICE_CLASSES) else on_host:
+                results[number] = step(results[number])
         return trees.unflatten(self._tree, iter(results))
 
 

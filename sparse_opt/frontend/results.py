@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
@@ -16,20 +16,31 @@ from sparse_opt.frontend.terms import PYTHON_NUMBERS, SCIPY, Term
 from sparse_opt.ir import SparseOptError
 from sparse_opt.notation.formats import encoding_named
 from sparse_opt.runtime.data.elements import DType
+from sparse_opt.runtime.data.on_device import DeviceTensor
 from sparse_opt.runtime.data.tensor import SparseTensor
 
 Step = Callable[[Any], Any]
 
 
-def result_for(term: Term, format: str | None) -> tuple[Node, list[Step]]:
-    """What the kernel returns for `term`, and the steps from there to the function's result."""
+class Steps(NamedTuple):
+    """From what the kernel returns to the function's result."""
+
+    on_host: list[Step]
+    on_device: list[Step]
+
+
+def result_for(term: Term, format: str | None) -> tuple[Node, Steps]:
+    """What the kernel returns for `term`."""
     if term.is_sparse and format == "dense":
         term = Term(
             graph.Convert(term.node, None) if term.node.rank else term.node, term.shape, np.ndarray
         )
     steps: list[Step] = [partial(_viewed, term.dtype)] if term.dtype.kind == "u" else []
+    there = [*steps]
     if not term.is_sparse:
-        return graph.converted(term.node, None), steps + _dense_steps(term)
+        if term.node.shape != term.shape:
+            there.append(lambda result: result.reshape(term.shape))
+        return graph.converted(term.node, None), Steps(steps + _dense_steps(term), there)
     node = graph.sparsified(term.node)
     is_direct = node.shape == term.shape
     asked = _named(format, term.ndim) if format else None
@@ -50,7 +61,12 @@ def result_for(term: Term, format: str | None) -> tuple[Node, list[Step]]:
         steps.append(partial(SparseTensor, format=(format if asked else None) or "csf"))
     elif term.is_scipy and not asked and (term.is_matrix or not is_direct or term.ndim == 1):
         steps.append(term.kind)
-    return node, steps
+    if not is_direct:
+        whole = asked or _named(term.format if term.is_scipy else "csf", term.ndim)
+        there.append(partial(_with_unit_axes, term.shape, whole))
+    if term.is_matrix and not asked:
+        there.append(_as_matrix)
+    return node, Steps(steps, there)
 
 
 def _named(format: str, rank: int) -> Encoding | None:
@@ -86,6 +102,17 @@ def _viewed(dtype: DType, result: Any) -> Any:
         result.data = result.data.view(dtype)
     else:
         return result.view(dtype)
+    return result
+
+
+def _with_unit_axes(shape: tuple[int, ...], encoding: Encoding | None, result: DeviceTensor) -> Any:
+    from sparse_opt.runtime.device.routines import unsqueezed  # noqa: PLC0415 - an extra
+
+    return unsqueezed(result, shape, encoding)
+
+
+def _as_matrix(result: DeviceTensor) -> DeviceTensor:
+    result.is_matrix = True
     return result
 
 

@@ -18,14 +18,14 @@ import scipy.sparse
 from sparse_opt.frontend import graph
 from sparse_opt.frontend.errors import refusal
 from sparse_opt.frontend.graph import Node, Number, Shape, Use
-from sparse_opt.notation.formats import encoding_named
 from sparse_opt.runtime.data.elements import DType, element_of
-from sparse_opt.runtime.data.scipy_arrays import format_of
+from sparse_opt.runtime.data.on_device import DEVICE_CLASSES, DeviceArray, DeviceTensor
+from sparse_opt.runtime.data.scipy_arrays import encoding_for, twin_of
 from sparse_opt.runtime.data.tensor import SparseTensor, as_array
 from sparse_opt.runtime.errors import UnfitError
 
 SCIPY: tuple[Any, ...] = (scipy.sparse.sparray, scipy.sparse.spmatrix)
-ARRAYS: tuple[Any, ...] = (np.ndarray, SparseTensor, *SCIPY)
+ARRAYS: tuple[Any, ...] = (np.ndarray, SparseTensor, *SCIPY, *DEVICE_CLASSES)
 PYTHON_NUMBERS = (bool, int, float, complex)
 
 
@@ -117,6 +117,9 @@ def scipy_class(format: str, *, is_matrix: bool) -> Any:
 def class_of(value: Any) -> Any:
     if isinstance(value, SCIPY):
         return scipy_class(value.format, is_matrix=isinstance(value, scipy.sparse.spmatrix))
+    if isinstance(value, DeviceTensor):
+        twin = twin_of(value.encoding)
+        return scipy_class(twin.format, is_matrix=value.is_matrix) if twin else SparseTensor
     if type(value) in (*PYTHON_NUMBERS, SparseTensor, np.matrix):
         return type(value)
     return np.generic if isinstance(value, np.generic) else np.ndarray
@@ -131,14 +134,11 @@ def input_for(value: Any) -> tuple[Node, Term]:
     """The parameter that takes such a value, and the term for it."""
     kind, encoding = class_of(value), None
     try:
-        if isinstance(value, SparseTensor):
+        if isinstance(value, SparseTensor | DeviceTensor):
             encoding = value.encoding
         elif isinstance(value, SCIPY):
-            format, width, _, rank = format_of(value)
-            encoding = encoding_named(format, rank)
-            if encoding and width == 32:
-                encoding = encoding.replace(pos_width=32, crd_width=32)
-        else:
+            encoding = encoding_for(value)
+        elif not isinstance(value, DeviceArray):
             value = as_array(value)
         element_of(value.dtype)
     except UnfitError as problem:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from sparse_opt.dialects import arith, cf, func, scf
 from sparse_opt.ir import Builder, Diagnostic, Op, before, i32, start_of
-from sparse_opt.passes import PassManager
+from sparse_opt.passes import PassManager, Step
 from sparse_opt.passes.registry import named_pass
 from sparse_opt.pipelines import on_functions
 from sparse_opt.storage.checking import OWN_CHECK, negated
@@ -15,9 +17,13 @@ _LAST_CHECKS = ("sparse-check-allocations", "sparse-check-arithmetic")
 _DEVICE_CODE = ("gpu.launch", "gpu.module")
 
 
-def insert_checks(module: Op) -> list[Diagnostic]:
-    """Each check calls `FAIL` with its number, from 1. Gives the error that each stands for."""
-    PassManager(verify_each=False).run(module, [on_functions(*map(named_pass, _LAST_CHECKS))])
+def insert_checks(module: Op, to_device: Iterable[Step]) -> list[Diagnostic]:
+    """Each check calls `FAIL` with its number, from 1. Gives the error that each stands for.
+
+    `to_device` leaves the host an assertion for each one that it moves.
+    """
+    checks = on_functions(*map(named_pass, _LAST_CHECKS))
+    PassManager(verify_each=False).run(module, [checks, *to_device])
     errors: list[Diagnostic] = []
     fail = None
     for op in module.find_all(cf.AssertOp):

@@ -26,6 +26,8 @@ class Variant(NamedTuple):
     """Whether the sparse arguments may have dimensions that are too long for a workspace."""
     statistics: tuple[tuple[int, Statistics], ...] = ()
     """With the number of the parameter."""
+    is_sealed: bool = False
+    """Whether the indices of all sparse arguments are known to be well formed. This it needs."""
 
 
 GENERAL = Variant()
@@ -45,6 +47,8 @@ class Options(NamedTuple):
     """What to pin on the kernels, as JSON."""
     exported_as: str = ""
     """For an object file that needs no Python: how the names that it defines begin."""
+    on_device: bool = False
+    """Whether it runs on a GPU. The code suits every card."""
 
 
 class Generated(Hashable, Protocol):

@@ -21,6 +21,7 @@ from sparse_opt.ir import (
     SymbolTables,
     Type,
     Value,
+    error,
     start_of,
     verify,
 )
@@ -32,7 +33,7 @@ from sparse_opt.passes.options import configure
 from sparse_opt.passes.registry import named_pass
 from sparse_opt.pipelines import Sparsifier
 from sparse_opt.runtime import planning
-from sparse_opt.runtime.argument_effects import ArgumentEffects
+from sparse_opt.runtime.argument_effects import ArgumentEffects, is_unread
 from sparse_opt.runtime.checks import insert_checks
 from sparse_opt.runtime.compiled import Compiled, Options, Plans
 from sparse_opt.runtime.index_checks import IndexChecks
@@ -61,11 +62,16 @@ def compile_anew(source: Source, options: Options, plans: Plans) -> Compiled:
 
 def sparsifier_for(options: Options) -> Sparsifier:
     strategy = "any-storage-outer-loop" if options.threads > 1 else "none"
+    target = "gpu" if options.on_device else "host"
     defaults = (
         f"parallelization-strategy={strategy} reassociate-fp-reductions"
-        " enable-index-optimizations=false optimize checks widen-sums target=host"
+        f" enable-index-optimizations=false optimize checks widen-sums target={target}"
     )
     given = configure(Sparsifier, f"{defaults} {options.sparsifier} enable-runtime-library=false")
+    if given.target.is_device and not options.on_device:
+        raise error("the option target=gpu does not move a call to a GPU; name the device cuda")
+    if options.on_device and not given.target.is_device:
+        raise error(f"the device cuda needs the option target=gpu, not {given.target.kind}")
     return replace(given, target=given.target._replace(threads=options.threads))
 
 
@@ -74,24 +80,30 @@ def _compile(source: Source, options: Options, plans: Plans) -> Compiled:
     module = parse_source(source)
     verify(module)
     signature = signature_of(find_entry(module, options.entry))
+    _check_device(module, options)
     _keep_only(module, signature.name)
     if options.schedule:
         pin_schedules(module, options.schedule)
-    has_long, statistics = options.variant
+    has_long, statistics, is_sealed = options.variant
     if not has_long and any(encoding_of(p.type) for p in signature.parameters):
         module.attributes[ALL_SHORT] = UNIT
     entry = find_entry(module, signature.name)
     to_plan, to_buffers = planning.split_after_planning(pipeline.to_buffers())
     if to_plan:
-        signature = signature._replace(measured=planning.arguments_to_measure(entry))
+        measured = planning.arguments_to_measure(entry, on_device=options.on_device)
+        signature = signature._replace(measured=measured)
+    if options.on_device:
+        unread = (argument.index for argument in entry.body.entry.arguments if is_unread(argument))
+        signature = signature._replace(unread=tuple(unread))
     planning.attach_statistics(entry, statistics)
     index_checks = IndexChecks(signature, pipeline)
     index_checks.vouch_for_arguments(module)
     _run(module, to_plan)
     plan = planning.plan_digest(module, entry) if signature.measured else ""
+    plan += " sealed" * is_sealed
     if plan and plan in plans:
         return plans[plan]
-    _run(module, to_buffers, index_checks)
+    _run(module, to_buffers, *[index_checks] * (not is_sealed))
 
     entry = find_entry(module, signature.name)
     parts = _parts(entry, signature)
@@ -105,9 +117,24 @@ def _compile(source: Source, options: Options, plans: Plans) -> Compiled:
         copies = options.threads if pipeline.optimize and not is_serial else 1
         _run(module, [named_pass("outline-parallel-loops", tasks=tasks, copies=copies)])
     forks = _declare_forks(module)
-    failures = insert_checks(module)
+    failures = insert_checks(module, pipeline.to_device())
     code, declarations = native_program(module, signature.name, forks, failures, pipeline, options)
     return Compiled(signature, code, written, tuple(failures), declarations, (), plan)
+
+
+def _check_device(module: Op, options: Options) -> None:
+    if module.attributes:
+        from sparse_opt.dialects.gpu import ON_DEVICE  # noqa: PLC0415 - few modules have any
+
+        if ON_DEVICE in module.attributes and options.on_device:
+            return
+        if ON_DEVICE in module.attributes:
+            raise module.error("has been compiled for a GPU; run it on the device cuda")
+    for op in module.walk() if options.on_device else ():
+        if op.dialect == "gpu":
+            raise op.error("uses a GPU by itself, on the host's operands; leave the device out")
+        if op.name == "llvm.func" and op.regions[0].blocks:
+            raise op.error("is lowered too far to move to a GPU; start from linalg or from loops")
 
 
 def _run(module: Op, steps: Sequence[Step], *watchers: Instrumentation) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import json
 import operator
 import os
@@ -14,8 +15,17 @@ from typing import Any, NamedTuple, Protocol, cast
 import numpy as np
 
 from sparse_opt.api import source_of
+from sparse_opt.forks import delaying_forks
 from sparse_opt.ir import MemRefType, Op, SparseOptError
-from sparse_opt.runtime.compiled import GENERAL, Generated, Options, Plans, Variant, compile_source
+from sparse_opt.runtime.compiled import (
+    GENERAL,
+    Compiled,
+    Generated,
+    Options,
+    Plans,
+    Variant,
+    compile_source,
+)
 from sparse_opt.runtime.data.elements import Array, address_of
 from sparse_opt.runtime.data.foreign import call_unwrapped, library_of
 from sparse_opt.runtime.data.operands import Acceptor, Adoptable, Operand, presenter
@@ -23,6 +33,7 @@ from sparse_opt.runtime.data.outputs import Outputs, can_update
 from sparse_opt.runtime.data.scipy_checks import is_in_range
 from sparse_opt.runtime.data.tensor import SparseTensor
 from sparse_opt.runtime.errors import operand_error
+from sparse_opt.runtime.placement import Placement, placement_of
 from sparse_opt.runtime.signature import INDEX_CHECK, Checked, Signature
 from sparse_opt.runtime.variants import Variants
 from sparse_opt.targets import MOST_THREADS
@@ -54,6 +65,7 @@ class Recipe(NamedTuple):
     options: str
     cache: bool
     schedule: str = ""
+    placement: Placement | None = None
 
 
 class Kernel:
@@ -71,7 +83,8 @@ class Kernel:
     ) -> None:
         """The first call that another variant would suit better has `specialize` compile it."""
         self.signature = signature = function.signature
-        self._variants = specialize and Variants(signature, lambda v: Kernel(specialize(v)))
+        kind = self.__class__
+        self._variants = specialize and Variants(signature, lambda v: kind(specialize(v)))
         self._function = function
         self._recipe = recipe
         self._acceptor = Acceptor(signature)
@@ -105,6 +118,8 @@ class Kernel:
 
         if self._recipe is None:
             raise operand_error("only a kernel that `compile` has made can be exported")
+        if self._recipe.placement:
+            raise operand_error("a kernel for a GPU cannot be exported: it needs Python to run")
         return export_recipe(self._recipe, path)
 
     def __call__(self, *arguments: Any, out: Any = None) -> Any:
@@ -187,13 +202,16 @@ def compile(
     options: str = "",
     schedule: Pinned | Sequence[Pinned | None] | None = None,
     cache: bool = True,
+    device: str = "cpu",
+    transfer: str | None = None,
 ) -> Kernel:
     """Compiles a function of `source`, which is MLIR text at any stage, a `Path` or a module.
 
     `entry` is by default @main, or else the only public function. `threads` is by default the
     number of cores available. `options` are those of --sparsifier, such as `"vl=8"`.
     `schedule` pins parts of the schedule of the one sparse kernel, as `{"order": [0, 2, 1]}` does;
-    a list has an item for each.
+    a list has an item for each. `device` may be `"cuda"` or `"cuda:1"`, and `transfer` then says
+    how operands of the host get there: `"regular-dma"`, `"pinned-dma"` or `"zero-copy"`.
     """
     name = "<string>"
     if isinstance(source, os.PathLike):
@@ -204,7 +222,8 @@ def compile(
         raise operand_error(f"compile takes a string for MLIR text; pass Path({source!r})")
     elif not isinstance(source, str | bytes):
         raise TypeError(f"compile takes MLIR text, a Path or a module, not {type(source).__name__}")
-    return follow(Recipe(source, name, entry, threads, options, cache, as_json(schedule)))
+    settings = threads, options, cache, as_json(schedule), placement_of(device, transfer)
+    return follow(Recipe(source, name, entry, *settings))
 
 
 def as_json(schedule: object) -> str:
@@ -229,19 +248,40 @@ def follow(recipe: Recipe) -> Kernel:
 
 
 def _load(recipe: Recipe, threads: int) -> Kernel:
-    from sparse_opt.runtime.native.function import NativeFunction  # noqa: PLC0415 - llvmlite
-
     plans: Plans = {}
+    options = Options(recipe.entry, threads, recipe.options, schedule=recipe.schedule)
 
-    def function(variant: Variant) -> Function:
-        options = Options(recipe.entry, threads, recipe.options, schedule=recipe.schedule)
-        options = options._replace(variant=variant)
+    def compiled(options: Options) -> Compiled:
         program = recipe.program
         source = source_of(program, recipe.name) if isinstance(program, str | bytes) else program
-        compiled = compile_source(source, options, use_disk=recipe.cache, plans=plans)
-        return NativeFunction(compiled, threads)
+        return compile_source(source, options, use_disk=recipe.cache, plans=plans)
 
-    return Kernel(function(GENERAL), recipe, function)
+    return native_kernel(compiled, options, recipe.placement, recipe)
+
+
+def native_kernel(
+    compiled: Callable[[Options], Compiled],
+    options: Options,
+    placement: Placement | None,
+    recipe: Recipe | None = None,
+    libraries: Sequence[ctypes.CDLL] = (),
+) -> Kernel:
+    """One that has `compiled` make its code, at once and for each variant."""
+    from sparse_opt.runtime.native.function import NativeFunction  # noqa: PLC0415 - llvmlite
+
+    def code(variant: Variant) -> Compiled:
+        return compiled(options._replace(variant=variant))
+
+    def function(variant: Variant) -> Function:
+        return NativeFunction(code(variant), options.threads, libraries)
+
+    if placement is None:
+        return Kernel(function(GENERAL), recipe, function)
+    with delaying_forks():
+        from sparse_opt.runtime.device.kernel import device_kernel  # noqa: PLC0415 - an extra
+
+    options = options._replace(threads=1, on_device=True)
+    return device_kernel(code, placement, recipe, libraries)
 
 
 _remembered = lru_cache(_KERNELS_IN_MEMORY)(_load)

@@ -5,19 +5,23 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 
-from sparse_opt.dialects import func
+from sparse_opt.dialects import func, linalg
 from sparse_opt.formats import is_sparse
 from sparse_opt.ir import DYNAMIC, ArrayAttr, Attribute, DictionaryAttr, Op, TensorType
 from sparse_opt.passes import Nested, Pipeline, Step
 from sparse_opt.planner.statistics import STATISTICS, Statistics
+from sparse_opt.sparsifier.reader import is_sparse_kernel
 from sparse_opt.transforms.kernels.sparse_plan.choices import has_choices
 
 _ON_ARGUMENTS = "arg_attrs"
 
 
-def arguments_to_measure(entry: Op) -> tuple[int, ...]:
+def arguments_to_measure(entry: Op, *, on_device: bool = False) -> tuple[int, ...]:
     """Those of which the program does not say enough, if its plan may depend on them."""
-    if not isinstance(entry, func.FuncOp) or not has_choices(entry):
+    if not isinstance(entry, func.FuncOp):
+        return ()
+    has_grid = on_device and any(map(is_sparse_kernel, entry.find_all(linalg.StructuredOp)))
+    if not (has_grid or has_choices(entry)):
         return ()
     return tuple(
         argument.index
@@ -58,7 +62,7 @@ def _flattened(steps: Iterable[Step]) -> Iterator[Step]:
 def _plans(step: Step) -> bool:
     if isinstance(step, Nested):
         return any(map(_plans, step.steps))
-    return step.name == "sparse-plan"
+    return step.name in ("sparse-plan", "sparse-plan-grid")
 
 
 def plan_digest(module: Op, entry: Op) -> str:

@@ -50,6 +50,8 @@ class Signature(NamedTuple):
     sizes: SizeRules
     measured: tuple[int, ...] = ()
     """The parameters whose statistics the plan depends on."""
+    unread: tuple[int, ...] = ()
+    """Those whose elements need not reach a GPU, since they are overwritten or unused."""
 
     def __str__(self) -> str:
         inputs = parenthesized(parameter.type for parameter in self.parameters)

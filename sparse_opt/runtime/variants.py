@@ -1,7 +1,8 @@
 """Which code of a program suits the operands of a call.
 
 A program is first compiled for operands that it knows nothing of. It is compiled again for those
-with very long dimensions, and, if it has something to plan, for their statistics.
+with very long dimensions, and, if it has something to plan, for their statistics. The code for
+sealed tensors on a GPU checks no indices.
 """
 
 from __future__ import annotations
@@ -17,6 +18,7 @@ from sparse_opt.formats.long_dimensions import SHORT_DIMENSION, is_long
 from sparse_opt.planner.statistics import Statistics
 from sparse_opt.runtime.compiled import GENERAL, Variant
 from sparse_opt.runtime.data.measuring import measure
+from sparse_opt.runtime.data.on_device import DeviceTensor
 from sparse_opt.runtime.data.operands import Operand
 from sparse_opt.runtime.data.tensor import SparseTensor
 from sparse_opt.runtime.signature import Signature
@@ -28,6 +30,7 @@ _SMALL = 1024
 _SLACK = 2, 4, 8
 """The factors by which sizes, entries and the largest rows may differ from those planned for."""
 _MOST_REMEMBERED = 64
+_SPARSE = (SparseTensor, DeviceTensor)
 
 
 class Variants(Generic[Code]):
@@ -39,7 +42,7 @@ class Variants(Generic[Code]):
         """With the statistics as they were measured."""
         self._recent: dict[tuple[object, ...], Code | None] = {}
 
-    def suited_to(self, operands: Sequence[Operand]) -> Code | None:
+    def suited_to(self, operands: Sequence[Operand], *, is_sealed: bool = False) -> Code | None:
         """None for the general code."""
         has_long = False
         for number in self._sparse:
@@ -49,11 +52,12 @@ class Variants(Generic[Code]):
         if not (has_long or self._measured):
             return None
         marks = [_mark(operands[number]) for number in self._measured]
-        key = (has_long, *marks)
+        key = (has_long, is_sealed, *marks)
         try:
             return self._recent[key]
         except KeyError:
-            code = self._find(Variant(has_long, self._statistics(operands, marks)))
+            statistics = self._statistics(operands, marks)
+            code = self._find(Variant(has_long, statistics, is_sealed and bool(statistics)))
         if len(self._recent) >= _MOST_REMEMBERED:
             self._recent.clear()
         self._recent[key] = code
@@ -85,25 +89,27 @@ def _mark(operand: Operand) -> object:
     """Tells an operand from those with other statistics, but for indices changed in place."""
     if isinstance(operand, SparseTensor):
         return operand.words(), id(operand.encoding)
+    if isinstance(operand, DeviceTensor):  # The positions of a list are made for each call.
+        return operand.words()[2:], id(operand.encoding)
     return operand.shape
 
 
 def _is_small(operand: Operand) -> bool:
-    values = operand.values if isinstance(operand, SparseTensor) else operand
+    values = operand.values if isinstance(operand, _SPARSE) else operand
     return max(values.size, *operand.shape) <= _SMALL
 
 
 def _is_long(operands: Sequence[Operand]) -> bool:
     """Whether some dimension is far longer than all that the operands store."""
-    sparse = [operand for operand in operands if isinstance(operand, SparseTensor)]
-    arrays = [operand for operand in operands if not isinstance(operand, SparseTensor)]
+    sparse = [operand for operand in operands if isinstance(operand, _SPARSE)]
+    arrays = [operand for operand in operands if not isinstance(operand, _SPARSE)]
     arrays += [max(tensor.arrays, key=np.size) for tensor in sparse]
     return is_long(max(max(tensor.shape) for tensor in sparse), sum(a.size for a in arrays))
 
 
 def _serves(variant: Variant, wanted: Variant) -> bool:
     is_alike = len(variant.statistics) == len(wanted.statistics)
-    if not is_alike or variant.long_dimensions != wanted.long_dimensions:
+    if not is_alike or variant._replace(statistics=()) != wanted._replace(statistics=()):
         return False
     return all(
         max(old, new) <= slack * max(min(old, new), 1)

@@ -13,6 +13,7 @@ from sparse_opt.formats import Encoding
 from sparse_opt.notation.subscripts import ELLIPSIS, LETTERS
 from sparse_opt.runtime.data.elements import DType
 from sparse_opt.runtime.data.foreign import Library, library_of, unwrapped
+from sparse_opt.runtime.data.on_device import DEVICE_CLASSES, DeviceArray, DeviceTensor
 from sparse_opt.runtime.data.scipy_arrays import format_of
 from sparse_opt.runtime.data.tensor import SparseTensor, as_array
 from sparse_opt.runtime.errors import UnfitError, operand_error
@@ -80,9 +81,13 @@ def describe(operands: list[Any], *, takes_names: bool = False) -> tuple[Describ
         elif isinstance(operand, _SCIPY):
             shape = operand.shape  # type: ignore[union-attr]
             described.append((*format_of(operand), _unit_axes(shape) if 1 in shape else (), ()))
-        elif isinstance(operand, SparseTensor):
+        elif isinstance(operand, SparseTensor | DeviceTensor):
             units = _unit_axes(operand.shape) if 1 in operand.shape else ()
             described.append((operand.encoding, 0, operand.dtype, operand.ndim, units, ()))
+        elif isinstance(operand, DeviceArray):
+            units = _unit_axes(operand.shape) if 1 in operand.shape else ()
+            strides = () if operand.is_contiguous else _ranked(operand.strides)
+            described.append((None, 0, operand.dtype, operand.ndim, units, strides))
         elif takes_names and isinstance(operand, str):
             described.append((operand, 0, None, 0, (), ()))
         else:
@@ -106,7 +111,7 @@ def _ranked(strides: Sequence[int]) -> tuple[int, ...]:
 
 
 def dtype_of_out(out: Any) -> DType:
-    if not isinstance(out, (np.ndarray, SparseTensor, *_SCIPY)):
+    if not isinstance(out, (np.ndarray, SparseTensor, *_SCIPY, *DEVICE_CLASSES)):
         raise operand_error(f"out is a {type(out).__name__}, where an array is needed")
     dtype: DType = out.dtype  # type: ignore[union-attr]
     return dtype

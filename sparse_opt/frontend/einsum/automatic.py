@@ -11,8 +11,8 @@ from sparse_opt.notation.formats import encoding_named
 from sparse_opt.planner.formats import result_encoding
 from sparse_opt.planner.statistics import Statistics
 from sparse_opt.runtime.data.measuring import measure
-from sparse_opt.runtime.data.operands import converter
 from sparse_opt.runtime.errors import UnfitError
+from sparse_opt.runtime.placement import converter_on
 
 _MOST_REMEMBERED = 64
 
@@ -23,6 +23,7 @@ class AutomaticCall:
     def __init__(self, request: Request) -> None:
         self._einsum = plain_einsum(request._replace(format="dense"))
         self._call = lru_cache(lambda format: Call(request._replace(format=format)))
+        self._placement = request.placement
         self._formats: dict[object, str] = {}
 
     def run(self, operands: list[Any], out: Any) -> Any:
@@ -42,7 +43,9 @@ class AutomaticCall:
             if encoding:
                 type = TensorType((DYNAMIC,) * encoding.dim_rank, element, encoding)
                 try:
-                    statistics[number] = measure(converter(type).borrow(operands[number]))
+                    statistics[number] = measure(
+                        converter_on(self._placement, type).borrow(operands[number])
+                    )
                 except UnfitError as problem:
                     raise problem.about(f"argument {number + 1}") from None
         encodings = [kind.encoding for kind in kinds]

@@ -18,16 +18,23 @@ from sparse_opt.ir import DYNAMIC, SparseOptError, TensorType, f64
 from sparse_opt.notation.einsum import Einsum, Semiring, TensorKind, names_element
 from sparse_opt.notation.formats import encoding_named
 from sparse_opt.notation.subscripts import Subscripts
-from sparse_opt.runtime.data.elements import Array, DType, dtype_of, element_of, have_same_bits
-from sparse_opt.runtime.data.operands import converter
+from sparse_opt.runtime.data.elements import DType, dtype_of, element_of, have_same_bits
+from sparse_opt.runtime.data.on_device import (
+    DEVICE_CLASSES,
+    NEEDS_DEVICE,
+    DeviceArray,
+    DeviceTensor,
+)
 from sparse_opt.runtime.data.tensor import SparseTensor, is_scipy
 from sparse_opt.runtime.errors import OperandError, UnfitError, operand_error
 from sparse_opt.runtime.kernel import Kernel, Recipe, as_json, follow
+from sparse_opt.runtime.placement import Placement, converter_on
 
 if TYPE_CHECKING:
     from sparse_opt.frontend.einsum.semirings import Operations
 
 _Step = Callable[[Any], Any]
+_DENSE = (np.ndarray, DeviceArray)
 
 
 class Request(NamedTuple):
@@ -46,6 +53,7 @@ class Request(NamedTuple):
     options: str = ""
     schedule: str = ""
     cache: bool = True
+    placement: Placement | None = None
 
 
 class Call:
@@ -81,7 +89,7 @@ class Call:
         try:
             if self._before:
                 arguments = self._prepared(operands)
-            if out is not None and (self._is_sparse or not isinstance(out, np.ndarray)):
+            if out is not None and (self._is_sparse or not isinstance(out, _DENSE)):
                 return kernel(*arguments, out=out)
             result = kernel(*arguments)
         except OperandError:
@@ -89,7 +97,7 @@ class Call:
             raise
         for step in self._after:
             result = step(result)
-        return result if out is None else _assign(out, result)
+        return result if out is None else _assign(out, result, self._request.placement)
 
     def _prepared(self, operands: Sequence[Any]) -> list[Any]:
         prepared = [*operands]
@@ -115,7 +123,7 @@ class Call:
             einsum = einsum._replace(subscripts=einsum.subscripts.canonical())
         elif isinstance(parts := json.loads(schedule), dict):
             schedule = as_json({"loops": einsum.subscripts.loops, **parts}) if parts else ""
-        settings = request.threads, request.options, request.cache, schedule
+        settings = request.threads, request.options, request.cache, schedule, request.placement
         self._kernel = follow(Recipe(einsum, "<string>", None, *settings))
         return self._kernel
 
@@ -131,8 +139,8 @@ class Call:
             return TensorKind(encoding, element_of(given))
         if encoding:
             type = TensorType((DYNAMIC,) * encoding.dim_rank, element_of(given), encoding)
-            self._before.append((number, converter(type).convert))
-        self._before.append((number, lambda operand: _cast(operand, dtype)))
+            self._before.append((number, converter_on(self._request.placement, type).convert))
+        self._before.append((number, partial(_cast, dtype, self._request.placement)))
         return TensorKind(encoding, element_of(_signless(dtype)))
 
     def _fit_result(self, result: TensorKind, subscripts: Subscripts) -> TensorKind:
@@ -157,7 +165,7 @@ class Call:
         if not is_dense or len(output) < 2 or self._request.out is not None:
             return Subscripts(tuple(inputs), output)
         if order == "F":
-            self._after.append(np.asfortranarray)
+            self._after.append(_column_major)
         elif order == "K" and (strides := axes.result_strides(self._subscripts, operands)):
             stored = "".join(output[axis] for axis in axes.memory_order(strides))
             self._after.append(partial(np.transpose, axes=[*map(stored.index, output)]))
@@ -266,11 +274,21 @@ def _signless(dtype: DType) -> DType:
     return np.dtype(f"i{dtype.itemsize}") if dtype.kind == "u" else dtype
 
 
-def _cast(operand: Array | SparseTensor, dtype: DType) -> Array | SparseTensor:
+def _cast(dtype: DType, placement: Placement | None, operand: Any) -> Any:
+    if placement is None and isinstance(operand, DEVICE_CLASSES):
+        raise UnfitError(NEEDS_DEVICE)
+    if isinstance(operand, DeviceTensor):
+        return operand.with_arrays([*operand.arrays[:-1], operand.values.astype(dtype)])
     if isinstance(operand, SparseTensor):
         arrays = *operand.arrays[:-1], operand.values.astype(dtype)
         return SparseTensor.of_arrays(operand.shape, operand.encoding, arrays)
     return operand.astype(dtype)
+
+
+def _column_major(result: Any) -> Any:
+    if isinstance(result, DeviceArray):
+        return result.transpose().contiguous().transpose()
+    return np.asfortranarray(result)
 
 
 def _viewed(dtype: DType, result: Any) -> Any:
@@ -279,18 +297,28 @@ def _viewed(dtype: DType, result: Any) -> Any:
         result.store([*result.arrays[:-1], result.values.view(dtype)])
     elif is_scipy(result):
         result.data = result.data.view(dtype)
+    elif isinstance(result, DEVICE_CLASSES):
+        return result.view(dtype)
     else:
         return result.view(dtype)[()]
     return result
 
 
-def _assign(out: Array, result: Array) -> Array:
+def _assign(out: Any, result: Any, placement: Placement | None) -> Any:
     """As in NumPy, an axis of size one stretches to fill `out`."""
-    if not out.flags.writeable:
+    is_on_device = isinstance(out, DeviceArray)
+    if is_on_device and placement is None:
+        raise operand_error(f"out {NEEDS_DEVICE}")
+    if not (is_on_device or out.flags.writeable):
         raise operand_error("out is read-only")
     if out.shape != result.shape:
         sizes = zip(result.shape, out.shape, strict=False)
         if out.ndim != result.ndim or any(size not in (1, room) for size, room in sizes):
             raise operand_error(f"out has shape {out.shape}, but the result {result.shape}")
-    np.copyto(out, result, casting="unsafe")
+    if is_on_device:
+        from sparse_opt.runtime.device.kernel import write_into  # noqa: PLC0415 - an extra
+
+        write_into(out, result)
+    else:
+        np.copyto(out, result.get() if isinstance(result, DeviceArray) else result, "unsafe")
     return out

@@ -13,8 +13,9 @@ import sparse_opt.runtime.public  # noqa: F401 - it names the packages that are 
 from sparse_opt.frontend.einsum.arguments import check_optimize, describe, dtype_of_out, split
 from sparse_opt.frontend.einsum.automatic import AutomaticCall
 from sparse_opt.frontend.einsum.call import Call, Request, plain_einsum
-from sparse_opt.runtime.data.foreign import unwrapped_out
+from sparse_opt.runtime.data.foreign import unwrapped_out, wrapped
 from sparse_opt.runtime.kernel import Pinned, as_json
+from sparse_opt.runtime.placement import placement_of
 
 _CALLS_IN_MEMORY = 256
 
@@ -32,6 +33,8 @@ def einsum(
     options: str = "",
     schedule: Pinned | None = None,
     cache: bool = True,
+    device: str = "cpu",
+    transfer: str | None = None,
 ) -> Any:
     """What `numpy.einsum` gives, for operands that may be sparse.
 
@@ -61,11 +64,12 @@ def einsum(
         options,
         "" if schedule is None else as_json(schedule),
         cache,
+        None if device == "cpu" and transfer is None else placement_of(device, transfer),
     )
     result = call.run(operands, target)
     if out is not None:
         return out
-    return library.wrap(result) if library else result
+    return wrapped(library, result) if library else result
 
 
 def einsum_ir(

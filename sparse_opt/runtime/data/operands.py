@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeAlias, cast
+from typing import Any, NamedTuple, Protocol, TypeAlias, cast
 
 import numpy as np
 
@@ -30,13 +30,27 @@ Adoptable: TypeAlias = dict[int, Array]
 """By address, the arrays among the operands that a result may be, in place of a copy."""
 
 
+class Converter(Protocol):
+    """Makes the operand of one parameter, or raises `UnfitError`."""
+
+    def convert(self, value: Any) -> Any: ...
+
+    def borrow(self, value: Any) -> Any:
+        """As `convert`, but a SciPy array of the right format is taken with any indices."""
+
+    def tidy(self, value: Any) -> Any:
+        """As `convert`, but not even a `SparseTensor` is taken to be in order."""
+
+
 class Acceptor:
     """Checks and converts the arguments of one function."""
 
-    def __init__(self, signature: Signature) -> None:
+    def __init__(
+        self, signature: Signature, converter_for: Callable[[Type], Converter] | None = None
+    ) -> None:
         self._signature = signature
         self._labels = [parameter.label for parameter in signature.parameters]
-        self._converters = [converter(parameter.type) for parameter in signature.parameters]
+        self._converters = [(converter_for or converter)(p.type) for p in signature.parameters]
         self._quickest = [
             each.convert if parameter.checked is Checked.BEFORE_THE_CALL else each.borrow
             for each, parameter in zip(self._converters, signature.parameters, strict=True)
@@ -72,7 +86,6 @@ class Acceptor:
 
 
 def converter(type: Type) -> _Dense:
-    """Its `convert` makes an operand of any value, or raises `UnfitError`."""
     encoding = encoding_of(type)
     if encoding is None:
         return _Dense(type)
@@ -99,11 +112,9 @@ class _Dense:
         return np.require(value, self.dtype, ["C", "A", "E"])
 
     def borrow(self, value: Any) -> Operand:
-        """As `convert`, but a SciPy array of the right format is taken with any indices."""
         return self.convert(value)
 
     def tidy(self, value: Any) -> Operand:
-        """As `convert`, but not even a `SparseTensor` is taken to be in order."""
         return self.convert(value)
 
     def checked(self, value: Any) -> Any:
@@ -117,11 +128,14 @@ class _Dense:
                 value = as_array(value)
             if value.dtype is not self.dtype:
                 check_convertible(value.dtype, self.dtype)
-        if len(value.shape) != self.rank:
+        self.check_rank(value.shape)
+        return value
+
+    def check_rank(self, shape: tuple[int, ...]) -> None:
+        if len(shape) != self.rank:
             sizes = "x".join("?" if size == DYNAMIC else str(size) for size in self.shape)
             wanted = f"rank {self.rank}, of shape {sizes}" if self.rank else "a single number"
-            raise UnfitError(f"has shape {value.shape}, but the kernel takes {wanted}")
-        return value
+            raise UnfitError(f"has shape {shape}, but the kernel takes {wanted}")
 
 
 class _Recent(NamedTuple):

@@ -12,6 +12,7 @@ from sparse_opt.formats import is_sparse
 from sparse_opt.ir import Type, element_type
 from sparse_opt.runtime.data import packing
 from sparse_opt.runtime.data.elements import Array, DType, dtype_of, have_same_bits
+from sparse_opt.runtime.data.on_device import DEVICE_CLASSES, NEEDS_DEVICE
 from sparse_opt.runtime.data.operands import Operand, presenter
 from sparse_opt.runtime.data.tensor import SparseTensor, is_scipy
 from sparse_opt.runtime.errors import operand_error
@@ -33,8 +34,24 @@ class Outputs:
         for number, target in enumerate(targets):
             is_plain = type(target) is np.ndarray and target.dtype is self._dtypes[number]
             if not (is_plain and target.flags.writeable) and target is not None:
-                _check_target(target, self._types[number], self._dtypes[number])
+                self.check_target(number, target)
         return targets
+
+    def check_target(self, number: int, target: Any) -> None:
+        type = self._types[number]
+        if isinstance(target, np.ndarray):
+            if not target.flags.writeable:
+                raise operand_error("out is read-only")
+        elif isinstance(target, DEVICE_CLASSES):
+            raise operand_error(f"out {NEEDS_DEVICE}")
+        elif not (is_sparse(type) and (isinstance(target, SparseTensor) or is_scipy(target))):
+            raise operand_error(f"out is a {target.__class__.__name__}, which cannot take {type}")
+        self.check_elements(number, target.dtype)
+
+    def check_elements(self, number: int, given: DType) -> None:
+        dtype = self._dtypes[number]
+        if given != dtype and not have_same_bits(given, dtype):
+            raise operand_error(f"out has elements of type {given}, but the result {dtype}")
 
     def fill(self, targets: Sequence[Any], results: list[Operand]) -> list[Any]:
         if all(map(operator.is_, targets, results)):
@@ -45,19 +62,9 @@ class Outputs:
             if result is not target and id(result) in map(id, targets):
                 results[number] = np.array(result)  # It lies where another is about to go.
         return [
-            presenter(type)(result) if target is None else _fill(target, result)
+            presenter(type)(result) if target is None else filled(target, result)
             for result, type, target in zip(results, self._types, targets, strict=True)
         ]
-
-
-def _check_target(target: Any, type: Type, dtype: DType) -> None:
-    if isinstance(target, np.ndarray):
-        if not target.flags.writeable:
-            raise operand_error("out is read-only")
-    elif not (is_sparse(type) and (isinstance(target, SparseTensor) or is_scipy(target))):
-        raise operand_error(f"out is a {target.__class__.__name__}, which cannot take {type}")
-    if target.dtype != dtype and not have_same_bits(target.dtype, dtype):
-        raise operand_error(f"out has elements of type {target.dtype}, but the result {dtype}")
 
 
 def can_update(array: Array, targets: Sequence[object], operands: Sequence[Operand]) -> bool:
@@ -72,7 +79,7 @@ def can_update(array: Array, targets: Sequence[object], operands: Sequence[Opera
     return overlaps == 1
 
 
-def _fill(target: Any, result: Operand) -> Any:
+def filled(target: Any, result: Operand) -> Any:
     if target is result:
         return target
     if isinstance(target, np.ndarray):

@@ -162,9 +162,8 @@ def as_tensor(result: Any) -> Any:
     """A kernel's result, but a `SparseTensor` over the same arrays in place of a SciPy array."""
     if not is_scipy(result):
         return result
-    format, width, dtype, rank = format_of(result)
-    encoding = encoding_named(format, rank)
-    twin = encoding and twin_of(encoding.replace(pos_width=width % 64, crd_width=width % 64))
+    format, _, dtype, _ = format_of(result)
+    twin = twin_of(encoding_for(result))
     arrays = twin and twin.arrays_of(result, dtype)
     if not (twin and arrays):
         return SparseTensor(result, format)
@@ -227,6 +226,14 @@ def format_of(matrix: Any) -> tuple[str, int, DType, int]:
         return format, 8 * matrix.coords[0].itemsize, matrix.data.dtype, rank
     width = 32 if max(matrix.shape) < 2**31 else 64
     return "csr" if rank == 2 else "coo", width, matrix.dtype, rank
+
+
+def encoding_for(matrix: Any) -> Encoding:
+    """That of its `format_of`."""
+    format, width, _, rank = format_of(matrix)
+    encoding = encoding_named(format, rank)
+    assert encoding is not None
+    return encoding.replace(pos_width=32, crd_width=32) if width == 32 else encoding
 
 
 def overwrite(matrix: Any, tensor: SparseTensor) -> None:

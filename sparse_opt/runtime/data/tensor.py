@@ -18,6 +18,7 @@ from sparse_opt.runtime.data import packing
 from sparse_opt.runtime.data.arithmetic import Arithmetic
 from sparse_opt.runtime.data.elements import Array, DType, address_of, is_element
 from sparse_opt.runtime.data.foreign import library_of
+from sparse_opt.runtime.data.on_device import DEVICE_CLASSES, NEEDS_DEVICE
 from sparse_opt.runtime.data.packing import Entries
 from sparse_opt.runtime.errors import UnfitError, operand_error
 
@@ -245,6 +246,8 @@ def as_array(value: Any) -> Array:
     """A dense operand as an array of numbers."""
     if isinstance(value, np.ma.MaskedArray):
         raise UnfitError("is a masked array; say what its masked elements are, with filled")
+    if isinstance(value, DEVICE_CLASSES):
+        raise UnfitError(NEEDS_DEVICE)
     try:
         array = np.asarray(value)
     except ValueError:

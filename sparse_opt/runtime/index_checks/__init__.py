@@ -14,8 +14,8 @@ from sparse_opt.formats import encoding_of, levels_of
 from sparse_opt.ir import Op, Value
 from sparse_opt.passes import Instrumentation, Pass
 from sparse_opt.pipelines import Sparsifier
-from sparse_opt.runtime.index_checks.needs import Needs, needs_of
-from sparse_opt.runtime.index_checks.placement import Placer
+from sparse_opt.runtime.index_checks.needs import Needs, needs_of, needs_on_grid
+from sparse_opt.runtime.index_checks.placement import GridPlacer, Placer
 from sparse_opt.runtime.signature import Signature, find_entry
 from sparse_opt.storage.staging import mark_distinct, may_repeat
 
@@ -25,6 +25,7 @@ class IndexChecks(Instrumentation):
 
     def __init__(self, signature: Signature, pipeline: Sparsifier) -> None:
         self._signature, self._pipeline = signature, pipeline
+        self._is_on_grid = pipeline.target.is_device
         self._needs: dict[int, Needs] = {}
 
     def vouch_for_arguments(self, module: Op) -> None:
@@ -40,9 +41,10 @@ class IndexChecks(Instrumentation):
     def before_pass(self, running: Pass, op: Op) -> None:
         if running.name == "sparsification":
             entry = find_entry(op, self._signature.name)
+            needs = needs_on_grid if self._is_on_grid else needs_of
             for argument in entry.regions[0].entry.arguments:
                 if _has_twin(argument):
-                    self._needs[argument.index] = needs_of(argument, self._pipeline)
+                    self._needs[argument.index] = needs(argument, self._pipeline)
 
     def insert(
         self, entry: Op, parts: Sequence[Sequence[Value]], *, writes: bool, has_threads: bool
@@ -53,7 +55,8 @@ class IndexChecks(Instrumentation):
             return self._signature
         parameters = list(self._signature.parameters)
         can_start_over = not (writes or any(map(_leaves_a_trace, entry.walk())))
-        placer = Placer(entry, can_start_over=can_start_over, has_threads=has_threads)
+        kind = GridPlacer if self._is_on_grid else Placer
+        placer = kind(entry, can_start_over=can_start_over, has_threads=has_threads)
         for number, needs in self._needs.items():
             checked = placer.check(levels_of(parameters[number].type), parts[number], needs)
             parameters[number] = parameters[number]._replace(checked=checked)

@@ -49,6 +49,33 @@ def needs_of(argument: Value, pipeline: Sparsifier) -> Needs:
     return Needs(order, True, user.attributes.setdefault(CHECKS_ASCENT, index_attr(argument.index)))
 
 
+def needs_on_grid(argument: Value, pipeline: Sparsifier) -> Needs:
+    """Threads count on distinct coordinates, but for those that they only sum over.
+
+    A check within a kernel is kept for those that have no loops but the argument's own.
+    """
+    uses = list(_uses(argument))
+    order = not all(_takes_any_order_on_grid(user, position, pipeline) for user, position in uses)
+    user, position = uses[0] if len(uses) == 1 else (None, 0)
+    if order or not isinstance(user, linalg.GenericOp) or user.block is not argument.block:
+        return Needs(order)
+    return Needs(False, user.indexing_maps[position].is_identity)
+
+
+def _takes_any_order_on_grid(user: Op, position: int, pipeline: Sparsifier) -> bool:
+    types = levels_of(user.operands[position]).lvl_types
+    if isinstance(user, st.ConvertOp):
+        target = levels_of(user.dest)
+        is_loose = not any(type.ordered or type.unique for type in types if type.is_sparse)
+        return is_loose and target.is_all_ordered and target.lvl_types[-1].unique
+    if not (isinstance(user, linalg.GenericOp) and _takes_any_order(user, position, pipeline)):
+        return False
+    loops = zip(user.indexing_maps[position].positions or (), types, strict=True)
+    kinds = [user.iterator_types[loop] for loop, type in loops if type.is_sparse]
+    is_dense = not has_sparse_level(user.operands[-1].type)
+    return is_dense and types[0].is_dense and kinds == [linalg.REDUCTION]
+
+
 def _uses(argument: Value) -> Iterator[tuple[Op, int]]:
     """Those that see its entries, under any name."""
     symbols, names = SymbolTables(), {argument: None}

@@ -16,7 +16,7 @@ from sparse_opt.dialects import arith, func, llvm, memref, scf
 from sparse_opt.formats import Levels
 from sparse_opt.ir import Attribute, Builder, Op, Value, after, end_of, index, start_of
 from sparse_opt.levels.base import zero_extend
-from sparse_opt.runtime.index_checks import scans
+from sparse_opt.runtime.index_checks import on_grid, scans
 from sparse_opt.runtime.index_checks.needs import Needs
 from sparse_opt.runtime.signature import INDEX_CHECK, Checked
 from sparse_opt.sparsifier.emit.appending import CHECKS_ASCENT
@@ -51,7 +51,7 @@ class Placer:
         stride = len(stored) // len(coordinates)
         for array, each in (values, block), *((array, stride) for array in coordinates):
             scans.require_that(b, memref.dim(b, array, 0), "eq", times(b, count, each))
-        scans.check_positions(b, positions, arith.one(b, index) if is_list else sizes[0], count)
+        self._check_positions(positions, arith.one(b, index) if is_list else sizes[0], count)
 
         readers = list(map(_readers, coordinates))
         if needs.is_streamed and stride == 1 and all(map(_are_plain_loads, readers)):
@@ -62,14 +62,25 @@ class Placer:
             if needs.sum and self._can_start_over and self._is_watched(needs.sum):
                 return Checked.WHILE_RUNNING
         if is_list:
-            check = scans.check_sorted_list if needs.order else scans.check_list
-            self._in_blocks(check, [*coordinates, *sizes], count, _ENTRIES_IN_A_BLOCK)
+            self._check_list(count, [*coordinates, *sizes], is_sorted=needs.order)
         elif needs.order:
-            given = positions, coordinates[0], sizes[1]
-            self._in_blocks(scans.check_rows, given, sizes[0], _ROWS_IN_A_BLOCK)
+            self._check_rows(count, sizes[0], positions, coordinates[0], sizes[1])
         else:
-            scans.check_range(b, arith.zero(b, index), count, coordinates[0], sizes[1])
+            self._check_range(count, coordinates[0], sizes[1])
         return Checked.AT_ENTRY
+
+    def _check_positions(self, positions: Value, segments: Value, count: Value) -> None:
+        scans.check_positions(self._b, positions, segments, count)
+
+    def _check_list(self, count: Value, parts: Sequence[Value], *, is_sorted: bool) -> None:
+        check = scans.check_sorted_list if is_sorted else scans.check_list
+        self._in_blocks(check, parts, count, _ENTRIES_IN_A_BLOCK)
+
+    def _check_rows(self, count: Value, rows: Value, *given: Value) -> None:
+        self._in_blocks(scans.check_rows, given, rows, _ROWS_IN_A_BLOCK)
+
+    def _check_range(self, count: Value, coordinates: Value, size: Value) -> None:
+        scans.check_range(self._b, arith.zero(self._b, index), count, coordinates, size)
 
     def _in_blocks(self, check: _Check, given: Sequence[Value], count: Value, block: int) -> None:
         """Calls a function for each `block` of `count` rows or entries, which threads can share."""
@@ -97,6 +108,22 @@ class Placer:
         for check in checks:
             check.loc = INDEX_CHECK
         return bool(checks)
+
+
+class GridPlacer(Placer):
+    """For a function that runs on a GPU."""
+
+    def _check_positions(self, positions: Value, segments: Value, count: Value) -> None:
+        on_grid.check_positions(self._b, positions, segments, count)
+
+    def _check_list(self, count: Value, parts: Sequence[Value], *, is_sorted: bool) -> None:
+        on_grid.check_list(self._b, count, parts, is_sorted=is_sorted)
+
+    def _check_rows(self, count: Value, rows: Value, *given: Value) -> None:
+        on_grid.check_rows(self._b, count, rows, *given)
+
+    def _check_range(self, count: Value, coordinates: Value, size: Value) -> None:
+        on_grid.check_list(self._b, count, [coordinates, size], is_sorted=False)
 
 
 def _readers(array: Value) -> list[Op]:

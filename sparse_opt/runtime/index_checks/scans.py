@@ -100,7 +100,7 @@ def check_rows(
         require_that(b, row.results[1], "eq", falls)
 
 
-def _columns(parts: Sequence[Value]) -> list[tuple[Value, int, int, Value]]:
+def columns(parts: Sequence[Value]) -> list[tuple[Value, int, int, Value]]:
     """Of each level of a COO: its array, its offset and stride in that, and its size."""
     sizes = [part for part in parts if part.type is index]
     stride = len(sizes) // (len(parts) - len(sizes))
@@ -109,7 +109,7 @@ def _columns(parts: Sequence[Value]) -> list[tuple[Value, int, int, Value]]:
 
 def check_list(b: Builder, first: Value, last: Value, *parts: Value) -> None:
     """For entries of a COO. `parts` are an array for each level or one for all, and the sizes."""
-    for array, offset, stride, size in _columns(parts):
+    for array, offset, stride, size in columns(parts):
         if stride == 1:
             check_range(b, first, last, array, size)
             continue
@@ -123,11 +123,15 @@ def check_sorted_list(b: Builder, first: Value, last: Value, *parts: Value) -> N
     check_list(b, first, last, *parts)
     start = arith.maxui(b, first, arith.one(b, index))
     with scf.for_(b, start, last, carry=[arith.bool_constant(b, True)]) as loop:
-        is_less = arith.bool_constant(b, False)
-        for array, offset, stride, _ in reversed(_columns(parts)):
-            at = plus(b, times(b, loop.index, stride), offset)
-            pair = [memref.load(b, array, [place]) for place in (plus(b, at, -stride), at)]
-            wins_tie = arith.andi(b, arith.cmpi(b, "eq", *pair), is_less)
-            is_less = arith.ori(b, arith.cmpi(b, "ult", *pair), wins_tie)
-        loop.yield_(arith.andi(b, loop.carried[0], is_less))
+        loop.yield_(arith.andi(b, loop.carried[0], is_above_previous(b, loop.index, parts)))
     require(b, loop.results[0])
+
+
+def is_above_previous(b: Builder, entry: Value, parts: Sequence[Value]) -> Value:
+    is_less = arith.bool_constant(b, False)
+    for array, offset, stride, _ in reversed(columns(parts)):
+        at = plus(b, times(b, entry, stride), offset)
+        pair = [memref.load(b, array, [place]) for place in (plus(b, at, -stride), at)]
+        wins_tie = arith.andi(b, arith.cmpi(b, "eq", *pair), is_less)
+        is_less = arith.ori(b, arith.cmpi(b, "ult", *pair), wins_tie)
+    return is_less

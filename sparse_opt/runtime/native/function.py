@@ -49,7 +49,7 @@ class NativeFunction:
             self._library = jit.Library(compiled.code.image, [ENTRY], _imports(compiled, libraries))
         self._entry: Callable[..., int] = _Entry(self._library.address(ENTRY))
         if GPU_HOST in compiled.code.imports:
-            self._entry = _using_gpu(self._entry)
+            self._entry = self._within_calls(self._entry)
         count = sum(_argument_words(parameter.type) for parameter in self.signature.parameters)
         self._pack = struct.Struct(f"{count}q").pack
         self._readers: list[_Reader] = []
@@ -58,6 +58,13 @@ class NativeFunction:
             self._readers.append(_reader(type, count))
             count += self._readers[-1].length
         self._result_words = ctypes.c_int64 * count
+
+    def _within_calls(self, entry: Callable[..., int]) -> Callable[..., int]:
+        """For a program that uses a GPU by itself."""
+        with delaying_forks():
+            from sparse_opt.runtime.cuda import calls  # noqa: PLC0415 - NVIDIA's packages
+
+        return calls.within_calls(entry)
 
     def call(self, operands: Sequence[Operand], adoptable: Adoptable) -> list[Operand]:
         """Changes the `written` arrays of the operands. No result shares memory with the others."""
@@ -102,13 +109,6 @@ class NativeFunction:
         return error(failure.message, failure.location)
 
 
-def _using_gpu(entry: Callable[..., int]) -> Callable[..., int]:
-    with delaying_forks():
-        from sparse_opt.runtime.cuda.calls import within_calls  # noqa: PLC0415 - NVIDIA's packages
-
-    return within_calls(entry)
-
-
 def _imports(compiled: Compiled, libraries: Sequence[ctypes.CDLL]) -> dict[str, int]:
     addresses = dict(support_addresses())
     for name in compiled.code.imports:
@@ -122,13 +122,13 @@ def _imports(compiled: Compiled, libraries: Sequence[ctypes.CDLL]) -> dict[str, 
     return addresses
 
 
-def _field_rank(encoding: Encoding) -> int:
+def field_rank(encoding: Encoding) -> int:
     return 1 + sum(level.is_batch for level in encoding.lvl_types)
 
 
 def _argument_words(type: Type) -> int:
     if encoding := encoding_of(type):
-        return len(storage_fields(encoding)) * (2 + _field_rank(encoding)) + encoding.lvl_rank
+        return len(storage_fields(encoding)) * (2 + field_rank(encoding)) + encoding.lvl_rank
     return 1 + (type.rank if isinstance(type, ShapedType) else 0)
 
 
@@ -181,7 +181,7 @@ class _SparseReader(_Reader):
     def __init__(self, dtype: DType, start: int, encoding: Encoding) -> None:
         super().__init__(dtype, start)
         self._encoding = encoding
-        rank = _field_rank(encoding)
+        rank = field_rank(encoding)
         self._has_batches, self._is_plain = rank > 1, encoding.is_identity
         dtypes = {
             FieldKind.POSITIONS: packing.index_dtype(encoding.pos_width),

@@ -13,6 +13,10 @@ from sparse_opt.runtime.errors import UnfitError
 _COMPRESSED_AXES = {"csr": (0,), "csc": (1,)}
 
 
+def is_on_a_gpu(value: Any) -> bool:
+    return False
+
+
 def unwrap(array: Any) -> Any:
     if not array.ndim:
         return np.asarray(array.todense())
