@@ -73,6 +73,10 @@ class Origins:
             self._roots[value] = {v for v in seen if v not in self._sources or _is_call_result(v)}
         return self._roots[value]
 
+    def roots(self, value: Value) -> set[Value]:
+        """The buffers that it may be a view of."""
+        return self._roots_of(_unviewed(value))
+
     def are_same(self, first: Value, second: Value) -> bool | None:
         """None if that is known only at run time."""
         first, second = _unviewed(first), _unviewed(second)

@@ -9,20 +9,19 @@ from sparse_opt.algebra.completion import AS_LLVM, Policy, plan_kernel
 from sparse_opt.algebra.declined import Declined
 from sparse_opt.algebra.parallel import Strategy
 from sparse_opt.algebra.plan import Plan
-from sparse_opt.dialects import func, linalg, scf
+from sparse_opt.dialects import linalg, scf
 from sparse_opt.dialects.scf import flow_patterns
 from sparse_opt.dialects.scf.loop_patterns import carry_exact_tensor_type, remove_trivial_loop
-from sparse_opt.ir import Op, Value
+from sparse_opt.ir import Op
 from sparse_opt.ir.diagnostics import note
 from sparse_opt.passes import Pass, option
 from sparse_opt.passes.decisions import announce
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, apply_patterns, pattern
-from sparse_opt.rewrite.constants import gather_constants
 from sparse_opt.sparsifier.emit.kernel import EmitStrategy, emit_kernel
-from sparse_opt.sparsifier.origins import is_fresh
 from sparse_opt.sparsifier.pins import check_pins, illegal_pins, read_pins
 from sparse_opt.sparsifier.reader import KernelReader, is_sparse_kernel, why_unreadable
 from sparse_opt.targets import Target, target_option
+from sparse_opt.transforms._outputs import protect_outputs
 
 _FOR_PATTERNS = [
     remove_trivial_loop,
@@ -68,7 +67,7 @@ class Sparsification(Pass, anchor="builtin.module", title="SparsificationPass"):
     target: Target = target_option()
 
     def run(self, op: Op) -> None:
-        _protect_outputs(op)
+        protect_outputs(op, is_sparse_kernel, _will_write)
         declined: dict[Op, NotSparsified] = {}
         apply_patterns(op, [sparsify.bind(self, declined), *_FOR_PATTERNS])
         for kernel in op.walk() if declined else ():
@@ -76,33 +75,8 @@ class Sparsification(Pass, anchor="builtin.module", title="SparsificationPass"):
                 _warn(*declined[kernel])
 
 
-def _protect_outputs(root: Op) -> None:
-    """The loops will write each output in place, so one that is read later is copied."""
-    ops = root.walk()
-    has_calls = any(isinstance(op, func.CallOp) for op in ops)
-    if all(_is_private(op.operands[-1], op, has_calls) for op in ops if is_sparse_kernel(op)):
-        return
-    from sparse_opt.bufferize.copies import insert_copies  # noqa: PLC0415 - start-up
-    from sparse_opt.bufferize.options import BEFORE_KERNELS  # noqa: PLC0415 - start-up
-
-    gather_constants(root)  # The patterns would, and so make equal outputs one.
-    insert_copies(root, BEFORE_KERNELS, _will_write)
-
-
-def _is_private(output: Value, kernel: Op, has_calls: bool) -> bool:
-    """Whether it is plain at a glance that nothing else sees the output."""
-    if not output.has_one_use or output.block is not kernel.block:
-        return False
-    owner = output.block.parent_op
-    if output.op is None and isinstance(owner, func.FuncOp) and output.block is owner.body.entry:
-        return not has_calls
-    return is_fresh(output)
-
-
-def _will_write(op: Op) -> bool:
-    return not (
-        isinstance(op, linalg.StructuredOp) and isinstance(_plan(KernelReader(op)), Declined)
-    )
+def _will_write(op: linalg.StructuredOp) -> bool:
+    return not isinstance(_plan(KernelReader(op)), Declined)
 
 
 def _plan(reader: KernelReader, policy: Policy = AS_LLVM) -> Plan | Declined:
