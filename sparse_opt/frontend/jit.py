@@ -17,7 +17,7 @@ from sparse_opt.frontend.terms import current
 from sparse_opt.ir import SparseOptError
 from sparse_opt.runtime.data.foreign import library_of, unwrapped, wrapped
 from sparse_opt.runtime.kernel import Kernel, compile, thread_count
-from sparse_opt.runtime.placement import placement_of
+from sparse_opt.runtime.placement import placement_of, require_device
 
 if TYPE_CHECKING:
     from sparse_opt.frontend.explanation import Explanation
@@ -99,6 +99,7 @@ class Jitted:
             key = (*key, refuted)
 
     def _remember(self, key: tuple[Any, ...], program: Program) -> tuple[Program, Kernel | None]:
+        require_device(placement_of(self._device))  # Even if there is nothing to compute.
         known = program, self._kernel_for(program.text) if program.result_count else None
         if len(self._traces) >= _TRACES_KEPT:
             self._traces.clear()

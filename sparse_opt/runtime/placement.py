@@ -48,3 +48,12 @@ def converter_on(placement: Placement | None, type: Type) -> Converter:
         from sparse_opt.runtime.device.fitting import DeviceConverter  # noqa: PLC0415 - an extra
 
     return DeviceConverter(type)
+
+
+def require_device(placement: Placement | None) -> None:
+    """Tells what is missing: the extra, the driver or the card."""
+    if placement is not None:
+        with delaying_forks():
+            from sparse_opt.runtime.cuda.devices import device  # noqa: PLC0415 - an extra
+
+        device(placement.ordinal)

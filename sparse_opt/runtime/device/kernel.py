@@ -11,7 +11,6 @@ from sparse_opt.disk_cache import cache_allowed
 from sparse_opt.formats import is_sparse
 from sparse_opt.ir import Type
 from sparse_opt.runtime.compiled import GENERAL, Compiled, Variant
-from sparse_opt.runtime.cuda.devices import device
 from sparse_opt.runtime.data.foreign import call_unwrapped, library_of
 from sparse_opt.runtime.data.on_device import DEVICE_CLASSES, DeviceArray, DeviceTensor
 from sparse_opt.runtime.data.operands import Acceptor, presenter
@@ -21,7 +20,7 @@ from sparse_opt.runtime.device.fitting import DeviceConverter, check_aligned
 from sparse_opt.runtime.device.function import DeviceFunction
 from sparse_opt.runtime.errors import UnfitError, operand_error
 from sparse_opt.runtime.kernel import Kernel, Recipe
-from sparse_opt.runtime.placement import Placement
+from sparse_opt.runtime.placement import Placement, require_device
 
 
 def device_kernel(
@@ -30,7 +29,7 @@ def device_kernel(
     recipe: Recipe | None = None,
     libraries: Sequence[ctypes.CDLL] = (),
 ) -> Kernel:
-    device(placement.ordinal)  # If there is none, better now than after compiling.
+    require_device(placement)  # If there is none, better now than after compiling.
 
     def function(variant: Variant) -> DeviceFunction:
         return DeviceFunction(compile(variant), placement, libraries)
