@@ -1,0 +1,51 @@
+"""benchmarks/gpu.py, on tiny matrices. No time is held to anything."""
+
+import importlib.util
+import re
+import sys
+
+import pytest
+from support import ROOT, run_process
+
+if sys.platform != "linux":
+    pytest.skip("NVIDIA's packages need Linux", allow_module_level=True)
+
+SCRIPT = ROOT / "benchmarks/gpu.py"
+
+
+@pytest.fixture
+def benchmark(cuda, monkeypatch):
+    monkeypatch.syspath_prepend(SCRIPT.parent)
+    specification = importlib.util.spec_from_file_location("gpu_benchmark", SCRIPT)
+    module = importlib.util.module_from_spec(specification)
+    specification.loader.exec_module(module)
+    monkeypatch.setattr(module, "_MOST_CALLS", 1)
+    with module.device():
+        yield module
+
+
+def test_each_kernel_agrees_with_cusparse(cuda):
+    lines = run_process(sys.executable, SCRIPT, "--check", "--nonzeros=600").checked().splitlines()
+    assert len(lines) == 10 and all(line.endswith("agrees with cuSPARSE") for line in lines)
+
+
+def test_the_emulator_gives_no_figures(emulator):
+    outcome = run_process(sys.executable, SCRIPT, "--nonzeros=600")
+    assert outcome.status == 1 and not outcome.out and "emulated" in outcome.err
+
+
+def test_a_race_fills_its_row(benchmark):
+    card, spmv = benchmark.device(), benchmark.CASES[0]
+    matrix = benchmark.matrix_for(spmv, "stencil", 600, card)
+    race = benchmark.run_case(spmv, "stencil", matrix, is_timed=True)
+    assert race.least_bytes == 12 * matrix.nnz + (4 + 8 + 8) * matrix.shape[0] + 4
+    row = benchmark.row(race, benchmark.bandwidth_of(card))
+    assert re.fullmatch(r"\| SpMV \| stencil \| 343( \| [\d.]+){5} \| \d+% \(aim 70%\) \|", row)
+    assert {line.count("|") for line in [*benchmark.heading(card)][-2:]} == {row.count("|")}
+
+
+def test_a_wrong_result_is_noticed(benchmark):
+    case = benchmark.CASES[0]
+    wrong = case._replace(ours=lambda a, x: case.ours(a, x[::-1]))
+    with pytest.raises(benchmark.WrongResultError):
+        benchmark.run_case(wrong, "stencil", benchmark.matrices.stencil(3), is_timed=False)
