@@ -175,20 +175,21 @@ def test_returning_device_memory_is_an_error(cuda):
         sparse_opt.compile(INCREMENT.replace("return %host", "return %device"))(3, 1)
 
 
-@pytest.mark.parametrize("delay", [0.01, 0.02, 0.03])
-def test_ctrl_c_ends_a_call_and_leaks_nothing(cuda, delay):
+def test_ctrl_c_at_any_point_ends_a_call_and_leaks_nothing(cuda):
     body = """
-      %many = arith.constant 1000000000 : index
+      %many = arith.constant 1000000 : index
       scf.for %n = %c0 to %many step %c1 {
         %data = gpu.alloc (%c4) : memref<?xi32>
         gpu.memcpy %given, %data : memref<?xi32>, memref<?xi32>
         gpu.dealloc %data : memref<?xi32>
       }"""
     kernel = sparse_opt.compile(on_four(body))
-    timer = threading.Timer(delay, signal.pthread_kill, [threading.get_ident(), signal.SIGINT])
-    with pytest.raises(KeyboardInterrupt):
-        timer.start()
-        kernel(np.arange(4, dtype=np.int32))
+    arguments = [threading.get_ident(), signal.SIGINT]
+    gc.collect()  # What other tests have left would swallow a signal in its finalizer.
+    for _ in range(100):
+        with pytest.raises(KeyboardInterrupt):
+            threading.Timer(0.005, signal.pthread_kill, arguments).start()
+            kernel(np.arange(4, dtype=np.int32))
 
 
 def test_too_little_memory(cuda):

@@ -70,9 +70,9 @@ class Call:
         while self.buffers:
             self.free(self.buffers.popitem()[1])
 
-    def allocate(self, size: int, stream: Stream | None = None) -> DeviceBuffer:
+    def allocate(self, size: int) -> DeviceBuffer:
         """A temporary, unless it is taken."""
-        buffer = DeviceBuffer(self.device, size, stream or self.stream)
+        buffer = DeviceBuffer(self.device, size, self.stream)
         self.buffers[buffer.address] = buffer
         return buffer
 

@@ -54,8 +54,9 @@ class DeviceBuffer(Memory):
     def free_on(self, stream: Stream) -> None:
         """Frees it after the work that `stream` has now, which must follow all other use of it."""
         if self._outcomes:
-            cu.cuMemFreeAsync(self._outcomes.pop()[1], stream.raw)
-            self._outcomes.clear()
+            self._outcomes = []  # No signal is handled between this and the call.
+            cu.cuMemFreeAsync(self.address, stream.raw)
+        self._mark_closed()
 
     def _destroy(self, *handle: Any) -> None:
         stream = self.stream

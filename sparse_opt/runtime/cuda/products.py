@@ -98,6 +98,7 @@ class Product(Resource):
             raise
 
     def _defer(self, function: Callable[..., object], *arguments: object) -> None:
+        self._mark_open()  # It may have been closed, to try another way.
         self._outcomes.append((0, function, *arguments))
 
     def _destroy(self, *handle: Any) -> None:

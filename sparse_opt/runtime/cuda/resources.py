@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from itertools import starmap
+from operator import attrgetter
 from typing import Any
 
 from sparse_opt.runtime.cuda import driver
@@ -38,8 +39,18 @@ class Resource:
             status, *handle = self._outcomes.pop()
             if not status:
                 self._destroy(*handle)
+        self._mark_closed()
 
-    def __del__(self, is_finalizing: Any = sys.is_finalizing) -> None:
+    def _mark_closed(self) -> None:
+        """Collecting it now runs no bytecode, where Python would swallow a Ctrl-C."""
+        self.__dict__["_finalize"] = int
+
+    def _mark_open(self) -> None:
+        self.__dict__.pop("_finalize", None)
+
+    __del__ = property(attrgetter("_finalize"))
+
+    def _finalize(self, is_finalizing: Any = sys.is_finalizing) -> None:
         # The end of the process frees it all, and by then the modules may be gone.
         if is_finalizing() or not self.__dict__.get("_outcomes") or driver.is_forked():
             return

@@ -25,6 +25,7 @@ class _LibraryBuffer(DeviceBuffer):
 
     def __init__(self, device: Device, size: int, library: DeviceLibrary) -> None:
         Resource.__init__(self, device)
+        self._mark_closed()
         try:
             if not 0 <= size <= device.memory:
                 raise MemoryError
@@ -93,9 +94,9 @@ class Session(Call):
         finally:
             super().__exit__(failure)
 
-    def allocate(self, size: int, stream: Stream | None = None) -> DeviceBuffer:
+    def allocate(self, size: int) -> DeviceBuffer:
         if self._library is None:
-            return super().allocate(size, stream)
+            return super().allocate(size)
         buffer = _LibraryBuffer(self.device, size, self._library)
         self.buffers[buffer.address] = buffer
         return buffer
