@@ -66,8 +66,10 @@ class KernelCode:
     block: tuple[int, ...]
     cluster: tuple[int, ...]
 
-    def __init__(self, machine: Machine) -> None:
+    def __init__(self, machine: Machine, kernel: Op) -> None:
         self.machine = machine
+        self.waiting = self._find_waiting(kernel)
+        """The ops at which a thread may have to wait, or inside them, or in what they call."""
         self._frames: dict[Op, ThreadFrame] = {}
 
     def frame_of(self, function: Op) -> ThreadFrame:
@@ -80,16 +82,24 @@ class KernelCode:
         assert callee is not None
         return callee
 
-    def waits(self, root: Op) -> bool:
-        """Whether a thread may have to wait at that op, inside it, or in what it calls."""
-        reached, collective = [root], tuple(_COLLECTIVE)
-        for outer in reached:
-            for op in outer.walk():
+    def _find_waiting(self, kernel: Op) -> set[Op]:
+        functions, collective = [kernel], tuple(_COLLECTIVE)
+        calls: dict[Op, list[Op]] = {kernel: []}
+        found: list[Op] = []
+        for function in functions:
+            for op in function.walk():
                 if isinstance(op, collective):
-                    return True
-                if isinstance(op, func.CallOp) and self.callee(op) not in reached:
-                    reached.append(self.callee(op))
-        return False
+                    found.append(op)
+                elif isinstance(op, func.CallOp):
+                    callee = self.callee(op)
+                    functions += [callee] * (callee not in calls)
+                    calls.setdefault(callee, []).append(op)
+        waiting: set[Op] = set()
+        for op in found:
+            if op not in waiting:
+                waiting.add(op)
+                found += calls[op] if op in calls else filter(None, [op.parent_op])
+        return waiting
 
 
 def _call(op: func.CallOp, frame: Frame) -> Function:
@@ -205,7 +215,7 @@ class ThreadFrame(Frame):
         return super()._compile((op for op in ops if op not in self._hoisted), steps)
 
     def _row(self, op: Op) -> Row | None:
-        if not self.code.waits(op):
+        if op not in self.code.waiting:
             return Row(_call, listed=True) if isinstance(op, func.CallOp) else super()._row(op)
         if type(op) not in _RESUMABLE:
             raise Unsupported("cannot be interpreted with a barrier or a shuffle inside it").at(op)
@@ -213,7 +223,7 @@ class ThreadFrame(Frame):
 
     def _step(self, op: Op, function: Function, *, listed: bool) -> Step:
         code = self.code
-        if code.waits(op):
+        if op in code.waiting:
             operands, write = self.reader(op.operands), self.writer(op.results)
 
             def resumable() -> Run:

@@ -71,9 +71,9 @@ class Kernel:
     """A gpu.func, or the body of a gpu.launch with the values that it takes from around it."""
 
     def __init__(self, machine: Machine, op: gpu.AttributingOp, inputs: Sequence[Value]) -> None:
-        self.op, self.code = op, KernelCode(machine)
+        self.op, self.code = op, KernelCode(machine, op)
         self.frame = self.code.frame_of(op)
-        self.waits = self.code.waits(op)
+        self.waits = op in self.code.waiting
         self.take = self.frame.writer(inputs)
         sizes = [*op.grid_dims, *op.block_dims] if isinstance(op, gpu.LaunchOp) else []
         self.take_sizes = self.frame.writer(sizes)
@@ -99,7 +99,7 @@ class Launch:
         if 0 in sizes.grid + sizes.block:
             return
         code.grid, code.block, code.cluster = sizes.grid, sizes.block, sizes.cluster or (1, 1, 1)
-        self._work.watcher = self
+        self._work.device.running = self
         kernel.take(self._inputs)
         kernel.take_sizes(sizes.grid + sizes.block if isinstance(kernel.op, gpu.LaunchOp) else ())
         kernel.prologue()

@@ -79,7 +79,6 @@ class Work:
     def __init__(self, device: Device, op: Op, after: Token, own: Token) -> None:
         self.device, self.op = device, op
         self.after, self.own = after, own
-        self.watcher: Watcher = self
         self.is_copy = False
 
     def record(self, access: Touch, buffer: Buffer, places: Places) -> None:
@@ -119,14 +118,15 @@ class Device:
         self.pending: dict[Buffer, list[Use]] = {}
         self.stream: Token = 0
         """The work on the caller's stream, in a module that lives on the device."""
-        self.running: Work | None = None
+        self.running: Watcher | None = None
+        """What sees the accesses in place of the host, while the device works."""
         self._registered: Counter[Buffer] = Counter()
         self._queued = 0
         machine.memory.watchers.append(self)
 
     def record(self, access: Touch, buffer: Buffer, places: Places) -> None:
         if self.running:
-            self.running.watcher.record(access, buffer, places)
+            self.running.record(access, buffer, places)
         elif buffer.origin == "device":
             if addresses_of(places):
                 raise Fault(f"{access} device memory on the host; copy it with gpu.memcpy")
@@ -179,10 +179,10 @@ class Device:
     def working(self, op: Op, after: Token) -> Iterator[Work]:
         if self.running:
             raise Fault("runs on the device, but only the host can queue work")
-        self.running = Work(self, op, after, 1 << self._queued)
+        work = self.running = Work(self, op, after, 1 << self._queued)
         self._queued += 1
         try:
-            yield self.running
+            yield work
         finally:
             self.running = None
 
