@@ -232,7 +232,10 @@ class _Writer:
     def parallel(self, ranges, body, attributes="", reduces=True):
         rng, variables = self.rng, [self.name() for _ in ranges]
         reductions = rng.sample(_REDUCTIONS, rng.choice([0, 0, 1, 1, 2]) * reduces)
-        types, results = ", ".join(type for type, _ in reductions), [self.name() for _ in reductions]
+        types, results = (
+            ", ".join(type for type, _ in reductions),
+            [self.name() for _ in reductions],
+        )
         bounds = ["(" + ", ".join(side) + ")" for side in (variables, *zip(*ranges, strict=True))]
         head = "scf.parallel {} = {} to {} step {}".format(*bounds)
         if reductions:
@@ -273,7 +276,9 @@ class _Writer:
                 self.lines.append(f"scf.yield {self.number()} : i64")
         elif kind == "if":
             test = self.value(f"arith.cmpi ule, {turns}, {one} : index")
-            with self.region(f"{result} = scf.if {test} -> i64", f"}} else {{ scf.yield {first} : i64 }}"):
+            with self.region(
+                f"{result} = scf.if {test} -> i64", f"}} else {{ scf.yield {first} : i64 }}"
+            ):
                 body()
                 self.lines.append(f"scf.yield {self.number()} : i64")
         else:

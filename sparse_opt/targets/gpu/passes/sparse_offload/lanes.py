@@ -67,14 +67,14 @@ class Division:
     def _is_followed(self, op: Op) -> bool:
         if not isinstance(op, _CONTROL_FLOW):
             return False
-        is_leadable = all(map(can_shuffle, op.result_types))
+        is_leadable = all(can_shuffle(result.type) for result in _used_results(op))
         return not is_leadable or any(map(can_share, op.walk()))
 
     def _may_be_led(self, op: Op) -> bool:
         if can_share(op):
             return False
         touched, written = self._origins.footprint(op)
-        odd = next((type for type in op.result_types if not can_shuffle(type)), None)
+        odd = next((v.type for v in _used_results(op) if not can_shuffle(v.type)), None)
         if written and odd:
             raise op.error(
                 f"writes memory, so one thread of its group runs it, and that cannot "
@@ -127,20 +127,25 @@ class Division:
                 loops.serialize(op)
 
     def _lead(self, b: Builder, op: Op, group: Group, rejoin: Rejoin | None) -> None:
-        users = [[*result.users] for result in op.results]
-        branch = scf.if_(b, group.is_leader, op.result_types)
+        results = _used_results(op)
+        users, types = [[*v.users] for v in results], [v.type for v in results]
+        branch = scf.if_(b, group.is_leader, types)
         with branch.then():
             b.insert(op.detach())
-            branch.yield_(*op.results)
-        if op.results:
+            branch.yield_(*results)
+        if results:
             with branch.otherwise():
-                branch.yield_(*[arith.zero(b, type) for type in op.result_types])
+                branch.yield_(*[arith.zero(b, type) for type in types])
         b.point = after(branch.op)
         if rejoin:
             rejoin(b, branch.op)
-        for old, new, its_users in zip(op.results, branch.results, users, strict=True):
+        for old, new, its_users in zip(results, branch.results, users, strict=True):
             old.replace_uses(group.broadcast(b, new) if old in self._wanted else new, its_users)
         loops.serialize(op)
+
+
+def _used_results(op: Op) -> list[Value]:
+    return [result for result in op.results if result.users]
 
 
 def _share(b: Rewriter, loop: scf.ParallelOp, group: Group, rejoin: Rejoin | None) -> None:

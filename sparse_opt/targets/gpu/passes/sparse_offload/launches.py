@@ -23,6 +23,7 @@ from sparse_opt.targets.gpu.passes.sparse_offload.lanes import Division
 from sparse_opt.targets.gpu.passes.sparse_offload.program import Program
 from sparse_opt.targets.gpu.passes.sparse_offload.scratch import (
     SharedMemory,
+    check_shared_memory,
     hoist_private_memory,
 )
 
@@ -38,6 +39,7 @@ def launch_all(program: Program, launches: Iterable[scf.ParallelOp], most_blocks
     for loop in launches:
         launch = _launch(program, loop, most_blocks, assertions)
         launch.module = home
+        check_shared_memory(launch)
         hoist_private_memory(launch.body)
         with assertions.watching(launch) as status:
             functions.adapt(launch, status)
@@ -49,7 +51,7 @@ def _launch(
     size, count = _group_size(loop), loops.static_count(loop)
     division = Division(loop, program.origins) if size > 1 else None
     may_fail = division is not None and any(map(assertions.may_fail, division.divergent_ops()))
-    shared = SharedMemory(loop, division.shared if division else [], has_counter=may_fail)
+    shared = SharedMemory(division.shared if division else [], has_counter=may_fail)
     groups = 1 if size > nvvm.WARP_SIZE else shared.most_groups(BLOCK // size)
     if count:
         groups = min(groups, 1 << (count - 1).bit_length())

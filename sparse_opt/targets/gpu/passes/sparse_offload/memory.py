@@ -87,8 +87,11 @@ def _is_changed_global(op: Op, program: Program) -> bool:
     assert function is not None
     if not isinstance(op, memref.GetGlobalOp):
         return False
-    is_constant = getattr(SymbolTables().lookup(op, op.symbol), "constant", False)
-    return not is_constant and op.result in program.origins.footprint(function).written
+    if getattr(SymbolTables().lookup(op, op.symbol), "constant", False):
+        return False
+    for pointer in program.module.find_all(func.ConstantOp):
+        raise pointer.error(f"may be called while the GPU holds the value of {op.symbol}")
+    return op.result in program.origins.footprint(function).written
 
 
 def _free(buffer: Value, ends: Sequence[Op]) -> None:

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from sparse_opt.dialects import cf, func, memref, scf
 from sparse_opt.dialects.func.call_graph import CallGraph
-from sparse_opt.ir import Block, Op, Region
+from sparse_opt.ir import Op
 from sparse_opt.ir.traits import LOOP_LIKE, NO_EFFECTS
 from sparse_opt.sparsifier.emit.loops import LOOP_TAG, is_kernel_loop
 from sparse_opt.storage.grid import GROUP
@@ -111,24 +111,8 @@ def _is_short(loop: Op) -> bool:
 
 
 def is_loop(op: Op) -> bool:
-    return LOOP_LIKE in op.traits or any(map(cyclic_blocks, op.regions))
-
-
-def repeated_ops(loop: Op) -> list[Op]:
-    if LOOP_LIKE in loop.traits:
-        return loop.children()
-    return [op for region in loop.regions for block in cyclic_blocks(region) for op in block]
-
-
-def cyclic_blocks(region: Region) -> list[Block]:
-    """Those from which branches lead back to themselves."""
-
-    def reaches_itself(start: Block) -> bool:
-        reached = [*start.successors]
-        seen = {*reached}
-        for block in reached:
-            reached += [following for following in block.successors if following not in seen]
-            seen.update(block.successors)
-        return start in seen
-
-    return [*filter(reaches_itself, region.blocks)]
+    """`branches` has put each loop of branches into an op of its own."""
+    if isinstance(op, scf.ExecuteRegionOp):
+        start = op.region.entry.terminator
+        return isinstance(start, cf.BranchOp) and len(start.dest.predecessors) > 1
+    return LOOP_LIKE in op.traits

@@ -10,27 +10,25 @@ from sparse_opt.dialects.scf.forall import ForallOp
 from sparse_opt.dialects.shaped.sizes import Mixed, as_value
 from sparse_opt.ir import (
     DYNAMIC,
-    Block,
-    Builder,
     MemRefType,
     Op,
     TensorType,
     UnrankedTensorType,
-    before,
     element_type,
-    end_of,
     index,
 )
 from sparse_opt.rewrite import Rewriter
 from sparse_opt.sparsifier.emit.loops import is_kernel_loop
 from sparse_opt.storage.grid import on_grid
+from sparse_opt.targets.gpu.passes.sparse_offload.branches import enclose_loops
 from sparse_opt.targets.gpu.passes.sparse_offload.global_buffers import pass_globals_down
-from sparse_opt.targets.gpu.passes.sparse_offload.needs import cyclic_blocks
+from sparse_opt.targets.gpu.passes.sparse_offload.unchanged import forward_unchanged
 
 
 def normalize(module: Op) -> None:
     for op in module.walk():
         _refuse_if_foreign(op)
+    forward_unchanged(module)
     for op in module.walk():
         if isinstance(op, memref.PrefetchOp):
             op.erase()
@@ -40,8 +38,8 @@ def normalize(module: Op) -> None:
             _to_reinterpret_cast(op)
         elif isinstance(op, memref.CopyOp) and not _is_one_transfer(op):
             copy_by_loop(op)
-        elif isinstance(op, func.FuncOp) and cyclic_blocks(op.body):
-            _wrap_branches(op)
+        elif isinstance(op, func.FuncOp | scf.ExecuteRegionOp) and op.regions[0].blocks[1:]:
+            enclose_loops(op.regions[0])
     pass_globals_down(module)
 
 
@@ -113,19 +111,3 @@ def copy_by_loop(op: memref.CopyOp) -> None:
         point = loop.op.induction_vars if loop else []
         memref.store(b, memref.load(b, op.source, point), op.target, point)
     op.erase()
-
-
-def _wrap_branches(function: func.FuncOp) -> None:
-    """Makes one op of a body whose branches form a loop, which can then move as a whole."""
-    blocks = function.body.take()
-    entry = function.body.insert(Block())
-    for old in blocks.entry.arguments:
-        old.replace_uses(entry.add_argument(old.type, old.loc))
-    blocks.entry.erase_argument(*range(len(entry.arguments)))
-    for block in blocks.blocks:
-        if isinstance(end := block.terminator, func.ReturnOp):
-            scf.yield_(Builder(before(end), end.loc), end.operands)
-            end.erase()
-    b = Builder(end_of(entry), cyclic_blocks(blocks)[0].terminator.loc)
-    whole = b.create(scf.ExecuteRegionOp, results=function.type.results, regions=[blocks])
-    func.return_(b, whole.results)

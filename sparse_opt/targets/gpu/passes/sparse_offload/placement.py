@@ -16,7 +16,6 @@ from sparse_opt.targets.gpu.passes.sparse_offload.needs import (
     Need,
     Needs,
     is_loop,
-    repeated_ops,
 )
 from sparse_opt.targets.gpu.passes.sparse_offload.program import Program, is_device_work
 from sparse_opt.targets.gpu.passes.sparse_offload.runs import Role, can_store
@@ -69,7 +68,7 @@ class Placement:
         if not all(map(can_store, loop.result_types)):
             raise loop.error("can reduce only numbers and vectors on a GPU")
         if loop.results and Need.GRID in needs:
-            splits = reductions.can_split(loop)
+            splits = reductions.is_worth_splitting(loop)
             self._in_one_block.add(reductions.split_reduction(loop) if splits else loop)
 
     def _role(self, op: Op) -> Role:
@@ -122,23 +121,17 @@ class Placement:
 
     def _is_staged(self, loop: Op) -> bool:
         """Or else its body is placed, as that of a solver is. Refuses a launch for each element."""
-        body = repeated_ops(loop)
-        needs, whole = self._needs.of_all(body), self._needs.of(loop)
-        works = any(self._program.touches_device(op) for op in body)
-        if not works and not is_device_work(needs):
+        needs = self._needs.of(loop)
+        if not self._program.touches_device(loop) and not is_device_work(needs):
             return False
-        if self._only_does_io(loop, whole):
+        if self._only_does_io(loop, needs):
             return True
-        growth = self._growth(loop)
-        if not growth and not is_kernel_loop(loop) and (Need.GRID in needs or Need.LOOP in needs):
-            return False
-        cause = _host_need(needs) or _host_need(whole)
-        if growth:
+        if growth := self._growth(loop):
             reason = note(growth.loc, "it grows a buffer here, which only the host can do")
-        elif cause:
-            reason = note(whole[cause].loc, HOST_ONLY[cause])
-        elif Need.GRID in needs or (not is_kernel_loop(loop) and Need.GRID in whole):
+        elif not is_kernel_loop(loop) and (Need.GRID in needs or is_device_work(needs)):
             return False
+        elif cause := _host_need(needs):
+            reason = note(needs[cause].loc, HOST_ONLY[cause])
         else:
             reason = note(loop.loc, "it chooses the buffers that it gives as it runs")
         raise _launch_for_each("this loop", loop, reason)
@@ -153,11 +146,11 @@ class Placement:
         """Where a buffer that the loop carries is reallocated."""
         blocks = [block for region in loop.regions for block in region.blocks]
         carried = [value for block in blocks for value in block.arguments if is_buffer(value.type)]
-        within = {*loop.walk()}
-        for op in [*within]:
-            if callee := self._program.origins.body_of(op):
-                within |= {*callee.walk()}
-        users = (use.op for value in carried for use in self._program.origins.uses(value))
+        origins, holders, within = self._program.origins, [loop], set[Op]()
+        for holder in holders:
+            within.update(ops := holder.walk())
+            holders += dict.fromkeys(f for f in map(origins.body_of, ops) if f and f not in holders)
+        users = (use.op for value in carried for use in origins.uses(value))
         return next((op for op in users if isinstance(op, memref.ReallocOp) and op in within), None)
 
     def _check_recursion(self, call: Op, callee: func.FuncOp) -> None:
@@ -169,7 +162,7 @@ class Placement:
 
     def _remark_on_loops(self, op: Op) -> None:
         loop = self._needs.of(op).get(Need.LOOP)
-        if loop and loop.loc not in self._remarked:
+        if loop and loop.loc not in self._remarked and op not in self._in_one_block:
             self._remarked.add(loop.loc)
             threads = "one block of threads" if op.find_all(scf.ParallelOp) else "one thread"
             loop.remark(f"this is a serial loop, so it runs on {threads} of the GPU, slowly")

@@ -15,18 +15,19 @@ from sparse_opt.storage.grid import group_of, neutral_element, on_grid
 from sparse_opt.targets.gpu.origins import inputs_of
 from sparse_opt.targets.gpu.passes.sparse_offload import loops
 from sparse_opt.targets.gpu.passes.sparse_offload.groups import BLOCK, can_share, known_combiner
-from sparse_opt.targets.gpu.passes.sparse_offload.runs import can_store
 
 _MOST_BLOCKS = 1024
 """About as many as a large card runs at once."""
 _MOST_GROUPS = 8192
 
 
-def can_split(loop: scf.ParallelOp) -> bool:
-    """The second step has the combiners, but not the body."""
+def is_worth_splitting(loop: scf.ParallelOp) -> bool:
+    """Or else one block does it all. The second step has the combiners, but not the body."""
+    count = loops.static_count(loop)
+    if count is not None and count <= BLOCK and group_of(loop) == 1:
+        return False
     ops = [op for combiner in loops.combiners_of(loop) for op in combiner.entry]
-    is_closed = all(value.block is not loop.body for op in ops for value in inputs_of(op))
-    return is_closed and all(map(can_store, loop.result_types))
+    return all(value.block is not loop.body for op in ops for value in inputs_of(op))
 
 
 def split_reduction(loop: scf.ParallelOp) -> Op:

@@ -8,10 +8,8 @@ from math import prod
 from sparse_opt.bufferize.flow import receivers
 from sparse_opt.bufferize.sharing import Sharing
 from sparse_opt.dialects import gpu, memref, nvvm, scf
-from sparse_opt.ir import Builder, MemRefType, Op, Region, Value, before, i32, note, start_of
+from sparse_opt.ir import Builder, MemRefType, Op, Region, Value, before, error, i32, start_of
 from sparse_opt.storage.checking import element_bytes
-from sparse_opt.storage.grid import group_of
-from sparse_opt.targets.gpu.passes.sparse_offload.groups import can_share
 
 _SHARED_BYTES = 48 << 10
 """What a kernel can declare, on any card."""
@@ -29,26 +27,17 @@ def _bytes_of(type: MemRefType) -> int:
 class SharedMemory:
     """A block of several groups has another dimension in front of each buffer."""
 
-    def __init__(self, launch: scf.ParallelOp, allocas: Sequence[Op], *, has_counter: bool) -> None:
+    def __init__(self, allocas: Sequence[Op], *, has_counter: bool) -> None:
         self._allocas, self._has_counter = allocas, has_counter
         self._types = [op.result.typed(MemRefType) for op in allocas] + [_COUNTER] * has_counter
-        self._bytes = sum(map(_bytes_of, self._types))
-        self._room = _SHARED_BYTES - _reduction_bytes(launch)
-        # Only the order of the buffers could cost padding, and none if all are as long as this.
-        self._room -= sum(-_bytes_of(type) % _ALIGNMENT for type in self._types)
-        if self._bytes > self._room:
-            largest = max(allocas, key=lambda op: _bytes_of(op.result.typed(MemRefType)))
-            raise launch.error(
-                f"needs {self._bytes} bytes of shared memory for a group, but a block of threads "
-                f"has {self._room} to spare",
-                note(largest.loc, "this is the largest buffer"),
-            )
+        for alloca in allocas:
+            _refuse_escape(alloca)
 
     def most_groups(self, wanted: int) -> int:
         """How many a block can hold. Views and calls need a buffer to be laid out as it was."""
         if not all(map(_is_only_indexed, self._allocas)):
             return 1
-        while wanted > 1 and wanted * (self._bytes + _ALIGNMENT * len(self._types)) > self._room:
+        while wanted > 1 and _total_bytes(self.types(wanted)) > _SHARED_BYTES:
             wanted //= 2
         return wanted
 
@@ -86,12 +75,21 @@ def _is_only_indexed(alloca: Op) -> bool:
     return is_plain and all(isinstance(user, _ELEMENT_ACCESSES) for user in alloca.result.users)
 
 
-def _reduction_bytes(launch: scf.ParallelOp) -> int:
-    """A block reduces through a number for each warp."""
-    if group_of(launch) <= nvvm.WARP_SIZE:
-        return 0
-    values = [value for op in launch.walk() if can_share(op) for value in op.results]
-    return sum(nvvm.WARP_SIZE * max(element_bytes(value.type), 4) for value in values)
+def check_shared_memory(launch: gpu.LaunchOp) -> None:
+    """A block reduces through a number for each warp, and one for the result."""
+    types = [buffer.typed(MemRefType) for buffer in launch.workgroup_attributions]
+    reduced = [op.result.type for op in launch.find_all(gpu.AllReduceOp)]
+    total = _total_bytes([*types, *(MemRefType((nvvm.WARP_SIZE + 1,), t) for t in reduced)])
+    if total > _SHARED_BYTES:
+        raise error(
+            f"a group of this loop needs {total} bytes of shared memory, but a block of threads "
+            f"has {_SHARED_BYTES}; allocate a large buffer outside of the loop",
+            launch.loc,
+        )
+
+
+def _total_bytes(types: Sequence[MemRefType]) -> int:
+    return sum(size + -size % _ALIGNMENT for size in map(_bytes_of, types))
 
 
 def hoist_private_memory(code: Region) -> None:
