@@ -137,11 +137,13 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
             is_serial = self.parallelization_strategy is Strategy.NONE
             target = self.target._replace(threads=1) if is_serial else self.target
             yield from target.backend.on_tensors(target)
-        yield on_functions(named_pass("stage-sparse-ops", widen_sums=self.widen_sums))
+        stage = named_pass("stage-sparse-ops", widen_sums=self.widen_sums, target=self.target)
+        yield on_functions(stage)
         yield named_pass(
             "lower-sparse-ops-to-foreach",
             enable_runtime_library=self.enable_runtime_library,
             append=self.optimize,
+            target=self.target,
             widen_sums=self.widen_sums,
         )
         yield named_pass("sparse-reinterpret-map", scope="except-generic")

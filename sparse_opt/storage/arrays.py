@@ -105,6 +105,14 @@ def times(b: Builder, value: Value, number: int) -> Value:
     return value if number == 1 else arith.muli(b, value, arith.int_constant(b, number, value.type))
 
 
+def row_major(b: Builder, at: Sequence[Value], sizes: Sequence[Value]) -> Value:
+    """The number of a point in a box."""
+    position = arith.zero(b, index)
+    for coordinate, size in zip(at, sizes, strict=True):
+        position = arith.addi(b, arith.muli(b, position, size), coordinate)
+    return position
+
+
 def product(b: Builder, first: Value, second: Value) -> Value:
     """Of two sizes. One that would wrap around stays too large to be allocated."""
     return second if first.constant_int == 1 else capped_product(b, first, second)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from sparse_opt.dialects import arith, bufferization, builtin, linalg, scf, sparse_tensor, tensor
 from sparse_opt.dialects import complex as complex_
 from sparse_opt.dialects.complex.ops import FLOAT_COMPLEX
-from sparse_opt.formats import is_sparse, levels_of
+from sparse_opt.formats import Levels, is_sparse, levels_of
 from sparse_opt.ir import (
     DYNAMIC,
     AffineMap,
@@ -154,6 +154,23 @@ def insert_groups(b: Builder, dense: Value, target: Value, outer: Sequence[Value
             loop.yield_(insert_groups(b, dense, loop.carried[0], [*outer, loop.index]))
         return loop.results[0]
 
+    def insert(_: Value, at: Sequence[Value], value: Value, filled: Value) -> Value:
+        return tensor.insert(b, value, filled, at)
+
+    return fill_group(b, dense, levels, outer, size, target, insert)
+
+
+def fill_group(
+    b: Builder,
+    dense: Value,
+    levels: Levels,
+    outer: Sequence[Value],
+    size: Value,
+    state: Value,
+    store: Callable[[Value, Sequence[Value], Value, Value], Value],
+) -> Value:
+    """`store` gets the place in the group, the coordinates, the value and the state to change."""
+
     def entry(place: Value) -> tuple[Sequence[Value], Value, Value]:
         at = sparse_tensor.crd_translate(
             b, [*outer, place], sparse_tensor.LVL_TO_DIM, levels.encoding
@@ -164,18 +181,18 @@ def insert_groups(b: Builder, dense: Value, target: Value, outer: Sequence[Value
     def one_fewer(count: Value, condition: Value) -> Value:
         return arith.select(b, condition, arith.subi(b, count, arith.index_constant(b, 1)), count)
 
-    group = levels.lvl_types[-1]
+    group, zero = levels.lvl_types[-1], arith.index_constant(b, 0)
     with scf.for_(b, zero, size, carry=[arith.index_constant(b, group.width)]) as counting:
         counting.yield_(one_fewer(counting.carried[0], entry(counting.index)[2]))
     fits = arith.cmpi(b, "sge", counting.results[0], zero)
     require(b, fits, f"a group of {group} has more than {group.width} nonzeros")
-    with scf.for_(b, zero, size, carry=[target, counting.results[0]]) as storing:
+    with scf.for_(b, zero, size, carry=[state, counting.results[0]]) as storing:
         filled, spare = storing.carried
         at, value, nonzero = entry(storing.index)
         stored = arith.ori(b, nonzero, arith.cmpi(b, "sgt", spare, zero))
-        branch = scf.if_(b, stored, [target.type])
+        branch = scf.if_(b, stored, [state.type])
         with branch.then():
-            branch.yield_(tensor.insert(b, cast_element(b, value, levels.element), filled, at))
+            branch.yield_(store(storing.index, at, cast_element(b, value, levels.element), filled))
         with branch.otherwise():
             branch.yield_(filled)
         storing.yield_(branch.results[0], one_fewer(spare, arith.xori(b, stored, nonzero)))

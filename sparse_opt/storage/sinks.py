@@ -27,6 +27,8 @@ class Manner(NamedTuple):
     appends: bool = False
     widens: bool = False
     """Whether repeated entries of narrow floats add up in f64."""
+    on_grid: bool = False
+    """Whether the threads of a GPU copy all entries at once, where the levels allow it."""
 
 
 class Sink(Stateful, ABC):

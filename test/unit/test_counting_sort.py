@@ -12,7 +12,7 @@ from support import sparse_opt
 from sparse_opt.formats import levels_of
 from sparse_opt.ir import DYNAMIC, TensorType, f64
 from sparse_opt.notation.formats import encoding_named
-from sparse_opt.targets.cpu.passes.sparse_counting_sort.orders import unsorted_rank
+from sparse_opt.storage.sorting.known_order import unsorted_rank
 
 SEEDS = range(int(os.environ.get("SPARSE_OPT_SEEDS", "20")))
 BLOCKS = "i mod 2 : dense, j mod 3 : dense"

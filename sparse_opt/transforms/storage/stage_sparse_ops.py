@@ -10,6 +10,7 @@ from sparse_opt.ir import Op, after
 from sparse_opt.passes import Pass, option
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, apply_patterns, pattern
 from sparse_opt.storage.staging import stage_with_sort
+from sparse_opt.targets import Target, target_option
 
 _READ_ENTRIES = {
     "func.return",
@@ -36,13 +37,16 @@ _INDIFFERENT = {
 class StageSparseOps(Pass, anchor="func.func", title="StageSparseOperations"):
     """Split a convert or concatenate that changes the order of entries into list, sort, insert.
 
-    It also finishes the storage of a new tensor that is read with nothing inserted.
+    It also finishes the storage of a new tensor that is read with nothing inserted. A GPU
+    sorts within the conversion, so it gets only that.
     """
 
     widen_sums: bool = option(False, "Add up repeated entries of f16, bf16 and f32 in f64.")
+    target: Target = target_option()
 
     def run(self, op: Op) -> None:
-        apply_patterns(op, [finish_empty_tensor, stage_with_sort.bind(self.widen_sums)])
+        stages = [] if self.target.is_device else [stage_with_sort.bind(self.widen_sums)]
+        apply_patterns(op, [finish_empty_tensor, *stages])
 
 
 @pattern(bufferization.AllocTensorOp)

@@ -19,7 +19,7 @@ def _only_widths_differ(source: Levels, target: Levels) -> bool:
     return source.has_encoding and target.has_encoding and old is new
 
 
-def _shifted(b: Builder, along: int, offset: Value, coordinates: Sequence[Value]) -> list[Value]:
+def shifted(b: Builder, along: int, offset: Value, coordinates: Sequence[Value]) -> list[Value]:
     return [arith.addi(b, at, offset) if dim == along else at for dim, at in enumerate(coordinates)]
 
 
@@ -72,6 +72,12 @@ def _sums_runs(source: Levels, target: Levels) -> bool:
     return source.is_all_ordered and target.lvl_types[-1].unique and not is_staging_list
 
 
+def joined_sizes(b: Builder, op: ConcatenateOp) -> list[Value]:
+    sizes, along = filling.dimension_sizes(b, op.inputs[0]), op.dimension.value
+    length = sum(levels_of(part).dim_shape[along] for part in op.inputs)
+    return [*sizes[:along], arith.index_constant(b, length), *sizes[along + 1 :]]
+
+
 @pattern(ConcatenateOp)
 def concatenate(op: ConcatenateOp, rewriter: Rewriter, manner: Manner) -> Outcome:
     filling.require_numbers(op)
@@ -82,12 +88,11 @@ def concatenate(op: ConcatenateOp, rewriter: Rewriter, manner: Manner) -> Outcom
     if staging.needs_sort(op):
         return staging.replace_with_stages(op, rewriter, widens=manner.widens)
     lengths = [levels_of(part).dim_shape[along] for part in op.inputs]
-    sizes = filling.dimension_sizes(rewriter, op.inputs[0])
-    sizes[along] = arith.index_constant(rewriter, sum(lengths))
+    sizes = joined_sizes(rewriter, op)
     sink = sink_for(rewriter, joined.type, sizes, op.inputs, appends=manner.appends)
     offset = arith.index_constant(rewriter, 0)
     for part, length in zip(op.inputs, lengths, strict=True):
-        entries = filling.moved_entries(rewriter, part, partial(_shifted, rewriter, along, offset))
+        entries = filling.moved_entries(rewriter, part, partial(shifted, rewriter, along, offset))
         if not _take_repeats(sink, part, entries, manner):
             sink.take(entries, sink.insert if joined.is_all_dense else sink.insert_nonzero)
         offset = arith.addi(rewriter, offset, arith.index_constant(rewriter, length))

@@ -19,9 +19,9 @@ from sparse_opt.ir import Builder, Op, Value, before
 from sparse_opt.passes import Pass, option
 from sparse_opt.storage import allocation, filling, staging, widths
 from sparse_opt.storage.arrays import plus, times
+from sparse_opt.storage.sorting.known_order import unsorted_rank
 from sparse_opt.targets import Target, target_option
 from sparse_opt.targets.cpu.passes.sparse_counting_sort.assembler import Assembler
-from sparse_opt.targets.cpu.passes.sparse_counting_sort.orders import unsorted_rank
 from sparse_opt.targets.cpu.passes.sparse_counting_sort.rounds import Sorter
 from sparse_opt.targets.cpu.passes.sparse_counting_sort.stored import Stored
 from sparse_opt.targets.cpu.passes.sparse_counting_sort.tasks import Tasks

@@ -1,0 +1,90 @@
+"""Conversions for a grid, held to the interpreter's account of the ops, which also finds races.
+
+SPARSE_OPT_SEEDS says how many random pairs of formats to try.
+"""
+
+import random
+
+import pytest
+from support import sparse_opt
+from test_counting_sort import CUBES, MATRICES, SEEDS
+
+from sparse_opt.storage import scan
+from sparse_opt.storage.bulk import radix
+
+SOURCES = {**MATRICES, "plain": None, "full": "j : dense, i : dense"}
+
+
+@pytest.fixture(autouse=True)
+def small_sizes(monkeypatch):
+    """So that small tensors take several runs and digits."""
+    monkeypatch.setattr(radix, "_RUN", 4)
+    monkeypatch.setattr(radix, "_DIGIT_BITS", 2)
+    monkeypatch.setattr(scan, "_LANES", 4)
+
+
+def tensor(levels, shape="6x9", element="f64", widths=""):
+    dims = ", ".join("ijk"[: shape.count("x") + 1])
+    encoding = f", #sparse_tensor.encoding<{{ map = ({dims}) -> ({levels}){widths} }}>"
+    return f"tensor<{shape}x{element}{encoding if levels else ''}>"
+
+
+def lowered(op, sources, result):
+    arguments = ", ".join(f"%a{n}: {type}" for n, type in enumerate(sources))
+    text = f"func.func @f({arguments}) -> {result} {{ %r = {op} return %r : {result} }}"
+    flag = "--lower-sparse-ops-to-foreach=target=gpu widen-sums"
+    outcome = sparse_opt(flag, "--verify-semantics", stdin=text)
+    assert "checked 1 of 1 function" in outcome.err, outcome.err
+    printed = outcome.checked()
+    assert "tensor.insert" not in printed and "realloc" not in printed
+    return printed
+
+
+def converted(old, new):
+    return lowered(f"sparse_tensor.convert %a0 : {old} to {new}", [old], new)
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_to_and_from_each_format(name):
+    other = "dcsc" if name == "csr" else "csr"
+    converted(tensor(SOURCES[other]), tensor(SOURCES[name]))
+    printed = converted(tensor(SOURCES[name]), tensor(SOURCES[other]))
+    assert ("foreach" in printed) is (name == "loose")
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_formats(seed):
+    rng = random.Random(seed)
+    formats, shape = rng.choice([([*SOURCES.values()], "6x9")] * 2 + [([*CUBES, None], "4x3x5")])
+    shape = rng.choice([shape, "x".join("?" for _ in shape.split("x"))])
+    types = [
+        tensor(levels, shape, element, rng.choice(["", ", posWidth = 32, crdWidth = 8"]))
+        for levels, element in zip(rng.sample(formats, 2), ["f32", "f64"], strict=True)
+    ]
+    converted(*types)
+
+
+@pytest.mark.parametrize("name", ["csc", "bsr", "loose", "repeats"])
+def test_only_the_element_changes(name):
+    converted(*(tensor(MATRICES[name], element=element) for element in ("f64", "f32")))
+
+
+def test_groups():
+    groups = tensor("i : dense, j floordiv 4 : dense, j mod 4 : structured[2, 4]", "3x8")
+    converted(groups, tensor(MATRICES["csc"], "3x8"))
+    converted(groups, groups.replace("}>", ", crdWidth = 8 }>"))
+
+
+@pytest.mark.parametrize("along", [0, 1])
+@pytest.mark.parametrize("result", ["csr", "plain", "coo"])
+def test_concatenate(along, result):
+    parts = [tensor(SOURCES[name], "3x3") for name in ("csr", "plain", "dcsc")]
+    joined = tensor(SOURCES[result], "3x9" if along else "9x3")
+    op = f"sparse_tensor.concatenate %a0, %a1, %a2 {{dimension = {along} : index}}"
+    lowered(f"{op} : {', '.join(parts)} to {joined}", parts, joined)
+
+
+@pytest.mark.parametrize("source", ["csr", "csc", "heap"])
+def test_reshape(source):
+    old, new = tensor(MATRICES[source]), tensor("i : compressed", "54")
+    lowered(f"tensor.collapse_shape %a0 [[0, 1]] : {old} into {new}", [old], new)
