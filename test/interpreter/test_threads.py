@@ -85,7 +85,8 @@ def test_collectives(op, expected):
 def test_a_shuffle_says_whether_its_lane_is_there(mode, shift):
     body = f"""%x, %ok = gpu.shuffle {mode} %v, %i2, %i8 : i32
       %r = arith.select %ok, %x, %i40 : i32"""
-    assert computed(body, 8) == [t + shift if 0 <= t + shift < 8 else 40 for t in range(8)]
+    expected = [t + shift if 0 <= t + shift < 8 else 40 for t in range(8)]
+    assert computed(body, 12) == [*expected, 40, 40, 40, 40]
 
 
 def test_a_partial_subgroup_reduces_the_lanes_that_it_has():
@@ -228,7 +229,6 @@ def test_warp_syncs_order_through_a_third_lane():
         (only("ne, %t, %c3", "%r, %ok = gpu.shuffle up %v, %i1, %i32 : i32"), "[3, 0, 0]"),
         (only("ne, %t, %c3", "%r = gpu.subgroup_reduce add %v : (i32) -> i32"), "not reached"),
         (only("ne, %t, %c3", WARP_SYNC), "not reached"),
-        ("%r, %ok = gpu.shuffle up %v, %i1, %i16 : i32", "lane 16 runs it"),
         ("nvvm.bar.warp.sync %i3 : i32", "lane 2 runs it"),
         ("%x = gpu.thread_id x upper_bound 32", "gives 32, but promises an upper bound of 32"),
         ('%ok = arith.cmpi ne, %t, %c3 : index\ncf.assert %ok, "three"', "fails: three"),

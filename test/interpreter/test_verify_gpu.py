@@ -95,7 +95,7 @@ def test_right_passes_are_checked_and_accepted(text, flags):
 
 
 def test_sparse_run_interprets_a_program_for_the_gpu():
-    arguments = ["--interpret", "-", "--arg", "random:5x6", "--arg", "ones", "--arg", "zeros"]
+    arguments = ["--interpret", "-", "--arg", "random:5x6", "--arg", "ones:6", "--arg", "ones:5"]
     plain = run_command(command, arguments, stdin=SPMV)
     for flags in (KERNELS, LIBRARY):
         assert run_command(command, arguments, stdin=sparse_opt(*flags, stdin=SPMV).out) == plain

@@ -42,23 +42,23 @@ def _barrier(op: Op, frame: ThreadFrame) -> Callable[..., Run]:
     return run
 
 
-def _by_lane(values: _Brought) -> Function:
-    return {thread.lane: value for thread, value in values.items()}.get
+def _for_each(taken: Any) -> Function:
+    return lambda _: taken
+
+
+def _share_by_lane(brought: _Brought) -> Function:
+    return _for_each({thread.lane: value for thread, value in brought.items()}.get)
 
 
 def _exchange(op: Op, frame: ThreadFrame, value: Any, source: int, width: int) -> Run:
-    """A lane that is not there gives junk."""
-    thread = frame.code.thread
-    if not thread.lane < width <= WARP:
-        raise Fault(f"is for the first {width} of {WARP} lanes, and lane {thread.lane} runs it")
-    members = thread.in_block((1 << width) - 1)
-    value_of = yield Arrival(op, op, members, lambda all: _for_each(_by_lane(all)), value)
+    """A lane that takes no part gives junk, and gets junk."""
+    thread, width = frame.code.thread, min(width, WARP)
     junk = number_of(frame.memory.junk, op.results[0].type)
+    if thread.lane >= width:
+        return junk, 0
+    members = thread.in_block((1 << width) - 1)
+    value_of = yield Arrival(op, op, members, _share_by_lane, value)
     return value_of(source, junk), int(0 <= source < width)
-
-
-def _for_each(taken: Any) -> Function:
-    return lambda _: taken
 
 
 @meets(gpu.ShuffleOp)
