@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from enum import Enum
+from functools import cache
 from typing import NamedTuple
 
 from sparse_opt.forks import delaying_forks
@@ -28,11 +29,16 @@ class Placement(NamedTuple):
 
 def placement_of(device: object, transfer: object = None) -> Placement | None:
     """`device` is "cpu", "cuda" or "cuda:1", or prints so, as a `torch.device` does."""
-    if str(device) == "cpu":
+    return _placement(str(device), None if transfer is None else str(transfer))
+
+
+@cache
+def _placement(device: str, transfer: str | None) -> Placement | None:
+    if device == "cpu":
         if transfer is not None:
             raise operand_error("a transfer moves operands to a GPU, so it needs the device cuda")
         return None
-    named = re.fullmatch(r"cuda(?::([0-9]{1,4}))?", str(device))
+    named = re.fullmatch(r"cuda(?::([0-9]{1,4}))?", device)
     if not named:
         raise operand_error(f"a device is cpu, cuda, or numbered as in cuda:1; not {device!r}")
     names = [each.value for each in Transfer]

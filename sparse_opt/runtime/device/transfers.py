@@ -73,7 +73,6 @@ class Transfers:
         """From each first to its second. It waits."""
         stream = self._session.stream
         if self._strategy is not Transfer.REGULAR_DMA:
-            self._unpin()
             self._pin([target for _, target in pairs])
         for source, target in pairs:
             stream.copy(self._source(target), source.address, target.nbytes)
@@ -110,11 +109,6 @@ class Transfers:
         buffer = PinnedBuffer(self._session.device, array.nbytes)
         self._session.resources[buffer.address] = buffer
         self._pinned[id(array)] = _Pinned(buffer.address, buffer.device_address)
-
-    def _unpin(self) -> None:
-        self._pinned.clear()
-        while self._session.registrations:
-            self._session.registrations.popitem()[0].close()
 
 
 def _mapped_already(address: int, size: int) -> int:

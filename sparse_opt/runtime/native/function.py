@@ -44,11 +44,12 @@ class NativeFunction:
         self.written = compiled.written
         self._failures = compiled.failures
         self._threads = threads
-        self._prints = any(name.startswith(_WRITERS) for name in compiled.code.imports)
+        imports = compiled.code.imports
+        self._prints = any(name.startswith(_WRITERS) and name != GPU_HOST for name in imports)
         with jit.exclusively():
             self._library = jit.Library(compiled.code.image, [ENTRY], _imports(compiled, libraries))
         self._entry: Callable[..., int] = _Entry(self._library.address(ENTRY))
-        if GPU_HOST in compiled.code.imports:
+        if GPU_HOST in imports:
             self._entry = self._within_calls(self._entry)
         count = sum(_argument_words(parameter.type) for parameter in self.signature.parameters)
         self._pack = struct.Struct(f"{count}q").pack

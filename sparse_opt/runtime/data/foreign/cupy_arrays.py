@@ -70,7 +70,8 @@ def wrap(result: Any) -> Any:
     if isinstance(result, DeviceArray):
         memory = result.home.owner
         start = memory + (result.address - memory.ptr)
-        return cupy.ndarray(result.shape, result.dtype, memptr=start, strides=result.strides)
+        strides = None if result.is_contiguous else result.strides
+        return cupy.ndarray(result.shape, result.dtype, memptr=start, strides=strides)
     if not isinstance(result, DeviceTensor):
         return result
     parts = usual_parts(result) if result.ndim == 2 else None
