@@ -15,12 +15,15 @@ from sparse_opt.storage.grid import GROUP
 from sparse_opt.targets.gpu.passes.sparse_offload.loops import static_count
 
 _DEVICE_DIALECTS = ("arith", "cf", "complex", "index", "math", "memref", "scf", "ub", "vector")
+_CLOCKS = ("rtclock", "nanoTime")
 _FEW_ITERATIONS = 256
 
 
 class Need(Enum):
     LIBRARY = auto()
     """Printing, files, and whatever else only the host has."""
+    CLOCK = auto()
+    """It reads the time, so the device must have caught up."""
     ALLOCATION = auto()
     RECURSION = auto()
     GRID = auto()
@@ -93,6 +96,8 @@ def _own_needs(op: Op) -> Iterator[Need]:
         op.dialect in _DEVICE_DIALECTS or NO_EFFECTS in op.traits
     ):
         yield Need.LIBRARY
+    if isinstance(op, func.CallOp) and op.callee.name in _CLOCKS:
+        yield Need.CLOCK
     if str(op.attributes.get(LOOP_TAG)).startswith('"linalg.'):
         yield Need.KERNEL
 

@@ -3,8 +3,19 @@
 from __future__ import annotations
 
 from sparse_opt.bufferize.sharing import is_buffer, is_only_compared
-from sparse_opt.dialects import cf, func, memref, scf
-from sparse_opt.ir import Block, Diagnostic, Location, MemRefType, Op, SparseOptError, error, note
+from sparse_opt.dialects import cf, func, gpu, memref, scf
+from sparse_opt.ir import (
+    Block,
+    Builder,
+    Diagnostic,
+    Location,
+    MemRefType,
+    Op,
+    SparseOptError,
+    before,
+    error,
+    note,
+)
 from sparse_opt.ir.effects import is_effect_free
 from sparse_opt.ir.traits import TERMINATOR
 from sparse_opt.sparsifier.emit.loops import is_kernel_loop
@@ -77,6 +88,8 @@ class Placement:
             return Role.SERIAL
         if TERMINATOR in op.traits or (Need.GRID in needs and not _is_serial_kernel(op)):
             return Role.BORDER
+        if Need.CLOCK in needs:
+            return Role.BORDER
         if isinstance(op, memref.DeallocOp):
             return Role.FREE
         if not program.touches_device(op) and not is_device_work(needs):
@@ -113,6 +126,8 @@ class Placement:
             if obstacle := self._staging.obstacle(op):
                 raise op.error(f"needs a copy of the GPU's buffers on the host, but {obstacle}")
             self._staging.stage(op)
+        elif Need.CLOCK in self._needs.of(op):
+            gpu.wait(Builder(before(op), op.loc))
         elif _takes_address(op) and not self._has_no_device_buffer(op):
             raise op.error("takes the address of memory of the GPU, which the host cannot follow")
 
