@@ -9,6 +9,7 @@ import sys
 from unittest import mock
 
 import pytest
+from gpu import ptxas
 from gpu.emulator import libraries, probes
 
 # In a process of its own, since a driver without a card would keep the emulator from loading.
@@ -45,15 +46,19 @@ def pytest_terminal_summary(terminalreporter):
 
 
 @pytest.fixture
-def cuda():
-    """A GPU for this process and those that it starts. On the emulator, a leak fails the test."""
+def cuda(tmp_path_factory):
+    """A GPU for this process and those that it starts.
+
+    On the emulator, a leak fails the test, and so does any PTX that NVIDIA's assembler refuses.
+    """
     if sys.platform != "linux":
         pytest.skip("NVIDIA's packages and the emulator need Linux")
     if _has_card():
         yield
         return
-    emulator = _emulator()
+    emulator, loaded = _emulator(), tmp_path_factory.mktemp("ptx")
     with mock.patch.dict(os.environ, libraries.environment(emulator.folder)):
+        os.environ["CUDA_EMULATOR_MODULES"] = str(loaded)
         os.environ.pop("CUDA_VISIBLE_DEVICES", None)
         emulator.reset()
         before = emulator.live()
@@ -66,6 +71,9 @@ def cuda():
     assert not leaks, f"the test leaves these on the device: {leaks}"
     assert not misuses, f"the test misuses the driver: {misuses}"
     assert not faults, f"work that nobody waited for fails: {faults}"
+    for file in loaded.iterdir():
+        ptxas.check(file.read_text())
+        file.unlink()
 
 
 @pytest.fixture

@@ -47,8 +47,13 @@ def run(body, *, definitions="", attributes="", **arrays):
         array[...] = result
 
 
-def launch(body, *, block, grid=1, clauses="", is_block_known=True, definitions="", **arrays):
-    """The same for device code, in which `%i` numbers the threads of the grid."""
+def launch(
+    body, *, block, grid=1, clauses="", is_block_known=True, host="", definitions="", **arrays
+):
+    """The same for device code, in which `%i` numbers the threads of the grid.
+
+    It can use the indices `%at0` to `%at5`, and what `host` defines, where `%x` is `%host_x`.
+    """
     sizes = [*np.atleast_1d(grid), 1, 1][:3] + [*np.atleast_1d(block), 1, 1][:3]
     arrays["sizes"] = np.array(sizes, np.int64)
     lines = []
@@ -64,6 +69,7 @@ def launch(body, *, block, grid=1, clauses="", is_block_known=True, definitions=
         lines.append(f"%{name} = gpu.alloc () : $host_{name}")
         lines.append(f"gpu.memcpy %{name}, %host_{name} : $host_{name}, $host_{name}")
     lines.append(f"""
+      {host}
       gpu.launch blocks(%bx, %by, %bz) in (%gx = %size0, %gy = %size1, %gz = %size2)
           threads(%tx, %ty, %tz) in (%sx = %size3, %sy = %size4, %sz = %size5) {clauses} {{
         {_numbering(["tx", "ty", "tz", "bx", "by", "bz"], ["sx", "sy", "sz", "gx", "gy"])}

@@ -3,7 +3,7 @@
 binaries, modules   the steps in order
 rules/              for the ops of the gpu dialect, and for others where a GPU differs
 libdevice           math functions; `complex_functions` has those that it lacks
-ptx, intrinsics     LLVM IR, and what LLVM's NVPTX back end makes of it
+ptx                 what LLVM's NVPTX back end makes of it; `intrinsics` and `parameters` prepare
 tools               NVIDIA's assembler, for those who want machine code
 packages, spaces    where NVIDIA's files are; the address spaces
 """

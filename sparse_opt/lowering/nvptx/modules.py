@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Container
 
-from sparse_opt.dialects import func, gpu, memref
+from sparse_opt.dialects import func, gpu, memref, nvvm
 from sparse_opt.dialects.llvm import ops
 from sparse_opt.ir import (
     DYNAMIC,
     UNIT,
+    ArrayAttr,
     Attribute,
     Builder,
     DictionaryAttr,
@@ -37,6 +38,7 @@ MOST_THREADS = "nvvm.maxntid"
 
 _KNOWN_SIZES = ("known_block_size", "known_grid_size", "known_cluster_size")
 _OF_ATTRIBUTIONS = ("workgroup_attributions", "workgroup_attrib_attrs", "private_attrib_attrs")
+_ORDERING = (nvvm.BarrierOp.name, nvvm.SyncWarpOp.name, "llvm.fence", "llvm.inline_asm")
 _ON_THE_HOST = (gpu.AsyncOp, gpu.HostRegistrationOp, gpu.SetDefaultDeviceOp)
 
 
@@ -53,6 +55,7 @@ def lower_device_code(
         lower_to_llvm(module, options)
     else:
         lower_selected(module, lambda op: _is_own(op) or op.dialect in dialects, options)
+    _let_barriers_order_memory(module)
     for step in (define_complex_functions, call_libdevice):
         program = Program(module, options)
         step(program)
@@ -62,6 +65,22 @@ def lower_device_code(
         name = op.sym_name.value if isinstance(op, ops.FuncOp) and not is_defined(op) else ""
         if is_math_function(name) and name not in used:
             op.erase()
+
+
+def _let_barriers_order_memory(module: Op) -> None:
+    """To LLVM, `noalias` says that no other thread writes there, even across a barrier."""
+    functions = [op for op in module.children() if isinstance(op, ops.FuncOp | func.FuncOp)]
+    waiting = [f for f in functions if any(op.name in _ORDERING for op in f.walk())]
+    is_any_called = any(KERNEL not in function.attributes for function in waiting)
+    for function in functions if is_any_called else waiting:
+        if function.arg_attrs:
+            function.arg_attrs = ArrayAttr(tuple(map(_open_to_others, function.arg_attrs)))
+
+
+def _open_to_others(marks: Attribute) -> Attribute:
+    if not isinstance(marks, DictionaryAttr) or "llvm.readonly" in marks.mapping:
+        return marks
+    return DictionaryAttr(tuple(entry for entry in marks.entries if entry[0] != "llvm.noalias"))
 
 
 def _is_own(op: Op) -> bool:

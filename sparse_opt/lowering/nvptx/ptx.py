@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import importlib.util
+import math
 import re
 from collections.abc import Sequence
+from typing import TypeGuard
 
 from sparse_opt.dialects import gpu, llvm, nvvm
 from sparse_opt.dialects.llvm import ops
@@ -16,12 +18,17 @@ from sparse_opt.lowering.nvptx import intrinsics  # noqa: F401 - it registers it
 from sparse_opt.lowering.nvptx.libdevice import PREFIX
 from sparse_opt.lowering.nvptx.modules import KERNEL, MOST_THREADS
 from sparse_opt.lowering.nvptx.packages import INSTALL, file_of
+from sparse_opt.lowering.nvptx.parameters import widen_parameters
 from sparse_opt.lowering.nvptx.spaces import SHARED
 from sparse_opt.lowering.own_names import is_defined, rename_symbols
 from sparse_opt.lowering.program import LoweringOptions, Program
+from sparse_opt.lowering.types import size_of
 
 _OF_THE_DRIVER = ("vprintf", "__assertfail", "malloc", "free")
 _LAUNCH_BOUNDS = (MOST_THREADS, "nvvm.reqntid", "nvvm.cluster_dim", "nvvm.minctasm", "nvvm.maxnreg")
+_THREADS_THAT_ALWAYS_FIT = 256
+"""Each has at most 255 of the 65,536 registers that a block can have."""
+_MOST_STATIC_SHARED_BYTES = 48 << 10
 # Chips before it start with a version of PTX that lacks shuffles with masks.
 _FIRST_WITH_PTX_63 = 75
 
@@ -68,13 +75,28 @@ def compile_to_ptx(
     return built
 
 
+def _is_shared(op: Op | None) -> TypeGuard[ops.GlobalOp]:
+    return isinstance(op, ops.GlobalOp) and op.addr_space.value == SHARED
+
+
+def _check_shared_memory(program: Program, kernel: ops.FuncOp) -> None:
+    used = {program.lookup(op.global_name.name) for op in kernel.find_all(ops.AddressOfOp)}
+    size = sum(size_of(op.global_type.value) for op in used if _is_shared(op))
+    if size > _MOST_STATIC_SHARED_BYTES:
+        raise error(
+            f"the kernel has {size} bytes of workgroup memory, but at most "
+            f"{_MOST_STATIC_SHARED_BYTES} can be static; use gpu.dynamic_shared_memory",
+            kernel.loc,
+        )
+
+
 def _needed_libraries(module: Op, *, has_others: bool) -> list[str]:
     """Refuses what no library of the device has, unless the user has named other libraries."""
     imports = {
         symbol_name(op)
         for op in module.children()
         if isinstance(op, ops.FuncOp | ops.GlobalOp) and not is_defined(op)
-        if not (isinstance(op, ops.GlobalOp) and op.addr_space.value == SHARED)
+        if not _is_shared(op)
     }
     needed = []
     for op in module.walk():
@@ -101,14 +123,30 @@ def _prepare(module: Op, target: nvvm.TargetAttr) -> list[str]:
         name = symbol_name(op)
         if name is None or not is_defined(op):
             continue
+        if _is_shared(op) and not size_of(op.global_type.value):
+            op.linkage = llvm.EXTERNAL  # It stands for the memory that the launch provides.
         if isinstance(op, ops.FuncOp):
             _mark_function(op, flushes=flushes)
-        if KERNEL in op.attributes:
+        if isinstance(op, ops.FuncOp) and KERNEL in op.attributes:
             kernels.append(name)
+            _check_shared_memory(program, op)
+            widen_parameters(program, op)
         else:  # So that it is a name in PTX, and neither a kernel's nor a library's.
             hidden[name] = f"{re.sub('[^A-Za-z0-9]', '_', name)}${len(hidden)}".lstrip("0123456789")
     rename_symbols(module, hidden)
     return kernels
+
+
+def _drop_needless_bound(op: ops.FuncOp) -> None:
+    """Given one, ptxas spills a few registers to fit another block, which it does not otherwise."""
+    bound = op.attributes.get(MOST_THREADS)
+    if (
+        isinstance(bound, DenseArrayAttr)
+        and bound is op.attributes.get("gpu.known_block_size")
+        and "nvvm.minctasm" not in op.attributes
+        and math.prod(bound.values) <= _THREADS_THAT_ALWAYS_FIT
+    ):
+        del op.attributes[MOST_THREADS]
 
 
 def _mark_function(op: ops.FuncOp, *, flushes: bool) -> None:
@@ -116,6 +154,7 @@ def _mark_function(op: ops.FuncOp, *, flushes: bool) -> None:
     settings = {"denormal-fp-math-f32": "preserve-sign,preserve-sign"} if flushes else {}
     if KERNEL in op.attributes:
         op.convention, op.linkage = llvm.CallingConvention("ptx_kernelcc"), llvm.EXTERNAL
+        _drop_needless_bound(op)
         for key in _LAUNCH_BOUNDS:
             bound = op.attributes.get(key)
             if isinstance(bound, DenseArrayAttr) and min(bound.values, default=0) > 0:

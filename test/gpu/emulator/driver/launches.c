@@ -14,6 +14,16 @@ struct CUmod_st {
   LIST(CUfunction) functions;
 };
 
+// Leaves a copy for ptxas.py, which has NVIDIA's assembler judge all that any process has loaded.
+static void keep_for_ptxas(const char *image) {
+  const char *folder = getenv("CUDA_EMULATOR_MODULES");
+  if (!folder) return;
+  char path[4096];
+  snprintf(path, sizeof path, "%s/XXXXXX.ptx", folder);
+  FILE *file = fdopen(mkstemps(path, strlen(".ptx")), "w");
+  if (!file || fputs(image, file) < 0 || fclose(file)) abort();
+}
+
 static CUresult load(CUmodule *module, const char *image, char *log, size_t log_size) {
   VALID(image);
   if (!strstr(image, ".version")) return refuse(CUDA_ERROR_INVALID_IMAGE, "only PTX is emulated");
@@ -23,6 +33,7 @@ static CUresult load(CUmodule *module, const char *image, char *log, size_t log_
     snprintf(log, log_size, "%s", error);
     return refuse(CUDA_ERROR_INVALID_PTX, "%s", error);
   }
+  keep_for_ptxas(image);
   (*module = create(MODULE, sizeof **module))->code = code;
   return CUDA_SUCCESS;
 }
