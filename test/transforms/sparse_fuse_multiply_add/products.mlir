@@ -21,3 +21,20 @@ func.func @products(%x: f64, %h: f16) -> (f64, f16, f64) {
   %3 = arith.addf %x, %in_no_kernel : f64
   return %r#0, %r#1, %3 : f64, f16, f64
 }
+
+// CHECK-LABEL: func.func @reduced
+// CHECK:         arith.mulf {{.*}} fastmath<contract> : f64
+// CHECK:         arith.addf {{.*}} fastmath<contract> : f64
+func.func @reduced(%x: f64) -> f64 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %r = scf.parallel (%i) = (%c0) to (%c1) step (%c1) init (%x) -> f64 {
+    %term = arith.mulf %x, %x : f64
+    scf.reduce(%term : f64) {
+    ^bb0(%a: f64, %b: f64):
+      %sum = arith.addf %a, %b : f64
+      scf.reduce.return %sum : f64
+    }
+  } {"Emitted from" = "linalg.generic"}
+  return %r : f64
+}
