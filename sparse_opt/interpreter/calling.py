@@ -11,11 +11,10 @@ import numpy as np
 
 from sparse_opt.dialects import func
 from sparse_opt.formats import is_sparse
-from sparse_opt.interpreter.device.streams import device_of, is_on_device
 from sparse_opt.interpreter.elements import cast_array, caster
 from sparse_opt.interpreter.entries import Entries
 from sparse_opt.interpreter.faults import Fault
-from sparse_opt.interpreter.machine import FileReader, Machine, Values
+from sparse_opt.interpreter.machine import FileReader, Machine, Values, is_on_device
 from sparse_opt.interpreter.memory import Memory, View
 from sparse_opt.interpreter.ops.memref import allocate
 from sparse_opt.interpreter.tensors import (
@@ -75,6 +74,8 @@ def interpret(
 def call_from_host(machine: Machine, function: func.FuncOp, arguments: Values) -> Values:
     """As a caller outside of the module does, who then reads the arguments and results."""
     if is_on_device(function):
+        from sparse_opt.interpreter.device.streams import device_of  # noqa: PLC0415 - seldom used
+
         return device_of(machine).call(function, arguments)
     results = machine.call(function, arguments)
     if machine.device:

@@ -73,6 +73,11 @@ def can_run(kind: type[Op]) -> bool:
     return TERMINATOR in kind.traits or _row_for(kind, kind.name) is not None
 
 
+def is_on_device(op: Op) -> bool:
+    """Whether its module takes and gives device memory, and queues the ops without tokens."""
+    return any("sparse_opt.on_device" in outer.attributes for outer in op.ancestors())
+
+
 class Machine:
     """The state of one run."""
 

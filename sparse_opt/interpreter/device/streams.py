@@ -28,13 +28,6 @@ from sparse_opt.ir import Diagnostic, MemRefType, Op, note
 Token: TypeAlias = int
 """A bit for each piece of work that is done when the token is."""
 
-_ON_DEVICE = "sparse_opt.on_device"
-
-
-def is_on_device(op: Op) -> bool:
-    """Whether its module takes and gives device memory, and queues the ops without tokens."""
-    return any(_ON_DEVICE in outer.attributes for outer in op.ancestors())
-
 
 def device_of(machine: Machine) -> Device:
     machine.device = machine.device or Device(machine)

@@ -10,9 +10,9 @@ from typing import Any, TypeAlias, TypeVar
 from sparse_opt.dialects import builtin, gpu
 from sparse_opt.interpreter.device.frames import ThreadFrame
 from sparse_opt.interpreter.device.grid import Kernel, Launch, Sizes
-from sparse_opt.interpreter.device.streams import Device, Work, device_of, is_on_device
+from sparse_opt.interpreter.device.streams import Device, Work, device_of
 from sparse_opt.interpreter.faults import Fault, Unsupported
-from sparse_opt.interpreter.machine import Frame, Function, Values, runs
+from sparse_opt.interpreter.machine import Frame, Function, Values, is_on_device, runs
 from sparse_opt.interpreter.memory import View, spell_shape
 from sparse_opt.interpreter.ops.memref import allocate, copy
 from sparse_opt.ir import MemRefType, Op, Value
