@@ -90,9 +90,8 @@ def body_for(element, lanes, steps):
         lines += [text.replace("#", str(n)), f"%row{n} = arith.constant {n} : index"]
         kept, buffer = ("f64", "floats") if "f" in made else ("i64", "integers")
         lines.append(convert(f"%w{n}", f"%r{n}", made, kept, lanes))
-        lines.append(
-            f"{dialect}.store %w{n}, %{buffer}[%row{n}, %i, %first] : ${buffer}{vector.format(kept)}"
-        )
+        types = f"${buffer}{vector.format(kept)}"
+        lines.append(f"{dialect}.store %w{n}, %{buffer}[%row{n}, %i, %first] : {types}")
     return "\n".join(lines)
 
 
