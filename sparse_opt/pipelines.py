@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 from sparse_opt.algebra.parallel import Strategy
 from sparse_opt.ir import error, registry
@@ -22,7 +22,7 @@ _OPTIMIZE = "Add our own passes for faster code, which mlir-opt lacks."
 _PLAN = "With optimize, choose the kernels and their order by cost."
 _CHECKS = "Stop with an error at a bad size, subscript, slice or integer division."
 _WIDEN = "Keep the sums of f16, bf16 and f32 in f64 until they are complete."
-_NOT_BUILT = "Not built: sparse-opt compiles for CPUs."
+_LIBGEN = "Compute the products that cuSPARSE has on a GPU, with copies of their operands."
 _PORTABLE = "No effect: the code is portable, and LLVM chooses the instructions."
 
 
@@ -33,16 +33,6 @@ def on_functions(*passes: Step) -> Nested:
 def _linalg_to_loops(strategy: Strategy) -> Pass:
     loops = "loops" if strategy is Strategy.NONE else "parallel-loops"
     return named_pass(f"convert-linalg-to-{loops}")
-
-
-def _refuse_other_targets(pipeline: Pipeline) -> None:
-    for field in fields(pipeline):
-        if field.metadata["help"] is _NOT_BUILT and getattr(pipeline, field.name) != field.default:
-            name = field.name.replace("_", "-")
-            raise error(
-                f"--{pipeline.name} cannot take '{name}': sparse-opt generates portable CPU code "
-                "only. Drop the option; for SIMD code give vl"
-            )
 
 
 def _imply_for_device(pipeline: SparsificationAndBufferization | Sparsifier) -> None:
@@ -59,7 +49,7 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
     vl: int = option(0, _VL, minimum=0)
     enable_vla_vectorization: bool = option(False, "Use scalable vectors, of vl times vscale.")
     enable_simd_index32: bool = option(False, "Gather and scatter with 32-bit coordinates.")
-    enable_gpu_libgen: bool = option(False, _NOT_BUILT)
+    enable_gpu_libgen: bool = option(False, _LIBGEN)
     sparse_emit_strategy: EmitStrategy = option(EmitStrategy.FUNCTIONAL, _EMIT)
     parallelization_strategy: Strategy = option(Strategy.NONE, _PARALLEL)
     enable_runtime_library: bool = option(False, _LIBRARY)
@@ -72,7 +62,6 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
     target: Target = target_option()
 
     def __post_init__(self) -> None:
-        _refuse_other_targets(self)
         _imply_for_device(self)
 
     def steps(self) -> Iterator[Step]:
@@ -80,6 +69,9 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
             yield on_functions(named_pass("sparse-plan"))
         yield named_pass("sparse-keep-promises", enable_runtime_library=self.enable_runtime_library)
         yield named_pass("pre-sparsification-rewrite")
+        if self.enable_gpu_libgen:
+            has_coo = self.enable_runtime_library
+            yield named_pass("sparse-gpu-codegen", num_threads=0, enable_runtime_library=has_coo)
         if self.optimize:
             yield on_functions(named_pass("sparse-copies-to-conversions"))
         yield named_pass(
@@ -188,15 +180,33 @@ class Sparsifier(Pipeline):
     enable_arm_neon: bool = option(False, _PORTABLE)
     enable_arm_sve: bool = option(False, _PORTABLE)
     enable_x86vector: bool = option(False, _PORTABLE)
-    enable_gpu_libgen: bool = option(False, _NOT_BUILT)
-    gpu_triple: str = option("", _NOT_BUILT)
-    gpu_chip: str = option("", _NOT_BUILT)
-    gpu_features: str = option("", _NOT_BUILT)
-    gpu_format: str = option("", _NOT_BUILT)
+    enable_gpu_libgen: bool = option(False, _LIBGEN)
+    gpu_triple: str = option("", "With nvptx64-nvidia-cuda, parallel loops are launched on a GPU.")
+    gpu_chip: str = option("sm_75", "With gpu-triple, the architecture.")
+    gpu_features: str = option("", "With gpu-triple, LLVM's features, such as +ptx80.")
+    gpu_format: str = option(
+        "isa", "isa for PTX, llvm for bitcode, bin or fatbin for machine code."
+    )
+    gpu_num_threads: int = option(
+        1024, "With gpu-triple, the threads that share a loop; 0 for library calls.", minimum=0
+    )
 
     def __post_init__(self) -> None:
-        _refuse_other_targets(self)
         _imply_for_device(self)
+        if self.target.is_device and self.calls_gpu_library:
+            raise error(
+                f"--{self.name} cannot call a GPU's library with target=gpu: "
+                "those calls take their operands from the host"
+            )
+
+    @property
+    def calls_gpu_library(self) -> bool:
+        return self.enable_gpu_libgen or bool(self.gpu_triple and not self.gpu_num_threads)
+
+    @property
+    def launches_loops(self) -> bool:
+        """In mlir-opt's way, from the host's memory."""
+        return bool(self.gpu_triple and self.gpu_num_threads) and not self.target.is_device
 
     def steps(self) -> Iterator[Step]:
         if self.test_bufferization_analysis_only:
@@ -228,6 +238,14 @@ class Sparsifier(Pipeline):
         yield on_functions(named_pass("linalg-generalize-named-ops"))
         fuse = named_pass("linalg-fuse-elementwise-ops", keep_costly_vectors=self.optimize)
         yield on_functions(fuse)
+        if self.calls_gpu_library:
+            # Before a plan or legalization can change the products.
+            yield named_pass(
+                "sparse-gpu-codegen",
+                num_threads=0,
+                cusparse_types=True,
+                pack_coordinates=not self.enable_runtime_library,
+            )
         if self.optimize and self.plan:
             yield on_functions(named_pass("sparse-plan"))
         yield SparsificationAndBufferization(
@@ -248,6 +266,10 @@ class Sparsifier(Pipeline):
             yield named_pass("sparse-free-buffers")
         yield named_pass("sparse-storage-specifier-to-llvm")
         yield on_functions(named_pass("canonicalize"))
+        if self.launches_loops:
+            if self.checks:
+                yield on_functions(named_pass("sparse-check-arithmetic"))
+            yield named_pass("sparse-gpu-codegen", num_threads=self.gpu_num_threads)
         yield on_functions(_linalg_to_loops(self.parallelization_strategy))
 
     def to_device(self) -> Iterator[Step]:
@@ -255,8 +277,18 @@ class Sparsifier(Pipeline):
         return self.target.backend.to_device(self.target)
 
     def to_llvm(self) -> Iterator[Step]:
+        if self.gpu_triple:
+            yield named_pass("gpu-launch-sink-index-computations")
+            yield named_pass("gpu-kernel-outlining")
+            yield named_pass(
+                "nvvm-attach-target",
+                triple=self.gpu_triple,
+                chip=self.gpu_chip,
+                features=self.gpu_features,
+            )
         yield named_pass(
             "convert-to-llvm",
             reassociate_fp_reductions=self.reassociate_fp_reductions,
             enable_index_optimizations=self.enable_index_optimizations,
+            gpu_format=self.gpu_format,
         )

@@ -67,7 +67,12 @@ def sparsifier_for(options: Options) -> Sparsifier:
         f"parallelization-strategy={strategy} reassociate-fp-reductions"
         f" enable-index-optimizations=false optimize checks widen-sums target={target}"
     )
-    given = configure(Sparsifier, f"{defaults} {options.sparsifier} enable-runtime-library=false")
+    wanted = f"{options.sparsifier} enable-runtime-library=false gpu-format=isa"
+    given = configure(Sparsifier, f"{defaults} {wanted}")
+    if given.launches_loops:
+        # Kernels are made of plain loops, however many threads the host has.
+        plain = "optimize=false parallelization-strategy=dense-outer-loop"
+        given = configure(Sparsifier, f"{defaults} {plain} {wanted}")
     if given.target.is_device and not options.on_device:
         raise error("the option target=gpu does not move a call to a GPU; name the device cuda")
     if options.on_device and not given.target.is_device:

@@ -6,7 +6,7 @@
 // RUN: sparse-opt %examples/spmv.mlir --sparsifier | FileCheck %s --check-prefix=LIBRARY
 // RUN: sparse-opt %examples/spmv.mlir --emit=llvm \
 // RUN:   --sparsifier="enable-runtime-library=false vl=4 reassociate-fp-reductions" | FileCheck %s --check-prefix=LLVM
-// RUN: not sparse-opt %examples/spmv.mlir --sparsifier=enable-gpu-libgen 2>&1 | FileCheck %s --check-prefix=REFUSED
+// RUN: not sparse-opt %examples/spmv.mlir --sparsifier="enable-gpu-libgen target=gpu" 2>&1 | FileCheck %s --check-prefix=REFUSED
 // RUN: sparse-opt %examples/spmv.mlir --sparsifier="enable-x86vector enable-arm-neon enable-arm-sve enable-amx" \
 // RUN:   | FileCheck %s --check-prefix=LIBRARY
 // RUN: sparse-opt %examples/spmv.mlir --sparsifier=test-bufferization-analysis-only \
@@ -25,6 +25,6 @@
 // LLVM: define {{.*}} @spmv(
 // LLVM: call reassoc double @llvm.vector.reduce.fadd
 
-// REFUSED: error: --sparsifier cannot take 'enable-gpu-libgen'
+// REFUSED: error: --sparsifier cannot call a GPU's library with target=gpu
 
 // ANALYSIS: linalg.generic {{.*}}__inplace_operands_attr__ = ["true", "true", "true"]

@@ -69,6 +69,8 @@ class Allocations:
         self.events: dict[Op, list[Event]] = defaultdict(list)
         self.made: dict[Value, Returned] = {}
         """The results that are new, unless they turn out to be what that names."""
+        self.in_flight: dict[Op, list[Value]] = defaultdict(list)
+        """The buffers that a device copies until that op ends."""
         self._same: dict[Value, Value] = {}
         self._families: dict[Value, Family] = {}
         self._ages: dict[Value, int] = {}
@@ -154,6 +156,8 @@ class Allocations:
             self.made[op.result] = Returned()
         elif op.name == "memref.get_global":
             self.family(op.result).globals.append(op)
+        elif op.name == "gpu.memcpy" and (end := _awaiting(op)):
+            self.in_flight[end] += filter(is_memory, op.operands)
         else:
             if not _only_accesses(op):
                 self._record(op, Fate.LOST, op.operands)
@@ -249,6 +253,17 @@ class Allocations:
             globals=tuple(dict.fromkeys(op for family in old for op in family.globals)),
             is_foreign=any(family.is_foreign for family in families),
         )
+
+
+def _awaiting(copy: Op) -> Op | None:
+    """An op of its block at which the host waits for a copy, if there is one."""
+    chain = [copy]
+    for op in chain:
+        if not (op.results and op.results[-1].type is copy.results[-1].type):
+            return op if op is copy or op.name == "gpu.wait" else None
+        users = (user for user in op.results[-1].users if user.parent is copy.parent)
+        chain += [user for user in users if user.dialect == "gpu" and user not in chain]
+    return None
 
 
 def _only_accesses(op: Op) -> bool:

@@ -90,6 +90,7 @@ class Owners:
         last_uses: dict[Value, Op] = {}
         for op in list(block):
             used = [allocations.root(value) for value in op.operands if is_memory(value)]
+            used += map(allocations.root, allocations.in_flight.get(op, ()))
             if op.regions:
                 used += self.visit_regions(op)
             for event in allocations.events.get(op, ()):

@@ -15,6 +15,7 @@ from sparse_opt.ir import (
     StringAttr,
     SymbolRefAttr,
     before,
+    error,
     i32,
 )
 from sparse_opt.ir.symbols import symbol_name
@@ -27,6 +28,19 @@ from sparse_opt.lowering.program import LoweringOptions
 
 _NAME_IN_PTX = re.compile(r"(?!WARP_SZ$)(?:[A-Za-z]|_\w)\w*", re.ASCII)
 _FIRST_WITH_REDUX = 80
+_FORMATS = {
+    **dict.fromkeys(("llvm", "offloading"), "offload"),
+    **dict.fromkeys(("isa", "assembly"), "assembly"),
+    **dict.fromkeys(("bin", "binary"), "bin"),
+    **dict.fromkeys(("fatbin", "fatbinary"), "fatbin"),
+}
+
+
+def object_format(name: str) -> str:
+    """For what an option calls it."""
+    if name not in _FORMATS:
+        raise error(f"the format of device code can be {', '.join(_FORMATS)}; not '{name}'")
+    return _FORMATS[name]
 
 
 class Output(NamedTuple):

@@ -6,7 +6,7 @@ from functools import partial, reduce
 
 from sparse_opt.dialects import arith, builtin, gpu, memref, nvvm, scf
 from sparse_opt.ir import ArrayAttr, Builder, MemRefType, Op, SymbolTables, Value, before, i32_array
-from sparse_opt.lowering.nvptx.binaries import Output, compile_modules
+from sparse_opt.lowering.nvptx.binaries import Output, compile_modules, object_format
 from sparse_opt.lowering.program import LoweringOptions
 from sparse_opt.lowering.rules.gpu.memory import is_set_by_runtime
 from sparse_opt.passes.registry import named_pass
@@ -20,7 +20,8 @@ _FILL_BLOCK, _MOST_FILL_BLOCKS = 256, 1 << 16
 _LARGEST_SIZE = 2**31 - 1
 
 
-def compile_device_code(root: Op, options: LoweringOptions) -> None:
+def compile_device_code(root: Op, options: LoweringOptions, format: str) -> None:
+    output = Output(object_format(format))
     for op in root.find_all(gpu.MemsetOp):
         if op.dst.typed(MemRefType).layout is not None or not is_set_by_runtime(op):
             _fill_by_kernel(op)
@@ -32,7 +33,7 @@ def compile_device_code(root: Op, options: LoweringOptions) -> None:
         _fold_known_sizes(module)
         module.targets = module.targets or ArrayAttr((_default_target(module),))
     for container in root.find_all(builtin.ModuleOp):
-        compile_modules(container, options, Output())
+        compile_modules(container, options, output)
 
 
 def _fill_by_kernel(op: gpu.MemsetOp) -> None:

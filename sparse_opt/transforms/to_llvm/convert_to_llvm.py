@@ -13,7 +13,7 @@ from sparse_opt.rewrite import Legality, TypeConverter, convert_ops
 from sparse_opt.transforms.expand.sparse_unmask_accesses import unmask_accesses
 
 
-def _expand(module: Op, options: LoweringOptions) -> None:
+def _expand(module: Op, options: LoweringOptions, gpu_format: str) -> None:
     """The ops whose one rule is in another pass, which most programs can do without loading."""
     has_gpu_ops = False
     for definition in module.children():
@@ -28,7 +28,7 @@ def _expand(module: Op, options: LoweringOptions) -> None:
     if has_gpu_ops:
         from sparse_opt.transforms.gpu._to_binaries import compile_device_code  # noqa: PLC0415
 
-        compile_device_code(module, options)
+        compile_device_code(module, options, gpu_format)
 
 
 def _affine_must_go(op: Op) -> Legality:
@@ -46,6 +46,7 @@ class ConvertToLLVM(Pass, anchor="builtin.module", title="ConvertToLLVMPass"):
 
     reassociate_fp_reductions: bool = option(False, "Let float vectors reduce in any order.")
     enable_index_optimizations: bool = option(True, "Compute masks with 32-bit integers.")
+    gpu_format: str = option("isa", "What device code becomes, as for gpu-module-to-binary.")
     filter_dialects: tuple[str, ...] = option((), "Lower only these dialects, and leave casts.")
     dynamic: bool = option(False, "No effect: no attribute of a CPU's module changes the rules.")
     allow_pattern_rollback: bool = option(True, "No effect: no rule has to be undone.")
@@ -58,7 +59,7 @@ class ConvertToLLVM(Pass, anchor="builtin.module", title="ConvertToLLVMPass"):
     def run(self, op: Op) -> None:
         options = LoweringOptions(self.reassociate_fp_reductions, self.enable_index_optimizations)
         if not self.filter_dialects:
-            _expand(op, options)
+            _expand(op, options, self.gpu_format)
             lower_to_llvm(op, options)
             return
         from sparse_opt.lowering.by_dialect import lower_selected  # noqa: PLC0415 - rarely needed

@@ -5,17 +5,10 @@ from __future__ import annotations
 import shlex
 from dataclasses import dataclass
 
-from sparse_opt.ir import Op, error
-from sparse_opt.lowering.nvptx.binaries import Output, compile_modules
+from sparse_opt.ir import Op
+from sparse_opt.lowering.nvptx.binaries import Output, compile_modules, object_format
 from sparse_opt.lowering.program import LoweringOptions
 from sparse_opt.passes import Pass, option
-
-_FORMATS = {
-    **dict.fromkeys(("llvm", "offloading"), "offload"),
-    **dict.fromkeys(("isa", "assembly"), "assembly"),
-    **dict.fromkeys(("bin", "binary"), "bin"),
-    **dict.fromkeys(("fatbin", "fatbinary"), "fatbin"),
-}
 
 
 @dataclass(frozen=True)
@@ -32,13 +25,12 @@ class GpuModuleToBinary(Pass, title="GpuModuleToBinaryPass"):
     section: str = option("", "The section of the host's object file that holds the binary.")
 
     def __post_init__(self) -> None:
-        if self.format not in _FORMATS:
-            raise error(f"'format' can be {', '.join(_FORMATS)}; not '{self.format}'")
+        object_format(self.format)
 
     def run(self, op: Op) -> None:
         try:
             flags = shlex.split(self.opts)
         except ValueError as fault:
             raise op.error(f"cannot take the opts of {self.name}: {fault}") from None
-        output = Output(_FORMATS[self.format], self.l, self.toolkit, flags, self.section)
+        output = Output(object_format(self.format), self.l, self.toolkit, flags, self.section)
         compile_modules(op, LoweringOptions(), output)

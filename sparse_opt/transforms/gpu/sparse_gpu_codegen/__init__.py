@@ -32,6 +32,9 @@ class SparseGpuCodegen(Pass, anchor="builtin.module", title="SparseGPUCodegen"):
         True, "Whether LLVM's runtime library will hold the tensors, which COO needs."
     )
     cusparse_types: bool = option(False, "Take only the element types that cuSPARSE computes in.")
+    pack_coordinates: bool = option(
+        False, "Take COO in any storage, by giving each level's coordinates an array first."
+    )
 
     def run(self, op: Op) -> None:
         declined: dict[Op, str] = {}
@@ -41,9 +44,10 @@ class SparseGpuCodegen(Pass, anchor="builtin.module", title="SparseGPUCodegen"):
             threads = min(self.num_threads, _LARGEST_BLOCK)
             apply_patterns(op, [_launch_loop.bind(threads, declined)])
         else:
-            library = products.Library(self.enable_runtime_library, self.cusparse_types)
+            takes_coo = self.enable_runtime_library or self.pack_coordinates
+            library = products.Library(takes_coo, self.cusparse_types)
             protect_outputs(op, library.overwrites_output, library.overwrites_output)
-            apply_patterns(op, [_call_library.bind(library, declined)])
+            apply_patterns(op, [_call_library.bind(library, self.pack_coordinates, declined)])
         for left in op.walk() if declined else ():
             if left in declined:
                 left.warn(f"'{left.name}' stays on the host: {declined[left]}")
@@ -65,7 +69,11 @@ def _launch_loop(
 
 @pattern(linalg.GenericOp)
 def _call_library(
-    op: linalg.GenericOp, rewriter: Rewriter, library: products.Library, declined: dict[Op, str]
+    op: linalg.GenericOp,
+    rewriter: Rewriter,
+    library: products.Library,
+    packs: bool,
+    declined: dict[Op, str],
 ) -> Outcome:
     product = products.product_of(op)
     if product is None:
@@ -73,4 +81,4 @@ def _call_library(
     if reason := library.obstacle(op, product):
         declined[op] = reason
         return NoMatch(reason)
-    return rewriter.replace(op, call_library(rewriter, op, product))
+    return rewriter.replace(op, call_library(rewriter, op, product, packs=packs))

@@ -37,11 +37,11 @@ _CREATE: dict[Format | None, type[gpu.AsyncOp]] = {
 }
 
 
-def call_library(b: Builder, op: linalg.GenericOp, product: Product) -> Value:
+def call_library(b: Builder, op: linalg.GenericOp, product: Product, *, packs: bool) -> Value:
     left, right, output = op.operands
     match product:
         case Product.SPMV | Product.SPMM:
-            return _sparse_times_dense(b, left, right, output)
+            return _sparse_times_dense(b, left, right, output, packs=packs)
         case Product.SPMM_2_4:
             return _two_of_four_times_dense(b, uncompressed(left) or left, right, output)
         case Product.SDDMM:
@@ -104,12 +104,14 @@ def _download(chain: Chain, host: Value, device: Value) -> None:
     chain.wait()
 
 
-def _sparse_times_dense(b: Builder, left: Value, right: Value, output: Value) -> Value:
+def _sparse_times_dense(
+    b: Builder, left: Value, right: Value, output: Value, *, packs: bool
+) -> Value:
     is_vector = levels_of(right).dim_rank == 1
     entries = sparse_tensor.number_of_entries(b, left)
     m, k = _size(b, left, 0), _size(b, left, 1)
     n = [] if is_vector else [_size(b, right, 1)]
-    uploads = Uploads(b)
+    uploads = Uploads(b, packs=packs)
     arrays = [uploads.add(array) for array in _arrays(b, left)]
     _, factor = _upload_dense(b, uploads, right)
     host, result = _upload_dense(b, uploads, output)

@@ -105,8 +105,7 @@ def uncompressed(matrix: Value) -> Value | None:
 
 
 class Library(NamedTuple):
-    has_coordinate_arrays: bool
-    """Whether COO has an array for each level, as it does in LLVM's runtime library."""
+    takes_coo: bool
     checks_types: bool
 
     def overwrites_output(self, op: Op) -> bool:
@@ -139,6 +138,6 @@ class Library(NamedTuple):
             return "must be " + " or ".join(format.value for format in formats)
         if any(0 < width < 16 for width in (encoding.pos_width, encoding.crd_width)):
             return "needs positions and coordinates of at least 16 bits"
-        if format is Format.COO and not self.has_coordinate_arrays:
+        if format is Format.COO and not self.takes_coo:
             return "can be COO only with enable-runtime-library"
         return None

@@ -51,16 +51,24 @@ def device_type(buffer: Value) -> MemRefType:
 
 
 class Uploads:
-    """Copies to the device that may run side by side."""
+    """Copies to the device that may run side by side.
 
-    def __init__(self, b: Builder) -> None:
-        self._b = b
+    With `packs`, the host first makes a strided buffer contiguous, so that it takes one transfer.
+    """
+
+    def __init__(self, b: Builder, *, packs: bool = False) -> None:
+        self._b, self._packs = b, packs
         self._tokens: list[Value] = []
+        self._packed: list[Value] = []
 
     def add(self, buffer: Value) -> Value:
         b, type, chain = self._b, device_type(buffer), Chain(self._b)
         dynamic = [n for n, size in enumerate(type.shape) if size == DYNAMIC]
         sizes = [b.folded(memref.dim(b, buffer, n)) for n in dynamic]
+        if self._packs and buffer.type is not type:
+            self._packed.append(memref.alloc(b, type, sizes))
+            memref.copy(b, buffer, self._packed[-1])
+            buffer = self._packed[-1]
         (copy,) = chain.then(gpu.AllocOp, sizes, results=[type])
         chain.copy(copy, buffer)
         self._tokens.append(chain.token)
@@ -69,3 +77,5 @@ class Uploads:
     def wait(self) -> None:
         if self._tokens:
             gpu.wait(self._b, self._tokens)
+        for buffer in self._packed:
+            memref.dealloc(self._b, buffer)
