@@ -22,7 +22,6 @@ from sparse_opt.ir import (
     before,
     index,
 )
-from sparse_opt.ir.effects import is_effect_free
 from sparse_opt.ir.traits import PURE
 from sparse_opt.storage.grid import on_grid
 from sparse_opt.targets.gpu.origins import Origins, inputs_of
@@ -95,7 +94,7 @@ def enclose(run: Sequence[Op], origins: Origins) -> scf.ParallelOp:
     frees = [op for op in run if isinstance(op, memref.DeallocOp)]
     work = [op for op in run if not isinstance(op, memref.DeallocOp)]
     has_lanes = any(op.find_all(scf.ParallelOp) for op in work)
-    b = Builder(after(run[-1]), next(op.loc for op in work if not is_effect_free(op)))
+    b = Builder(after(run[-1]), run[-1].loc)
     with on_grid(b, arith.one(b, index), group=BLOCK if has_lanes else 1) as launch:
         for op in work:
             b.insert(op.detach())
