@@ -87,6 +87,7 @@ int begin_call(const char *function) {
   bool matches = !strcmp(failure.function, this_call) || !strcmp(failure.function, "*");
   if (!matches || !failure.countdown || --failure.countdown) return 0;
   if (strstr(this_call, "Synchronize")) finish_all();  // No real wait fails with work left to do.
+  finish_pageable_copies();
   return failure.status;
 }
 

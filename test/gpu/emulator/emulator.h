@@ -120,5 +120,9 @@ void enqueue(CUstream stream, Action *action, void *payload);
 void enqueue_bookkeeping(CUstream stream, Action *action, void *payload);
 CUresult finish_stream(CUstream stream);
 CUresult finish_device(int device);
+// A real driver has done a copy to pageable memory when its call returns, so a caller may free that
+// memory once anything fails. Here such copies wait until then.
+void note_pageable_copy(CUstream stream);
+void finish_pageable_copies(void);
 void *duplicate(const void *bytes, size_t size);
 #define BOXED(type, ...) duplicate(&(type){__VA_ARGS__}, sizeof(type))

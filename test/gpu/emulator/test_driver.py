@@ -51,6 +51,14 @@ def test_work_is_done_only_once_it_is_waited_for():
         assert result[0] == 42
 
 
+def test_a_copy_to_pageable_memory_is_over_once_a_call_fails():
+    result = np.zeros(1, np.int32)
+    with on_device(np.int32([21])) as (data,):
+        ok(cu.cuMemcpyDtoHAsync(result.ctypes.data, data, 4, 0))
+        assert cu.cuMemAlloc(2**60)[0] == cu.CUresult.CUDA_ERROR_OUT_OF_MEMORY
+        assert result[0] == 21
+
+
 def test_an_event_orders_what_came_before_it():
     start, event = ok(cu.cuEventCreate(0)), ok(cu.cuEventCreate(0))
     with on_device(np.int32([1])) as (data,), loaded(DOUBLE) as double, new_stream() as stream:

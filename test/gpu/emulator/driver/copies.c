@@ -55,6 +55,7 @@ static CUresult copy(uint64_t to, Side to_side, uint64_t from, Side from_side, s
   if (c.from.is_pageable) memcpy(queued->staged, (void *)from, size);
   if (!is_async && c.from.is_pageable) finish_stream(stream);
   enqueue(stream, run_copy, queued);
+  if (c.to.is_pageable) note_pageable_copy(stream);
   bool waits = !c.to.is_on_device || (!c.from.is_on_device && !c.from.is_pageable);
   return !is_async && waits ? finish_stream(stream) : sticky_error;
 }

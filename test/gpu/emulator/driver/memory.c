@@ -95,9 +95,9 @@ uint64_t free_memory(void) { return settings.memory - MIN(used_bytes, settings.m
 
 static CUresult allocate(CUdeviceptr *address, Origin origin, size_t size) {
   VALID(size > 0);
-  if (size > (origin == PINNED ? 1ull << 32 : free_memory())) return CUDA_ERROR_OUT_OF_MEMORY;
-  Region *r = add_device_region(origin, size);
-  if (!r) return CUDA_ERROR_OUT_OF_MEMORY;
+  bool fits = size <= (origin == PINNED ? 1ull << 32 : free_memory());
+  Region *r = fits ? add_device_region(origin, size) : NULL;
+  if (!r) return finish_pageable_copies(), CUDA_ERROR_OUT_OF_MEMORY;
   *address = r->address;
   note("allocate %zu", size);
   return CUDA_SUCCESS;

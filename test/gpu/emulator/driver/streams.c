@@ -13,7 +13,7 @@ typedef struct Work {
 struct CUstream_st {
   Object object;
   unsigned flags;
-  uint64_t queued, done;
+  uint64_t queued, done, last_pageable_copy;
   Work *first, *last;
 };
 
@@ -94,6 +94,15 @@ CUresult finish_device(int device) {
       i = busy.count;
     }
   return sticky_error;
+}
+
+void note_pageable_copy(CUstream stream) { stream->last_pageable_copy = stream->queued; }
+
+void finish_pageable_copies(void) {
+  for (size_t i = busy.count; i--;) {
+    Mark mark = {busy.at[i], busy.at[i]->last_pageable_copy};
+    if (!is_reached(mark)) reach(mark), i = busy.count;
+  }
 }
 
 CUresult resolve_stream(CUstream *stream) {

@@ -61,7 +61,7 @@ static void list_products(cusparseSpGEMMDescr_t work, const Matrix *a, const Mat
 static void sum_products(cusparseSpGEMMDescr_t work) {
   Term *terms = work->terms.at;
   size_t count = 0;
-  qsort(terms, work->terms.count, sizeof *terms, by_position);
+  if (terms) qsort(terms, work->terms.count, sizeof *terms, by_position);
   EACH(term, work->terms)
     if (count && !by_position(term, &terms[count - 1])) terms[count - 1].value += term->value;
     else terms[count++] = *term;
@@ -181,6 +181,6 @@ cusparseStatus_t cusparseSpGEMM_copy(OPERANDS) {
   size_t bytes = work->terms.count * sizeof(Term);
   Result *r = malloc(sizeof *r + bytes);
   *r = (Result){*(Matrix *)c, work->first, work->second, work->terms.count};
-  memcpy(r->terms, work->terms.at, bytes);
+  if (bytes) memcpy(r->terms, work->terms.at, bytes);
   return queue_on(handle->stream, copy_result, r);
 }
