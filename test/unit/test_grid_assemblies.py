@@ -14,10 +14,13 @@ import sparse_opt
 from sparse_opt.algebra.attribute import as_attribute
 from sparse_opt.algebra.choice import choose
 from sparse_opt.algebra.schedule import Assembly, Pins, Schedule, Split, Workspace
-from sparse_opt.dialects import memref, scf
+from sparse_opt.dialects import gpu, memref, scf
 from sparse_opt.interpreter import Entries
+from sparse_opt.passes import PassManager
+from sparse_opt.pipelines import Sparsifier
 from sparse_opt.sparsifier.emit import grid_assemblies, grid_gathering
 from sparse_opt.sparsifier.emit.workspaces import bins
+from sparse_opt.targets import Target
 
 SEEDS = range(int(os.environ.get("SPARSE_OPT_SEEDS", "60")))
 SUM, PRODUCT = "%r = arith.addf %a, %b", "%r = arith.mulf %a, %b"
@@ -57,7 +60,7 @@ def small_sizes(monkeypatch):
     """So that small tensors have several ranges and pieces, and rows in each bin."""
     sizes = {
         grid_assemblies: {"_STEPS_PER_RANGE": 3, "_STEPS_PER_PIECE": 1},
-        grid_gathering: {"_STEPS_PER_RANGE": 3, "_MOST_LANES": 8, "_TEAM": (4, 2)},
+        grid_gathering: {"_STEPS_PER_RANGE": 3, "_MOST_LANES": 8, "_SECTOR_BITS": 1},
         bins: {"_BLOCK": 4, "_LARGE_BLOCK": 8, "_BYTES_PER_LANE": 16, "_RESIDENT_BLOCKS": 2},
     }
     for module, constants in sizes.items():
@@ -109,6 +112,8 @@ def test_the_entries_are_those_of_the_kernel_as_written(seed, small_sizes):
     choices = [[hashed, plain], [split._replace(parallel=None if has_list else some_loops), split]]
     for options in choices:
         if pins := next((p for p in options if isinstance(choose(value, p), Schedule)), None):
+            # Legalization may prefer another order, which needs no workspace.
+            pins = pins._replace(order=choose(value, pins).order) if pins.workspace else pins
             pinned = with_schedule(text, as_attribute(pins))
             assert stored(to_grid_loops(pinned), arguments) == expected, pinned
 
@@ -146,6 +151,32 @@ def test_which_loops_are_shared(subscripts, formats, body, split, parallel, gath
     assert bool(sums) is (gathers and 1 in parallel)
     inside = [op for launch in module.find_all(scf.ParallelOp) for op in launch.walk()]
     assert not any(isinstance(op, memref.AllocOp | memref.ReallocOp) for op in inside)
+
+
+@pytest.mark.parametrize(
+    ("subscripts", "formats", "body"),
+    [
+        ("ij,ij->ij", "csr|csr|csr", SUM),
+        ("ij,ij->ij", "coo|dcsr|csr", SUM),
+        ("ijk,ijk->ijk", "csf|csf|csf", PRODUCT),
+        ("ij->ij", "dense|coo", POSITIVE),
+        ("ij,i->j", "csr|sparse|sparse", DOT),
+        ("ij,ik,jk->ij", "csr|dense|dense|csr", MASKED),
+        ("ik,kj->ij", "dcsr|csr|dcsr", DOT),
+    ],
+)
+def test_no_lone_thread_goes_over_rows_or_entries(subscripts, formats, body):
+    module = sparse_opt.parse(new(subscripts, formats, body))
+    pipeline = Sparsifier(optimize=True, enable_runtime_library=False, target=Target("gpu"))
+    PassManager().run(module, [*pipeline.to_buffers(), *pipeline.to_device()])
+    kernels = {function.sym_name.value: function for function in module.find_all(gpu.FuncOp)}
+    launches = module.find_all(gpu.LaunchFuncOp)
+    alone = [op for op in launches if all(size.constant_int == 1 for size in op.operands[:6])]
+    assert len(launches) > len(alone) > 0
+    for launch in launches:
+        code = kernels[launch.kernel.nested[-1]].walk() if launch in alone else []
+        assert not any(isinstance(op, scf.ForOp | scf.WhileOp) for op in code)
+        assert not any(isinstance(op, scf.ForOp) for op in launch.ancestors())
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from sparse_opt.sparsifier.emit.writers import Writer
 from sparse_opt.sparsifier.iterators.base import Cursor, DenseIterator, Iterator
 from sparse_opt.sparsifier.iterators.stored import Positions
 from sparse_opt.storage.arrays import plus
+from sparse_opt.storage.bits import bits_for
 from sparse_opt.storage.control import bisect, either
 
 Takeover = Callable[[Stage, Scope], None]
@@ -30,6 +31,7 @@ class Portion(NamedTuple):
 
     number: Value
     total: Value
+    """For ranges, a power of two."""
 
 
 class Dealing(NamedTuple):
@@ -54,9 +56,8 @@ class Segment(NamedTuple):
     def coordinate(self, b: Builder, position: Value) -> Value:
         return self.level.coordinate(b, self.parent, position)
 
-    def cut(self, b: Builder, number: Value, count: Value, size: Value) -> Value:
-        """The coordinate at which a portion starts, if all have equally many of these entries."""
-        skipped = arith.divui(b, arith.muli(b, self.length(b), number), count)
+    def cut(self, b: Builder, number: Value, skipped: Value, size: Value) -> Value:
+        """The coordinate at which the range of that number starts, after so many entries."""
         position = arith.addi(b, self.positions.first, skipped)
         is_entry = arith.cmpi(b, "ult", position, self.positions.end)
         start = either(b, is_entry, index, partial(self.coordinate, b, position), size)
@@ -117,19 +118,23 @@ class DealingNest(GridNest):
         """The longest operand of a union decides, and the shortest of an intersection."""
         b, size, segments = self.b, self.sizes[stage.loop], self.segments(stage, scope)
         numbers = portion.number, plus(b, portion.number, 1)
-        if not segments:
-            length = arith.ceildivui(b, size, portion.total)
-            return Span(*(arith.minui(b, arith.muli(b, n, length), size) for n in numbers))
-        options = [
-            [segment.length(b), *(segment.cut(b, n, portion.total, size) for n in numbers)]
-            for segment in segments
-        ]
+        bits = bits_for(b, portion.total)
+
+        def before(number: Value, length: Value) -> Value:
+            each = arith.shrui(b, arith.addi(b, length, plus(b, portion.total, -1)), bits)
+            return arith.minui(b, arith.muli(b, number, each), length)
+
+        def option(segment: Segment) -> list[Value]:
+            length = segment.length(b)
+            return [length, *(segment.cut(b, n, before(n, length), size) for n in numbers)]
 
         def better(first: list[Value], second: list[Value]) -> list[Value]:
             wins = arith.cmpi(b, "uge" if len(stage.cases) > 1 else "ule", first[0], second[0])
             return [arith.select(b, wins, *pair) for pair in zip(first, second, strict=True)]
 
-        return Span(*reduce(better, options)[1:])
+        if not segments:
+            return Span(*(before(number, size) for number in numbers))
+        return Span(*reduce(better, map(option, segments))[1:])
 
     def _begin(self, iterator: Iterator, parent: Place, rows: Span | None) -> Cursor:
         if not (rows and isinstance(iterator, Positions)):

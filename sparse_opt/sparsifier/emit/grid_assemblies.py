@@ -20,6 +20,7 @@ from sparse_opt.sparsifier.emit.parts import parts_of
 from sparse_opt.sparsifier.emit.state import Scope
 from sparse_opt.storage.appending import Appender, Counter
 from sparse_opt.storage.arrays import plus
+from sparse_opt.storage.bits import power_of_two_from
 from sparse_opt.storage.grid import on_grid
 from sparse_opt.storage.scan import GroupScan, sum_in_group
 
@@ -103,7 +104,8 @@ class _InOrder:
         b, count = self.b, self.nest.extent(stage, scope)
         if grid_assembly.dependence(self.plan, stage.loop):
             steps, most = arith.index_constants(b, (_STEPS_PER_PIECE, self._group))
-            count = arith.minui(b, arith.ceildivui(b, count, steps), most)
+            wanted = arith.minui(b, plus(b, arith.divui(b, count, steps), 1), most)
+            count = arith.select(b, arith.is_nonzero(b, count), power_of_two_from(b, wanted), count)
         return Span(arith.zero(b, index), count)
 
     def _run(self, output: Counter, stage: Stage, scope: Scope, piece: Portion) -> Value:

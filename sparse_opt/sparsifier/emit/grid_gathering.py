@@ -10,7 +10,7 @@ So a workspace holds only coordinates, whatever the type of the values and the s
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 from sparse_opt.algebra import conflicts, grid_assembly
@@ -23,18 +23,19 @@ from sparse_opt.sparsifier.emit.dealing import Dealing, DealingNest, Portion
 from sparse_opt.sparsifier.emit.parts import Parts, parts_of
 from sparse_opt.sparsifier.emit.state import Scope
 from sparse_opt.sparsifier.emit.workspaces.bins import Bins, Crew, Demand, Work, in_arena
-from sparse_opt.sparsifier.emit.workspaces.concurrent import ConcurrentSet, Sizer, bits_for
+from sparse_opt.sparsifier.emit.workspaces.concurrent import ConcurrentSet, Sizer
 from sparse_opt.sparsifier.emit.writers import Writer
 from sparse_opt.storage import arrays
 from sparse_opt.storage.appending import Appender, Counter
-from sparse_opt.storage.arrays import plus, times
+from sparse_opt.storage.arrays import plus
+from sparse_opt.storage.bits import bits_for, power_of_two_from
 from sparse_opt.storage.control import bisect
 from sparse_opt.storage.grid import neutral_element, on_grid
 from sparse_opt.storage.scan import Receiver, Term, scan
 
 _STEPS_PER_RANGE = 16
-_TEAM = 4, 8
-"""The steps that a member takes in a usual run, and the members that read a whole sector."""
+_STEP_BITS, _SECTOR_BITS = 2, 3
+"""A member takes four steps in a usual run, but eight members read a whole sector of memory."""
 _MOST_LANES = 1 << 18
 """For a result of one row, which the whole card shares."""
 
@@ -144,9 +145,9 @@ class Gatherer:
         self._card: Value | None = None
         """If all threads share the only row: how many. Each parallel loop is a launch then."""
         if self._has_teams and not teams:
-            one, most = arith.index_constants(b, (1, _MOST_LANES))
+            most = arith.index_constant(b, _MOST_LANES)
             work = arith.minui(b, arith.addi(b, plus(b, entries, 1), nest.sizes[0]), most)
-            self._card = arith.shli(b, one, bits_for(b, work))
+            self._card = power_of_two_from(b, work)
         self._parts = Parts(nest) if self._card else parts_of(nest, _STEPS_PER_RANGE)
         self._efforts = self._parts.table(len(_Effort._fields))
         self._most = self._parts.table(1)
@@ -249,12 +250,15 @@ class Gatherer:
         b, one = self.b, arith.one(self.b, index)
         if self._row not in self.plan.schedule.parallel:
             return arith.zero(b, index)
-        terms, runs, longest = (arith.maxui(b, n, one) for n in self._efforts.load(part))
-        share = arith.divui(b, arith.muli(b, lanes, longest), times(b, terms, 2))
-        usual, (steps, few) = arith.ceildivui(b, terms, runs), arith.index_constants(b, _TEAM)
-        members = arith.maxui(b, arith.minui(b, usual, few), arith.divui(b, usual, steps))
-        members = arith.maxui(b, members, share)
-        return bits_for(b, arith.minui(b, members, lanes))
+        counts = (arith.maxui(b, n, one) for n in (*self._efforts.load(part), lanes))
+        terms, runs, longest, most = (bits_for(b, count) for count in counts)
+        usual = arith.subi(b, terms, runs)
+        wishes = [
+            arith.minsi(b, usual, arith.index_constant(b, _SECTOR_BITS)),
+            plus(b, usual, -_STEP_BITS),
+            arith.subi(b, arith.addi(b, most, longest), plus(b, terms, 1)),
+        ]
+        return arith.minsi(b, reduce(partial(arith.maxsi, b), wishes, arith.zero(b, index)), most)
 
     def _traversal(
         self, part: Value, crew: Crew, stage: Stage, scope: Scope

@@ -86,7 +86,7 @@ class _Entries(Parts):
         if not grid_assembly.leaves_gaps(self.nest.plan):
             return super().rows(part)
         numbers, size = (part, plus(self.b, part, 1)), self.nest.sizes[0]
-        return Span(*(self._segment.cut(self.b, n, self.count, size) for n in numbers))
+        return Span(*(self._segment.cut(self.b, n, n, size) for n in numbers))
 
     def _dealing(self, part: Value) -> Dealing:
         return Dealing({0: Portion(part, self.count)})

@@ -14,10 +14,11 @@ from typing import NamedTuple
 
 from sparse_opt.algebra.schedule import Workspace
 from sparse_opt.dialects import arith, math, memref, scf
-from sparse_opt.ir import Builder, IntegerType, Value, bit_width, element_type, i64, index
+from sparse_opt.ir import Builder, IntegerType, Value, bit_width, element_type, index
 from sparse_opt.levels import Span
 from sparse_opt.levels.base import zero_extend
 from sparse_opt.storage.arrays import plus, times
+from sparse_opt.storage.bits import power_of_two_from
 from sparse_opt.storage.control import either, while_true
 from sparse_opt.storage.scan import Receiver, Term, sum_in_group
 from sparse_opt.storage.sorting.bitonic import sort_unsigned
@@ -26,12 +27,6 @@ _GOLDEN_RATIO = {32: 0x9E3779B1 - (1 << 32), 64: 0x9E3779B97F4A7C15 - (1 << 64)}
 
 Scanner = Callable[[Span, Value, Term, Receiver], Value]
 """As `GroupScan.run`."""
-
-
-def bits_for(b: Builder, count: Value) -> Value:
-    """The least power that two needs to reach a `count` of one or more."""
-    spare = math.ctlz(b, arith.index_cast(b, plus(b, count, -1), i64))
-    return arith.subi(b, arith.index_constant(b, i64.width), arith.index_cast(b, spare, index))
 
 
 class Layout(NamedTuple):
@@ -53,9 +48,9 @@ class Sizer(NamedTuple):
 
     def layout(self, most: Value) -> Layout:
         """For so many coordinates. A table is at most three quarters full."""
-        b, (one, three, bits) = self.b, arith.index_constants(self.b, (1, 3, self.word.width))
+        b, (three, bits) = self.b, arith.index_constants(self.b, (3, self.word.width))
         wanted = plus(b, arith.addi(b, most, arith.divui(b, most, three)), 2)
-        slots = arith.shli(b, one, bits_for(b, wanted))
+        slots = power_of_two_from(b, wanted)
         words = arith.ceildivui(b, self.row_size, bits)
         if self.kind is Workspace.BY_SIZE:
             is_bitmap = arith.cmpi(b, "ule", words, times(b, slots, self.thrift))

@@ -1,0 +1,126 @@
+"""Results with a new pattern, which the threads count, scan and fill. They are the CPU's."""
+
+import sys
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from test_sparse_results import BSR, COO, CSR, DCSR, MAPS, PAIRS, arrays_of, kernel, tensor
+
+if sys.platform != "linux":
+    pytest.skip("NVIDIA's packages need Linux", allow_module_level=True)
+
+import sparse_opt
+from sparse_opt import SparseOptError, SparseTensor, einsum
+
+pytestmark = pytest.mark.usefixtures("cuda")
+
+SUM, PRODUCT = ("ij,ij->ij", "add"), ("ik,kj->ij", "mul")
+
+
+def program(subscripts, join, map, *, element="f64", width=32):
+    names = subscripts.replace("->", ",").split(",")
+    maps = {1: MAPS[1][0], 2: map, 3: MAPS[3][0]}
+    types = [tensor(len(n), element, None if n.isupper() else maps[len(n)], width) for n in names]
+    return kernel(subscripts, join, types, element)
+
+
+def matrix(seed, shape, lengths):
+    """With about so many entries in rows here and there. Small whole numbers add up exactly."""
+    rng = np.random.default_rng(seed)
+    rows = np.repeat(np.sort(rng.integers(0, shape[0], len(lengths))), lengths)
+    points = np.unique([rows, rng.integers(0, shape[1], len(rows))], axis=1)
+    return sp.coo_array((rng.integers(-2, 4, points.shape[1]) * 1.0, tuple(points)), shape=shape)
+
+
+def assert_same(got, wanted):
+    for pair in zip(arrays_of(got), arrays_of(wanted), strict=True):
+        np.testing.assert_array_equal(*pair, strict=True)
+
+
+def agrees(text, calls, **schedule):
+    on_gpu = sparse_opt.compile(text, device="cuda", schedule=schedule or None)
+    on_cpu = sparse_opt.compile(text, threads=1)
+    for arguments in calls:
+        assert_same(on_gpu(*arguments), on_cpu(*arguments))
+
+
+def pairs_of_squares():
+    yield sp.coo_array((0, 0)), sp.coo_array((0, 0))
+    yield sp.coo_array((6, 6)), matrix(0, (6, 6), [3])
+    yield [matrix(seed, (90, 90), [80, *[1, 2, 9] * 15]) for seed in (1, 2)]
+
+
+@pytest.mark.parametrize(("map", "group"), [(CSR, 1), (CSR, 32), (DCSR, 4), (PAIRS, 64), (BSR, 8)])
+def test_sums(map, group):
+    agrees(program(*SUM, map), pairs_of_squares(), group=group)
+
+
+@pytest.mark.parametrize(("map", "group"), [(DCSR, 8), (BSR, 4)])
+def test_products(map, group):
+    agrees(program(*PRODUCT, map), pairs_of_squares(), group=group)
+
+
+def test_a_dense_kernel_keeps_its_nonzeros():
+    dense = [[m.toarray() for m in pair] for pair in pairs_of_squares()]
+    agrees(program("IJ,IJ->ij", "mul", COO), dense, group=16)
+
+
+def test_rows_without_terms_get_no_entry_from_their_lanes():
+    calls = [(a, np.arange(a.shape[1]) * 1.0) for _, a in pairs_of_squares()]
+    agrees(program("ij,J->i", "mul", CSR), calls, group=4)
+
+
+@pytest.mark.parametrize("columns", [500, 10**12])
+def test_all_threads_share_the_only_row(columns):
+    operands = matrix(0, (40, columns), [9] * 30), SparseTensor(np.arange(40.0) % 3, "sparse")
+    agrees(program("ij,i->j", "mul", CSR, width=64), [operands], order=[1, 0], group=32)
+
+
+def test_rows_of_each_size_in_tables_and_in_bitmaps():
+    """The rows of the result have from a few entries to more than shared memory holds."""
+    picks = [[0], [1, 2], [3], [0, 3, 4], [5], [], [4, 5, 6]]
+    rows = np.repeat(np.arange(len(picks)), [*map(len, picks)])
+    first = sp.csr_array((np.ones(len(rows)), (rows, np.concatenate(picks).astype(int))))
+
+    def second(columns):
+        lengths = [3, 20, 9, 400, 900, 6500, 30]
+        return sp.vstack([matrix(n, (1, columns), [n]) for n in lengths], format="csr")
+
+    calls = [(first, second(columns)) for columns in (2000, 400_000, 10**9)]
+    agrees(program(*PRODUCT, CSR), calls, group=8)
+
+
+@pytest.mark.parametrize("operation", [SUM, PRODUCT])
+def test_memory_follows_the_entries_and_not_the_shape(operation, emulator):
+    small = [matrix(seed, (50, 50), [4] * 30) for seed in (1, 2)]
+    shape, stride = (10**12, 10**12), np.int64(2 * 10**10)
+    spread = [
+        SparseTensor((m.data, (m.row * stride, m.col * stride)), "dcsr", shape=shape) for m in small
+    ]
+    agrees(program(*operation, DCSR, width=64), [spread])
+    assert max(emulator.allocations()) < 100_000
+
+
+def test_semirings_and_complex_numbers():
+    """The first is summed by atomic operations, and the second in the order of its terms."""
+    first, second = (matrix(seed, (60, 60), [40, *[3] * 50]).tocsr() for seed in (1, 2))
+    for factor, semiring in (1, "min-plus"), (1 + 2j, None):
+        operands = "ik,kj->ij", first * factor, second * factor
+        how = {"format": "csr", "semiring": semiring}
+        assert_same(einsum(*operands, **how, device="cuda"), einsum(*operands, **how))
+
+
+def test_narrow_floats_are_summed_wide():
+    terms = sp.csr_array(np.float32([[2**24, *[1] * 64]]))
+    ones = sp.csr_array(np.ones((65, 1), np.float32))
+    assert einsum("ik,kj->ij", terms, ones, format="csr", device="cuda").data == [2**24 + 64]
+
+
+@pytest.mark.parametrize("operation", [SUM, PRODUCT])
+def test_too_many_entries_for_the_positions(operation):
+    narrow = tensor(2, "f64", CSR, 8)
+    text = kernel(*operation, [tensor(2, "f64", CSR)] * 2 + [narrow], "f64")
+    full = sp.csr_array(np.ones((16, 16)))
+    with pytest.raises(SparseOptError, match="positions of level 1 do not fit posWidth = 8"):
+        sparse_opt.compile(text, device="cuda")(full, full)
