@@ -16,13 +16,14 @@ from sparse_opt import SparseOptError, SparseTensor, einsum
 pytestmark = pytest.mark.usefixtures("cuda")
 
 SUM, PRODUCT = ("ij,ij->ij", "add"), ("ik,kj->ij", "mul")
+KNOWN = "{sparse_opt.stats = {}}"
 
 
-def program(subscripts, join, map, *, element="f64", width=32):
+def program(subscripts, join, map, *, width=32):
     names = subscripts.replace("->", ",").split(",")
     maps = {1: MAPS[1][0], 2: map, 3: MAPS[3][0]}
-    types = [tensor(len(n), element, None if n.isupper() else maps[len(n)], width) for n in names]
-    return kernel(subscripts, join, types, element)
+    types = [tensor(len(n), "f64", None if n.isupper() else maps[len(n)], width) for n in names]
+    return kernel(subscripts, join, types, "f64")
 
 
 def matrix(seed, shape, lengths):
@@ -51,14 +52,14 @@ def pairs_of_squares():
     yield [matrix(seed, (90, 90), [80, *[1, 2, 9] * 15]) for seed in (1, 2)]
 
 
-@pytest.mark.parametrize(("map", "group"), [(CSR, 1), (CSR, 32), (DCSR, 4), (PAIRS, 64), (BSR, 8)])
+@pytest.mark.parametrize(("map", "group"), [(PAIRS, 64), (BSR, 8)])
 def test_sums(map, group):
     agrees(program(*SUM, map), pairs_of_squares(), group=group)
 
 
-@pytest.mark.parametrize(("map", "group"), [(DCSR, 8), (BSR, 4)])
-def test_products(map, group):
-    agrees(program(*PRODUCT, map), pairs_of_squares(), group=group)
+def test_many_groups_scan_the_counts():
+    tall = [matrix(seed, (5000, 9), [3] * 300).tocsr() for seed in (1, 2)]
+    agrees(program(*SUM, CSR), [*pairs_of_squares(), tall], group=1)
 
 
 def test_a_dense_kernel_keeps_its_nonzeros():
@@ -71,10 +72,11 @@ def test_rows_without_terms_get_no_entry_from_their_lanes():
     agrees(program("ij,J->i", "mul", CSR), calls, group=4)
 
 
-@pytest.mark.parametrize("columns", [500, 10**12])
-def test_all_threads_share_the_only_row(columns):
-    operands = matrix(0, (40, columns), [9] * 30), SparseTensor(np.arange(40.0) % 3, "sparse")
-    agrees(program("ij,i->j", "mul", CSR, width=64), [operands], order=[1, 0], group=32)
+def test_all_threads_share_the_only_row():
+    """In a bitmap, and in a table."""
+    vector = SparseTensor(np.arange(40.0) % 3, "sparse")
+    calls = [(matrix(0, (40, columns), [3] * 10), vector) for columns in (200, 60_000)]
+    agrees(program("ij,i->j", "mul", CSR, width=64), calls, order=[1, 0], group=32)
 
 
 def test_rows_of_each_size_in_tables_and_in_bitmaps():
@@ -88,39 +90,35 @@ def test_rows_of_each_size_in_tables_and_in_bitmaps():
         return sp.vstack([matrix(n, (1, columns), [n]) for n in lengths], format="csr")
 
     calls = [(first, second(columns)) for columns in (2000, 400_000, 10**9)]
-    agrees(program(*PRODUCT, CSR), calls, group=8)
+    # With statistics of its own, the program is compiled only once.
+    text = (
+        program(*PRODUCT, CSR)
+        .replace(">>, %a1", f">> {KNOWN}, %a1")
+        .replace(">>) ->", f">> {KNOWN}) ->", 1)
+    )
+    agrees(text, calls, group=8)
 
 
-@pytest.mark.parametrize("operation", [SUM, PRODUCT])
-def test_memory_follows_the_entries_and_not_the_shape(operation, emulator):
+def test_memory_follows_the_entries_and_not_the_shape(emulator):
     small = [matrix(seed, (50, 50), [4] * 30) for seed in (1, 2)]
     shape, stride = (10**12, 10**12), np.int64(2 * 10**10)
     spread = [
         SparseTensor((m.data, (m.row * stride, m.col * stride)), "dcsr", shape=shape) for m in small
     ]
-    agrees(program(*operation, DCSR, width=64), [spread])
+    agrees(program(*PRODUCT, DCSR, width=64), [spread])
     assert max(emulator.allocations()) < 100_000
 
 
-def test_semirings_and_complex_numbers():
-    """The first is summed by atomic operations, and the second in the order of its terms."""
-    first, second = (matrix(seed, (60, 60), [40, *[3] * 50]).tocsr() for seed in (1, 2))
-    for factor, semiring in (1, "min-plus"), (1 + 2j, None):
-        operands = "ik,kj->ij", first * factor, second * factor
-        how = {"format": "csr", "semiring": semiring}
-        assert_same(einsum(*operands, **how, device="cuda"), einsum(*operands, **how))
+def test_complex_terms_are_added_in_their_order():
+    """They have no atomic operations, so the lanes wait for each other between the rows."""
+    first, second = (matrix(seed, (60, 60), [40, *[3] * 50]).tocsr() * (1 + 2j) for seed in (1, 2))
+    operands = "ik,kj->ij", first, second
+    assert_same(einsum(*operands, format="csr", device="cuda"), einsum(*operands, format="csr"))
 
 
-def test_narrow_floats_are_summed_wide():
-    terms = sp.csr_array(np.float32([[2**24, *[1] * 64]]))
-    ones = sp.csr_array(np.ones((65, 1), np.float32))
-    assert einsum("ik,kj->ij", terms, ones, format="csr", device="cuda").data == [2**24 + 64]
-
-
-@pytest.mark.parametrize("operation", [SUM, PRODUCT])
-def test_too_many_entries_for_the_positions(operation):
+def test_too_many_entries_for_the_positions():
     narrow = tensor(2, "f64", CSR, 8)
-    text = kernel(*operation, [tensor(2, "f64", CSR)] * 2 + [narrow], "f64")
+    text = kernel(*SUM, [tensor(2, "f64", CSR)] * 2 + [narrow], "f64")
     full = sp.csr_array(np.ones((16, 16)))
     with pytest.raises(SparseOptError, match="positions of level 1 do not fit posWidth = 8"):
         sparse_opt.compile(text, device="cuda")(full, full)

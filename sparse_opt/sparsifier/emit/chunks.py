@@ -77,13 +77,15 @@ class Chunks:
         *,
         are_many: bool = False,
         counts_rows: bool = False,
+        weight: Value | None = None,
     ) -> None:
-        """With `counts_rows`, each coordinate weighs as much as an entry."""
+        """With `counts_rows`, each coordinate weighs as much as an entry. The `weight` of all
+        spares a search."""
         self.b, self.count, self._guides = b, count, guides
         self._counts_rows = counts_rows or not guides
         self._arrays: list[Value] = []
         self._rows, zero = self.table(1), arith.zero(b, index)
-        share = arith.divui(b, self._weight(size), count)
+        share = arith.divui(b, weight or self._weight(size), count)
         # A search within a search misses the cache so often that it is worth threads.
         is_nested = any(isinstance(levels[0], SparseLevel) for levels in guides)
         loop = (

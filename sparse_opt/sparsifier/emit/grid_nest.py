@@ -89,7 +89,9 @@ class GridNest(ScfNest):
         work = reduce(partial(arith.addi, b), [*entries, *self.sizes[:counts_rows]])
         count = arith.divui(b, work, arith.index_constant(b, steps))
         count = arith.maxui(b, count, arith.one(b, index))
-        return Chunks(b, self.sizes[0], guides, count, are_many=True, counts_rows=counts_rows)
+        return Chunks(
+            b, self.sizes[0], guides, count, are_many=True, counts_rows=counts_rows, weight=work
+        )
 
     def _up_to(self, end: Value) -> Span:
         return Span(arith.zero(self.b, index), end)
