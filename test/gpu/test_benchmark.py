@@ -10,7 +10,15 @@ from support import ROOT, run_process
 if sys.platform != "linux":
     pytest.skip("NVIDIA's packages need Linux", allow_module_level=True)
 
+from gpu import ptxas
+
+from sparse_opt.ir.locations import Source
+from sparse_opt.planner.statistics import Statistics
+from sparse_opt.runtime.compiled import Options, Variant, compile_source
+
 SCRIPT = ROOT / "benchmarks/gpu.py"
+# The rows, the entries and the longest row that the benchmark's matrices have, about.
+FULL_SIZES = {"stencil": (1 << 21, 50_000_000, 32), "graph": (1 << 22, 64_000_000, 1 << 17)}
 
 
 @pytest.fixture
@@ -49,3 +57,23 @@ def test_a_wrong_result_is_noticed(benchmark):
     wrong = case._replace(ours=lambda a, x: case.ours(a, x[::-1]))
     with pytest.raises(benchmark.WrongResultError):
         benchmark.run_case(wrong, "stencil", benchmark.matrices.stencil(3), is_timed=False)
+
+
+@pytest.mark.parametrize("matrix", FULL_SIZES)
+@pytest.mark.parametrize("number", range(5), ids=["spmv", "spmm", "sddmm", "spgemm", "attention"])
+def test_no_kernel_spills_at_full_size(emulator, benchmark, number, matrix):
+    case, (rows, entries, longest) = benchmark.CASES[number], FULL_SIZES[matrix]
+    small = benchmark.matrices.stencil(2)
+    operands = case.operands(small)
+    statistics = [
+        Statistics((rows, rows), entries, (longest, longest))
+        if hasattr(operand, "nnz")
+        else Statistics((rows, *operand.shape[1:]))
+        for operand in operands
+    ]
+    variant = Variant(statistics=tuple(enumerate(statistics)), is_sealed=True)
+    source = Source(case.name, case.text(*operands))
+    image = compile_source(source, Options(on_device=True, variant=variant)).code.image
+    modules = re.findall(rb"\.version \d[^\0]*", image)
+    spills = [each for ptx in modules for each in ptxas.spilled_bytes(ptx.decode())]
+    assert spills and not [name for name, size in spills if size]

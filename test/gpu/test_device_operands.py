@@ -221,6 +221,14 @@ def test_unsorted_and_repeated_entries_count_as_their_sum(library, format):
     assert to_device(a).nnz == 3
 
 
+def test_a_tensor_whose_encoding_allows_disorder():
+    loose = "(i, j) -> (i : dense, j : compressed(nonunique, nonordered))"
+    encoding = SparseTensor(M, loose).encoding
+    arrays = np.array([0, 1200]), np.tile([2, 0, 2], 400), np.tile([1.0, 2, -4], 400)
+    tensor = to_device(SparseTensor.of_arrays((1, 3), encoding, arrays))
+    assert on_gpu("ij,ij->", tensor, tensor).get() == 800**2 + 1200**2
+
+
 def spoiled(format, array, place, value):
     matrix = A.asformat(format, copy=True)
     getattr(matrix, array)[place] = value

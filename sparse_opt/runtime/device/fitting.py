@@ -35,15 +35,17 @@ class DeviceConverter:
         self._is_number = not isinstance(type, ShapedType)
 
     def convert(self, value: Any) -> Any:
-        return self._fit(value, self._host.convert, is_checked_later=False)
+        return self._fit(value, self._host.convert, _is_foreign)
 
     def borrow(self, value: Any) -> Any:
-        return self._fit(value, self._host.borrow, is_checked_later=True)
+        return self._fit(value, self._host.borrow, lambda tensor: False)
 
     def tidy(self, value: Any) -> Any:
-        return self._fit(value, self._host.tidy, is_checked_later=False)
+        return self._fit(value, self._host.tidy, _may_be_untidy)
 
-    def _fit(self, value: Any, on_host: Callable[[Any], Any], *, is_checked_later: bool) -> Any:
+    def _fit(
+        self, value: Any, on_host: Callable[[Any], Any], is_suspect: Callable[[DeviceTensor], bool]
+    ) -> Any:
         if not isinstance(value, DEVICE_CLASSES):
             return on_host(value)
         dtype, encoding = self._dtype, self._encoding
@@ -61,9 +63,23 @@ class DeviceConverter:
             return routines.converted(tensor, None)
         if not _suits(tensor.encoding, encoding):
             return _held(_converted(tensor, encoding))
-        if not (tensor.is_sealed or is_checked_later):
+        if is_suspect(tensor):
             tensor = tidied(tensor)
         return _held(_with_widths(tensor, encoding))
+
+
+def _is_foreign(tensor: DeviceTensor) -> bool:
+    return not tensor.is_sealed
+
+
+def _may_be_untidy(tensor: DeviceTensor) -> bool:
+    return not tensor.is_sealed or allows_disorder(tensor.encoding)
+
+
+def allows_disorder(encoding: Encoding) -> bool:
+    """Whether it is one of SciPy's formats, whose order kernels check, and promises none."""
+    twin = twin_of(encoding)
+    return twin is not None and not twin.is_canonical
 
 
 def sealed_copy(value: DeviceArray | DeviceTensor, card: int | None) -> DeviceArray | DeviceTensor:
@@ -164,21 +180,21 @@ def _differs(values: Any, number: Any) -> Any:
 
 
 def tidied(tensor: DeviceTensor) -> DeviceTensor:
-    """A sealed copy of a foreign one: checked, sorted, and with repeats summed.
+    """A sealed copy of one in a format of SciPy's: checked, sorted, and with repeats summed.
 
     It is converted from an encoding that promises no order, whose kernel checks only the range.
     If that fails, it asks for a tidy operand in turn.
     """
     encoding = tensor.encoding
-    levels = [
-        level.replace(ordered=False, unique=False) if level.is_sparse else level
-        for level in encoding.lvl_types
-    ]
-    loose = encoding.replace(lvl_types=tuple(levels))
-    if encoding is loose:
+    loose, strict = [*encoding.lvl_types], [*encoding.lvl_types]
+    listed = [number for number, level in enumerate(loose) if level.is_sparse]
+    for number in listed:
+        loose[number] = loose[number].replace(ordered=False, unique=False)
+        strict[number] = strict[number].replace(ordered=True, unique=number == listed[-1])
+    source, target = (encoding.replace(lvl_types=tuple(levels)) for levels in (loose, strict))
+    if encoding is source and not tensor.is_sealed:
         _refuse(tensor)
-    tidy: DeviceTensor = routines.converted(tensor.with_arrays(tensor.arrays, loose), encoding)
-    return tidy
+    return _converted(tensor.with_arrays(tensor.arrays, source), target)
 
 
 def _refuse(tensor: DeviceTensor) -> NoReturn:

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from sparse_opt.disk_cache import cache_allowed
-from sparse_opt.formats import is_sparse
+from sparse_opt.formats import encoding_of
 from sparse_opt.ir import Type
 from sparse_opt.runtime.compiled import GENERAL, Compiled, Variant
 from sparse_opt.runtime.data.foreign import call_unwrapped, library_of
@@ -16,7 +16,7 @@ from sparse_opt.runtime.data.on_device import DEVICE_CLASSES, DeviceArray, Devic
 from sparse_opt.runtime.data.operands import Acceptor, presenter
 from sparse_opt.runtime.data.outputs import Outputs, filled
 from sparse_opt.runtime.device import routines
-from sparse_opt.runtime.device.fitting import DeviceConverter, check_aligned
+from sparse_opt.runtime.device.fitting import DeviceConverter, allows_disorder, check_aligned
 from sparse_opt.runtime.device.function import DeviceFunction
 from sparse_opt.runtime.errors import UnfitError, operand_error
 from sparse_opt.runtime.kernel import Kernel, Recipe
@@ -50,7 +50,11 @@ class DeviceKernel(Kernel):
         self._acceptor = Acceptor(self.signature, DeviceConverter)
         self._presenters = [partial(_presented, each) for each in self._presenters]
         self._outputs = _DeviceOutputs(self.result_types)
-        self._sparse = [n for n, p in enumerate(self.signature.parameters) if is_sparse(p.type)]
+        encodings = [encoding_of(parameter.type) for parameter in self.signature.parameters]
+        self._sparse = [number for number, encoding in enumerate(encodings) if encoding]
+        self._trusts_seals = any(encodings) and not any(
+            map(allows_disorder, filter(None, encodings))
+        )
 
     def __repr__(self) -> str:
         ordinal = self._function.placement.ordinal
@@ -66,7 +70,7 @@ class DeviceKernel(Kernel):
 
     def _choose_and_call(self, arguments: Sequence[Any], out: Any) -> Any:
         operands = self._acceptor.accept(arguments)
-        is_sealed = bool(self._sparse)
+        is_sealed = self._trusts_seals
         for number in self._sparse:
             is_sealed &= getattr(operands[number], "is_sealed", False)
         variants = self._variants
