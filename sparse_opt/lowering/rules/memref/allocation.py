@@ -32,7 +32,8 @@ def may_outlive_iteration(op: Op) -> bool:
         for user in alias.users:
             is_stored = isinstance(user, memref.StoreOp) and user.value is alias
             is_lowered = isinstance(user, builtin.UnrealizedConversionCastOp)
-            if is_stored or is_lowered or user.regions or TERMINATOR in user.traits:
+            is_passed = user.regions and not isinstance(user, memref.GenericAtomicRMWOp)
+            if is_stored or is_lowered or is_passed or TERMINATOR in user.traits:
                 return True
             derived = [v for v in user.results if ANY_MEMREF.accepts(v.type) and v not in seen]
             aliases += derived
