@@ -12,6 +12,7 @@ import inspect
 import sys
 import sysconfig
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from enum import Enum
 from functools import partial
 from operator import getitem
@@ -33,6 +34,7 @@ from sparse_opt.frontend.functions import UNDISPATCHED
 from sparse_opt.frontend.terms import ARRAYS
 from sparse_opt.frontend.tracer import traced_version
 from sparse_opt.runtime.data.foreign import is_on_a_gpu, unwrapped
+from sparse_opt.runtime.errors import OperandError
 
 Getter = Callable[[], Any]
 
@@ -77,8 +79,9 @@ class Environment:
     def _follow(self, get: Getter) -> Any:
         value = get()
         if is_on_a_gpu(value):
-            self.has_foreign_arrays = True
-            get, value = partial(_unwrapped, get), _unwrapped(get)
+            with suppress(OperandError):  # It is within reach, but perhaps never used.
+                get, value = partial(_unwrapped, get), _unwrapped(get)
+                self.has_foreign_arrays = True
         if isinstance(value, ARRAYS) and value.dtype.kind not in "OSU":
             self.arrays.append(get)
             return self._stand_in(value)

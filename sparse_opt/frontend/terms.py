@@ -19,6 +19,7 @@ from sparse_opt.frontend import graph
 from sparse_opt.frontend.errors import refusal
 from sparse_opt.frontend.graph import Node, Number, Shape, Use
 from sparse_opt.runtime.data.elements import DType, element_of
+from sparse_opt.runtime.data.foreign import is_on_a_gpu, unwrapped
 from sparse_opt.runtime.data.on_device import DEVICE_CLASSES, DeviceArray, DeviceTensor
 from sparse_opt.runtime.data.scipy_arrays import encoding_for, twin_of
 from sparse_opt.runtime.data.tensor import SparseTensor, as_array
@@ -158,6 +159,8 @@ def lift(value: Any) -> Term:
         array = np.asarray(value)
         kind = next(k for k in (np.generic, *PYTHON_NUMBERS) if isinstance(value, k))
         return Term(Number(array, array.dtype, varies=trace.numbers_vary), (), kind)
+    if is_on_a_gpu(value):
+        value = unwrapped(value, "an operand")
     node, term = input_for(value)
     trace.constants[node] = value.copy() if isinstance(value, np.ndarray | list) else value
     return term

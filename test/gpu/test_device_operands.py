@@ -457,6 +457,19 @@ def test_jit_takes_them_as_arguments_and_from_its_closure(library):
     assert "group" in apply.explain(x, 1.0)
 
 
+def test_jit_takes_what_the_function_makes_there(torch):
+    shifted = sparse_opt.jit(lambda x: x + torch.dense(np.ones(30)), device="cuda")
+    assert_close(shifted(X).get(), X + 1)
+
+
+def test_a_closure_over_a_tensor_that_needs_its_gradient(torch):
+    weights = torch.dense(X)
+    weights.requires_grad = True
+    assert_close(sparse_opt.jit(lambda x: x * len(weights))(X), 30 * X)
+    with pytest.raises(ValueError, match="requires a gradient"):
+        sparse_opt.jit(lambda x: x * weights, device="cuda")(X)
+
+
 def test_jit_keeps_the_meaning_of_a_matrix(cupy):
     times = sparse_opt.jit(lambda a, x: (a * 2) * x, device="cuda")
     assert_close(cupy.host(times(cupy.sparse(A), cupy.dense(X))), 2 * A @ X)

@@ -39,6 +39,7 @@ def commands(page):
         line
         for line in lines
         if re.fullmatch(r"sparse-(opt|run) (examples/[^|>]*|--einsum [^|]*)", line)
+        and "--device" not in line  # test/gpu runs these.
     ]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from cuda.bindings import driver as cu
 
 from sparse_opt.runtime.cuda.devices import Device
-from sparse_opt.runtime.cuda.driver import checked, failure
+from sparse_opt.runtime.cuda.driver import Function, checked, failure
 from sparse_opt.runtime.cuda.resources import Resource
 from sparse_opt.runtime.cuda.streams import DEFAULT_STREAM, Stream
 
@@ -128,9 +128,22 @@ class Registration(Memory):
             raise failure(status, "pinning host memory")
         self.device_address = int(checked(cu.cuMemHostGetDevicePointer, address, 0))
 
+    def _try(self, function: Function, *arguments: object) -> tuple[Any, ...]:
+        """For a call without results the bindings run bytecode, so Ctrl-C can lose its outcome."""
+        count = len(self._outcomes)
+        try:
+            return super()._try(function, *arguments)
+        except BaseException:
+            is_lost = len(self._outcomes) == count
+            if is_lost and not cu.cuMemHostGetDevicePointer(self.address, 0)[0]:
+                self._destroy()
+            raise
+
     def _destroy(self, *handle: Any) -> None:
-        cu.cuCtxSynchronize()
-        cu.cuMemHostUnregister(self.address)
+        try:
+            cu.cuCtxSynchronize()
+        finally:  # Ctrl-C is likely to come during a wait.
+            cu.cuMemHostUnregister(self.address)
 
 
 _PERHAPS_READ_ONLY = (cu.CUresult.CUDA_ERROR_INVALID_VALUE, cu.CUresult.CUDA_ERROR_OPERATING_SYSTEM)

@@ -23,7 +23,7 @@ from sparse_opt.runtime.data.on_device import (
     device_arrays,
 )
 from sparse_opt.runtime.data.tensor import SparseTensor
-from sparse_opt.runtime.device.session import Session
+from sparse_opt.runtime.device.session import Session, ending_sessions
 from sparse_opt.runtime.device.transfers import Transfers, guard_for
 from sparse_opt.runtime.native.function import NativeFunction, field_rank
 from sparse_opt.runtime.native.protocol import NUMBER_WORDS
@@ -53,6 +53,7 @@ class DeviceFunction(NativeFunction):
     def _within_calls(self, entry: Callable[..., int]) -> Callable[..., int]:
         return entry  # Each is within a session.
 
+    @ending_sessions
     def run(self, operands: Sequence[Any], targets: Sequence[Any]) -> list[Any]:
         """The results are on the device if an operand or a target is. No operand changes but a
         target, and a result shares memory with nothing but its own target.

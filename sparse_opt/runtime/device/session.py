@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import math
-from collections.abc import Sequence
-from typing import Any
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any, ParamSpec, TypeVar
 
-from sparse_opt.runtime.cuda.calls import Call
+from sparse_opt.runtime.cuda.calls import Call, running
 from sparse_opt.runtime.cuda.devices import Device, device, device_holding
 from sparse_opt.runtime.cuda.memory import DeviceBuffer
 from sparse_opt.runtime.cuda.modules import Modules
@@ -15,6 +17,9 @@ from sparse_opt.runtime.cuda.streams import DEFAULT_STREAM, Stream
 from sparse_opt.runtime.data.elements import DType
 from sparse_opt.runtime.data.on_device import DeviceArray, DeviceLibrary, Home, Queue
 from sparse_opt.runtime.errors import operand_error
+
+_P = ParamSpec("_P")
+_Result = TypeVar("_Result")
 
 _NO_MODULES = Modules()
 _DEFAULT_QUEUE = Queue()
@@ -130,6 +135,23 @@ class Session(Call):
         """One that starts a buffer of this session now lives until it is collected."""
         self.take(array.address)
         return array
+
+
+def ending_sessions(function: Callable[_P, _Result]) -> Callable[_P, _Result]:
+    """Ctrl-C may come just as a `with` starts or ends, and so leave its session open."""
+
+    @functools.wraps(function)
+    def guarded(*arguments: _P.args, **keywords: _P.kwargs) -> _Result:
+        thread = threading.get_ident()
+        outer = running.get(thread)
+        try:
+            return function(*arguments, **keywords)
+        except BaseException as failure:
+            while (stray := running.get(thread)) and stray is not outer:
+                stray.__exit__(failure)
+            raise
+
+    return guarded
 
 
 def _card_of(arrays: Sequence[DeviceArray], ordinal: int | None) -> Device:
