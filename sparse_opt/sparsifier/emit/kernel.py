@@ -50,9 +50,10 @@ def _emit_for_grid(b: Builder, reader: KernelReader, plan: Plan) -> Value:
     from sparse_opt.sparsifier.emit.dealing import DealingNest  # noqa: PLC0415 - start-up
     from sparse_opt.sparsifier.emit.grid_assemblies import GridAssembler  # noqa: PLC0415 - start-up
     from sparse_opt.sparsifier.emit.grid_nest import Combining, GridNest  # noqa: PLC0415 - start-up
+    from sparse_opt.sparsifier.iterators.runs import searching_runs  # noqa: PLC0415 - start-up
 
     counts = plan.schedule.assembly is Assembly.COUNT_THEN_FILL
-    nest = (DealingNest if counts else GridNest)(b, reader, plan)
+    nest = (DealingNest if counts else GridNest)(b, reader, plan, searching_runs)
     if plan.schedule.assembly in (Assembly.STORE, Assembly.INSERT):
         return _run_once(nest, Combining if needs_atomics(plan) else Storing)
     result = GridAssembler(nest).result()
