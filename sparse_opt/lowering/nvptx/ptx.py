@@ -70,7 +70,8 @@ def compile_to_ptx(
         built = str(crash)
     if isinstance(built, str):
         raise module.error(f"cannot be compiled for {chip}; LLVM says: {built}")
-    if not as_bitcode and not re.search(rf"^\.target {re.escape(chip)}\b", built.decode(), re.M):
+    is_named = as_bitcode or re.search(rf"^\.target {re.escape(chip)}\b", built.decode(), re.M)
+    if not (is_named and generation(target)):
         raise module.error(f"is for the chip '{chip}', which LLVM does not know; try sm_80")
     return built
 
