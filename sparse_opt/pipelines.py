@@ -193,6 +193,8 @@ class Sparsifier(Pipeline):
 
     def __post_init__(self) -> None:
         _imply_for_device(self)
+        if self.gpu_triple and not self.gpu_triple.startswith("nvptx64"):
+            raise error(f"'gpu-triple' can be nvptx64-nvidia-cuda; not '{self.gpu_triple}'")
         if self.target.is_device and self.calls_gpu_library:
             raise error(
                 f"--{self.name} cannot call a GPU's library with target=gpu: "
@@ -243,8 +245,8 @@ class Sparsifier(Pipeline):
             yield named_pass(
                 "sparse-gpu-codegen",
                 num_threads=0,
-                cusparse_types=True,
-                pack_coordinates=not self.enable_runtime_library,
+                enable_runtime_library=self.enable_runtime_library,
+                for_cusparse=True,
             )
         if self.optimize and self.plan:
             yield on_functions(named_pass("sparse-plan"))

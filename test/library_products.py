@@ -129,3 +129,59 @@ def random_product(rng: random.Random, elements=("f16", "bf16", "f32", "f64", "i
 
 def shuffler(rng):
     return lambda *pair: rng.sample(pair, 2)
+
+
+def random_chain(rng: random.Random):
+    """Products among other writes, in loops and calls, on tensors that may be used again."""
+    dense, sparse = tensor((4, 4), "f64"), tensor((4, 4), "f64", encoding("CSR"))
+    roles = {
+        "spmm": (sparse, dense, dense),
+        "dense_times_sparse": (dense, sparse, dense),
+        "sddmm": (dense, dense, sparse),
+        "spgemm": (sparse,) * 3,
+    }
+    known = {dense: ["%X", "%Y", "%ones"], sparse: ["%S", "%T"]}
+    lines, callees = [], {}
+    for n in range(rng.randint(2, 4)):
+        kind = rng.choice([*roles, "insert", "fill"])
+        types, result = roles.get(kind, (dense,) * 3), f"%r{n}"
+        a, b, c = (rng.choice(known[type][-3:]) for type in types)
+        scalars, place = body("f64", sampled=kind == "sddmm"), rng.choice(["here", "loop", "call"])
+        if kind == "insert":
+            lines.append(f"{result} = tensor.insert %two into {c}[%c1, %c0] : {dense}")
+        elif kind == "fill":
+            lines.append(f"{result} = linalg.fill ins(%two : f64) outs({c} : {dense}) -> {dense}")
+        elif place == "loop":
+            inner = kernel(("%next", a, b, rng.choice([c, "%last"])), types, "f64", scalars)
+            lines.append(f"""{result} = scf.for %i = %c0 to %c2 step %c1 iter_args(%last = {c})
+              -> {types[2]} {{ {inner}\nscf.yield %next : {types[2]} }}""")
+        elif place == "call":
+            inner = kernel(("%R", "%A", "%B", "%C"), types, "f64", scalars)
+            header = "(%A: {}, %B: {}, %C: {}) -> {}".format(*types, types[2])
+            callees[kind] = (
+                f"func.func private @{kind}{header} {{ {inner}\nreturn %R : {types[2]} }}"
+            )
+            lines.append(
+                f"{result} = call @{kind}({a}, {b}, {c}) : ({', '.join(types)}) -> {types[2]}"
+            )
+        else:
+            lines.append(kernel((result, a, b, c), types, "f64", scalars))
+        known[types[2]].append(result)
+    picks = [
+        known[dense][-1],
+        rng.choice(known[dense]),
+        known[sparse][-1],
+        rng.choice(known[sparse]),
+    ]
+    returned = ", ".join([dense, dense, sparse, sparse])
+    return "\n".join(
+        [
+            *callees.values(),
+            f"func.func @f(%X: {dense}, %Y: {dense}, %S: {sparse}, %T: {sparse})",
+            f"-> ({returned}) {{",
+            *(f"%c{n} = arith.constant {n} : index" for n in range(3)),
+            f"%two = arith.constant 2.0 : f64\n%ones = arith.constant dense<1.0> : {dense}",
+            *lines,
+            f"return {', '.join(picks)} : {returned} }}",
+        ]
+    )

@@ -4,7 +4,7 @@ import random
 import re
 
 import pytest
-from library_products import BLOCKS, Product, encoding, random_product, shuffler
+from library_products import BLOCKS, Product, encoding, random_chain, random_product, shuffler
 from support import sparse_opt
 
 LIBRARY = "--sparse-gpu-codegen=num-threads=0"
@@ -56,6 +56,21 @@ def test_through_to_buffers(seed):
     verified(product.text(shuffler(rng)), *flags)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_chains(seed):
+    loops = "--sparsification-and-bufferization=parallelization-strategy=dense-outer-loop"
+    flags = LIBRARY, loops, "--sparse-free-buffers", "--sparse-gpu-codegen=num-threads=2"
+    text = random_chain(random.Random(seed))
+    assert "gpu." in verified(text, "--linalg-generalize-named-ops", *flags)
+
+
+def test_result_of_the_runtime_library_leaves_no_arrays_behind():
+    lowered = sparse_opt(
+        "--sparsifier=enable-gpu-libgen", stdin=Product("spgemm", (CSR,) * 3).text()
+    )
+    assert lowered.checked().count("call @malloc") == lowered.out.count("call @free") == 3
+
+
 def with_levels(levels):
     return f"#sparse_tensor.encoding<{{ map = (i, j) -> ({levels}) }}>"
 
@@ -99,11 +114,18 @@ def test_sampling_that_is_never_present():
     assert "linalg.generic" in sparse_opt(LIBRARY, stdin=text).checked()
 
 
-def test_sparsifier_keeps_other_types_on_the_host():
-    text = Product("spmv", (CSR,), "i32").text()
-    outcome = sparse_opt("--sparsifier=enable-gpu-libgen", stdin=text)
+@pytest.mark.parametrize(
+    ("product", "missing"),
+    [
+        (Product("spmv", (CSR,), "i32"), "SpMV in i32"),
+        (Product("two_of_four", (NV24,), "f32"), "2:4 SpMM in f32"),
+        (Product("sddmm", (with_levels(BLOCKS.format(3)),), sizes=(6, 6, 6)), "SDDMM with blocks"),
+    ],
+)
+def test_sparsifier_keeps_on_the_host_what_cusparse_lacks(product, missing):
+    outcome = sparse_opt("--sparsifier=enable-gpu-libgen", stdin=product.text())
     assert "mgpu" not in outcome.checked()
-    assert "stays on the host: cuSPARSE has no SpMV in i32" in outcome.err
+    assert f"stays on the host: cuSPARSE has no {missing}" in outcome.err
 
 
 def test_temporaries_are_freed_after_the_wait():

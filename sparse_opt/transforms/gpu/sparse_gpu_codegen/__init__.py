@@ -31,9 +31,10 @@ class SparseGpuCodegen(Pass, anchor="builtin.module", title="SparseGPUCodegen"):
     enable_runtime_library: bool = option(
         True, "Whether LLVM's runtime library will hold the tensors, which COO needs."
     )
-    cusparse_types: bool = option(False, "Take only the element types that cuSPARSE computes in.")
-    pack_coordinates: bool = option(
-        False, "Take COO in any storage, by giving each level's coordinates an array first."
+    for_cusparse: bool = option(
+        False,
+        "Depart from mlir-opt for code that is to run: take only the elements and blocks that"
+        " cuSPARSE has, take COO in any storage, and let a SpGEMM's result own its arrays.",
     )
 
     def run(self, op: Op) -> None:
@@ -44,10 +45,9 @@ class SparseGpuCodegen(Pass, anchor="builtin.module", title="SparseGPUCodegen"):
             threads = min(self.num_threads, _LARGEST_BLOCK)
             apply_patterns(op, [_launch_loop.bind(threads, declined)])
         else:
-            takes_coo = self.enable_runtime_library or self.pack_coordinates
-            library = products.Library(takes_coo, self.cusparse_types)
+            library = products.Library(self.enable_runtime_library, self.for_cusparse)
             protect_outputs(op, library.overwrites_output, library.overwrites_output)
-            apply_patterns(op, [_call_library.bind(library, self.pack_coordinates, declined)])
+            apply_patterns(op, [_call_library.bind(library, declined)])
         for left in op.walk() if declined else ():
             if left in declined:
                 left.warn(f"'{left.name}' stays on the host: {declined[left]}")
@@ -69,11 +69,7 @@ def _launch_loop(
 
 @pattern(linalg.GenericOp)
 def _call_library(
-    op: linalg.GenericOp,
-    rewriter: Rewriter,
-    library: products.Library,
-    packs: bool,
-    declined: dict[Op, str],
+    op: linalg.GenericOp, rewriter: Rewriter, library: products.Library, declined: dict[Op, str]
 ) -> Outcome:
     product = products.product_of(op)
     if product is None:
@@ -81,4 +77,4 @@ def _call_library(
     if reason := library.obstacle(op, product):
         declined[op] = reason
         return NoMatch(reason)
-    return rewriter.replace(op, call_library(rewriter, op, product, packs=packs))
+    return rewriter.replace(op, call_library(rewriter, op, product, library))

@@ -26,7 +26,7 @@ from sparse_opt.transforms.gpu.sparse_gpu_codegen.matrix_formats import (
     block_size,
     format_of,
 )
-from sparse_opt.transforms.gpu.sparse_gpu_codegen.products import Product, uncompressed
+from sparse_opt.transforms.gpu.sparse_gpu_codegen.products import Library, Product, uncompressed
 from sparse_opt.transforms.gpu.sparse_gpu_codegen.transfers import Chain, Uploads
 
 _CREATE: dict[Format | None, type[gpu.AsyncOp]] = {
@@ -37,17 +37,18 @@ _CREATE: dict[Format | None, type[gpu.AsyncOp]] = {
 }
 
 
-def call_library(b: Builder, op: linalg.GenericOp, product: Product, *, packs: bool) -> Value:
+def call_library(b: Builder, op: linalg.GenericOp, product: Product, library: Library) -> Value:
     left, right, output = op.operands
     match product:
         case Product.SPMV | Product.SPMM:
+            packs = not library.has_runtime_storage
             return _sparse_times_dense(b, left, right, output, packs=packs)
         case Product.SPMM_2_4:
             return _two_of_four_times_dense(b, uncompressed(left) or left, right, output)
         case Product.SDDMM:
             return _sampled_product(b, left, right, output)
         case Product.SPGEMM:
-            result = _sparse_times_sparse(b, left, right, output.type)
+            result = _sparse_times_sparse(b, left, right, output.type, adopts=library.is_cusparse)
             return result if is_fresh(output) else _added(b, output, result, op)
 
 
@@ -178,7 +179,9 @@ def _sampled_product(b: Builder, left: Value, right: Value, output: Value) -> Va
     return sparse_tensor.load(b, output)
 
 
-def _sparse_times_sparse(b: Builder, left: Value, right: Value, type: Type) -> Value:
+def _sparse_times_sparse(
+    b: Builder, left: Value, right: Value, type: Type, *, adopts: bool
+) -> Value:
     entries = [sparse_tensor.number_of_entries(b, factor) for factor in (left, right)]
     m, k, n = _size(b, left, 0), _size(b, left, 1), _size(b, right, 1)
     uploads = Uploads(b)
@@ -219,8 +222,9 @@ def _sparse_times_sparse(b: Builder, left: Value, right: Value, type: Type) -> V
         chain.copy(host, device)
     chain.free(*arrays, *result, *workspaces)
     chain.wait()
-    if not levels.type.is_static:
-        return sparse_tensor.adopt(b, on_host, [m, n], type)  # An assemble takes no sizes.
+    if adopts or not levels.type.is_static:
+        # An assemble takes no sizes, and leaks these arrays where the runtime library copies them.
+        return sparse_tensor.adopt(b, on_host, [m, n], type)
     values = bufferization.to_tensor(b, on_host[2])
     pattern = [bufferization.to_tensor(b, array) for array in on_host[:2]]
     return sparse_tensor.assemble(b, pattern, values, type)

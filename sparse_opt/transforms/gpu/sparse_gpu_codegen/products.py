@@ -9,9 +9,25 @@ from typing import NamedTuple
 from sparse_opt.dialects import arith, linalg, sparse_tensor
 from sparse_opt.formats import encoding_of, is_sparse
 from sparse_opt.formats.levels import has_sparse_level
-from sparse_opt.ir import AffineDim, AffineMap, Op, Region, Value, bf16, element_type, f16, f32, f64
+from sparse_opt.ir import (
+    AffineDim,
+    AffineMap,
+    Op,
+    Region,
+    Type,
+    Value,
+    bf16,
+    element_type,
+    f16,
+    f32,
+    f64,
+)
 from sparse_opt.ir.effects import is_effect_free
-from sparse_opt.transforms.gpu.sparse_gpu_codegen.matrix_formats import Format, format_of
+from sparse_opt.transforms.gpu.sparse_gpu_codegen.matrix_formats import (
+    Format,
+    block_size,
+    format_of,
+)
 
 
 class Product(Enum):
@@ -40,6 +56,7 @@ _FORMATS: dict[Product, tuple[Sequence[Format], ...]] = {
     Product.SDDMM: ((), (), (Format.CSR, Format.BSR)),
 }
 """For each operand; none for a plain tensor."""
+_CUSPARSE_BLOCKS = [1 << n for n in range(8)]
 _ROLES = "left factor", "right factor", "output"
 
 
@@ -104,9 +121,18 @@ def uncompressed(matrix: Value) -> Value | None:
     return conversion.source if conversion and not is_sparse(conversion.source.type) else None
 
 
+def _missing_from_cusparse(product: Product, output: Type) -> str | None:
+    element, encoding = element_type(output), encoding_of(output)
+    if encoding and (size := block_size(encoding)) not in _CUSPARSE_BLOCKS:
+        return f"with blocks of {size}x{size}"
+    elements = {Product.SPMM_2_4: (f16, bf16), Product.SDDMM: (f16, f32, f64)}
+    return None if element in elements.get(product, (f16, bf16, f32, f64)) else f"in {element}"
+
+
 class Library(NamedTuple):
-    takes_coo: bool
-    checks_types: bool
+    has_runtime_storage: bool
+    """Only LLVM's runtime library gives each level of COO a contiguous array."""
+    is_cusparse: bool
 
     def overwrites_output(self, op: Op) -> bool:
         product = product_of(op)
@@ -119,10 +145,8 @@ class Library(NamedTuple):
                 return f"the {role} of the library's {name} {need}"
         if product is Product.SPMM_2_4 and uncompressed(op.operands[0]) is None:
             return f"the left factor of the library's {name} must be a convert of a plain tensor"
-        element = element_type(op.result.type)
-        elements = (f16, bf16) if product is Product.SPMM_2_4 else (f16, bf16, f32, f64)
-        if self.checks_types and element not in elements:
-            return f"cuSPARSE has no {name} in {element}"
+        if self.is_cusparse and (missing := _missing_from_cusparse(product, op.result.type)):
+            return f"cuSPARSE has no {name} {missing}"
         for inner in op.children():
             if not is_effect_free(inner):
                 return f"the library's {name} would not run its '{inner.name}'"
@@ -138,6 +162,6 @@ class Library(NamedTuple):
             return "must be " + " or ".join(format.value for format in formats)
         if any(0 < width < 16 for width in (encoding.pos_width, encoding.crd_width)):
             return "needs positions and coordinates of at least 16 bits"
-        if format is Format.COO and not self.takes_coo:
+        if format is Format.COO and not (self.has_runtime_storage or self.is_cusparse):
             return "can be COO only with enable-runtime-library"
         return None
