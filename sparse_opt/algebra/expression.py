@@ -63,8 +63,10 @@ class Expr:
 class Element(Expr):
     """The current element of one of the kernel's operands."""
 
-    def __init__(self, tensor: int) -> None:
+    def __init__(self, tensor: int, holder: int | None = None) -> None:
         self.tensor = tensor
+        self.holder = tensor if holder is None else holder
+        """The operand with the value, which stores just the entries that `tensor` does."""
         self.tensors = 1 << tensor
 
 
@@ -109,7 +111,7 @@ class Apply(Expr):
 
 
 def is_element(expr: Expr | None, tensor: int) -> bool:
-    return isinstance(expr, Element) and expr.tensor == tensor
+    return isinstance(expr, Element) and expr.holder == tensor
 
 
 def nodes(root: Expr) -> list[Expr]:
@@ -199,7 +201,7 @@ def is_relu(node: Apply) -> bool:
     zeros = (otherwise, test.operands[1])
     return (
         isinstance(kept, Element)
-        and is_element(test.operands[0], kept.tensor)
+        and is_element(test.operands[0], kept.holder)
         and all(zero and not zero.operands and evaluate(zero) == 0 for zero in zeros)
     )
 
@@ -241,7 +243,7 @@ def _bare(text: str) -> str:
 
 def _spell_leaf(node: Expr, elements: Sequence[str], loops: Sequence[str]) -> str:
     if isinstance(node, Element):
-        return elements[node.tensor]
+        return elements[node.holder]
     if isinstance(node, LoopIndex):
         return loops[node.loop] if loops else f"d{node.loop}"
     number = evaluate(node)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -26,8 +27,8 @@ from sparse_opt.algebra.expression import (
 from sparse_opt.algebra.kernel import Kernel
 from sparse_opt.algebra.loop_nest import Contents, KernelOperand, LoopNest
 from sparse_opt.dialects import arith, linalg, scalar_table, sparse_tensor
-from sparse_opt.formats import is_sparse
-from sparse_opt.ir import AffineMap, MemRefType, Op, TensorType, Value
+from sparse_opt.formats import has_sparse_level, is_sparse, levels_of
+from sparse_opt.ir import AffineMap, IntegerAttr, MemRefType, Op, TensorType, Value
 from sparse_opt.ir.effects import is_effect_free, is_removable
 from sparse_opt.sparsifier.origins import is_all_zero, is_fresh, uncut, zero_padding
 
@@ -35,6 +36,8 @@ SORTED = "sorted"
 """The attribute by which sparse-reinterpret-map says that the loops are in their final order."""
 LEGALIZED = "legalized"
 """The unit attribute for `Kernel.is_legalized`."""
+SAME_PATTERN = "sparse_opt.same_pattern_{}"
+"""The attribute for an input that stores just the entries of another, whose number it gives."""
 
 SEMIRING_OPS = (
     sparse_tensor.UnaryOp,
@@ -113,7 +116,9 @@ class KernelReader:
         """What the op yields for one of its results, with a node for each value."""
         kernel = self.op
         known: dict[Value, Expr] = {
-            argument: Element(n) if isinstance(value.type, _ARRAYS) else self.invariant(value)
+            argument: _element(kernel, n)
+            if isinstance(value.type, _ARRAYS)
+            else self.invariant(value)
             for n, (argument, value) in enumerate(
                 zip(kernel.body.arguments, kernel.operands, strict=True)
             )
@@ -165,6 +170,28 @@ class KernelReader:
             if node.op.is_semiring and (detail := _semiring_fault(op, node)):
                 return Declined(Reason.SEMIRING, detail, site=node.op.site)
         return None
+
+
+def _element(kernel: linalg.StructuredOp, number: int) -> Element:
+    leader = kernel.attributes.get(SAME_PATTERN.format(number))
+    if isinstance(leader, IntegerAttr) and are_stored_alike(kernel, leader.value, number):
+        return Element(leader.value, number)
+    return Element(number)
+
+
+def are_stored_alike(kernel: linalg.StructuredOp, first: int, second: int) -> bool:
+    """Whether two sparse operands would have each entry at one position, given equal entries."""
+    if first not in range(len(kernel.operands)):
+        return False
+    one, other = (levels_of(kernel.operands[number]) for number in (first, second))
+    is_plain = all(type.is_packed and type.unique and type.ordered for type in one.lvl_types)
+    return (
+        has_sparse_level(one.type)
+        and is_plain
+        and not (one.encoding.is_slice or other.encoding.is_slice)
+        and (one.lvl_types, one.dim_to_lvl) == (other.lvl_types, other.dim_to_lvl)
+        and kernel.indexing_maps[first] is kernel.indexing_maps[second]
+    )
 
 
 def captured(op: Op) -> list[Value]:
@@ -259,7 +286,7 @@ def _as_tree(root: Expr) -> Expr:
     while pending:
         node, expanded = pending.pop()
         if not isinstance(node, Apply):
-            copies.append(Element(node.tensor) if isinstance(node, Element) else node)
+            copies.append(copy(node) if isinstance(node, Element) else node)
         elif is_relu(node):
             copies.append(_relu_with_one_load(node))
         elif expanded:
@@ -274,5 +301,5 @@ def _as_tree(root: Expr) -> Expr:
 def _relu_with_one_load(node: Apply) -> Apply:
     test, kept, _ = node.operands
     assert isinstance(test, Apply) and isinstance(kept, Element)
-    element, zero = Element(kept.tensor), Zero(node.op.type)
+    element, zero = copy(kept), Zero(node.op.type)
     return Apply(node.op, [Apply(test.op, [element, zero]), element, zero])

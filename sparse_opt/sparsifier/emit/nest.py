@@ -101,12 +101,17 @@ class Nest(ABC):
         for node in nodes(stage.expression):
             if isinstance(node, Element) and self.plan.accesses[node.tensor].depth == stage.loop:
                 if node.tensor != self.output:
-                    hoisted[node] = self.operands[node.tensor].load(self.b, scope)
+                    hoisted[node] = self._load(node, scope)
                 elif carried.partial is None:
                     carried = self._start_reduction(stage, scope, carried)
         if stage.starts_reduction and carried.partial is None:
             carried = self._start_reduction(stage, scope, carried)
         return scope._replace(hoisted=hoisted), carried
+
+    def _load(self, element: Element, scope: Scope) -> Value:
+        if element.holder != element.tensor:
+            scope = scope._replace(places={element.holder: scope.places[element.tensor]})
+        return self.operands[element.holder].load(self.b, scope)
 
     def _start_reduction(self, stage: Stage, scope: Scope, carried: Carried) -> Carried:
         start = self.identity(stage.expression, scope)
@@ -154,7 +159,7 @@ class Nest(ABC):
                 return carried.partial or self.writer.read(scope, identity)
             if element.tensor not in self.operands:
                 return self.reader.op.operands[element.tensor]
-            return scope.hoisted.get(element) or self.operands[element.tensor].load(self.b, scope)
+            return scope.hoisted.get(element) or self._load(element, scope)
 
         return Scalars(self.b, self.reader, scope.indices, read)
 

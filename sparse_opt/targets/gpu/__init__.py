@@ -11,7 +11,7 @@ from sparse_opt.targets import Target
 
 
 def on_kernels(target: Target) -> Iterator[Step]:
-    yield Nested("func.func", (named_pass("sparse-plan-grid"),))
+    yield Nested("func.func", (named_pass("sparse-match-patterns"), named_pass("sparse-plan-grid")))
 
 
 def on_tensors(target: Target) -> Iterator[Step]:

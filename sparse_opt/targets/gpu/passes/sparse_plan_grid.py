@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sparse_opt.algebra.completion import Policy
-from sparse_opt.dialects import func, linalg
+from sparse_opt.dialects import func, linalg, scf
 from sparse_opt.formats import has_sparse_level
 from sparse_opt.ir import Op, Value
 from sparse_opt.passes import Pass
@@ -41,7 +41,10 @@ def _operands(kernel: linalg.StructuredOp, shapes: Shapes) -> Operands:
 
 def _pattern_giver(tensor: Value) -> Value:
     """A result is taken to have the entries of an operand with the same subscripts."""
-    while isinstance(kernel := tensor.op, linalg.StructuredOp):
+    while isinstance(kernel := tensor.op, linalg.StructuredOp | scf.IfOp):
+        if isinstance(kernel, scf.IfOp):
+            tensor = kernel.then_block.terminator.operands[tensor.index]
+            continue
         maps = kernel.indexing_maps
         alike = (v for v, map in zip(kernel.operands, maps, strict=True) if map is maps[-1])
         if (source := next((v for v in alike if has_sparse_level(v.type)), None)) is None:

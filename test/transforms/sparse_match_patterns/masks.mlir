@@ -1,0 +1,75 @@
+// RUN: sparse-opt %s --sparse-match-patterns | FileCheck %s
+// RUN: sparse-opt %s --sparse-match-patterns --sparse-plan-grid --sparse-reinterpret-map \
+// RUN:   --sparse-schedule=optimize --sparsification --verify-semantics 2>&1 | FileCheck %s --check-prefix=LOOPS
+
+#CSR = #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : compressed) }>
+#both = affine_map<(i, j) -> (i, j)>
+#pairwise = {indexing_maps = [#both, #both, #both], iterator_types = ["parallel", "parallel"]}
+!Matrix = tensor<5x6xf64, #CSR>
+!Plain = tensor<5x6xf64>
+
+// LOOPS-NOT: {{error|warning}}
+
+// CHECK-LABEL: func.func @scaled
+// CHECK:         %[[T:.*]] = linalg.generic
+// CHECK:         sparse_tensor.number_of_entries %[[T]]
+// CHECK:         scf.if
+// CHECK:           sparse_opt.same_pattern_0 = 1
+// CHECK:         } else {
+// CHECK-NOT:       same_pattern
+// CHECK:         return
+// LOOPS-LABEL: func.func @scaled
+// LOOPS:         scf.if
+// LOOPS-NOT:       scf.while
+// LOOPS:           arith.subf
+func.func @scaled(%m: !Matrix, %d: !Plain) -> !Matrix {
+  %e = tensor.empty() : !Matrix
+  %t = linalg.generic #pairwise ins(%m, %d : !Matrix, !Plain) outs(%e : !Matrix) {
+  ^bb0(%a: f64, %b: f64, %o: f64):
+    %r = arith.mulf %a, %b : f64
+    linalg.yield %r : f64
+  } -> !Matrix
+  %f = tensor.empty() : !Matrix
+  %w = linalg.generic #pairwise ins(%t, %m : !Matrix, !Matrix) outs(%f : !Matrix) {
+  ^bb0(%a: f64, %b: f64, %o: f64):
+    %r = arith.subf %a, %b : f64
+    linalg.yield %r : f64
+  } -> !Matrix
+  return %w : !Matrix
+}
+
+// An intersection mostly has fewer entries, and then takes the other branch.
+// CHECK-LABEL: func.func @intersected
+// CHECK:         sparse_opt.same_pattern_1 = 0
+func.func @intersected(%m: !Matrix, %n: !Matrix, %out: !Plain) -> !Plain {
+  %e = tensor.empty() : !Matrix
+  %t = linalg.generic #pairwise ins(%m, %n : !Matrix, !Matrix) outs(%e : !Matrix) {
+  ^bb0(%a: f64, %b: f64, %o: f64):
+    %r = arith.mulf %a, %b : f64
+    linalg.yield %r : f64
+  } -> !Matrix
+  %w = linalg.generic #pairwise ins(%m, %t : !Matrix, !Matrix) outs(%out : !Plain) {
+  ^bb0(%a: f64, %b: f64, %o: f64):
+    %r = arith.subf %a, %b : f64
+    linalg.yield %r : f64
+  } -> !Plain
+  return %w : !Plain
+}
+
+// CHECK-LABEL: func.func @united
+// CHECK-NOT:     scf.if
+// CHECK:         return
+func.func @united(%m: !Matrix, %n: !Matrix, %out: !Plain) -> !Plain {
+  %e = tensor.empty() : !Matrix
+  %t = linalg.generic #pairwise ins(%m, %n : !Matrix, !Matrix) outs(%e : !Matrix) {
+  ^bb0(%a: f64, %b: f64, %o: f64):
+    %r = arith.addf %a, %b : f64
+    linalg.yield %r : f64
+  } -> !Matrix
+  %w = linalg.generic #pairwise ins(%m, %t : !Matrix, !Matrix) outs(%out : !Plain) {
+  ^bb0(%a: f64, %b: f64, %o: f64):
+    %r = arith.subf %a, %b : f64
+    linalg.yield %r : f64
+  } -> !Plain
+  return %w : !Plain
+}
