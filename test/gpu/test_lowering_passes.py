@@ -167,3 +167,17 @@ def test_the_library_ops_make_the_calls_that_llvm_makes():
     assert len(expected) > 30
     assert calls(translated(sparse_opt(*STEPS[1:], stdin=text).checked())) == expected
     assert calls(sparse_opt("--emit=llvm", stdin=text).checked()) == expected
+
+
+def test_ptxas_notices_a_spill_and_a_wrong_instruction():
+    names = [f"%x{n}" for n in range(100)]
+    loads = (f"ld.volatile.global.f64 {x}, [%p+{8 * n}];" for n, x in enumerate(names))
+    stores = (f"st.volatile.global.f64 [%p], {x};" for x in names)
+    ptx = f""".version 8.1\n.target sm_75\n.address_size 64
+    .entry hoard(.param .u64 p) .maxntid 1024 {{
+      .reg .b64 %p; .reg .f64 %x<100>;
+      ld.param.u64 %p, [p]; {" ".join([*loads, *stores])}
+    }}"""
+    assert [size > 0 for _, size in ptxas.spilled_bytes(ptx)] == [True, True]
+    with pytest.raises(AssertionError, match="refuses"):
+        ptxas.check(ptx.replace("ld.param", "ld.nowhere"))
