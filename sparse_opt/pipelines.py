@@ -153,7 +153,11 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
                 create_sparse_deallocs=self.create_sparse_deallocs,
                 enable_buffer_initialization=initialize,
             )
-        yield named_pass("sparse-buffer-rewrite", enable_buffer_initialization=initialize)
+        yield named_pass(
+            "sparse-buffer-rewrite",
+            enable_buffer_initialization=initialize,
+            recursion=not self.target.is_device,
+        )
 
 
 @dataclass(frozen=True)

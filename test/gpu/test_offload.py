@@ -163,3 +163,40 @@ def test_the_target_implies_its_options_and_keeps_the_semantics():
     assert checked.checked().count("gpu.launch_func") == 1
     assert "mgpuMemcpy" not in checked.out
     assert "sparse-offload" not in checked.err
+
+
+READ = """
+#CSR = #sparse_tensor.encoding<{map = (i, j) -> (i : dense, j : compressed)}>
+func.func private @getTensorFilename(index) -> !llvm.ptr
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %path = call @getTensorFilename(%c0) : (index) -> !llvm.ptr
+  %a = sparse_tensor.new %path : !llvm.ptr to tensor<?x?xf64, #CSR>
+  sparse_tensor.print %a : tensor<?x?xf64, #CSR>
+  return
+}
+"""
+
+
+def test_the_entries_of_a_file_are_sorted_where_they_are_read(cuda, capfd, tmp_path, monkeypatch):
+    path = tmp_path / "a.mtx"
+    path.write_text("%%MatrixMarket matrix coordinate real general\n2 3 3\n2 1 5\n1 3 6\n1 2 7\n")
+    monkeypatch.setenv("TENSOR0", str(path))
+    assert "values : ( 7, 6, 5 )" in on_gpu(READ, capfd)
+    lowered = sparse_opt("--sparsifier=target=gpu", stdin=READ).checked()
+    assert "sort" in lowered
+    assert "sort" not in lowered.partition("gpu.binary")[2].partition("\n")[0]
+
+
+SORT = """
+func.func @sort(%keys: memref<?xindex>, %n: index) {
+  sparse_tensor.sort hybrid_quick_sort %n, %keys {perm_map = affine_map<(i) -> (i)>}
+    : memref<?xindex>
+  return
+}
+"""
+
+
+def test_a_thread_sorts_without_recursion(cuda):
+    keys = np.random.default_rng(0).permutation(500)
+    assert compile(SORT, device="cuda")(keys, 500).tolist() == [*range(500)]

@@ -24,16 +24,18 @@ _ROUTINES = {
 
 
 @pattern(st.SortOp)
-def sort(op: st.SortOp, b: Rewriter, helpers: Helpers) -> Outcome:
+def sort(op: st.SortOp, b: Rewriter, helpers: Helpers, may_recurse: bool) -> Outcome:
     def of_any_size(array: Value) -> Value:
         return memref.cast_if_needed(b, array, array.typed(MemRefType).replace(shape=(DYNAMIC,)))
 
     zero, keys = arith.index_constant(b, 0), op.perm_map.positions
     assert keys is not None
     rows = Rows(b, helpers, keys, op.row_width, [*map(of_any_size, (op.xy, *op.ys))])
+    is_quick = op.algorithm in (st.HYBRID_QUICK_SORT, st.QUICK_SORT)
+    algorithm = st.HEAP_SORT if is_quick and not may_recurse else op.algorithm
     depth = []
-    if op.algorithm is st.HYBRID_QUICK_SORT:
+    if algorithm is st.HYBRID_QUICK_SORT:
         count = arith.index_cast(b, arith.subi(b, op.n, zero), i64)
         depth.append(arith.subi(b, arith.int_constant(b, i64.width, i64), math.ctlz(b, count)))
-    rows.call(_ROUTINES[op.algorithm], zero, op.n, *depth)
+    rows.call(_ROUTINES[algorithm], zero, op.n, *depth)
     return b.erase(op)

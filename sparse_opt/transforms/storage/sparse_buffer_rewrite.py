@@ -17,7 +17,8 @@ class SparseBufferRewrite(Pass, anchor="builtin.module"):
     """Turn sparse_tensor.push_back and sparse_tensor.sort into loops and functions on memrefs."""
 
     enable_buffer_initialization: bool = option(False, "Zero the new room of a buffer that grows.")
+    recursion: bool = option(True, "Without it, as on a GPU, heapsort stands in for quicksort.")
 
     def run(self, op: Op) -> None:
-        patterns = [push_back.bind(self.enable_buffer_initialization), sort.bind(Helpers())]
-        apply_patterns(op, patterns)
+        growing = push_back.bind(self.enable_buffer_initialization)
+        apply_patterns(op, [growing, sort.bind(Helpers(), self.recursion)])

@@ -32,6 +32,7 @@ from sparse_opt.targets.gpu.passes.sparse_offload.program import Program, is_dev
 from sparse_opt.targets.gpu.passes.sparse_offload.runs import Role, can_store
 from sparse_opt.targets.gpu.passes.sparse_offload.staging import Staging
 
+_READER = "getSparseTensorReaderReadToBuffers"
 _MANAGING = (memref.AllocLikeOp, memref.ReallocOp, memref.DeallocOp, memref.CopyOp)
 
 
@@ -88,7 +89,7 @@ class Placement:
             return Role.SERIAL
         if TERMINATOR in op.traits or (Need.GRID in needs and not _is_serial_kernel(op)):
             return Role.BORDER
-        if Need.CLOCK in needs:
+        if Need.CLOCK in needs or _sorts_a_file(op):
             return Role.BORDER
         if isinstance(op, memref.DeallocOp):
             return Role.FREE
@@ -117,7 +118,7 @@ class Placement:
             self._functions += [callee] * (callee not in self._functions)
         elif isinstance(op, (*_MANAGING, memref.LoadOp)):
             return
-        elif is_loop(op) and self._is_staged(op):
+        elif _sorts_a_file(op) or (is_loop(op) and self._is_staged(op)):
             self._staging.stage(op)
         elif op.regions and not isinstance(op, memref.GenericAtomicRMWOp):
             for block in (block for region in op.regions for block in region.blocks):
@@ -190,6 +191,19 @@ def _host_need(needs: Needs) -> Need | None:
 def _is_serial_kernel(op: Op) -> bool:
     """It has too many iterations to launch the parallel loops in each."""
     return is_kernel_loop(op) and not isinstance(op, scf.ParallelOp)
+
+
+def _sorts_a_file(op: Op) -> bool:
+    """The reader says whether the entries were in order. Sorting them is part of reading."""
+    test = op.condition.op if isinstance(op, scf.IfOp) else None
+    source = test.operands[0].op if test and test.operands else None
+    is_of_reader = isinstance(source, func.CallOp) and source.callee.name.startswith(_READER)
+    return is_of_reader and all(map(_is_sorting, op.children()))
+
+
+def _is_sorting(op: Op) -> bool:
+    is_sort = isinstance(op, func.CallOp) and op.callee.name.startswith("_sparse_")
+    return is_sort or is_effect_free(op)
 
 
 def _is_only_printed(op: Op) -> bool:
