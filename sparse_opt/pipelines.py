@@ -78,6 +78,7 @@ class SparsificationAndBufferization(Pipeline, anchor="builtin.module"):
             "sparse-legalize",
             reorder_products=self.optimize,
             follow_entries=self.optimize,
+            avoid_insertion=self.target.is_device,
             widen_sums=self.widen_sums,
         )
         if self.optimize:

@@ -6,6 +6,7 @@ SPARSE_OPT_SEEDS says how many random pairs of formats to try.
 import random
 
 import pytest
+from legalized_kernels import kernel
 from support import sparse_opt
 from test_counting_sort import CUBES, MATRICES, SEEDS
 
@@ -88,3 +89,20 @@ def test_concatenate(along, result):
 def test_reshape(source):
     old, new = tensor(MATRICES[source]), tensor("i : compressed", "54")
     lowered(f"tensor.collapse_shape %a0 [[0, 1]] : {old} into {new}", [old], new)
+
+
+def scaled(levels):
+    format = f"(i, j) -> ({levels})"
+    text = kernel(
+        "ij,j->ij", f"{format}|dense|{format}", "%r = arith.mulf %a, %b", new=True, size=4
+    )
+    return sparse_opt("--sparsification-and-bufferization=target=gpu", stdin=text)
+
+
+def test_a_loose_result_is_filled_through_a_copy():
+    assert "realloc" not in scaled(MATRICES["loose"]).checked()
+
+
+def test_a_result_with_batches_is_refused():
+    outcome = scaled("i : batch, j : compressed")
+    assert outcome.status == 1 and "<stdin>:7:13: error: a GPU cannot fill" in outcome.err

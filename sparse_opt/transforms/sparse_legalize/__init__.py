@@ -41,10 +41,13 @@ class SparseLegalize(Pass, anchor="builtin.module"):
     widen_sums: bool = option(
         False, "Also sum repeated entries in f64 before a kernel adds them to narrower floats."
     )
+    avoid_insertion: bool = option(
+        False, "With follow-entries, also fill a copy of a result that only insertion could fill."
+    )
 
     def run(self, op: Op) -> None:
         goals = self.reorder_products, self.enable_runtime_library, self.follow_entries
-        legalize(op, Goals(*goals, self.widen_sums))
+        legalize(op, Goals(*goals, self.widen_sums, self.avoid_insertion))
 
 
 def legalize(root: Op, goals: Goals | None = None) -> list[Change]:

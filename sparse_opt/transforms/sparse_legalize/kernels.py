@@ -155,21 +155,25 @@ def _follow_entries(rebuilder: Rebuilder, plan: Plan, *, seeks: bool) -> None:
         outputs.compute_into(kernel, b, len(kernel.inputs), listed)
     elif LEGALIZED not in kernel.attributes and (seeks or any(shares)):
         bodies.accept(rebuilder)
-    elif b.policy.fears_long_dimensions and _needs_long_array(plan):
+    elif why := _objection_to_insertion(plan, b):
         levels = levels_of(kernel.result)
         dims = [*dict.fromkeys(map(levels.dim_of, range(levels.lvl_rank)))]
         type = levels.with_encoding(plain_encoding(dims, dense_first=False))
-        b.record(Kind.COPY, "of the output: its own levels cannot take a hashed workspace", type)
+        b.record(Kind.COPY, f"of the output: {why}", type)
         stand_in = empty_like(b, kernel.outputs[0], type)
         outputs.compute_into(kernel, b, len(kernel.inputs), stand_in)
 
 
-def _needs_long_array(plan: Plan) -> bool:
-    """Whether the result is left to insertion, whose workspace is as long as its last level."""
+def _objection_to_insertion(plan: Plan, b: Legalizer) -> str | None:
+    """Its workspace is as long as the last level, and it takes one entry after another."""
     nest = plan.kernel.nest
-    if plan.output.mode is not Mode.EXPAND or nest.is_affordable(nest.output.loops[-1]):
-        return False
-    return assembly.fastest_first(plan)[0] is Assembly.INSERT
+    if b.goals.avoid_insertion and plan.output.inserts and not assembly.output_tiers(plan):
+        return "threads cannot fill its own levels"
+    if not (b.policy.fears_long_dimensions and plan.output.mode is Mode.EXPAND):
+        return None
+    is_long = not nest.is_affordable(nest.output.loops[-1])
+    is_inserted = assembly.fastest_first(plan)[0] is Assembly.INSERT
+    return "its own levels cannot take a hashed workspace" if is_long and is_inserted else None
 
 
 def _generalize(op: linalg.StructuredOp, b: Legalizer) -> None:

@@ -49,6 +49,7 @@ class Goals(NamedTuple):
     for_library: bool = False
     follow_entries: bool = False
     widen_sums: bool = False
+    avoid_insertion: bool = False
 
 
 class Legalizer(Rewriter):

@@ -14,7 +14,7 @@ from sparse_opt.storage import filling, staging
 from sparse_opt.storage.sinks import InsertingSink, Manner, Sink, sink_for
 
 
-def _only_widths_differ(source: Levels, target: Levels) -> bool:
+def only_widths_differ(source: Levels, target: Levels) -> bool:
     old, new = (levels.encoding.replace(pos_width=0, crd_width=0) for levels in (source, target))
     return source.has_encoding and target.has_encoding and old is new
 
@@ -27,7 +27,7 @@ def shifted(b: Builder, along: int, offset: Value, coordinates: Sequence[Value])
 def convert(op: ConvertOp, rewriter: Rewriter, manner: Manner) -> Outcome:
     if staging.needs_sort(op):
         return staging.replace_with_stages(op, rewriter, widens=manner.widens)
-    if _only_widths_differ(levels_of(op.source), levels_of(op.dest)):
+    if only_widths_differ(levels_of(op.source), levels_of(op.dest)):
         return NoMatch("the arrays can be converted one by one, which later passes do")
     return insert_directly(op, rewriter, manner)
 
