@@ -96,11 +96,11 @@ def scaled(levels):
     text = kernel(
         "ij,j->ij", f"{format}|dense|{format}", "%r = arith.mulf %a, %b", new=True, size=4
     )
-    return sparse_opt("--sparsification-and-bufferization=target=gpu", stdin=text)
+    return sparse_opt("--sparsifier=target=gpu", stdin=text)
 
 
 def test_a_loose_result_is_filled_through_a_copy():
-    assert "realloc" not in scaled(MATRICES["loose"]).checked()
+    assert "gpu.launch_func" in scaled(MATRICES["loose"]).checked()
 
 
 def test_a_result_with_batches_is_refused():
