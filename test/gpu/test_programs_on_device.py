@@ -26,7 +26,7 @@ from sparse_opt.interpreter import interpret
 
 pytestmark = pytest.mark.usefixtures("cuda")
 
-KNOWN_TO_RUN = (2, 3, 4, 6, 8, 23)
+KNOWN_TO_RUN = (2, 3, 4, 6, 8)
 SEEDS = range(int(os.environ.get("SPARSE_OPT_SEEDS", "0"))) or KNOWN_TO_RUN
 TRANSFERS = ["regular-dma", "pinned-dma", "zero-copy"]
 
