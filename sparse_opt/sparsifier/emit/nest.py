@@ -9,7 +9,7 @@ from sparse_opt.algebra.expression import Apply, Element, Expr, nodes
 from sparse_opt.algebra.output import Mode
 from sparse_opt.algebra.parallel import as_accumulation
 from sparse_opt.algebra.plan import Case, Plan, Stage, custom_reduction
-from sparse_opt.algebra.schedule import Merge
+from sparse_opt.algebra.schedule import Assembly, Merge
 from sparse_opt.dialects import arith, linalg, memref, sparse_tensor
 from sparse_opt.ir import Builder, TensorType, Value, element_type
 from sparse_opt.levels import Place, Span
@@ -117,7 +117,8 @@ class Nest(ABC):
         start = self.identity(stage.expression, scope)
         if start is None or not (self._is_first_term(stage, start) or self._sums_apart(stage)):
             start = self.writer.read(scope, start)
-        touched = arith.bool_constant(self.b, False) if self.plan.output.inserts else None
+        adds_entries = self.plan.schedule.assembly not in (Assembly.STORE, Assembly.SHARE_PATTERN)
+        touched = arith.bool_constant(self.b, False) if adds_entries else None
         return carried._replace(partial=start, touched=touched)
 
     def _is_first_term(self, stage: Stage, identity: Value) -> bool:

@@ -9,6 +9,7 @@ from sparse_opt.algebra.completion import AS_LLVM, Policy, plan_kernel
 from sparse_opt.algebra.declined import Declined
 from sparse_opt.algebra.parallel import Strategy
 from sparse_opt.algebra.plan import Plan
+from sparse_opt.algebra.schedule import Assembly
 from sparse_opt.dialects import linalg, scf
 from sparse_opt.dialects.scf import flow_patterns
 from sparse_opt.dialects.scf.loop_patterns import carry_exact_tensor_type, remove_trivial_loop
@@ -108,7 +109,11 @@ def sparsify(
         strategy = EmitStrategy.FUNCTIONAL  # Iterate ops have no parallel form.
     result = emit_kernel(rewriter, reader, plan, strategy, options.target.threads)
     announce(Sparsified(reader, plan, policy.parallelization, previous))
-    return rewriter.replace(op, result)
+    output, outcome = op.operands[-1], rewriter.replace(op, result)
+    has_own_arrays = plan.schedule.assembly not in (Assembly.STORE, Assembly.INSERT)
+    if has_own_arrays and output.op and not output.users:
+        rewriter.erase(output.op)  # Or else its positions would be allocated and cleared.
+    return outcome
 
 
 def _warn(kernel: Op, declined: Declined, culprit: Op | None) -> None:
