@@ -142,3 +142,20 @@ func.func @timed(%x: memref<f64>, %zero: f64) -> f64 {
   return %time : f64
 }
 func.func private @rtclock() -> f64
+
+// -----
+
+// CHECK-LABEL: func.func @unread
+// CHECK-NOT:     gpu.launch
+// CHECK:         return
+func.func @unread(%n: index) {
+  %c0 = arith.constant 0 : index
+  %small = memref.alloc(%n) : memref<?xindex>
+  memref.store %n, %small[%c0] : memref<?xindex>
+  %large = memref.realloc %small(%n) : memref<?xindex> to memref<?xindex>
+  scf.forall (%i) in (%n) {
+    memref.store %i, %large[%i] : memref<?xindex>
+  }
+  memref.dealloc %large : memref<?xindex>
+  return
+}

@@ -47,6 +47,15 @@ HOST_ONLY = {
 }
 
 
+def host_need(needs: Needs) -> Need | None:
+    return next((need for need in HOST_ONLY if need in needs), None)
+
+
+def is_device_work(needs: Needs) -> bool:
+    """Whichever buffers it has."""
+    return Need.KERNEL in needs or Need.LANES in needs
+
+
 class NeedsAnalysis:
     """It remembers its answers, so ask about an op before you change what is inside it."""
 

@@ -7,32 +7,30 @@ from sparse_opt.dialects import cf, func, gpu, memref, scf
 from sparse_opt.ir import (
     Block,
     Builder,
-    Diagnostic,
     Location,
     MemRefType,
     Op,
-    SparseOptError,
+    Value,
     before,
-    error,
     note,
 )
 from sparse_opt.ir.effects import is_effect_free
 from sparse_opt.ir.traits import TERMINATOR
 from sparse_opt.sparsifier.emit.loops import is_kernel_loop
 from sparse_opt.targets.gpu.origins import inputs_of
-from sparse_opt.targets.gpu.passes.sparse_offload import deferring, reductions, runs
+from sparse_opt.targets.gpu.passes.sparse_offload import deferring, host_loops, reductions, runs
 from sparse_opt.targets.gpu.passes.sparse_offload.fetching import fetch_loads
 from sparse_opt.targets.gpu.passes.sparse_offload.needs import (
     HOST_ONLY,
     Need,
-    Needs,
+    host_need,
+    is_device_work,
     is_loop,
 )
-from sparse_opt.targets.gpu.passes.sparse_offload.program import Program, is_device_work
+from sparse_opt.targets.gpu.passes.sparse_offload.program import Program
 from sparse_opt.targets.gpu.passes.sparse_offload.runs import Role, can_store
 from sparse_opt.targets.gpu.passes.sparse_offload.staging import Staging
 
-_READER = "getSparseTensorReaderReadToBuffers"
 _MANAGING = (memref.AllocLikeOp, memref.ReallocOp, memref.DeallocOp, memref.CopyOp)
 
 
@@ -75,7 +73,7 @@ class Placement:
 
     def _prepare_launch(self, loop: scf.ParallelOp) -> None:
         needs = self._needs.of(loop)
-        if cause := _host_need(needs):
+        if cause := host_need(needs):
             raise loop.error("cannot run on a GPU", note(needs[cause].loc, HOST_ONLY[cause]))
         if not all(map(can_store, loop.result_types)):
             raise loop.error("can reduce only numbers and vectors on a GPU")
@@ -89,23 +87,21 @@ class Placement:
             return Role.SERIAL
         if TERMINATOR in op.traits or (Need.GRID in needs and not _is_serial_kernel(op)):
             return Role.BORDER
-        if Need.CLOCK in needs or _sorts_a_file(op):
+        if Need.CLOCK in needs or host_loops.sorts_a_file(op):
             return Role.BORDER
         if isinstance(op, memref.DeallocOp):
             return Role.FREE
         if not program.touches_device(op) and not is_device_work(needs):
             is_movable = isinstance(op, cf.AssertOp) or (is_effect_free(op) and not needs)
-            return Role.ANYWHERE if is_movable and self._has_no_host_buffer(op) else Role.HOST
-        if _host_need(needs) or any(r.users and not can_store(r.type) for r in op.results):
+            is_movable = is_movable and all(map(program.is_on_device, _buffers_of(op)))
+            return Role.ANYWHERE if is_movable else Role.HOST
+        if host_need(needs) or any(r.users and not can_store(r.type) for r in op.results):
             return Role.BORDER
         if isinstance(op, memref.LoadOp):
             has_strides = memref.layouts.strided_layout(op.memref.typed(MemRefType))
             return Role.LOAD if has_strides else Role.SERIAL
         is_vector_read = op.dialect == "vector" and not program.origins.footprint(op).written
         return Role.BORDER if is_vector_read and _is_only_printed(op) else Role.SERIAL
-
-    def _has_no_host_buffer(self, op: Op) -> bool:
-        return all(self._program.is_on_device(v) for v in inputs_of(op) if is_buffer(v.type))
 
     def _place_on_host(self, op: Op) -> None:
         program = self._program
@@ -114,11 +110,13 @@ class Placement:
             return
         self.host_ops.append(op)
         if callee := program.origins.body_of(op):
-            self._check_recursion(op, callee)
+            host_loops.check_recursion(op, callee, program)
             self._functions += [callee] * (callee not in self._functions)
         elif isinstance(op, (*_MANAGING, memref.LoadOp)):
             return
-        elif _sorts_a_file(op) or (is_loop(op) and self._is_staged(op)):
+        elif host_loops.sorts_a_file(op) or (
+            is_loop(op) and host_loops.is_staged(op, program, self._staging)
+        ):
             self._staging.stage(op)
         elif op.regions and not isinstance(op, memref.GenericAtomicRMWOp):
             for block in (block for region in op.regions for block in region.blocks):
@@ -129,52 +127,8 @@ class Placement:
             self._staging.stage(op)
         elif Need.CLOCK in self._needs.of(op):
             gpu.wait(Builder(before(op), op.loc))
-        elif _takes_address(op) and not self._has_no_device_buffer(op):
+        elif _takes_address(op) and any(map(program.is_on_device, _buffers_of(op))):
             raise op.error("takes the address of memory of the GPU, which the host cannot follow")
-
-    def _has_no_device_buffer(self, op: Op) -> bool:
-        return not any(self._program.is_on_device(v) for v in op.operands if is_buffer(v.type))
-
-    def _is_staged(self, loop: Op) -> bool:
-        """Or else its body is placed, as that of a solver is. Refuses a launch for each element."""
-        needs = self._needs.of(loop)
-        if not self._program.touches_device(loop) and not is_device_work(needs):
-            return False
-        if self._only_does_io(loop, needs):
-            return True
-        if growth := self._growth(loop):
-            reason = note(growth.loc, "it grows a buffer here, which only the host can do")
-        elif not is_kernel_loop(loop) and (Need.GRID in needs or is_device_work(needs)):
-            return False
-        elif cause := _host_need(needs):
-            reason = note(needs[cause].loc, HOST_ONLY[cause])
-        else:
-            reason = note(loop.loc, "it chooses the buffers that it gives as it runs")
-        raise _launch_for_each("this loop", loop, reason)
-
-    def _only_does_io(self, loop: Op, needs: Needs) -> bool:
-        computes = is_device_work(needs) or Need.GRID in needs or Need.ALLOCATION in needs
-        gives_buffers = any(map(is_buffer, loop.result_types))
-        is_fit = Need.LIBRARY in needs and not computes and not gives_buffers
-        return is_fit and not self._staging.obstacle(loop)
-
-    def _growth(self, loop: Op) -> Op | None:
-        """Where a buffer that the loop carries is reallocated."""
-        blocks = [block for region in loop.regions for block in region.blocks]
-        carried = [value for block in blocks for value in block.arguments if is_buffer(value.type)]
-        origins, holders, within = self._program.origins, [loop], set[Op]()
-        for holder in holders:
-            within.update(ops := holder.walk())
-            holders += dict.fromkeys(f for f in map(origins.body_of, ops) if f and f not in holders)
-        users = (use.op for value in carried for use in origins.uses(value))
-        return next((op for op in users if isinstance(op, memref.ReallocOp) and op in within), None)
-
-    def _check_recursion(self, call: Op, callee: func.FuncOp) -> None:
-        needs = self._needs.of(call)
-        is_serial = Need.GRID not in needs and self._program.touches_device(call)
-        if is_serial and Need.RECURSION in needs and callee.contains(needs[Need.RECURSION]):
-            reason = note(needs[Need.RECURSION].loc, HOST_ONLY[Need.RECURSION])
-            raise _launch_for_each(f"the recursion of {callee.symbol}", call, reason)
 
     def _remark_on_loops(self, op: Op) -> None:
         loop = self._needs.of(op).get(Need.LOOP)
@@ -184,26 +138,13 @@ class Placement:
             loop.remark(f"this is a serial loop, so it runs on {threads} of the GPU, slowly")
 
 
-def _host_need(needs: Needs) -> Need | None:
-    return next((need for need in HOST_ONLY if need in needs), None)
+def _buffers_of(op: Op) -> list[Value]:
+    return [value for value in inputs_of(op) if is_buffer(value.type)]
 
 
 def _is_serial_kernel(op: Op) -> bool:
     """It has too many iterations to launch the parallel loops in each."""
     return is_kernel_loop(op) and not isinstance(op, scf.ParallelOp)
-
-
-def _sorts_a_file(op: Op) -> bool:
-    """The reader says whether the entries were in order. Sorting them is part of reading."""
-    test = op.condition.op if isinstance(op, scf.IfOp) else None
-    source = test.operands[0].op if test and test.operands else None
-    is_of_reader = isinstance(source, func.CallOp) and source.callee.name.startswith(_READER)
-    return is_of_reader and all(map(_is_sorting, op.children()))
-
-
-def _is_sorting(op: Op) -> bool:
-    is_sort = isinstance(op, func.CallOp) and op.callee.name.startswith("_sparse_")
-    return is_sort or is_effect_free(op)
 
 
 def _is_only_printed(op: Op) -> bool:
@@ -214,12 +155,3 @@ def _takes_address(op: Op) -> bool:
     if isinstance(op, memref.ExtractAlignedPointerAsIndexOp):
         return not is_only_compared(op.result)
     return op.name == "builtin.unrealized_conversion_cast"
-
-
-def _launch_for_each(what: str, op: Op, reason: Diagnostic) -> SparseOptError:
-    return error(
-        f"{what} cannot run on a GPU, since each of its steps needs both the device's memory and "
-        "the host; express it by linalg.generic or sparse_tensor.convert, or run it on the CPU",
-        op.loc,
-        reason,
-    )

@@ -6,7 +6,11 @@ from sparse_opt.bufferize.sharing import is_buffer
 from sparse_opt.dialects import func, memref, scf
 from sparse_opt.ir import Op, Value
 from sparse_opt.targets.gpu.origins import Memory, Origins, inputs_of
-from sparse_opt.targets.gpu.passes.sparse_offload.needs import HOST_ONLY, Need, Needs, NeedsAnalysis
+from sparse_opt.targets.gpu.passes.sparse_offload.needs import (
+    HOST_ONLY,
+    NeedsAnalysis,
+    is_device_work,
+)
 from sparse_opt.targets.gpu.passes.sparse_offload.signatures import (
     entries_of,
     private_copy,
@@ -72,8 +76,3 @@ class Program:
     def _memory_of(self, op: Op) -> Memory:
         buffers = [value for value in inputs_of(op) if is_buffer(value.type)]
         return frozenset[Value]().union(*map(self.origins.of, buffers))
-
-
-def is_device_work(needs: Needs) -> bool:
-    """Whichever buffers it has."""
-    return Need.KERNEL in needs or Need.LANES in needs
