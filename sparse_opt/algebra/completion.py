@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from sparse_opt.algebra import assembly, grid, legality, merging, parallel
+from sparse_opt.algebra import assembly, legality, merging, parallel
 from sparse_opt.algebra.declined import Declined, DeclineError, Reason
 from sparse_opt.algebra.kernel import Kernel
 from sparse_opt.algebra.loop_order import Preference
@@ -76,6 +76,8 @@ def _assembled(plan: Plan, kind: Assembly, pins: Pins, policy: Policy) -> Plan:
         best = Workspace.BY_SIZE
     plan = plan.under(plan.schedule._replace(workspace=pins.workspace or best))
     if pins.is_for_grid:
+        from sparse_opt.algebra import grid  # noqa: PLC0415 - start-up
+
         return grid.mapped(plan, pins)
     if pins.parallel is None:
         return _parallelized(plan, policy.parallelization)

@@ -11,16 +11,34 @@ from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from sparse_opt.algebra import conflicts, grid_assembly, merging, parallel
+from sparse_opt.algebra.parallel import Serial
 from sparse_opt.algebra.schedule import WARP, Assembly, Merge, Pins, Split
 from sparse_opt.ir.types import DYNAMIC
 
 if TYPE_CHECKING:
+    from sparse_opt.algebra.lattice import Point
     from sparse_opt.algebra.plan import Plan, Stage
 
 _USUAL_GROUP = 8
 """For rows of a few dozen entries."""
 _ROW_MERIT, _SLICE_MERIT = 3, 1
 """Lanes do better over a dense loop than over a sparse level, unless it is as short as this."""
+
+
+def objection(plan: Plan, stage: Stage, point: Point) -> Serial | None:
+    """Why the loop that `point` leads has to be serial, if it has."""
+    if grid_assembly.counts_on_grid(plan):
+        return grid_assembly.objection(plan, stage, point)
+    if plan.schedule.split is Split.RANGES and not stage.loop:
+        serial = parallel.objection_to_ranges(plan, 0)
+    else:
+        serial = parallel.dependence(plan, stage, point)
+    if serial:
+        return serial
+    if stage.is_reducing:
+        return None if conflicts.combiner(plan) else Serial.REDUCTION
+    is_safe = conflicts.stay_apart(plan, stage.loop) or conflicts.can_be_atomic(plan)
+    return None if is_safe else Serial.RACES
 
 
 def mapped(plan: Plan, pins: Pins) -> Plan:
@@ -130,7 +148,7 @@ def _usual_group(plan: Plan) -> int:
 
 def split_fault(plan: Plan) -> str | None:
     schedule = plan.schedule
-    if schedule.split in (None, Split.ROWS):
+    if schedule.split is Split.ROWS:
         return None
     fault = _entries_fault(plan) if schedule.split is Split.ENTRIES else None
     return fault or (None if 0 in schedule.parallel else "its outermost loop is not parallel")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sparse_opt.algebra import assembly, grid, merging, parallel
+from sparse_opt.algebra import assembly, merging, parallel
 from sparse_opt.algebra.declined import Declined, Reason
 from sparse_opt.algebra.loop_nest import LoopNest
 from sparse_opt.algebra.plan import Plan
@@ -55,7 +55,11 @@ def plan_obstacle(plan: Plan) -> Declined | None:
         if not any(plan.is_parallel(*case) for case in cases):
             why = parallel.objection(plan, cases[0][0], cases[0][1].point) or parallel.Serial.SPARSE
             return Declined(Reason.PARALLEL, why.value, loop=loop)
-    return Declined(Reason.SPLIT, fault) if (fault := grid.split_fault(plan)) else None
+    if schedule.split is None:
+        return None
+    from sparse_opt.algebra.grid import split_fault  # noqa: PLC0415 - start-up
+
+    return Declined(Reason.SPLIT, fault) if (fault := split_fault(plan)) else None
 
 
 def _merge_fault(plan: Plan, loop: int) -> str | None:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from enum import Enum
 from typing import TYPE_CHECKING, NamedTuple
 
-from sparse_opt.algebra import assembly, conflicts, grid_assembly
+from sparse_opt.algebra import assembly
 from sparse_opt.algebra.access import Move
 from sparse_opt.algebra.expression import Apply, Expr, applications, fold, is_element
 from sparse_opt.algebra.lattice import Point
-from sparse_opt.algebra.schedule import Assembly, Merge, Split
+from sparse_opt.algebra.schedule import Assembly, Merge
 
 if TYPE_CHECKING:
     from sparse_opt.algebra.plan import Plan, Stage
@@ -90,16 +90,15 @@ def _depends_on(root: Expr, tensor: int) -> bool:
 
 def objection(plan: Plan, stage: Stage, point: Point) -> Serial | None:
     """Why the loop that `point` leads has to be serial, if it has."""
-    loop, output, split = stage.loop, plan.output, plan.schedule.split
-    if grid_assembly.counts_on_grid(plan):
-        return grid_assembly.objection(plan, stage, point)
-    if output.inserts and not (split and plan.schedule.assembly is Assembly.SHARE_PATTERN):
+    loop, output = stage.loop, plan.output
+    if plan.schedule.split and plan.schedule.assembly not in (Assembly.INSERT, Assembly.APPEND):
+        from sparse_opt.algebra import grid  # noqa: PLC0415 - start-up
+
+        return grid.objection(plan, stage, point)
+    if output.inserts:
         return Serial.INSERTS if loop else _objection_to_chunks(plan)
-    in_ranges = split is Split.RANGES and not loop
-    if serial := objection_to_ranges(plan, 0) if in_ranges else dependence(plan, stage, point):
+    if serial := dependence(plan, stage, point):
         return serial
-    if split:
-        return _objection_on_grid(plan, stage)
     if not stage.is_reducing:
         return None if loop in output.distinct_loops else Serial.RACES
     regroups = as_accumulation(point.expression, output.tensor) is not None
@@ -115,13 +114,6 @@ def dependence(plan: Plan, stage: Stage, point: Point) -> Serial | None:
         return Serial.WINDOWS
     is_quiet = all(node.op.is_quiet for node in applications(point.expression))
     return None if is_quiet else Serial.SIDE_EFFECTS
-
-
-def _objection_on_grid(plan: Plan, stage: Stage) -> Serial | None:
-    if stage.is_reducing:
-        return None if conflicts.combiner(plan) else Serial.REDUCTION
-    is_safe = conflicts.stay_apart(plan, stage.loop) or conflicts.can_be_atomic(plan)
-    return None if is_safe else Serial.RACES
 
 
 def _objection_to_chunks(plan: Plan) -> Serial | None:

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from enum import Enum
 
-from sparse_opt.algebra.conflicts import needs_atomics
 from sparse_opt.algebra.plan import Plan
 from sparse_opt.algebra.schedule import Assembly, Merge
 from sparse_opt.ir import Builder, Value
 from sparse_opt.sparsifier.emit.nest import Nest
 from sparse_opt.sparsifier.emit.scf_nest import ScfNest
 from sparse_opt.sparsifier.emit.space_nest import SpaceNest, fits_spaces
-from sparse_opt.sparsifier.emit.writers import Expanding, Inserting, Storing
 from sparse_opt.sparsifier.iterators.traced import traced
 from sparse_opt.sparsifier.reader import KernelReader
 
@@ -28,7 +26,9 @@ def emit_kernel(
     """Builds the loops, and gives the result. A kernel that the strategy cannot say gets scf's."""
     schedule = plan.schedule
     if schedule.split:
-        return _emit_for_grid(b, reader, plan)
+        from sparse_opt.sparsifier.emit import grid_kernel  # noqa: PLC0415 - start-up
+
+        return grid_kernel.emit_for_grid(b, reader, plan)
     if schedule.assembly not in (Assembly.STORE, Assembly.INSERT):
         from sparse_opt.sparsifier.emit.assemblies import Assembler  # noqa: PLC0415 - start-up
 
@@ -43,30 +43,4 @@ def emit_kernel(
         nest = SpaceNest(b, reader, plan)
     else:
         nest = ScfNest(b, reader, plan)
-    return _run_once(nest)
-
-
-def _emit_for_grid(b: Builder, reader: KernelReader, plan: Plan) -> Value:
-    from sparse_opt.sparsifier.emit.dealing import DealingNest  # noqa: PLC0415 - start-up
-    from sparse_opt.sparsifier.emit.grid_assemblies import GridAssembler  # noqa: PLC0415 - start-up
-    from sparse_opt.sparsifier.emit.grid_nest import Combining, GridNest  # noqa: PLC0415 - start-up
-    from sparse_opt.sparsifier.iterators.runs import searching_runs  # noqa: PLC0415 - start-up
-
-    counts = plan.schedule.assembly is Assembly.COUNT_THEN_FILL
-    nest = (DealingNest if counts else GridNest)(b, reader, plan, searching_runs)
-    if plan.schedule.assembly in (Assembly.STORE, Assembly.INSERT):
-        return _run_once(nest, Combining if needs_atomics(plan) else Storing)
-    result = GridAssembler(nest).result()
-    nest.close()
-    return result
-
-
-def _run_once(nest: Nest, storing: type[Storing] = Storing) -> Value:
-    """For the assemblies that mlir-opt has. Gives the result."""
-    plan = nest.plan
-    kind = Expanding if plan.schedule.workspace else Inserting if plan.output.inserts else storing
-    writer = kind(nest.b, plan, nest.operands[nest.output])
-    nest.run(writer)
-    result = writer.finish()
-    nest.close()
-    return result
+    return nest.run_once()

@@ -17,7 +17,7 @@ from sparse_opt.sparsifier.emit.operands import Operand
 from sparse_opt.sparsifier.emit.scalars import Scalars
 from sparse_opt.sparsifier.emit.selecting import blank_history
 from sparse_opt.sparsifier.emit.state import Carried, Scope
-from sparse_opt.sparsifier.emit.writers import Writer
+from sparse_opt.sparsifier.emit.writers import Expanding, Inserting, Storing, Writer
 from sparse_opt.sparsifier.origins import holds_only
 from sparse_opt.sparsifier.reader import KernelReader
 
@@ -62,6 +62,18 @@ class Nest(ABC):
         )
         carried = Carried(written=tuple(writer.state), history=history)
         self._run(plan.root, plan.expression, self.outermost_scope(), carried)
+
+    def run_once(self, storing: type[Storing] = Storing) -> Value:
+        """For the assemblies that mlir-opt has. Gives the result."""
+        plan = self.plan
+        kind = (
+            Expanding if plan.schedule.workspace else Inserting if plan.output.inserts else storing
+        )
+        writer = kind(self.b, plan, self.operands[self.output])
+        self.run(writer)
+        result = writer.finish()
+        self.close()
+        return result
 
     def close(self) -> None:
         """After the last run."""
