@@ -49,7 +49,7 @@ def test_random_programs_in_the_interpreter(seed):
     assert interpreted(offloaded(text, "max-blocks=1" if seed % 2 else "")) == interpreted(text)
 
 
-@pytest.mark.parametrize("seed", range(100, 104))
+@pytest.mark.parametrize("seed", [100, 101, 102, 1085])
 def test_random_programs_on_a_gpu(cuda, capfd, seed):
     text = program(seed)
     assert on_gpu(text, capfd) == interpreted(text)

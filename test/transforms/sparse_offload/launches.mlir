@@ -198,3 +198,29 @@ func.func @check(%flags: memref<?xi1>, %n: index) {
   }
   return
 }
+
+// -----
+
+// The lanes count who is left, so that none goes on with what a failed one should have written.
+// CHECK-LABEL: func.func @check_rows
+// CHECK:         workgroup(%[[COUNTS:.*]] : memref<16xi32, #gpu.address_space<workgroup>>)
+// CHECK:           memref.store %c0_i32, %[[COUNTS]]
+// CHECK:           nvvm.bar.warp.sync
+// CHECK:           nvvm.exit
+// CHECK:           memref.atomic_rmw addi %c1_i32, %[[COUNTS]]
+// CHECK-NEXT:      nvvm.bar.warp.sync
+// CHECK-NEXT:      %[[LEFT:.*]] = memref.load %[[COUNTS]]
+// CHECK-NEXT:      %[[IS_SHORT:.*]] = arith.cmpi ne, %[[LEFT]], %c16_i32
+// CHECK-NEXT:      scf.if %[[IS_SHORT]]
+// CHECK-NEXT:        nvvm.exit
+func.func @check_rows(%flags: memref<?x?xi1>, %n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  scf.parallel (%i) = (%c0) to (%n) step (%c1) {
+    scf.forall (%j) in (%n) {
+      %flag = memref.load %flags[%i, %j] : memref<?x?xi1>
+      cf.assert %flag, "unset"
+    }
+  } {sparse_opt.group = 16}
+  return
+}

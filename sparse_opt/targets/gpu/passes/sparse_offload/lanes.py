@@ -153,7 +153,7 @@ def _share(b: Rewriter, loop: scf.ParallelOp, group: Group, rejoin: Rejoin | Non
     combiners = [*filter(None, map(known_combiner, loops.combiners_of(loop)))]
     neutral = [neutral_element(b, op.name, op.result.type) for op in combiners]
     lanes = arith.index_constant(b, group.size)
-    iterations = loops.Iterations(b, loop) if len(loop.induction_vars) > 1 else None
+    iterations = loops.Iterations(b, loop, on_host=False) if len(loop.induction_vars) > 1 else None
     if iterations:
         bounds = group.lane, iterations.total, lanes
     else:

@@ -13,13 +13,19 @@ from sparse_opt.sparsifier.emit.loops import LOOP_TAG
 
 
 class Iterations:
-    """Numbers those of a loop from 0, with the last dimension fastest."""
+    """Numbers those of a loop from 0, with the last dimension fastest.
 
-    def __init__(self, b: Builder, loop: scf.ParallelOp) -> None:
+    The host prepares reciprocals for the threads. They do not do so themselves: LLVM may widen
+    that division to 128 bits, which it then cannot compile.
+    """
+
+    def __init__(self, b: Builder, loop: scf.ParallelOp, *, on_host: bool = True) -> None:
         self._lower, self._step = loop.lower_bound, loop.step
         self._counts = [_count(b, *range) for range in ranges_of(loop)]
         self.total = reduce(partial(times, b), self._counts)
-        self._reciprocals = [_reciprocal(b, count) for count in self._counts[1:]]
+        self._reciprocals = [
+            _reciprocal(b, count) if on_host else None for count in self._counts[1:]
+        ]
 
     def point(self, b: Builder, number: Value) -> list[Value]:
         """The induction variables."""
