@@ -24,9 +24,12 @@ test-aarch64: build/aarch64/python  ## Run the runtime's tests for Linux on aarc
 	$< -m pytest $(TESTS)
 
 # The machine with the card may have no network, so these targets make no virtual environment. They
-# use the packages that PYTHON has, and before those any wheels in the folder WHEELS.
+# use the packages that PYTHON has, and before those any wheels in the folder WHEELS. PyTorch and CuPy
+# bring neither libdevice nor ptxas, so those may come from the toolkit that nvcc belongs to.
 WHEELS ?= build/wheels
-ON_CARD := PYTHONPATH="$(CURDIR):$(CURDIR)/build/site$${PYTHONPATH:+:$$PYTHONPATH}" $(PYTHON)
+CUDA_HOME ?= $(patsubst %/bin/nvcc,%,$(realpath $(shell command -v nvcc)))
+ON_CARD = CUDA_HOME="$(CUDA_HOME)" \
+    PYTHONPATH="$(CURDIR):$(CURDIR)/build/site$${PYTHONPATH:+:$$PYTHONPATH}" $(PYTHON)
 
 test-gpu: card  ## Run test/gpu on the card, with no network. PYTHON=python3 WHEELS=build/wheels
 	$(ON_CARD) -m pytest test/gpu $(ARGS)

@@ -22,7 +22,8 @@ FULL_SIZES = {"stencil": (1 << 21, 50_000_000, 32), "graph": (1 << 22, 64_000_00
 
 
 @pytest.fixture
-def benchmark(cuda, monkeypatch):
+def script(cuda, monkeypatch):
+    """Not `benchmark`: pytest-benchmark, where it is installed, ends the run over that name."""
     monkeypatch.syspath_prepend(SCRIPT.parent)
     specification = importlib.util.spec_from_file_location("gpu_benchmark", SCRIPT)
     module = importlib.util.module_from_spec(specification)
@@ -42,28 +43,28 @@ def test_the_emulator_gives_no_figures(emulator):
     assert outcome.status == 1 and not outcome.out and "emulated" in outcome.err
 
 
-def test_a_race_fills_its_row(benchmark):
-    card, spmv = benchmark.device(), benchmark.CASES[0]
-    matrix = benchmark.matrix_for(spmv, "stencil", 600, card)
-    race = benchmark.run_case(spmv, "stencil", matrix, is_timed=True)
+def test_a_race_fills_its_row(script):
+    card, spmv = script.device(), script.CASES[0]
+    matrix = script.matrix_for(spmv, "stencil", 600, card)
+    race = script.run_case(spmv, "stencil", matrix, is_timed=True)
     assert race.least_bytes == 12 * matrix.nnz + (4 + 8 + 8) * matrix.shape[0] + 4
-    row = benchmark.row(race, benchmark.bandwidth_of(card))
+    row = script.row(race, script.bandwidth_of(card))
     assert re.fullmatch(r"\| SpMV \| stencil \| 343( \| [\d.]+){5} \| \d+% \(aim 70%\) \|", row)
-    assert {line.count("|") for line in [*benchmark.heading(card)][-2:]} == {row.count("|")}
+    assert {line.count("|") for line in [*script.heading(card)][-2:]} == {row.count("|")}
 
 
-def test_a_wrong_result_is_noticed(benchmark):
-    case = benchmark.CASES[0]
+def test_a_wrong_result_is_noticed(script):
+    case = script.CASES[0]
     wrong = case._replace(ours=lambda a, x: case.ours(a, x[::-1]))
-    with pytest.raises(benchmark.WrongResultError):
-        benchmark.run_case(wrong, "stencil", benchmark.matrices.stencil(3), is_timed=False)
+    with pytest.raises(script.WrongResultError):
+        script.run_case(wrong, "stencil", script.matrices.stencil(3), is_timed=False)
 
 
 @pytest.mark.parametrize("matrix", FULL_SIZES)
 @pytest.mark.parametrize("number", range(5), ids=["spmv", "spmm", "sddmm", "spgemm", "attention"])
-def test_no_kernel_spills_at_full_size(emulator, benchmark, number, matrix):
-    case, (rows, entries, longest) = benchmark.CASES[number], FULL_SIZES[matrix]
-    small = benchmark.matrices.stencil(2)
+def test_no_kernel_spills_at_full_size(emulator, script, number, matrix):
+    case, (rows, entries, longest) = script.CASES[number], FULL_SIZES[matrix]
+    small = script.matrices.stencil(2)
     operands = case.operands(small)
     statistics = [
         Statistics((rows, rows), entries, (longest, longest))

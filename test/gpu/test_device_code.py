@@ -1,10 +1,11 @@
 """Hand-written kernels: where threads stand, the memory that they have, and what they call."""
 
-import subprocess
+import sys
 
 import numpy as np
 import pytest
 from gpu.launching import DTYPES, launch, rows, run
+from support import run_process
 
 pytestmark = pytest.mark.usefixtures("cuda")
 
@@ -217,7 +218,7 @@ def test_printing_and_a_failed_assertion():
       }
       return
     }"""
-    done = subprocess.run(["sparse-run", "-"], input=text, capture_output=True, text=True)
-    assert (done.returncode, done.stdout) == (1, "plain\n-3 0.50 1\n")
-    assert ":15" in done.stderr and "not the second thread" in done.stderr
-    assert "Traceback" not in done.stderr
+    sparse_run = "from sparse_opt.cli.run import main; exit(main())"
+    status, out, err = run_process(sys.executable, "-c", sparse_run, "-", stdin=text)
+    assert (status, out) == (1, "plain\n-3 0.50 1\n")
+    assert ":15" in err and "not the second thread" in err and "Traceback" not in err

@@ -357,7 +357,10 @@ def test_libraries_take_our_arrays(library):
     if isinstance(library.dense(X), stand_ins.Array):
         pytest.skip("it needs the real library, and a card")
     ours = on_gpu("ij,j->i", to_device(A), X)
-    taken = library.dense(ours) if isinstance(library, CuPy) else library.torch.as_tensor(ours)
+    if isinstance(library, CuPy):
+        taken = library.dense(ours)
+    else:
+        taken = library.torch.as_tensor(ours, device="cuda")
     assert address(taken) == ours.address
     assert_close(library.host(taken), A @ X)
 

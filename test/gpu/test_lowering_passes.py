@@ -10,6 +10,7 @@ from support import llvm_tool, mlir_opt, run_process, sparse_opt
 
 from sparse_opt import parse
 from sparse_opt.dialects import gpu
+from sparse_opt.lowering.nvptx.packages import file_of
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="NVIDIA's packages need Linux")
 
@@ -134,6 +135,16 @@ def test_only_math_functions_need_libdevice(monkeypatch):
     sparse_opt("--convert-to-llvm", stdin=PROGRAM).checked()
     outcome = sparse_opt("--convert-to-llvm", stdin=WITH_MATH)
     assert re.match(r"<stdin>:8:.*libdevice.*sparse-opt\[gpu\]", outcome.err)
+
+
+def test_without_its_package_a_file_is_that_of_the_named_toolkit(monkeypatch, tmp_path):
+    find = file_of.__wrapped__
+    (tmp_path / "ptxas").touch()
+    monkeypatch.setenv("CUDA_HOME", str(tmp_path))
+    assert find("absent", "ptxas") == str(tmp_path / "ptxas") and not find("absent", "other")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CUDA_HOME", "")
+    assert not find("absent", "ptxas")
 
 
 def test_llvm_can_take_over_at_each_step():

@@ -17,7 +17,7 @@ from sparse_opt.lowering.llvm_ir import to_llvm_ir
 from sparse_opt.lowering.nvptx import intrinsics  # noqa: F401 - it registers itself
 from sparse_opt.lowering.nvptx.libdevice import PREFIX
 from sparse_opt.lowering.nvptx.modules import KERNEL, MOST_THREADS
-from sparse_opt.lowering.nvptx.packages import INSTALL, file_of
+from sparse_opt.lowering.nvptx.packages import INSTALL, LIBDEVICE, file_of
 from sparse_opt.lowering.nvptx.parameters import widen_parameters
 from sparse_opt.lowering.nvptx.spaces import SHARED
 from sparse_opt.lowering.own_names import is_defined, rename_symbols
@@ -103,7 +103,7 @@ def _needed_libraries(module: Op, *, has_others: bool) -> list[str]:
     for op in module.walk():
         for name in (symbol.name for symbol in symbol_references(op) if symbol.name in imports):
             if name.startswith(PREFIX):
-                if not (path := file_of("nvidia-nvvm", "libdevice.*.bc")):
+                if not (path := file_of("nvidia-nvvm", LIBDEVICE)):
                     function = name.removeprefix(PREFIX)
                     raise error(f"{function} on a GPU needs NVIDIA's libdevice; {INSTALL}", op.loc)
                 needed = [path]

@@ -3,11 +3,13 @@
 import contextlib
 import ctypes
 import functools
-from importlib import metadata
+from pathlib import Path
 
 import llvmlite.binding as llvm
 import numpy as np
 from cuda.bindings import driver as cu
+
+from sparse_opt.lowering.nvptx.packages import LIBDEVICE, file_of
 
 TRIPLE = "nvptx64-nvidia-cuda"
 
@@ -94,8 +96,7 @@ def ptx_kernel(body, declarations=""):
 
 @functools.cache
 def _libdevice():
-    (file,) = (file for file in metadata.files("nvidia-nvvm") if file.match("libdevice.*.bc"))
-    return llvm.parse_bitcode(file.read_binary())
+    return llvm.parse_bitcode(Path(file_of("nvidia-nvvm", LIBDEVICE)).read_bytes())
 
 
 def compile_ir(text, chip="sm_80"):
