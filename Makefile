@@ -39,7 +39,7 @@ card:
 	rm -rf build/site
 	$(if $(wildcard $(WHEELS)/*.whl),$(PYTHON) -m pip install --quiet --disable-pip-version-check \
 	    --no-index --no-deps --target build/site $(WHEELS)/*.whl)
-	@$(ON_CARD) -c 'import sys; sys.tracebacklimit = 0; from sparse_opt.runtime.cuda.devices import device; print(device())'
+	@$(ON_CARD) -c 'import sys; sys.tracebacklimit = 0; import lark, llvmlite; from sparse_opt.runtime.cuda.devices import device; print(device())'
 
 PACKAGES ?= 'lark>=1.2.2,<2'
 

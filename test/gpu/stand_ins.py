@@ -202,6 +202,7 @@ def torch_modules():
             return self.data
 
         def set_(self, source, storage_offset, size, stride):
+            assert min(stride, default=0) >= 0
             itemsize = self._dtype.itemsize
             strides = [step * itemsize for step in stride]
             self.__init__(size, self._dtype, source + storage_offset * itemsize, strides)

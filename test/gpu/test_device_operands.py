@@ -159,6 +159,16 @@ def test_torch_blocks(torch):
     assert_close(torch.host(scaled), A * X)
 
 
+def test_a_result_may_run_backwards(library):
+    view = "memref<30xf64, strided<[-1], offset: 29>>"
+    text = f"""func.func @reverse(%x: memref<30xf64>) -> {view} {{
+      %view = memref.reinterpret_cast %x to offset: [29], sizes: [30], strides: [-1]
+          : memref<30xf64> to {view}
+      return %view : {view}
+    }}"""
+    assert_close(library.host(sparse_opt.compile(text, device="cuda")(library.dense(X))), X[::-1])
+
+
 def test_nothing_is_copied(emulator, library):
     a, x = library.sparse(A), library.dense(X)
     on_gpu("ij,j->i", a, x)

@@ -133,6 +133,14 @@ def test_one_stream_follows_another():
         assert read(buffer, second) == [9]
 
 
+def test_the_default_stream_is_named_as_the_legacy_one(emulator):
+    with loaded() as kernel:
+        buffer = DeviceBuffer(device(), 4)
+        launch(kernel, buffer.address)
+        assert read(buffer) == [7]
+    assert [each.stream for each in emulator.launches()] == [cu.CU_STREAM_LEGACY]
+
+
 def test_kernels_write_pinned_and_registered_memory():
     array = np.zeros(1, np.int32)
     with loaded() as kernel:

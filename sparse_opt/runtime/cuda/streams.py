@@ -10,7 +10,7 @@ from sparse_opt.runtime.cuda.devices import Device
 from sparse_opt.runtime.cuda.driver import checked
 from sparse_opt.runtime.cuda.resources import Resource
 
-_LEGACY_HANDLES = (0, 1)
+_LEGACY_HANDLE = 1
 _PER_THREAD_HANDLE = 2
 
 
@@ -18,8 +18,9 @@ class Stream:
     """A stream by its handle. `owner` is an object that keeps it from being destroyed."""
 
     def __init__(self, handle: int = 0, owner: object = None) -> None:
-        self.handle = 0 if handle in _LEGACY_HANDLES else handle
-        self.raw = cu.CUstream(self.handle)
+        self.handle = 0 if handle == _LEGACY_HANDLE else handle
+        # An environment variable can make 0 the thread's own stream, for the bindings alone.
+        self.raw = cu.CUstream(self.handle or _LEGACY_HANDLE)
         self._owner = owner
         self.is_lasting = not self.handle or (owner is not None and handle != _PER_THREAD_HANDLE)
         """Whether its handle is good on any thread, for as long as this lives."""

@@ -142,6 +142,8 @@ def _sparse_tensor(shape: tuple[int, ...], format: str, indices: Any, data: Any)
 
 def _tensor(array: Array | DeviceArray) -> Any:
     if isinstance(array, DeviceArray):
+        if min(array.strides, default=0) < 0:  # PyTorch has no such views.
+            array = array.contiguous()
         memory, size = array.home.owner, array.itemsize
         start, strides = (array.address - memory.data_ptr()) // size, array.strides
         tensor = torch.empty(0, dtype=getattr(torch, array.dtype.name), device=memory.device)
