@@ -199,6 +199,9 @@ class Environment:
                 if isinstance(part, ModuleType | FunctionType | BuiltinFunctionType | type):
                     changed[name] = self._replace(part)
             changed = {name: part for name, part in changed.items() if part is not namespace[name]}
+            unloaded = {*namespace.get("__all__", ())}.intersection(self._names) - namespace.keys()
+            if unloaded:  # SciPy imports a submodule when it is first mentioned.
+                changed["__getattr__"] = lambda name: self._replace(getattr(module, name))
         self._open_modules.pop()
         if not changed:
             return module

@@ -203,3 +203,9 @@ def test_quotients_stay_out_of_a_product(keeps, kernels):
     module = sparse_opt.parse(jit(lambda a, x: a.T @ (1 / x)).ir(matrix(), GLOBAL))
     sparse_opt.run_pipeline(module, f"linalg-fuse-elementwise-ops{{keep-costly-vectors={keeps}}}")
     assert str(module).count("linalg.generic") == kernels
+
+
+def test_a_part_of_scipy_that_loads_while_tracing(monkeypatch):
+    monkeypatch.delitem(vars(sp), "linalg", raising=False)
+    norm = jit(lambda a: sp.linalg.norm(a))
+    assert norm(sp.eye_array(4, format="csr")) == 2
