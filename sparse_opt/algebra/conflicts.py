@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from sparse_opt.algebra import at_zero
-from sparse_opt.algebra.expression import Expr
-from sparse_opt.algebra.kernel import merging_ops
+from sparse_opt.algebra.expression import Apply, Expr
+from sparse_opt.algebra.kernel import accumulates_inside, merging_ops
 from sparse_opt.algebra.schedule import Merge, Split
 from sparse_opt.ir.spelling import Type
 from sparse_opt.ir.types import ComplexType, FloatType, IntegerType
@@ -25,6 +25,8 @@ def combiner(plan: Plan) -> str | None:
 
 
 def combiner_of(body: Expr, output: int) -> str | None:
+    if isinstance(body, Apply) and accumulates_inside(body, output):
+        return body.op.accumulator if _has_neutral(body.op.accumulator, body.op.type) else None
     ops = merging_ops(body, output)
     names = {op.combiner or at_zero.SUM_OF.get(op.name, op.name) for op in ops}
     name = names.pop() if len(names) == 1 else None

@@ -44,6 +44,8 @@ class ScalarOp(NamedTuple):
     """For a reduction that may be regrouped, the one op that it applies."""
     accumulated_input: int | None = None
     """The input to which it only adds a term, in a way that may be regrouped."""
+    accumulator: str = ""
+    """The op by which it does so, if it gives nothing where its operand is absent."""
 
 
 class Expr:

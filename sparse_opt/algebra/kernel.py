@@ -51,9 +51,15 @@ class Kernel(NamedTuple):
 def _regroups(kernel: Kernel) -> bool:
     """Whether the output's element only takes in terms that do not depend on it."""
     root, output = kernel.expression, kernel.output
+    names = {at_zero.SUM_OF.get(op.name, op.name) for op in merging_ops(root, output)}
+    return accumulates_inside(root, output) or len(names) == 1
+
+
+def accumulates_inside(root: Expr, output: int) -> bool:
+    """Whether it is a semiring op in whose region the output's element takes in a term."""
     if isinstance(root, Apply) and (sides := _sides(root, output)) == [root.op.accumulated_input]:
         return is_element(root.operands[sides[0]], output)
-    return len({at_zero.SUM_OF.get(op.name, op.name) for op in merging_ops(root, output)}) == 1
+    return False
 
 
 def merging_ops(root: Expr, output: int) -> list[ScalarOp]:

@@ -259,7 +259,8 @@ def _semiring(read: ScalarOp, op: Op, inputs: Sequence[Value]) -> ScalarOp:
         return read._replace(combiner=last.name)
     total = op.block.arguments[-1] if is_unary and op.block.arguments else None
     if total in inputs and total in last.operands and total.has_one_use:
-        return read._replace(accumulated_input=inputs.index(total))
+        name = "" if op.regions[1].blocks else last.name
+        return read._replace(accumulated_input=inputs.index(total), accumulator=name)
     return read
 
 
