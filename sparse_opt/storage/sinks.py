@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import partial, reduce
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.formats import is_sparse, levels_of
 from sparse_opt.formats.tiers import tiers_of
 from sparse_opt.ir import Builder, TensorType, Value, index
+from sparse_opt.levels import Span
 from sparse_opt.storage import allocation, filling
 from sparse_opt.storage.appending import Appender, Stream
 from sparse_opt.storage.filling import Entries
@@ -57,6 +59,11 @@ class Sink(Stateful, ABC):
             return self.state
 
         self.state = entries(self.state, body)
+
+    def fill(self, box: Sequence[Span], place: Callable[[Sequence[Value]], None]) -> None:
+        """Runs `place` on each point of a box."""
+        with ExitStack() as loops:
+            place([loops.enter_context(self.loop(*side)) for side in box])
 
     def take_summed(self, entries: Entries, type: TensorType, *, widens: bool) -> None:
         """Each of the sorted entries of a `type` is held back until its run is known to be over.

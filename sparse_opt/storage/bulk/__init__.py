@@ -14,7 +14,7 @@ from sparse_opt.formats.tiers import tiers_of
 from sparse_opt.ir import Builder, Value
 from sparse_opt.storage import allocation, filling, staging
 from sparse_opt.storage.bulk import arraywise, packing
-from sparse_opt.storage.bulk.listing import Listing, Source, for_each_entry
+from sparse_opt.storage.bulk.listing import Source, SourceListing, for_each_entry
 from sparse_opt.storage.sorting.known_order import unsorted_rank
 
 __all__ = ["Source", "can_fill", "convert", "copy_entries"]
@@ -68,7 +68,7 @@ def copy_entries(
         unsorted = 0 if is_ordered else new.lvl_rank
     is_staging_list = staging.takes_any_order(new) and not (new.is_all_dense or unsorted)
     sums = bool(repeating) and new.lvl_types[-1].unique and not is_staging_list
-    listing = Listing(b, sources, new)
+    listing = SourceListing(b, sources, new)
     listing.sort(lvl_sizes[:unsorted])
     result = packing.Packer(listing, new, lvl_sizes, sums=sums, widens=widens).tensor()
     listing.free()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sparse_opt.dialects import arith, memref, scf, tensor
 from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.formats import Levels, levels_of
-from sparse_opt.ir import Builder, Value, index
+from sparse_opt.ir import Builder, Type, Value, index
 from sparse_opt.levels import Level, Place, SparseLevel, level_buffers, make_level
 from sparse_opt.storage import arrays, filling, staging
 from sparse_opt.storage.bulk.radix import sorting_order
@@ -29,7 +29,7 @@ class Source(NamedTuple):
     keeps_zeros: bool = True
 
 
-class _Numbered:
+class Numbered:
     """A tensor in which the position of a value tells its coordinates."""
 
     def __init__(self, b: Builder, source: Value) -> None:
@@ -82,8 +82,8 @@ def _in_levels(b: Builder, source: Source, new: Levels, at: Coordinates) -> Coor
 
 def for_each_entry(b: Builder, source: Source, new: Levels, visit: Visit) -> None:
     """In no order."""
-    if _Numbered.suits(source.tensor):
-        entries = _Numbered(b, source.tensor)
+    if Numbered.suits(source.tensor):
+        entries = Numbered(b, source.tensor)
         with on_grid(b, entries.count) as entry:
             at = _in_levels(b, source, new, entries.coordinates(entry.index))
             visit(at, entries.value(entry.index))
@@ -97,73 +97,19 @@ def for_each_entry(b: Builder, source: Source, new: Levels, visit: Visit) -> Non
 
 
 class Listing:
-    """It has their coordinates in the levels of `new`, and their values as they were."""
+    """Arrays for `count` entries."""
 
-    def __init__(self, b: Builder, sources: Sequence[Source], new: Levels) -> None:
-        self.b, self._new = b, new
+    def __init__(self, b: Builder, rank: int, element: Type, count: Value) -> None:
+        self.b, self.count, self._element = b, count, element
         self._order: Value | None = None
-        counts = [self._count(source) for source in sources]
-        self.count = reduce(partial(arith.addi, b), counts)
-        self._coordinates = [arrays.new_array(b, index, self.count) for _ in new.lvl_types]
-        elements = {levels_of(source.tensor).element for source in sources}
-        self._element = elements.pop() if len(elements) == 1 else new.element
-        self._values = arrays.new_array(b, self._element, self.count)
-        start = arith.zero(b, index)
-        for source, count in zip(sources, counts, strict=True):
-            self._append(source, start)
-            start = arith.addi(b, start, count)
+        self._coordinates = [arrays.new_array(b, index, count) for _ in range(rank)]
+        self._values = arrays.new_array(b, element, count)
 
-    def _is_kept(self, source: Source, value: Value) -> Value:
+    def store(self, slot: Value, at: Coordinates, value: Value) -> None:
         b = self.b
-        return arith.bool_constant(b, True) if source.keeps_zeros else arith.is_nonzero(b, value)
-
-    def _one_if_kept(self, source: Source, value: Value) -> Value:
-        return arith.index_castui(self.b, self._is_kept(source, value), index)
-
-    def _count(self, source: Source) -> Value:
-        b, zero = self.b, arith.zero(self.b, index)
-        if not _Numbered.suits(source.tensor):
-
-            def step(_: Coordinates, value: Value, count: Sequence[Value]) -> list[Value]:
-                return [arith.addi(b, count[0], self._one_if_kept(source, value))]
-
-            return filling.for_each_entry(b, source.tensor, [zero], step)[0]
-        entries = _Numbered(b, source.tensor)
-        if source.keeps_zeros:
-            return entries.count
-        with on_grid(b, entries.count, initial=[zero]) as entry:
-            term = self._one_if_kept(source, entries.value(entry.index))
-            entry.reduce([term], [partial(arith.addi, b)])
-        return entry.results[0]
-
-    def _append(self, source: Source, start: Value) -> None:
-        b = self.b
-
-        def put(slot: Value, at: Callable[[], Coordinates], value: Value) -> None:
-            with scf.if_(b, self._is_kept(source, value)):
-                coordinates = _in_levels(b, source, self._new, at())
-                for coordinate, array in zip(coordinates, self._coordinates, strict=True):
-                    memref.store(b, coordinate, array, [slot])
-                memref.store(b, filling.cast_element(b, value, self._element), self._values, [slot])
-
-        def step(at: Coordinates, value: Value, slot: Sequence[Value]) -> list[Value]:
-            put(slot[0], lambda: at, value)
-            return [arith.addi(b, slot[0], self._one_if_kept(source, value))]
-
-        if not _Numbered.suits(source.tensor):
-            filling.for_each_entry(b, source.tensor, [start], step)
-            return
-        entries = _Numbered(b, source.tensor)
-
-        def receive(position: Value, before: Value) -> None:
-            slot = arith.addi(b, start, before)
-            put(slot, partial(entries.coordinates, position), entries.value(position))
-
-        if source.keeps_zeros:
-            with on_grid(b, entries.count) as entry:
-                receive(entry.index, entry.index)
-        else:
-            scan(b, entries.count, lambda at: self._one_if_kept(source, entries.value(at)), receive)
+        for coordinate, array in zip(at, self._coordinates, strict=True):
+            memref.store(b, coordinate, array, [slot])
+        memref.store(b, filling.cast_element(b, value, self._element), self._values, [slot])
 
     def sort(self, sizes: Sequence[Value]) -> None:
         """Stably, by the first levels, which have these sizes."""
@@ -183,3 +129,67 @@ class Listing:
     def free(self) -> None:
         for array in filter(None, (*self._coordinates, self._values, self._order)):
             memref.dealloc(self.b, array)
+
+
+class SourceListing(Listing):
+    """It has their coordinates in the levels of `new`, and their values as they were."""
+
+    def __init__(self, b: Builder, sources: Sequence[Source], new: Levels) -> None:
+        self.b, self._new = b, new
+        counts = [self._count(source) for source in sources]
+        elements = {levels_of(source.tensor).element for source in sources}
+        element = elements.pop() if len(elements) == 1 else new.element
+        super().__init__(b, new.lvl_rank, element, reduce(partial(arith.addi, b), counts))
+        start = arith.zero(b, index)
+        for source, count in zip(sources, counts, strict=True):
+            self._append(source, start)
+            start = arith.addi(b, start, count)
+
+    def _is_kept(self, source: Source, value: Value) -> Value:
+        b = self.b
+        return arith.bool_constant(b, True) if source.keeps_zeros else arith.is_nonzero(b, value)
+
+    def _one_if_kept(self, source: Source, value: Value) -> Value:
+        return arith.index_castui(self.b, self._is_kept(source, value), index)
+
+    def _count(self, source: Source) -> Value:
+        b, zero = self.b, arith.zero(self.b, index)
+        if not Numbered.suits(source.tensor):
+
+            def step(_: Coordinates, value: Value, count: Sequence[Value]) -> list[Value]:
+                return [arith.addi(b, count[0], self._one_if_kept(source, value))]
+
+            return filling.for_each_entry(b, source.tensor, [zero], step)[0]
+        entries = Numbered(b, source.tensor)
+        if source.keeps_zeros:
+            return entries.count
+        with on_grid(b, entries.count, initial=[zero]) as entry:
+            term = self._one_if_kept(source, entries.value(entry.index))
+            entry.reduce([term], [partial(arith.addi, b)])
+        return entry.results[0]
+
+    def _append(self, source: Source, start: Value) -> None:
+        b = self.b
+
+        def put(slot: Value, at: Callable[[], Coordinates], value: Value) -> None:
+            with scf.if_(b, self._is_kept(source, value)):
+                self.store(slot, _in_levels(b, source, self._new, at()), value)
+
+        def step(at: Coordinates, value: Value, slot: Sequence[Value]) -> list[Value]:
+            put(slot[0], lambda: at, value)
+            return [arith.addi(b, slot[0], self._one_if_kept(source, value))]
+
+        if not Numbered.suits(source.tensor):
+            filling.for_each_entry(b, source.tensor, [start], step)
+            return
+        entries = Numbered(b, source.tensor)
+
+        def receive(position: Value, before: Value) -> None:
+            slot = arith.addi(b, start, before)
+            put(slot, partial(entries.coordinates, position), entries.value(position))
+
+        if source.keeps_zeros:
+            with on_grid(b, entries.count) as entry:
+                receive(entry.index, entry.index)
+        else:
+            scan(b, entries.count, lambda at: self._one_if_kept(source, entries.value(at)), receive)

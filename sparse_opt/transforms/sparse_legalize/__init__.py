@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 from sparse_opt.algebra.schedule import UNPINNED
 from sparse_opt.dialects import linalg, sparse_tensor, tensor
-from sparse_opt.formats import is_sparse
+from sparse_opt.formats import is_sparse, levels_of
 from sparse_opt.ir import Op, before
 from sparse_opt.passes import Pass, option
 from sparse_opt.sparsifier.pins import check_pins
 from sparse_opt.transforms.sparse_legalize import high_ranks, kernels, tensor_ops
 from sparse_opt.transforms.sparse_legalize.legalizer import Change, Goals, Kind, Legalizer
+from sparse_opt.transforms.sparse_legalize.lists import fills_on_grid
 
 __all__ = ["Change", "Goals", "Kind", "SparseLegalize", "legalize"]
 
@@ -42,7 +43,8 @@ class SparseLegalize(Pass, anchor="builtin.module"):
         False, "Also sum repeated entries in f64 before a kernel adds them to narrower floats."
     )
     avoid_insertion: bool = option(
-        False, "With follow-entries, also fill a copy of a result that only insertion could fill."
+        False,
+        "With follow-entries, also fill sparse results as a GPU's threads can, with no insertion.",
     )
 
     def run(self, op: Op) -> None:
@@ -60,7 +62,8 @@ def legalize(root: Op, goals: Goals | None = None) -> list[Change]:
         while b.pending:
             _legalize_op(b.pending.popleft(), b)
     for op in root.find_all(sparse_tensor.ConvertOp) if b.goals.follow_entries else ():
-        if high_ranks.is_deep(op.dest.type) and op.source.type is not op.dest.type:
+        is_deep = high_ranks.is_deep(op.dest.type) and op.source.type is not op.dest.type
+        if is_deep and not fills_on_grid(b, levels_of(op.dest)):
             b.point, b.loc = before(op), op.loc
             high_ranks.convert_through_list(op, b)
     for op in root.find_all(linalg.StructuredOp):

@@ -6,6 +6,7 @@ The kernels that a step builds or changes come back here, until nothing is in th
 from __future__ import annotations
 
 from sparse_opt.algebra import assembly, merging
+from sparse_opt.algebra.access import Move
 from sparse_opt.algebra.choice import ScheduledKernel, drawback, follow_storage, order_by_blocks
 from sparse_opt.algebra.declined import Declined, DeclineError, Reason
 from sparse_opt.algebra.kernel import check_stays_sparse
@@ -128,10 +129,27 @@ def _refine(rebuilder: Rebuilder, found: ScheduledKernel) -> None:
     if b.goals.reorder_products and is_open and may_pair_all_rows(rebuilder.value.nest):
         orders.arrange(rebuilder)
         return
+    if b.goals.avoid_insertion and is_open and _copy_frees_threads(rebuilder, found.plan):
+        orders.arrange(rebuilder)
+        return
     is_eager = b.goals.follow_entries or kernel in b.arranged
     sought = _sought(found, pins, is_eager=is_eager)
     if not repeats.sum_repeats(rebuilder, sought) and is_eager:
         _follow_entries(rebuilder, found.plan, seeks=bool(sought))
+
+
+def _copy_frees_threads(rebuilder: Rebuilder, plan: Plan) -> bool:
+    """A window or a stride over a sparse level starts where it stopped, which takes one thread."""
+    output = rebuilder.output
+    if rebuilder.kernel in rebuilder.b.arranged or rebuilder.value.fixed_loops:
+        return False
+    if output.is_sparse and not outputs.is_fillable(output):
+        return False
+    steps = (step for access in plan.accesses[:-1] for step in access.steps if step.type.is_sparse)
+    return any(
+        step.move is Move.SLIDE or (not step.loop and (step.stride, step.offset) != (1, 0))
+        for step in steps
+    )
 
 
 def _sought(found: ScheduledKernel, pins: Pins, *, is_eager: bool) -> set[int]:

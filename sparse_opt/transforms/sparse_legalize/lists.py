@@ -4,17 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 from sparse_opt.dialects import arith, tensor
 from sparse_opt.dialects.shaped.sizes import Mixed, as_value
-from sparse_opt.formats import is_sparse, levels_of
+from sparse_opt.formats import Levels, is_sparse, levels_of
 from sparse_opt.ir import Type, Value
 from sparse_opt.levels import Span
 from sparse_opt.rewrite import Rewriter
 from sparse_opt.storage import staging
-from sparse_opt.storage.sinks import Placer, sink_for
+from sparse_opt.storage.sinks import Placer, Sink, sink_for
 from sparse_opt.transforms.sparse_legalize.legalizer import Legalizer
-from sparse_opt.transforms.sparse_legalize.search import for_each_entry_in
+from sparse_opt.transforms.sparse_legalize.search import for_each_entry_in, is_inside
+
+if TYPE_CHECKING:
+    from sparse_opt.storage.bulk.sink import GridSink
+
+
+def fills_on_grid(b: Rewriter, target: Levels) -> bool:
+    if not (isinstance(b, Legalizer) and b.goals.avoid_insertion and target.lvl_rank):
+        return False
+    from sparse_opt.storage import bulk  # noqa: PLC0415 - start-up
+
+    return bulk.can_fill(target)
 
 
 class EntryList:
@@ -33,12 +45,21 @@ class EntryList:
         """
         self.b = b
         self.target = target = levels_of(type)
+        self.repeats = False
+        """Whether coordinates may come twice, and have to be summed."""
+        self._in_order = in_order
+        self._on_grid: GridSink | None = None
+        self.sink: Sink
+        if fills_on_grid(b, target):
+            from sparse_opt.storage.bulk import sink  # noqa: PLC0415 - start-up
+
+            lengths = [as_value(b, n) for n in sizes]
+            self.sink = self._on_grid = sink.GridSink(b, target.type, lengths, in_order=in_order)
+            return
         self.is_direct = in_order and not target.lvl_types[-1].is_padded
         held_as = target.type if self.is_direct else staging.list_type(target)
         appends = isinstance(b, Legalizer) and b.goals.follow_entries
         self.sink = sink_for(b, held_as, [as_value(b, n) for n in sizes], sources, appends=appends)
-        self.repeats = False
-        """Whether coordinates may come twice, and have to be summed."""
 
     def add(
         self, source: Value, place: Placer, within: Sequence[Span | None] | None = None
@@ -49,13 +70,22 @@ class EntryList:
             wanted = None if is_sparse(source.type) else arith.is_nonzero(self.b, value)
             self.sink.when(wanted, partial(place, at, value))
 
+        def visit_inside(at: Sequence[Value], value: Value) -> None:
+            wanted = is_inside(self.b, at, within) if within and any(within) else None
+            self.sink.when(wanted, partial(visit, at, value))
+
         self.repeats |= staging.may_repeat(source)
-        self.sink.take(partial(for_each_entry_in, self.b, source, within), visit)
+        if self._on_grid:
+            self._on_grid.take_from(source, visit_inside)
+        else:
+            self.sink.take(partial(for_each_entry_in, self.b, source, within), visit)
 
     def add_moved(self, source: Value, move: Callable[[Sequence[Value]], Sequence[Value]]) -> None:
         self.add(source, lambda at, value: self.sink.insert(move(at), value))
 
     def finish(self) -> Value:
+        if self._on_grid:
+            return self._on_grid.finish(sums=self.repeats and not self._in_order)
         filled = self.sink.finish()
         if self.is_direct:
             return filled

@@ -29,6 +29,15 @@ def element_at(b: Builder, source: Value, at: Sequence[Value]) -> Value:
     return arith.cast(b, total, element)
 
 
+def is_inside(b: Builder, at: Sequence[Value], box: Sequence[Span | None]) -> Value:
+    tests = [
+        arith.cmpi(b, predicate, coordinate, bound)
+        for coordinate, range_ in zip(at, box, strict=True)
+        for predicate, bound in zip(("sge", "slt"), range_ or (), strict=False)
+    ]
+    return all_of(b, tests)
+
+
 def for_each_entry_in(
     b: Builder,
     source: Value,
@@ -41,13 +50,8 @@ def for_each_entry_in(
         return for_each_entry(b, source, carry, body)
 
     def if_inside(at: Sequence[Value], value: Value, carried: Sequence[Value]) -> Sequence[Value]:
-        tests = [
-            arith.cmpi(b, predicate, coordinate, bound)
-            for coordinate, range_ in zip(at, box, strict=True)
-            for predicate, bound in zip(("sge", "slt"), range_ or (), strict=False)
-        ]
         types = [old.type for old in carried]
-        return choose(b, all_of(b, tests), types, partial(body, at, value, carried), carried)
+        return choose(b, is_inside(b, at, box), types, partial(body, at, value, carried), carried)
 
     levels = levels_of(source)
     if not is_sparse(source.type) or levels.encoding.is_slice:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from functools import partial
 
 from sparse_opt.algebra.expression import constant_number
-from sparse_opt.dialects import arith, linalg, tensor
+from sparse_opt.dialects import arith, linalg, sparse_tensor, tensor
 from sparse_opt.dialects.shaped.sizes import Mixed, as_value, known
 from sparse_opt.dialects.shaped.slices import BoxOp, kept_dims
-from sparse_opt.formats import encoding_of, is_sparse, levels_of
+from sparse_opt.formats import Levels, encoding_of, is_sparse, levels_of
 from sparse_opt.ir import Builder, Op, TensorType, Value
 from sparse_opt.levels import Span
 from sparse_opt.levels.base import successor
@@ -20,7 +20,7 @@ from sparse_opt.storage.control import copy_block
 from sparse_opt.storage.sinks import InsertingSink, Placer, Sink
 from sparse_opt.transforms.sparse_legalize import dense
 from sparse_opt.transforms.sparse_legalize.legalizer import Kind, Legalizer
-from sparse_opt.transforms.sparse_legalize.lists import EntryList
+from sparse_opt.transforms.sparse_legalize.lists import EntryList, fills_on_grid
 from sparse_opt.transforms.sparse_legalize.search import for_each_entry_in
 
 
@@ -71,20 +71,34 @@ def _is_view(op: tensor.ExtractSliceOp) -> bool:
     return bool(old and new and new.is_slice)
 
 
+def _instead_of_view(op: tensor.ExtractSliceOp, b: Legalizer) -> Levels | None:
+    """The threads of a GPU can share a copy, but not the walk through a view."""
+    view = levels_of(op.result)
+    copy = levels_of(view.with_encoding(view.encoding.replace(dim_slices=())))
+    takes_copy = (
+        isinstance(user, sparse_tensor.ConvertOp)
+        or (isinstance(user, linalg.StructuredOp) and op.result not in user.outputs)
+        for user in op.result.users
+    )
+    return copy if fills_on_grid(b, copy) and all(takes_copy) else None
+
+
 def extract_slice(op: tensor.ExtractSliceOp, b: Legalizer) -> None:
-    if _is_view(op):
+    new = _instead_of_view(op, b) if _is_view(op) else levels_of(op.result)
+    if new is None:
         return
     if not is_sparse(op.source.type):
         dense.convert_results(op, b)
         return
-    window, old, new = _Window(b, op, op.result), levels_of(op.source), levels_of(op.result)
-    b.record(Kind.COPY, "the result is not typed as a slice, so it gets its own entries", new.type)
+    window, old = _Window(b, op, op.result), levels_of(op.source)
+    why = "threads cannot share a view" if _is_view(op) else "the result is not typed as a slice"
+    b.record(Kind.COPY, f"{why}, so it gets its own entries", new.type)
 
     def place(sink: Sink, put: Placer, at: Sequence[Value], value: Value) -> None:
         places, inside = window.find(at)
         sink.when(inside, partial(put, places, value))
 
-    if new.has_encoding:
+    if new.has_encoding or fills_on_grid(b, new):
         same_order = old.is_permutation and new.is_permutation and window.ascends
         same_order &= [d for d in map(old.dim_of, range(old.lvl_rank)) if d in window.dims] == [
             window.dims[new.dim_of(level)] for level in range(new.lvl_rank)
@@ -130,7 +144,7 @@ def insert(op: tensor.InsertOp, b: Legalizer) -> None:
 
     entries = EntryList(b, op.result.type, tensor.mixed_sizes(b, op.dest))
     entries.add(op.dest, keep_others)
-    entries.sink.insert(op.indices, op.scalar)
+    entries.sink.fill([], lambda _: entries.sink.insert(op.indices, op.scalar))
     b.replace(op, entries.finish())
 
 
@@ -199,18 +213,13 @@ def pad(op: tensor.PadOp, b: Legalizer) -> None:
     in_order = adds_zeros and _keeps_order(op.source, op.result)
     entries = EntryList(b, op.result.type, sizes, [op.source] * adds_zeros, in_order=in_order)
     entries.add_moved(op.source, partial(_shifted, b, op.mixed_low))
+
+    def add_padding(at: Sequence[Value]) -> None:
+        entries.sink.insert_nonzero(at, *copy_block(b, op.region.entry, at, {}))
+
     inner, zero = list(map(Span, starts, ends)), arith.index_constant(b, 0)
     for dim in [] if adds_zeros else range(len(sizes)):
         for side in (Span(zero, starts[dim]), Span(ends[dim], sizes[dim])):
             slab = [*inner[:dim], side, *(Span(zero, size) for size in sizes[dim + 1 :])]
-            _fill_slab(entries.sink, op, slab, [])
+            entries.sink.fill(slab, add_padding)
     b.replace(op, entries.finish())
-
-
-def _fill_slab(sink: Sink, op: tensor.PadOp, slab: Sequence[Span], at: list[Value]) -> None:
-    """Adds the padding in a box, from the dimension after those that `at` has."""
-    if len(at) < len(slab):
-        with sink.loop(*slab[len(at)]) as coordinate:
-            _fill_slab(sink, op, slab, [*at, coordinate])
-        return
-    sink.insert_nonzero(at, *copy_block(sink.b, op.region.entry, at, {}))
