@@ -107,5 +107,7 @@ def test_dumps_call_passes_what_llvm_does():
     names = sorted(kinds, key=lambda name: kinds[name].anchor != "func.func")
     flags = [f"--{name}=vl=4" if name == "sparse-vectorization" else f"--{name}" for name in names]
     dumps = mlir_opt("--mlir-print-ir-before-all", *flags, stdin="func.func @f() { return }").err
+    on_kernels = [f"--{name}" for name in names if kinds[name].anchor == "gpu.module"]
+    dumps += mlir_opt("--mlir-print-ir-before-all", *on_kernels, stdin="gpu.module @m {}").err
     titles = {name: title for title, name in re.findall(r"Dump Before (.+) \((.*?)\)", dumps)}
     assert {name: kind.title for name, kind in kinds.items()} == {n: titles[n] for n in kinds}
