@@ -103,3 +103,21 @@ def test_a_filter_slides_over_a_view():
     got = sparse_opt.compile(text, device="cuda")(a, taps, np.ones((8, 10)))
     np.testing.assert_array_equal(got, 1 + np.einsum("ijkl,kl", windows, taps))
     assert_parallel(text)
+
+
+def test_formats_that_threads_cannot_append_to():
+    batches, groups = (
+        f"#sparse_tensor.encoding<{{map = (i, j) -> ({levels})}}>"
+        for levels in (
+            "i : batch, j : compressed",
+            "i : dense, j floordiv 4 : dense, j mod 4 : structured[2, 4]",
+        )
+    )
+    x, einsum = np.arange(24.0).reshape(3, 8) * [0, 1, 1, 0, 0, 0, 1, 0], sparse_opt.einsum
+    batched = sparse_opt.SparseTensor(x, batches)
+    transposed = einsum("ij->ji", batched, format="csr", device="cuda")
+    np.testing.assert_array_equal(transposed.toarray(), x.T)
+    squares = einsum("ij,ij->ij", sp.csr_array(x), x, format=groups, device="cuda")
+    np.testing.assert_array_equal(squares.toarray(), x * x)
+    with pytest.raises(sparse_opt.SparseOptError, match="a GPU cannot fill"):
+        einsum("ij->ij", sp.csr_array(x), format=batches, device="cuda")

@@ -166,7 +166,11 @@ class PlanWords(NamedTuple):
         """What to write on the op to get the same loops."""
         pins = Pins(*self.plan.schedule, tuple(self.loops))._replace(copies=None)
         parts = as_attribute(pins).mapping
-        rows = [(key, str(parts[key])) for key in Pins._fields[:-1] if key in parts]
+        rows = [
+            (key, str(parts[key]).removesuffix(" : i64"))
+            for key in Pins._fields[:-1]
+            if key in parts
+        ]
         return Section("Schedule", "", rows)
 
 

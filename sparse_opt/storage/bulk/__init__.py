@@ -11,13 +11,13 @@ from collections.abc import Sequence
 from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.formats import Levels, levels_of
 from sparse_opt.formats.tiers import tiers_of
-from sparse_opt.ir import Builder, Value
+from sparse_opt.ir import Builder, Op, Value, error
 from sparse_opt.storage import allocation, filling, staging
 from sparse_opt.storage.bulk import arraywise, packing
 from sparse_opt.storage.bulk.listing import Source, SourceListing, for_each_entry
 from sparse_opt.storage.sorting.known_order import unsorted_rank
 
-__all__ = ["Source", "can_fill", "convert", "copy_entries"]
+__all__ = ["Source", "can_fill", "check_fillable", "convert", "copy_entries"]
 
 
 def can_fill(new: Levels) -> bool:
@@ -25,6 +25,15 @@ def can_fill(new: Levels) -> bool:
         return False
     is_full = new.is_all_dense or new.lvl_types[-1].is_padded
     return is_full or bool(tiers_of(packing.packed(new).lvl_types))
+
+
+def check_fillable(op: Op) -> None:
+    if not can_fill(levels_of(op.result)):
+        raise error(
+            f"a GPU cannot fill a new {op.result.type}, whose levels take one entry after "
+            "another; use dense, compressed or COO levels for the result",
+            op.loc,
+        )
 
 
 def convert(b: Builder, op: st.ConvertOp, *, widens: bool) -> Value:

@@ -129,7 +129,7 @@ def _refine(rebuilder: Rebuilder, found: ScheduledKernel) -> None:
     if b.goals.reorder_products and is_open and may_pair_all_rows(rebuilder.value.nest):
         orders.arrange(rebuilder)
         return
-    if b.goals.avoid_insertion and is_open and _copy_frees_threads(rebuilder, found.plan):
+    if b.goals.avoid_insertion and is_open and _needs_copy_for_grid(rebuilder, found):
         orders.arrange(rebuilder)
         return
     is_eager = b.goals.follow_entries or kernel in b.arranged
@@ -138,13 +138,16 @@ def _refine(rebuilder: Rebuilder, found: ScheduledKernel) -> None:
         _follow_entries(rebuilder, found.plan, seeks=bool(sought))
 
 
-def _copy_frees_threads(rebuilder: Rebuilder, plan: Plan) -> bool:
-    """A window or a stride over a sparse level starts where it stopped, which takes one thread."""
-    output = rebuilder.output
+def _needs_copy_for_grid(rebuilder: Rebuilder, found: ScheduledKernel) -> bool:
+    """A window or a stride over a sparse level starts where it stopped, which takes one thread.
+    And threads cannot fill the batch levels that a transposed copy would keep."""
+    output, ((nest, copies), plan) = rebuilder.output, found
     if rebuilder.kernel in rebuilder.b.arranged or rebuilder.value.fixed_loops:
         return False
     if output.is_sparse and not outputs.is_fillable(output):
         return False
+    if any(nest.operands[copy.operand].levels.batch_rank for copy in copies):
+        return True
     steps = (step for access in plan.accesses[:-1] for step in access.steps if step.type.is_sparse)
     return any(
         step.move is Move.SLIDE or (not step.loop and (step.stride, step.offset) != (1, 0))

@@ -45,4 +45,4 @@ class LowerSparseOpsToForeach(Pass, anchor="builtin.module"):
             patterns[:0] = [on_grid.concatenate.bind(manner)]
             patterns[:0] = [on_grid.convert.bind(manner)] * self.enable_convert
         apply_patterns(op, patterns)
-        empty_groups.pad_empty_tensors(op)
+        empty_groups.pad_empty_tensors(op, on_grid=manner.on_grid)

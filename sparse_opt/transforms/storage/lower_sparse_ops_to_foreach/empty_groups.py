@@ -15,37 +15,42 @@ from sparse_opt.formats import is_sparse, levels_of
 from sparse_opt.ir import Builder, Op, SymbolTables, Value, after
 from sparse_opt.ir.traits import TERMINATOR
 from sparse_opt.sparsifier.origins import is_fresh
-from sparse_opt.storage import filling
+from sparse_opt.storage import allocation, filling
 
 _BLIND_TO_ENTRIES = (bufferization.DeallocTensorOp, st.LvlOp, tensor.DimOp)
 
 
-def pad_empty_tensors(module: Op) -> None:
+def pad_empty_tensors(module: Op, *, on_grid: bool) -> None:
     symbols = SymbolTables()
     for op in module.walk():
         if op.results and is_fresh(op.results[0]) and _has_groups(op.result):
-            _pad_for_readers(op, symbols)
+            _pad_for_readers(op, symbols, on_grid=on_grid)
 
 
 def _has_groups(value: Value) -> bool:
     return is_sparse(value.type) and levels_of(value).lvl_types[-1].is_padded
 
 
-def _pad_for_readers(op: Op, symbols: SymbolTables) -> None:
+def _pad_for_readers(op: Op, symbols: SymbolTables, *, on_grid: bool) -> None:
     b, users = Builder(after(op), op.loc), list(op.result.users)
     others = [user for user in users if not _leads_to_insertion(op.result, user, symbols)]
     readers = [user for user in others if not isinstance(user, _BLIND_TO_ENTRIES)]
     if readers and len(others) == len(users):
-        op.result.replace_uses(_padded(b, op), users)
+        op.result.replace_uses(_padded(b, op, on_grid=on_grid), users)
     elif readers:
-        op.result.replace_uses(_padded(b, b.clone(op)), readers)
+        op.result.replace_uses(_padded(b, b.clone(op), on_grid=on_grid), readers)
 
 
-def _padded(b: Builder, empty: Op) -> Value:
+def _padded(b: Builder, empty: Op, *, on_grid: bool) -> Value:
     """By insertions, since LLVM's runtime library pads nothing itself."""
     plain = levels_of(empty.result).with_encoding(None)
     sizes = [as_value(b, size) for size in mix(plain.shape, empty.operands)]
     zeros = filling.allocate_zeros(b, plain, sizes)
+    if on_grid:
+        from sparse_opt.storage.bulk import arraywise, can_fill  # noqa: PLC0415 - start-up
+
+        if can_fill(new := levels_of(empty.result)):
+            return arraywise.in_groups(b, zeros, new, allocation.level_sizes(b, new, sizes))
     return filling.finish_insertions(b, filling.insert_groups(b, zeros, empty.result))
 
 

@@ -8,7 +8,6 @@ from itertools import accumulate, repeat
 from sparse_opt.dialects import arith
 from sparse_opt.dialects.sparse_tensor import ConcatenateOp, ConvertOp
 from sparse_opt.formats import levels_of
-from sparse_opt.ir import Op, error
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, pattern
 from sparse_opt.storage import bulk, filling, staging
 from sparse_opt.storage.sinks import Manner
@@ -19,29 +18,21 @@ from sparse_opt.transforms.storage.lower_sparse_ops_to_foreach.copies import (
 )
 
 
-def _check_fillable(op: Op) -> None:
-    if not bulk.can_fill(levels_of(op.result)):
-        raise error(
-            f"a GPU cannot fill a new {op.result.type}, whose levels take one entry after "
-            "another; use dense, compressed or COO levels for the result",
-            op.loc,
-        )
-    filling.require_numbers(op)
-
-
 @pattern(ConvertOp)
 def convert(op: ConvertOp, b: Rewriter, manner: Manner) -> Outcome:
     old, new = levels_of(op.source), levels_of(op.dest)
     if not bulk.can_fill(new) and only_widths_differ(old, new):
         return NoMatch("the arrays can be converted one by one, which later passes do")
-    _check_fillable(op)
+    bulk.check_fillable(op)
+    filling.require_numbers(op)
     return b.replace(op, bulk.convert(b, op, widens=manner.widens))
 
 
 @pattern(ConcatenateOp)
 def concatenate(op: ConcatenateOp, b: Rewriter, manner: Manner) -> Outcome:
     joined, along = levels_of(op.joined), op.dimension.value
-    _check_fillable(op)
+    bulk.check_fillable(op)
+    filling.require_numbers(op)
     lengths = (levels_of(part).dim_shape[along] for part in op.inputs[:-1])
     offsets = arith.index_constants(b, [*accumulate(lengths, initial=0)])
     moves = (partial(shifted, b, along, offset) for offset in offsets)

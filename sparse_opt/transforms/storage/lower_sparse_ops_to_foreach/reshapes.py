@@ -54,10 +54,10 @@ def _move_entries(
     if manner.on_grid:
         from sparse_opt.storage import bulk  # noqa: PLC0415 - start-up
 
-        if bulk.can_fill(new):
-            moving, unsorted = [bulk.Source(source, move)], 0 if in_order else new.lvl_rank
-            copy = bulk.copy_entries(b, moving, new, sizes, unsorted=unsorted, widens=manner.widens)
-            return b.replace(op, copy)
+        bulk.check_fillable(op)
+        moving, unsorted = [bulk.Source(source, move)], 0 if in_order else new.lvl_rank
+        copy = bulk.copy_entries(b, moving, new, sizes, unsorted=unsorted, widens=manner.widens)
+        return b.replace(op, copy)
     direct = in_order and not new.lvl_types[-1].is_padded
     repeats = staging.may_repeat(source)
     type = new.type if direct else _row_major_list(new, repeats=repeats)
