@@ -40,7 +40,9 @@ class Shares:
         def steps_before(row: Value) -> Value:
             return arith.addi(b, row, levels[1].offset(b, row))
 
-        self.count = arith.ceildivui(b, steps_before(height), arith.index_constant(b, steps))
+        # The host knows the length of the coordinates, but would have to wait for a position.
+        length = arith.addi(b, height, memref.dim(b, levels[1].buffers[-1], 0))
+        self.count = arith.ceildivui(b, length, arith.index_constant(b, steps))
         ends, rows = plus(b, self.count, 1), (arith.one(b, index), plus(b, height, 1))
         self._first_rows = arrays.new_array(b, index, ends)
         with on_grid(b, ends) as share:
