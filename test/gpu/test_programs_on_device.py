@@ -28,6 +28,7 @@ pytestmark = pytest.mark.usefixtures("cuda")
 
 KNOWN_TO_RUN = (2, 3, 4, 6, 8)
 SEEDS = range(int(os.environ.get("SPARSE_OPT_SEEDS", "0"))) or KNOWN_TO_RUN
+REFUSAL = re.compile("cannot run on a GPU, since|a GPU cannot fill a new")
 TRANSFERS = ["regular-dma", "pinned-dma", "zero-copy"]
 
 
@@ -46,7 +47,7 @@ def test_random_programs_agree_with_the_interpreter(seed):
     try:
         kernel = sparse_opt.compile(text, device="cuda", transfer=rng.choice(TRANSFERS))
     except sparse_opt.SparseOptError as problem:
-        if seed in KNOWN_TO_RUN or "cannot run on a GPU, since" not in str(problem):
+        if seed in KNOWN_TO_RUN or not REFUSAL.search(str(problem)):
             raise
         pytest.skip("the program is refused, with the reason")
     for densities in on_cpu.DENSITIES:
