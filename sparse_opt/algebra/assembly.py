@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from sparse_opt.algebra import at_zero
-from sparse_opt.algebra.access import AccessPath
+from sparse_opt.algebra.access import AccessPath, Move
 from sparse_opt.algebra.expression import (
     Element,
     Expr,
@@ -94,10 +94,29 @@ def pattern_source(plan: Plan) -> int | None:
     for access in plan.accesses[:-1]:
         own = [type.replace(soa=False) for type in access.levels.lvl_types]
         wanted = [type.is_sparse << access.tensor for type in types] + [0] * len(plan.sizes)
-        is_alike = own == types and follows_output(access, len(types))
+        is_followed = follows_output(access, len(types))
+        is_alike = own == types and (is_followed if output_tiers(plan) else _can_copy(plan, access))
         if is_alike and all(s.cases[0].point.stored == wanted[s.loop] for s in stages):
             return access.tensor
     return None
+
+
+def _can_copy(plan: Plan, input: AccessPath) -> bool:
+    """Whether a copy of an input can take the values of a result that cannot be appended to.
+
+    A sum without terms then stores a zero, so it must be an ordinary one.
+    """
+    old, new = input.levels, plan.accesses[plan.output.tensor].levels
+    if old.encoding is not new.encoding or old.dim_shape != new.dim_shape:
+        return False
+    steps = [(step.move, step.loop, step.stride, step.offset) for step in input.steps]
+    last = old.lvl_types[-1]
+    return (
+        steps == [(Move.VISIT, loop, 1, 0) for loop in range(old.lvl_rank)]
+        and not (input.operand.is_padded or last.is_padded)
+        and (last.is_sparse or all(type.unique for type in old.lvl_types))
+        and all(node.op.name != at_zero.REDUCE for node in applications(plan.expression))
+    )
 
 
 def assembly_fault(plan: Plan, assembly: Assembly) -> str | None:
@@ -112,6 +131,9 @@ def assembly_fault(plan: Plan, assembly: Assembly) -> str | None:
         in_order = output.workspace_loop is None or output.workspace_loop == rank - 1
         return None if in_order else "the elements of its blocks come in no order"
     if not output_tiers(plan):
+        is_on_grid = assembly is Assembly.SHARE_PATTERN and plan.schedule.split
+        if is_on_grid and pattern_source(plan) is not None:
+            return None
         return "only dense, compressed and singleton levels can be appended to"
     if assembly is Assembly.SHARE_PATTERN and pattern_source(plan) is None:
         return "no input has the levels of the result, and an entry exactly where it has one"

@@ -10,7 +10,7 @@ from sparse_opt.algebra.kernel import Kernel
 from sparse_opt.algebra.loop_order import Preference
 from sparse_opt.algebra.parallel import Strategy
 from sparse_opt.algebra.plan import Plan, plain_plan
-from sparse_opt.algebra.schedule import UNPINNED, Assembly, Merge, Pins, Workspace
+from sparse_opt.algebra.schedule import UNPINNED, Assembly, Merge, Pins, Split, Workspace
 
 
 class Policy(NamedTuple):
@@ -42,6 +42,8 @@ def plan_kernel(kernel: Kernel, pins: Pins = UNPINNED, policy: Policy = AS_LLVM)
     is_usual = pins == UNPINNED and not policy.optimize
     if is_usual and not assembly.assembly_fault(plan, plan.schedule.assembly):
         return _parallelized(plan, policy.parallelization)
+    if pins.is_for_grid:
+        plan = plan.under(plan.schedule._replace(split=pins.split or Split.ROWS))
     obstacles = []
     for kind in _assemblies(plan, pins, policy):
         assembled = _with_lookups(_assembled(plan, kind, pins, policy), pins, policy)

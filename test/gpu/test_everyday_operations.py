@@ -121,3 +121,22 @@ def test_formats_that_threads_cannot_append_to():
     np.testing.assert_array_equal(squares.toarray(), x * x)
     with pytest.raises(sparse_opt.SparseOptError, match="a GPU cannot fill"):
         einsum("ij->ij", sp.csr_array(x), format=batches, device="cuda")
+
+
+@pytest.mark.parametrize(
+    ("levels", "dtype"),
+    [
+        ("b : batch, i : dense, j : compressed", np.float64),
+        ("b : batch, j : compressed, i : compressed", np.float32),
+        ("b : dense, i : dense, j : loose_compressed", np.float32),
+    ],
+)
+def test_a_shared_pattern_in_levels_that_cannot_be_appended_to(cuda, levels, dtype):
+    rng, format = np.random.default_rng(0), f"(b, i, j) -> ({levels})"
+    x = (rng.integers(1, 9, (3, 6, 5)) * (rng.random((3, 6, 5)) < 0.4)).astype(dtype)
+    u, v = (rng.integers(1, 9, (3, n, 4)).astype(dtype) for n in (6, 5))
+    mask = sparse_opt.SparseTensor(x, format)
+    for subscripts, others in ("bij,bik,bjk->bij", (u, v)), ("bij,bi->bij", (u[:, :, 0].copy(),)):
+        result = sparse_opt.einsum(subscripts, mask, *others, format=format, device="cuda")
+        np.testing.assert_array_equal(result.toarray(), np.einsum(subscripts, x, *others))
+    np.testing.assert_array_equal(mask.toarray(), x)

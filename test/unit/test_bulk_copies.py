@@ -91,18 +91,16 @@ def test_reshape(source):
     lowered(f"tensor.collapse_shape %a0 [[0, 1]] : {old} into {new}", [old], new)
 
 
-def scaled(levels):
+def added(levels):
     format = f"(i, j) -> ({levels})"
-    text = kernel(
-        "ij,j->ij", f"{format}|dense|{format}", "%r = arith.mulf %a, %b", new=True, size=4
-    )
+    text = kernel("ij,ij->ij", f"{format}|csr|{format}", "%r = arith.addf %a, %b", new=True, size=4)
     return sparse_opt("--sparsifier=target=gpu", stdin=text)
 
 
 def test_a_loose_result_is_filled_through_a_copy():
-    assert "gpu.launch_func" in scaled(MATRICES["loose"]).checked()
+    assert "gpu.launch_func" in added(MATRICES["loose"]).checked()
 
 
 def test_a_result_with_batches_is_refused():
-    outcome = scaled("i : batch, j : compressed")
+    outcome = added("i : batch, j : compressed")
     assert outcome.status == 1 and "<stdin>:7:13: error: a GPU cannot fill" in outcome.err

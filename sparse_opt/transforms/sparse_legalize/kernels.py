@@ -189,7 +189,8 @@ def _objection_to_insertion(plan: Plan, b: Legalizer) -> str | None:
     """Its workspace is as long as the last level, and it takes one entry after another."""
     nest = plan.kernel.nest
     if b.goals.avoid_insertion and plan.output.inserts and not assembly.output_tiers(plan):
-        return "threads cannot fill its own levels"
+        is_shared = assembly.pattern_source(plan) is not None
+        return None if is_shared else "threads cannot fill its own levels"
     if not (b.policy.fears_long_dimensions and plan.output.mode is Mode.EXPAND):
         return None
     is_long = not nest.is_affordable(nest.output.loops[-1])
