@@ -92,8 +92,7 @@ def _flat_loops(plan: Plan, end: int) -> list[int]:
     """The first loop, and the dense ones before `end` that make one launch with it."""
 
     def is_flat(loop: int) -> bool:
-        stages = _stages(plan, loop)
-        is_plain = not any(stage.is_reducing or stage.lattice[0].stored for stage in stages)
+        is_plain = not (reduces(plan, loop) or is_sparse_loop(plan, loop))
         return is_plain and _is_free(plan, loop) and conflicts.stay_apart(plan, loop)
 
     can_flatten = plan.schedule.split is Split.ROWS and not grid_assembly.counts_on_grid(plan)
@@ -102,9 +101,8 @@ def _flat_loops(plan: Plan, end: int) -> list[int]:
 
 def _merit(plan: Plan, loop: int) -> tuple[int, bool, int]:
     """Lanes should be many, read neighbours in memory, and need no reduction."""
-    stages = _stages(plan, loop)
     is_last = any(loop in s.dims for access in plan.accesses for s in access.subscripts[-1:])
-    if any(stage.lattice[0].stored for stage in stages):
+    if is_sparse_loop(plan, loop):
         # Under one entry of a list there is only one more.
         is_single = Merge.EACH in plan.schedule.merges[:loop]
         width = 0 if is_single else _ROW_MERIT if is_last else _SLICE_MERIT
@@ -113,7 +111,7 @@ def _merit(plan: Plan, loop: int) -> tuple[int, bool, int]:
         has_own_rows = any(s.loop > loop and s.type.is_sparse for steps in stored for s in steps)
         is_useful = is_last and size != 1 and not has_own_rows
         width = 0 if not is_useful else WARP if size == DYNAMIC else min(size, WARP)
-    return width, not any(stage.is_reducing for stage in stages), loop
+    return width, not reduces(plan, loop), loop
 
 
 def outer_loops(plan: Plan) -> list[int]:
@@ -132,6 +130,10 @@ def lane_loop(plan: Plan) -> int | None:
 
 def is_sparse_loop(plan: Plan, loop: int) -> bool:
     return any(stage.lattice[0].stored for stage in _stages(plan, loop))
+
+
+def reduces(plan: Plan, loop: int) -> bool:
+    return any(stage.is_reducing for stage in _stages(plan, loop))
 
 
 def _usual_group(plan: Plan) -> int:

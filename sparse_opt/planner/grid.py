@@ -116,7 +116,7 @@ class _Shape:
         if counts and self.lanes == grid_assembly.row_loop(self.plan):
             return self._appending_group(self.lanes)
         extent, is_sparse = self._extent(self.lanes), grid.is_sparse_loop(self.plan, self.lanes)
-        reduces = any(s.is_reducing for s in self.plan.stages() if s.loop == self.lanes)
+        reduces = grid.reduces(self.plan, self.lanes)
         wanted = extent / _STEPS_PER_LANE[is_sparse] if reduces else extent
         threads = min(1 << round(log2(max(wanted, 1))), WARP)
         rows = prod(map(self._extent, grid.outer_loops(self.plan)))

@@ -47,9 +47,9 @@ def scan(b: Builder, size: Value, term: Term, receive: Receiver, *, closed: bool
     position `size`.
     """
     zero, one, tile, most = arith.index_constants(b, (0, 1, _LANES * _RUN, _MOST_GROUPS))
-    tiles = arith.maxui(b, _divide_up(b, size, tile), one)
-    length = arith.muli(b, _divide_up(b, tiles, most), tile)
-    groups = arith.maxui(b, _divide_up(b, size, length), one)
+    tiles = arith.maxui(b, arith.ceildivui(b, size, tile), one)
+    length = arith.muli(b, arith.ceildivui(b, tiles, most), tile)
+    groups = arith.maxui(b, arith.ceildivui(b, size, length), one)
     sums = new_array(b, index, plus(b, groups, 1))
 
     def share(group: Value) -> Span:
@@ -69,10 +69,6 @@ def scan(b: Builder, size: Value, term: Term, receive: Receiver, *, closed: bool
     total = memref.load(b, sums, [groups])
     memref.dealloc(b, sums)
     return total
-
-
-def _divide_up(b: Builder, size: Value, part: Value) -> Value:
-    return arith.divui(b, arith.addi(b, size, plus(b, part, -1)), part)
 
 
 def sum_in_group(b: Builder, span: Span, term: Term) -> Value:
@@ -99,7 +95,7 @@ class GroupScan:
             with scf.parallel(b, zero, size) as lane:
                 value = term(arith.addi(b, loop.index, lane.index))
                 memref.store(b, value, self._terms, [lane.index])
-            runs = _divide_up(b, size, arith.index_constant(b, self._run))
+            runs = arith.ceildivui(b, size, arith.index_constant(b, self._run))
             self._scan_runs(runs, size)
             row = self._accumulate(runs)
             with scf.parallel(b, zero, size) as lane:

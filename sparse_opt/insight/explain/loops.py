@@ -148,7 +148,7 @@ class PlanWords(NamedTuple):
             return "grid", f"{taker} takes {_PARTS[schedule.split]}{atomically}"
         if loop != grid.lane_loop(plan) or schedule.group == 1:
             return "serial", "no threads are left for it"
-        reduces = any(stage.is_reducing for stage in plan.stages() if stage.loop == loop)
+        reduces = grid.reduces(plan, loop)
         return "lanes", f"the threads of a group share it{', and reduce by shuffles' * reduces}"
 
     def _why_serial(self, strategy: Strategy, stage: Stage, case: Case) -> Serial | None:

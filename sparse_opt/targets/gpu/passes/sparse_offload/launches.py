@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from contextlib import ExitStack
 
+from sparse_opt.algebra.schedule import LARGEST_GROUP
 from sparse_opt.dialects import arith, gpu, nvvm, scf
 from sparse_opt.ir import (
     Builder,
@@ -28,7 +29,6 @@ from sparse_opt.targets.gpu.passes.sparse_offload.scratch import (
 )
 
 MOST_BLOCKS = 2**31 - 1
-_MOST_THREADS = 1024
 
 
 def launch_all(program: Program, launches: Iterable[scf.ParallelOp], most_blocks: int) -> None:
@@ -94,6 +94,6 @@ def _launch(
 
 def _group_size(loop: Op) -> int:
     size, given = group_of(loop), loop.attributes.get(GROUP, IntegerAttr(1))
-    if not isinstance(given, IntegerAttr) or not 0 < size <= _MOST_THREADS or size.bit_count() > 1:
-        raise loop.error(f"needs a power of two up to {_MOST_THREADS} for {GROUP}, not {given}")
+    if not isinstance(given, IntegerAttr) or not 0 < size <= LARGEST_GROUP or size.bit_count() > 1:
+        raise loop.error(f"needs a power of two up to {LARGEST_GROUP} for {GROUP}, not {given}")
     return size
