@@ -42,18 +42,29 @@ def assemble(b: Builder, levels: Levels, given: Sequence[Value]) -> Descriptor:
     lvl_sizes = arith.index_constants(b, levels.lvl_shape)
     nothing = [arith.index_constant(b, 0)] * len(buffers)
     sizes = arrays.for_each_index(b, lvl_sizes[: levels.batch_rank], widen, nothing)
-    for level, size in enumerate(lvl_sizes):
-        tensor.set(st.LVL_SIZE, level, size)
-    for field, size in zip(tensor.fields, sizes, strict=True):
-        tensor.set_used(field.kind, field.level, size)
+    _set_sizes(tensor, lvl_sizes, sizes)
     return tensor
 
 
+def _set_sizes(tensor: Descriptor, lvl_sizes: Sequence[Value], used_sizes: Sequence[Value]) -> None:
+    for level, size in enumerate(lvl_sizes):
+        tensor.set(st.LVL_SIZE, level, size)
+    for field, size in zip(tensor.fields, used_sizes, strict=True):
+        tensor.set_used(field.kind, field.level, size)
+
+
 def adopt(
-    b: Builder, levels: Levels, buffers: Sequence[Value], lvl_sizes: Sequence[Value]
+    b: Builder,
+    levels: Levels,
+    buffers: Sequence[Value],
+    lvl_sizes: Sequence[Value],
+    used_sizes: Sequence[Value],
 ) -> Descriptor:
     tensor = Descriptor(b, levels, [*buffers, st.specifier_init(b, levels.encoding)])
-    _measure(tensor, (), lvl_sizes)
+    if used_sizes:
+        _set_sizes(tensor, lvl_sizes, used_sizes)
+    else:
+        _measure(tensor, (), lvl_sizes)
     widths.check_filled(tensor, levels)
     return tensor
 

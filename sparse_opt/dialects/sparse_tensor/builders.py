@@ -42,9 +42,15 @@ def assemble(b: Builder, levels: Sequence[Value], values: Value, type: Type) -> 
     return b.value(tensor_ops.AssembleOp, levels, values, type=type)
 
 
-def adopt(b: Builder, arrays: Sequence[Value], lvl_sizes: Sequence[Value], type: Type) -> Value:
+def adopt(
+    b: Builder,
+    arrays: Sequence[Value],
+    lvl_sizes: Sequence[Value],
+    type: Type,
+    used_sizes: Sequence[Value] = (),
+) -> Value:
     """A `type` with a map gets it from a reinterpret_map."""
-    parts, demapped = [*arrays, *lvl_sizes], levels_of(type).demapped_type
+    parts, demapped = [*arrays, *lvl_sizes, *used_sizes], levels_of(type).demapped_type
     return remap(b, b.value(tensor_ops.AdoptOp, parts, type=demapped), type)
 
 

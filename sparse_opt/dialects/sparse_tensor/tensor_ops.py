@@ -115,6 +115,7 @@ class AdoptOp(Op, name="sparse_tensor.adopt"):
     """Makes a tensor that owns the buffers which store it. The sizes of its levels follow them.
 
     An op of our own: unlike assemble, it takes dynamic sizes, and its buffers go with the tensor.
+    Last may come how much of each buffer is in use, which the positions tell otherwise.
     """
 
     syntax = "$parts attr-dict `:` type($parts) `to` type($tensor)"
@@ -123,18 +124,24 @@ class AdoptOp(Op, name="sparse_tensor.adopt"):
 
     @property
     def arrays(self) -> list[Value]:
-        return self.operands[: -levels_of(self.tensor).lvl_rank]
+        return self.operands[: len(storage_fields(levels_of(self.tensor).encoding))]
 
     @property
     def lvl_sizes(self) -> list[Value]:
-        return self.operands[-levels_of(self.tensor).lvl_rank :]
+        return self.operands[len(self.arrays) :][: levels_of(self.tensor).lvl_rank]
+
+    @property
+    def used_sizes(self) -> list[Value]:
+        return self.operands[len(self.arrays) + len(self.lvl_sizes) :]
 
     def verify_signature(self) -> None:
         tensor = levels_of(self.tensor)
-        if tensor.batch_rank or tensor.encoding.is_slice or not tensor.is_identity:
-            raise self.error("needs an encoding with the identity map, and no batches or slices")
+        if tensor.encoding.is_slice or not tensor.is_identity:
+            raise self.error("needs an encoding with the identity map, and no slices")
         arrays = [tensor.buffer_type(f.element(tensor)) for f in storage_fields(tensor.encoding)]
         wanted = [*arrays, *[index] * tensor.lvl_rank]
+        if tensor.batch_rank or len(self.operands) > len(wanted):
+            wanted += [index] * len(arrays)
         if self.operand_types != wanted:
             raise self.error(f"needs the operands {parenthesized(wanted)} for this tensor")
 

@@ -20,6 +20,24 @@ func.func @owned(%pos: memref<?xindex>, %crd: memref<?xindex>, %val: memref<?xf3
 
 // -----
 
+#Batches = #sparse_tensor.encoding<{ map = (i, j) -> (i : batch, j : compressed) }>
+
+// CHECK-LABEL: func.func @told
+// CHECK-SAME:    %[[N:[^:]*]]: index)
+// CHECK-NOT:     memref.load
+// CHECK:         return %[[N]]
+func.func @told(%pos: memref<3x?xindex>, %crd: memref<3x?xindex>, %val: memref<3x?xf32>, %n: index) -> index {
+  %c2 = arith.constant 2 : index
+  %c3 = arith.constant 3 : index
+  %t = sparse_tensor.adopt %pos, %crd, %val, %c3, %c3, %c2, %n, %n
+    : memref<3x?xindex>, memref<3x?xindex>, memref<3x?xf32>, index, index, index, index, index
+    to tensor<3x3xf32, #Batches>
+  %count = sparse_tensor.number_of_entries %t : tensor<3x3xf32, #Batches>
+  return %count : index
+}
+
+// -----
+
 #Vector = #sparse_tensor.encoding<{ map = (i) -> (i : compressed) }>
 
 func.func @no_positions(%crd: memref<?xindex>, %val: memref<?xf32>, %n: index) {

@@ -151,9 +151,13 @@ def _adopt(op: st.AdoptOp, frame: Frame) -> Function:
     levels, count = levels_of(op.result), len(op.arrays)
 
     def adopt(*parts: Any) -> SparseTensor:
-        check_shape(parts[count:], levels.type)
-        storage = Storage(frame.memory, levels.encoding, parts[count:], list(parts[:count]))
-        return SparseTensor.of_storage(levels, storage.trimmed())
+        shape, used = parts[count:][: levels.lvl_rank], parts[count + levels.lvl_rank :]
+        check_shape(shape, levels.type)
+        if any(size > array.shape[-1] for array, size in zip(parts, used, strict=False)):
+            raise Fault("uses more of a buffer than it has")
+        arrays = [array.prefix(size) for array, size in zip(parts, used, strict=False)]
+        storage = Storage(frame.memory, levels.encoding, shape, arrays or list(parts[:count]))
+        return SparseTensor.of_storage(levels, storage if used else storage.trimmed())
 
     return adopt
 

@@ -61,8 +61,8 @@ def assemble(op: st.AssembleOp, b: ConversionRewriter, _: Context) -> Outcome:
 
 @pattern(st.AdoptOp)
 def adopt(op: st.AdoptOp, b: ConversionRewriter, _: Context) -> Outcome:
-    buffers, sizes = b.flattened(op.arrays), b.flattened(op.lvl_sizes)
-    return b.replace_flattened(op, assembly.adopt(b, levels_of(op.tensor), buffers, sizes).parts)
+    parts = map(b.flattened, (op.arrays, op.lvl_sizes, op.used_sizes))
+    return b.replace_flattened(op, assembly.adopt(b, levels_of(op.tensor), *parts).parts)
 
 
 @pattern(st.DisassembleOp)
