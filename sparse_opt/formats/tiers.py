@@ -23,6 +23,14 @@ class Tier(NamedTuple):
 
 def tiers_of(types: Sequence[LevelType]) -> tuple[Tier, ...]:
     """None at all for a format that appending cannot fill."""
+    tiers = all_tiers(types)
+    inner = (tier.listed for tier in tiers if tier.listed.stop < len(types))
+    is_tree = all(len(listed) == 1 and types[listed.start].unique for listed in inner)
+    return tiers if is_tree else ()
+
+
+def all_tiers(types: Sequence[LevelType]) -> tuple[Tier, ...]:
+    """Also where levels lie under a list whose coordinates may repeat."""
     if not all(type.is_packed for type in types):
         return ()
     tiers, start = list[Tier](), 0
@@ -36,6 +44,4 @@ def tiers_of(types: Sequence[LevelType]) -> tuple[Tier, ...]:
         else:
             return ()
         start = level + 1
-    inner = (tier.listed for tier in tiers if tier.listed.stop < len(types))
-    is_tree = all(len(listed) == 1 and types[listed.start].unique for listed in inner)
-    return tuple(tiers) if is_tree else ()
+    return tuple(tiers)

@@ -13,7 +13,7 @@ from typing import Self
 from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.formats import Levels, StorageField, field_index, storage_fields
-from sparse_opt.formats.tiers import tiers_of
+from sparse_opt.formats.tiers import all_tiers, tiers_of
 from sparse_opt.ir import Builder, Value, index
 from sparse_opt.levels import Place, Span, SparseLevel, make_level
 from sparse_opt.storage import arrays, widths
@@ -39,7 +39,7 @@ class Counter(Stateful):
 
     def __init__(self, b: Builder, levels: Levels, sizes: Sequence[Value]) -> None:
         self.b, self.levels, self.sizes = b, levels, sizes
-        self.tiers = tiers_of(levels.lvl_types)
+        self.tiers = all_tiers(levels.lvl_types)
         self.block = range(self.tiers[-1].listed.stop, levels.lvl_rank)
         """The full levels under the last tier."""
         self.counts = [arith.index_constant(b, 0)] * len(self.tiers)
@@ -292,12 +292,14 @@ class Appender(Counter):
         return st.adopt(self.b, self.arrays, self.sizes, self.levels.type)
 
     def finish_parts(self, counts: Sequence[Value]) -> Value:
-        """As `join` and `finish`, with no loop over the segments that the parts have closed."""
+        """As `join` and `finish`, with no loop over the segments that the parts have closed, and
+        no read of the positions, for which a host would have to wait."""
         for tier, count in zip(self.tiers, counts, strict=True):
             widths.check_fits(self.b, count, self.levels, POSITIONS, tier.listed.start)
         if not self.tiers[0].located:
             self._close(0, arith.one(self.b, index), counts[0])
-        return st.adopt(self.b, self.arrays, self.sizes, self.levels.type)
+        used = [self._used(field, counts) for field in self._fields]
+        return st.adopt(self.b, self.arrays, self.sizes, self.levels.type, used)
 
     def _trim(self) -> None:
         b, needed = self.b, times(self.b, plus(self.b, self.count, 1), _MOST_WASTE)

@@ -119,8 +119,8 @@ def test_formats_that_threads_cannot_append_to():
     np.testing.assert_array_equal(transposed.toarray(), x.T)
     squares = einsum("ij,ij->ij", sp.csr_array(x), x, format=groups, device="cuda")
     np.testing.assert_array_equal(squares.toarray(), x * x)
-    with pytest.raises(sparse_opt.SparseOptError, match="a GPU cannot fill"):
-        einsum("ij->ij", sp.csr_array(x), format=batches, device="cuda")
+    copy = einsum("ij->ij", sp.csr_array(x), format=batches, device="cuda")
+    np.testing.assert_array_equal(copy.toarray(), x)
 
 
 @pytest.mark.parametrize(

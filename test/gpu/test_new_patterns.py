@@ -116,6 +116,32 @@ def test_complex_terms_are_added_in_their_order():
     assert_same(einsum(*operands, format="csr", device="cuda"), einsum(*operands, format="csr"))
 
 
+@pytest.mark.parametrize(
+    "levels",
+    [
+        "i : batch, j : compressed",
+        "i : dense, j : loose_compressed",
+        "i floordiv 2 : compressed(nonunique), j floordiv 2 : singleton, i mod 2 : dense,"
+        " j mod 2 : dense",
+    ],
+)
+def test_levels_that_the_cpu_inserts_into_get_its_arrays(levels):
+    """With the same empty ranges, spare slot and padding, all of which a program can print."""
+    types = [tensor(2, "f64", map) for map in (CSR, CSR, f"(i, j) -> ({levels})")]
+    agrees(kernel(*SUM, types, "f64"), [*pairs_of_squares()][1:], group=1)
+
+
+def test_narrow_positions_count_the_entries_of_one_batch():
+    types = [tensor(2, "f64", CSR)] * 2 + [
+        tensor(2, "f64", "(i, j) -> (i : batch, j : compressed)", 8)
+    ]
+    on_gpu = sparse_opt.compile(kernel(*SUM, types, "f64"), device="cuda")
+    fits, too_long = (sp.csr_array(np.ones((2, columns))) for columns in (255, 256))
+    np.testing.assert_array_equal(on_gpu(fits, fits).toarray(), 2 * fits.toarray())
+    with pytest.raises(SparseOptError, match="positions of level 1 do not fit posWidth = 8"):
+        on_gpu(too_long, too_long)
+
+
 def test_too_many_entries_for_the_positions():
     narrow = tensor(2, "f64", CSR, 8)
     text = kernel(*SUM, [tensor(2, "f64", CSR)] * 2 + [narrow], "f64")

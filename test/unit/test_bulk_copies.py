@@ -4,6 +4,7 @@ SPARSE_OPT_SEEDS says how many random pairs of formats to try.
 """
 
 import random
+import re
 
 import pytest
 from legalized_kernels import kernel
@@ -51,6 +52,26 @@ def test_to_and_from_each_format(name):
     converted(tensor(SOURCES[other]), tensor(SOURCES[name]))
     printed = converted(tensor(SOURCES[name]), tensor(SOURCES[other]))
     assert ("foreach" in printed) is (name == "loose")
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        "i : batch, j : compressed, k : compressed",
+        "i : batch, j : batch, k : dense",
+        "j : batch, i : loose_compressed(nonunique), k : singleton",
+        "i : compressed(nonunique), j : singleton, k : dense",
+        "i : compressed(nonunique), j : dense, k : compressed",
+        "i : compressed(nonunique), j : compressed, k : loose_compressed",
+    ],
+)
+def test_batches_and_levels_under_a_list(levels):
+    converted(tensor(CUBES[-1], "?x3x5"), tensor(levels, "?x3x5"))
+
+
+def test_a_copy_of_all_entries_counts_none():
+    old, new = (tensor(MATRICES[name]) for name in ("csr", "coo"))
+    assert "scf.reduce(" not in converted(old, new)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -101,6 +122,29 @@ def test_a_loose_result_is_filled_through_a_copy():
     assert "gpu.launch_func" in added(MATRICES["loose"]).checked()
 
 
-def test_a_result_with_batches_is_refused():
-    outcome = added("i : batch, j : compressed")
+def test_a_result_with_batches_is_filled_through_a_copy():
+    assert "gpu.launch_func" in added("i : batch, j : compressed").checked()
+
+
+def test_singletons_under_a_unique_level_are_refused():
+    outcome = added("i : compressed, j : singleton")
     assert outcome.status == 1 and "<stdin>:7:13: error: a GPU cannot fill" in outcome.err
+
+
+@pytest.mark.parametrize("widens", [False, True])
+def test_repeats_add_up_in_f64_only_on_request(widens):
+    """In a conversion, and in an op that the legalizer rewrites."""
+    old, new = (tensor(MATRICES[name], element="f32") for name in ("repeats", "csr"))
+    tall = new.replace("6x", "7x")
+    text = f"""func.func @f(%a: {old}, %b: {tall}) -> ({new}, {tall}) {{
+      %c = sparse_tensor.convert %a : {old} to {new}
+      %d = tensor.insert_slice %a into %b[0, 0] [6, 9] [1, 1] : {old} into {tall}
+      return %c, %d : {new}, {tall}
+    }}"""
+    option = f"widen-sums={str(widens).lower()}"
+    flags = (
+        f"--sparse-legalize=follow-entries avoid-insertion {option}",
+        f"--lower-sparse-ops-to-foreach=target=gpu {option}",
+    )
+    sums = re.findall(r"arith.addf .* : (f\d+)", sparse_opt(*flags, stdin=text).checked())
+    assert sums == ["f64" if widens else "f32"] * 2

@@ -6,25 +6,35 @@ a thread for each entry, so that the lengths of the rows do not matter.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.formats import Levels, levels_of
-from sparse_opt.formats.tiers import tiers_of
+from sparse_opt.formats.tiers import all_tiers, tiers_of
 from sparse_opt.ir import Builder, Op, Value, error
 from sparse_opt.storage import allocation, filling, staging
-from sparse_opt.storage.bulk import arraywise, packing
-from sparse_opt.storage.bulk.listing import Source, SourceListing, for_each_entry
+from sparse_opt.storage.bulk import arraywise, stand_ins
+from sparse_opt.storage.bulk.listing import Coordinates, Numbered
+from sparse_opt.storage.bulk.packing import Full
+from sparse_opt.storage.bulk.sink import GridSink
+from sparse_opt.storage.grid import on_grid
 from sparse_opt.storage.sorting.known_order import unsorted_rank
 
-__all__ = ["Source", "can_fill", "check_fillable", "convert", "copy_entries"]
+
+class Source(NamedTuple):
+    tensor: Value
+    move: Callable[[Coordinates], Coordinates] = list
+    """From its dimensions to those of the new tensor."""
+    keeps_zeros: bool = True
 
 
 def can_fill(new: Levels) -> bool:
-    if new.batch_rank or new.encoding.is_slice or new.dim_to_lvl.symbol_count:
+    if new.encoding.is_slice or new.dim_to_lvl.symbol_count:
         return False
-    is_full = new.is_all_dense or new.lvl_types[-1].is_padded
-    return is_full or bool(tiers_of(packing.packed(new).lvl_types))
+    built = stand_ins.for_levels(new)
+    return built.is_all_dense or bool(all_tiers(built.lvl_types))
 
 
 def check_fillable(op: Op) -> None:
@@ -44,8 +54,8 @@ def convert(b: Builder, op: st.ConvertOp, *, widens: bool) -> Value:
     unsorted = new.lvl_rank if sorts else 0
     if staging.is_sparse_constant(source):
         unsorted = 0 if new.is_identity else new.lvl_rank
-    elif sorts and not repeats and tiers_of(new.lvl_types):
-        unsorted = unsorted_rank(old, new)
+    elif sorts and not repeats and tiers_of((built := stand_ins.for_levels(new)).lvl_types):
+        unsorted = unsorted_rank(old, built)
     keeps_zeros = old.has_encoding or staging.is_sparse_constant(source) or new.is_all_dense
     sizes, sources = filling.dimension_sizes(b, source), [Source(source, keeps_zeros=keeps_zeros)]
     return copy_entries(b, sources, new, sizes, unsorted=unsorted, widens=widens)
@@ -61,24 +71,37 @@ def copy_entries(
     widens: bool,
 ) -> Value:
     """`sizes` are those of the dimensions. Entries are sorted by the first `unsorted` levels."""
-    if new.lvl_types and new.lvl_types[-1].is_padded:
-        plain = levels_of(new.with_encoding(None))
-        dense = copy_entries(b, sources, plain, sizes, unsorted=0, widens=widens)
-        return arraywise.in_groups(b, dense, new, allocation.level_sizes(b, new, sizes))
-    lvl_sizes = allocation.level_sizes(b, new, sizes)
+    built = stand_ins.for_levels(new)
     repeating = [source.tensor for source in sources if staging.may_repeat(source.tensor)]
-    if new.is_all_dense and not repeating:
-        full = packing.Full(b, new, lvl_sizes)
+    if built.is_all_dense and not repeating:
+        full = Full(b, built, allocation.level_sizes(b, built, sizes))
         for source in sources:
-            for_each_entry(b, source, new, full.store)
-        return full.finish()
-    if new.is_all_dense:
+            _scatter(b, source, built, full)
+        return stand_ins.replace(b, full.finish(), new, sizes)
+    if built.is_all_dense:
         is_ordered = all(levels_of(tensor).is_all_ordered for tensor in repeating)
-        unsorted = 0 if is_ordered else new.lvl_rank
-    is_staging_list = staging.takes_any_order(new) and not (new.is_all_dense or unsorted)
-    sums = bool(repeating) and new.lvl_types[-1].unique and not is_staging_list
-    listing = SourceListing(b, sources, new)
-    listing.sort(lvl_sizes[:unsorted])
-    result = packing.Packer(listing, new, lvl_sizes, sums=sums, widens=widens).tensor()
-    listing.free()
-    return result
+        unsorted = 0 if is_ordered else built.lvl_rank
+    is_staging_list = staging.takes_any_order(built) and not (built.is_all_dense or unsorted)
+    sums = bool(repeating) and built.lvl_types[-1].unique and not is_staging_list
+    # Repeats add up before they are cast.
+    element, *others = dict.fromkeys(levels_of(source.tensor).element for source in sources)
+    sink = GridSink(b, new.type, sizes, unsorted=unsorted, element=None if others else element)
+
+    def place(source: Source, at: Coordinates, value: Value) -> None:
+        (sink.insert if source.keeps_zeros else sink.insert_nonzero)(source.move(at), value)
+
+    sink.take_all([sink.supply_from(source.tensor, partial(place, source)) for source in sources])
+    return sink.finish(sums=sums, widens=widens)
+
+
+def _scatter(b: Builder, source: Source, new: Levels, full: Full) -> None:
+    def store(at: Coordinates, value: Value, _: Sequence[Value] = ()) -> list[Value]:
+        full.store(st.crd_translate(b, source.move(at), st.DIM_TO_LVL, new.encoding), value)
+        return []
+
+    if not Numbered.suits(source.tensor):
+        filling.for_each_entry(b, source.tensor, (), store)
+        return
+    entries = Numbered(b, source.tensor)
+    with on_grid(b, entries.count) as entry:
+        store(entries.coordinates(entry.index), entries.value(entry.index))

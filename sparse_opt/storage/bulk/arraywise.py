@@ -17,15 +17,16 @@ from sparse_opt.storage.grid import on_grid
 
 def cast_values(b: Builder, source: Value, new: Levels) -> Value:
     """For a tensor that has the same encoding."""
-    copies = []
+    copies, used = [], []
     for field in storage_fields(new.encoding):
         array, element = st.field_array(b, source, field), field.element(new)
-        size = memref.dim(b, array, 0)
+        used.append(size := memref.dim(b, array, 0))
         copies.append(arrays.new_array(b, element, arith.maxui(b, size, arith.one(b, index))))
         with on_grid(b, size) as slot:
             value = filling.cast_element(b, memref.load(b, array, [slot.index]), element)
             memref.store(b, value, copies[-1], [slot.index])
-    return st.adopt(b, copies, [st.lvl(b, source, n) for n in range(new.lvl_rank)], new.type)
+    sizes = [st.lvl(b, source, n) for n in range(new.lvl_rank)]
+    return st.adopt(b, copies, sizes, new.type, used)
 
 
 def in_groups(b: Builder, dense: Value, new: Levels, sizes: Sequence[Value]) -> Value:

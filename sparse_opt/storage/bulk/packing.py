@@ -2,33 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial, reduce
 
 from sparse_opt.dialects import arith, bufferization, memref, scf
 from sparse_opt.dialects import sparse_tensor as st
-from sparse_opt.formats import COMPRESSED, Levels, levels_of, storage_fields
-from sparse_opt.formats.tiers import tiers_of
+from sparse_opt.formats import Levels
+from sparse_opt.formats.tiers import all_tiers
 from sparse_opt.ir import Builder, Value, i1, index
 from sparse_opt.levels import Span
 from sparse_opt.storage import arrays, filling
 from sparse_opt.storage.appending import Appender
-from sparse_opt.storage.arrays import plus, times
+from sparse_opt.storage.arrays import plus
 from sparse_opt.storage.bulk.listing import Listing
 from sparse_opt.storage.checking import any_of, negated
 from sparse_opt.storage.control import bisect, either, while_true
-from sparse_opt.storage.descriptor import POSITIONS
 from sparse_opt.storage.grid import on_grid
 from sparse_opt.storage.scan import scan
-
-
-def packed(levels: Levels) -> Levels:
-    """With a running count for positions where it has a start and an end for each parent."""
-    types = tuple(
-        COMPRESSED.replace(unique=type.unique, ordered=type.ordered) if type.has_positions else type
-        for type in levels.lvl_types
-    )
-    return levels_of(levels.with_encoding(levels.encoding.replace(lvl_types=types)))
 
 
 class Full:
@@ -72,9 +62,8 @@ class Packer:
             with on_grid(b, listing.count) as entry, self._if_first(entry.index):
                 full.store(listing.coordinates(entry.index), self._total(entry.index))
             return full.finish()
-        levels = packed(self._new)
-        counts = [self._count(tier.listed.stop) for tier in tiers_of(levels.lvl_types)]
-        output = Appender(b, levels, self._sizes, counts)
+        counts = [*map(self._count, self._telling_ranks())]
+        output = Appender(b, self._new, self._sizes, counts)
         if output.block:
             arrays.fill_with_zeros(b, output.values)
         with on_grid(b, listing.count) as entry, self._if_first(entry.index):
@@ -83,7 +72,17 @@ class Packer:
             self._close_segments(output, tier, counts)
         for array in filter(None, self._starts):
             memref.dealloc(b, array)
-        return self._finish(output, counts)
+        return output.finish_parts(counts)
+
+    def _telling_ranks(self) -> Iterator[int]:
+        """For each tier: by how many levels its entries differ.
+
+        A nonunique one has an entry for each below it, unless that would repeat a dense level.
+        """
+        types, is_shared = self._new.lvl_types, True
+        for _, listed in all_tiers(types):
+            is_shared &= types[listed[-1]].unique or any(t.is_dense for t in types[listed.stop :])
+            yield listed.stop if is_shared else len(types)
 
     def _differs(self, number: Value, rank: int | None = None) -> Value:
         """Whether an entry has other coordinates in the first levels than the one before it."""
@@ -121,7 +120,7 @@ class Packer:
         return run.results[1]
 
     def _count(self, rank: int) -> Value:
-        """The entries of the tier that ends with so many levels."""
+        """The entries that differ in so many levels."""
         b, count = self.b, self._listing.count
         if rank == self._new.lvl_rank and not self._sums:
             self._starts.append(None)
@@ -165,26 +164,3 @@ class Packer:
             beyond = bisect(b, (zero, self._listing.count), parent_of, "ule", parent.index)
             segment = Span(parent.index, plus(b, parent.index, 1))
             output.level(listed.start).close(b, segment, self._before(tier, beyond))
-
-    def _finish(self, output: Appender, counts: Sequence[Value]) -> Value:
-        b, result = self.b, output.finish_parts(counts)
-        if result.type is self._new.type:
-            return result
-        buffers = [*output.arrays]
-        for number, (kind, level, _) in enumerate(storage_fields(self._new.encoding)):
-            if kind is POSITIONS and not self._new.lvl_types[level or 0].has_offsets:
-                buffers[number] = _as_ranges(b, buffers[number])
-        assert result.op is not None
-        result.op.erase()
-        return st.adopt(b, buffers, self._sizes, self._new.type)
-
-
-def _as_ranges(b: Builder, offsets: Value) -> Value:
-    """A start and an end for each parent, in a new array with room for one more."""
-    slots, one = times(b, plus(b, memref.dim(b, offsets, 0), -1), 2), arith.one(b, index)
-    ranges = memref.alloc(b, offsets.type, [plus(b, slots, 1)])
-    with on_grid(b, slots) as slot:
-        bound = memref.load(b, offsets, [arith.shrui(b, plus(b, slot.index, 1), one)])
-        memref.store(b, bound, ranges, [slot.index])
-    memref.dealloc(b, offsets)
-    return ranges

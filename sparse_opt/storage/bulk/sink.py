@@ -5,44 +5,53 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from itertools import accumulate
+from typing import NamedTuple
 
-from sparse_opt.dialects import arith, memref
+from sparse_opt.dialects import arith
 from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.formats import levels_of
-from sparse_opt.ir import Builder, TensorType, Value, index
+from sparse_opt.ir import Builder, TensorType, Type, Value, index
 from sparse_opt.levels import Span
 from sparse_opt.storage import allocation, arrays, filling
-from sparse_opt.storage.bulk import arraywise
+from sparse_opt.storage.bulk import stand_ins
 from sparse_opt.storage.bulk.listing import Listing, Numbered
 from sparse_opt.storage.bulk.packing import Packer
 from sparse_opt.storage.filling import Entries
 from sparse_opt.storage.grid import on_grid
-from sparse_opt.storage.scan import exclusive_scan
+from sparse_opt.storage.scan import scan
 from sparse_opt.storage.sinks import Placer, Sink
 
 
-class GridSink(Sink):
-    """It takes entries in any order, but only within `take`, `take_from` and `fill`.
+class Supply(NamedTuple):
+    threads: Value | None
+    """None for one that works alone."""
+    give: Callable[[Value], object]
+    """Builds the insertions of the thread of that number."""
 
-    Each of these builds its code twice: to count the entries, and to store them in a list of its
-    own. The lists are joined, sorted unless they are `in_order`, and packed.
+
+class GridSink(Sink):
+    """It takes entries in any order, but only from a `Supply`, as `take` and `fill` make one.
+
+    That code is built several times: to count the entries, and to store them in a list, as
+    `element`s. The lists are joined, sorted by the first `unsorted` levels, and packed.
     """
 
     def __init__(
-        self, b: Builder, type: TensorType, sizes: Sequence[Value], *, in_order: bool
+        self,
+        b: Builder,
+        type: TensorType,
+        sizes: Sequence[Value],
+        *,
+        unsorted: int,
+        element: Type | None = None,
     ) -> None:
         super().__init__(b, type)
-        self._sizes, self._in_order = sizes, in_order
-        levels = levels_of(type)
-        self._listed = levels_of(levels.with_encoding(None)) if self._is_padded else levels
+        self._sizes, self._unsorted, self._element = sizes, unsorted, element or type.element
+        self._listed = stand_ins.for_levels(levels_of(type))
         self._lists: list[Listing] = []
         self._open: Listing | None = None
         """None while entries are counted."""
         self._slot = [arith.zero(b, index)]
-
-    @property
-    def _is_padded(self) -> bool:
-        return levels_of(self.type).lvl_types[-1].is_padded
 
     def changing(self) -> Sequence[list[Value]]:
         return [self._slot]
@@ -51,20 +60,20 @@ class GridSink(Sink):
         if self._open:
             at = st.crd_translate(self.b, at, st.DIM_TO_LVL, self._listed.encoding)
             self._open.store(self._slot[0], at, value)
-        self.state = [arrays.plus(self.b, self._slot[0], 1)]
+        self.state = [self.b.folded(arrays.plus(self.b, self._slot[0], 1))]
 
     def take(self, entries: Entries, place: Placer | None = None) -> None:
-        """With one thread."""
-        take = super().take
-        self._list(arith.one(self.b, index), lambda _: take(entries, place))
+        self.take_all([self._alone(entries, place)])
 
-    def take_from(self, source: Value, place: Placer) -> None:
+    def _alone(self, entries: Entries, place: Placer | None) -> Supply:
+        return Supply(None, lambda _: Sink.take(self, entries, place))
+
+    def supply_from(self, source: Value, place: Placer) -> Supply:
         """With a thread for each entry, if they can be numbered."""
         if not Numbered.suits(source):
-            self.take(filling.entries_of(self.b, source), place)
-            return
+            return self._alone(filling.entries_of(self.b, source), place)
         entries = Numbered(self.b, source)
-        self._list(entries.count, lambda at: place(entries.coordinates(at), entries.value(at)))
+        return Supply(entries.count, lambda at: place(entries.coordinates(at), entries.value(at)))
 
     def fill(self, box: Sequence[Span], place: Callable[[Sequence[Value]], None]) -> None:
         b, lengths = self.b, [arith.subi(self.b, end, first) for first, end in box]
@@ -76,23 +85,54 @@ class GridSink(Sink):
                 number = arith.divui(b, number, length)
             place(at)
 
-        self._list(reduce(partial(arrays.product, b), lengths, arith.one(b, index)), give)
+        points = reduce(partial(arrays.product, b), lengths, arith.one(b, index))
+        self.take_all([Supply(points, give)])
 
-    def _list(self, threads: Value, give: Callable[[Value], None]) -> None:
+    def take_all(self, supplies: Sequence[Supply]) -> None:
+        """Into one list."""
+        b = self.b
+        counts, shares = zip(*map(self._count, supplies), strict=True)
+        *starts, total = accumulate(counts, partial(arith.addi, b), initial=arith.zero(b, index))
+        self._lists.append(self._new_list(total))
+        for supply, start, each in zip(supplies, starts, shares, strict=True):
+            self._store(supply, start, each)
+
+    def _run(self, supply: Supply, thread: Value, slot: Value | None = None) -> Value:
+        """Gives how many entries the thread has, unless they go to the list from a `slot` on."""
+        self._open = self._lists[-1] if slot else None
+        self.state = [slot or arith.zero(self.b, index)]
+        supply.give(thread)
+        return self._slot[0]
+
+    def _count(self, supply: Supply) -> tuple[Value, int | None]:
+        """All entries, and those of each thread if that is a constant."""
         b, zero = self.b, arith.zero(self.b, index)
-        starts = arrays.new_array(b, index, threads)
-        with on_grid(b, threads) as thread:
-            self._open, self.state = None, [zero]
-            give(thread.index)
-            memref.store(b, self._slot[0], starts, [thread.index])
-        self._lists.append(self._new_list(exclusive_scan(b, starts, threads)))
-        with on_grid(b, threads) as thread:
-            self._open, self.state = self._lists[-1], [memref.load(b, starts, [thread.index])]
-            give(thread.index)
-        memref.dealloc(b, starts)
+        if supply.threads is None:
+            return self._run(supply, zero), None
+        with on_grid(b, supply.threads, initial=[zero]) as thread:
+            own = self._run(supply, thread.index)
+            thread.reduce([own], [partial(arith.addi, b)])
+        if (each := own.constant_int) is None:
+            return thread.results[0], None
+        thread.op.erase()
+        return arrays.times(b, supply.threads, each), each
+
+    def _store(self, supply: Supply, start: Value, each: int | None) -> None:
+        b = self.b
+
+        def store(thread: Value, before: Value) -> None:
+            self._run(supply, thread, arith.addi(b, start, before))
+
+        if supply.threads is None:
+            self._run(supply, arith.zero(b, index), start)
+        elif each is None:
+            scan(b, supply.threads, partial(self._run, supply), store)
+        else:
+            with on_grid(b, supply.threads) as thread:
+                store(thread.index, arrays.times(b, thread.index, each))
 
     def _new_list(self, count: Value) -> Listing:
-        return Listing(self.b, self._listed.lvl_rank, self.type.element, count)
+        return Listing(self.b, self._listed.lvl_rank, self._element, count)
 
     def _joined(self) -> Listing:
         b, counts = self.b, [part.count for part in self._lists]
@@ -107,15 +147,12 @@ class GridSink(Sink):
             part.free()
         return whole
 
-    def finish(self, *, sums: bool = False) -> Value:
-        """If it `sums`, coordinates may have come twice."""
+    def finish(self, *, sums: bool = False, widens: bool = False) -> Value:
+        """If it `sums`, coordinates may have come twice. They add up in f64 if it `widens`."""
         b, levels, listing = self.b, self._listed, self._joined()
         sizes = allocation.level_sizes(b, levels, self._sizes)
-        if sums or not (self._in_order or levels.is_all_dense):
-            listing.sort(sizes)
-        result = Packer(listing, levels, sizes, sums=sums, widens=True).tensor()
+        if sums or not levels.is_all_dense:
+            listing.sort(sizes[: self._unsorted])
+        result = Packer(listing, levels, sizes, sums=sums, widens=widens).tensor()
         listing.free()
-        if not self._is_padded:
-            return result
-        new = levels_of(self.type)
-        return arraywise.in_groups(b, result, new, allocation.level_sizes(b, new, self._sizes))
+        return stand_ins.replace(b, result, levels_of(self.type), self._sizes)

@@ -53,8 +53,8 @@ class EntryList:
         if fills_on_grid(b, target):
             from sparse_opt.storage.bulk import sink  # noqa: PLC0415 - start-up
 
-            lengths = [as_value(b, n) for n in sizes]
-            self.sink = self._on_grid = sink.GridSink(b, target.type, lengths, in_order=in_order)
+            lengths, unsorted = [as_value(b, n) for n in sizes], 0 if in_order else target.lvl_rank
+            self.sink = self._on_grid = sink.GridSink(b, target.type, lengths, unsorted=unsorted)
             return
         self.is_direct = in_order and not target.lvl_types[-1].is_padded
         held_as = target.type if self.is_direct else staging.list_type(target)
@@ -76,7 +76,7 @@ class EntryList:
 
         self.repeats |= staging.may_repeat(source)
         if self._on_grid:
-            self._on_grid.take_from(source, visit_inside)
+            self._on_grid.take_all([self._on_grid.supply_from(source, visit_inside)])
         else:
             self.sink.take(partial(for_each_entry_in, self.b, source, within), visit)
 
@@ -84,12 +84,13 @@ class EntryList:
         self.add(source, lambda at, value: self.sink.insert(move(at), value))
 
     def finish(self) -> Value:
+        widens = isinstance(self.b, Legalizer) and self.b.goals.widen_sums
         if self._on_grid:
-            return self._on_grid.finish(sums=self.repeats and not self._in_order)
+            return self._on_grid.finish(sums=self.repeats and not self._in_order, widens=widens)
         filled = self.sink.finish()
         if self.is_direct:
             return filled
-        return staging.sort_into(self.b, filled, self.target, repeats=self.repeats, widens=True)
+        return staging.sort_into(self.b, filled, self.target, repeats=self.repeats, widens=widens)
 
 
 def copy_by_entries(b: Rewriter, source: Value) -> Value:

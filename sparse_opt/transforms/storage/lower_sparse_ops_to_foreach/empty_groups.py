@@ -15,7 +15,7 @@ from sparse_opt.formats import is_sparse, levels_of
 from sparse_opt.ir import Builder, Op, SymbolTables, Value, after
 from sparse_opt.ir.traits import TERMINATOR
 from sparse_opt.sparsifier.origins import is_fresh
-from sparse_opt.storage import allocation, filling
+from sparse_opt.storage import filling
 
 _BLIND_TO_ENTRIES = (bufferization.DeallocTensorOp, st.LvlOp, tensor.DimOp)
 
@@ -47,10 +47,10 @@ def _padded(b: Builder, empty: Op, *, on_grid: bool) -> Value:
     sizes = [as_value(b, size) for size in mix(plain.shape, empty.operands)]
     zeros = filling.allocate_zeros(b, plain, sizes)
     if on_grid:
-        from sparse_opt.storage.bulk import arraywise, can_fill  # noqa: PLC0415 - start-up
+        from sparse_opt.storage.bulk import can_fill, stand_ins  # noqa: PLC0415 - start-up
 
         if can_fill(new := levels_of(empty.result)):
-            return arraywise.in_groups(b, zeros, new, allocation.level_sizes(b, new, sizes))
+            return stand_ins.replace(b, zeros, new, sizes)
     return filling.finish_insertions(b, filling.insert_groups(b, zeros, empty.result))
 
 

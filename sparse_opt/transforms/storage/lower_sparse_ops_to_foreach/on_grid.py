@@ -21,7 +21,7 @@ from sparse_opt.transforms.storage.lower_sparse_ops_to_foreach.copies import (
 @pattern(ConvertOp)
 def convert(op: ConvertOp, b: Rewriter, manner: Manner) -> Outcome:
     old, new = levels_of(op.source), levels_of(op.dest)
-    if not bulk.can_fill(new) and only_widths_differ(old, new):
+    if (new.batch_rank or not bulk.can_fill(new)) and only_widths_differ(old, new):
         return NoMatch("the arrays can be converted one by one, which later passes do")
     bulk.check_fillable(op)
     filling.require_numbers(op)
