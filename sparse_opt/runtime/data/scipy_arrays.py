@@ -11,6 +11,7 @@ import numpy as np
 import scipy.sparse
 
 from sparse_opt.formats import Encoding, FieldKind
+from sparse_opt.formats.long_dimensions import is_long
 from sparse_opt.notation.formats import encoding_named
 from sparse_opt.runtime.data import packing
 from sparse_opt.runtime.data.elements import Array, DType
@@ -225,7 +226,8 @@ def format_of(matrix: Any) -> tuple[str, int, DType, int]:
     if format == "coo":
         return format, 8 * matrix.coords[0].itemsize, matrix.data.dtype, rank
     width = 32 if max(matrix.shape) < 2**31 else 64
-    return "csr" if rank == 2 else "coo", width, matrix.dtype, rank
+    has_all_rows = rank == 2 and not (format == "dok" and is_long(matrix.shape[0], matrix.nnz))
+    return "csr" if has_all_rows else "coo", width, matrix.dtype, rank
 
 
 def encoding_for(matrix: Any) -> Encoding:
