@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from sparse_opt.dialects import arith, bufferization, func, memref, tensor
 from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.dialects.shaped.reshapes import CollapsingOp, ExpandingOp
-from sparse_opt.dialects.shaped.sizes import mix
+from sparse_opt.dialects.shaped.sizes import known, mix
 from sparse_opt.dialects.shaped.slices import kept_dims
-from sparse_opt.formats import is_sparse, levels_of, storage_fields
+from sparse_opt.formats import encoding_of, is_sparse, levels_of, storage_fields
 from sparse_opt.ir import DYNAMIC, MemRefType, Op, ShapedType, TensorType, Value, index
 from sparse_opt.storage.checking import LARGEST_INDEX, element_bytes
 from sparse_opt.transforms.checks.sparse_check_accesses.checker import Checker, Rule
@@ -68,6 +68,14 @@ def _check_rank(op: tensor.CastOp | memref.CastOp, c: Checker) -> None:
             c.require(fits, f"has an operand whose size in dimension {axis} is not {size}")
 
 
+def _copies_backwards(op: Op, dim: int) -> bool:
+    """A slice with entries of its own may have a negative stride, which a view cannot."""
+    if not isinstance(op, tensor.ExtractSliceOp):
+        return False
+    encoding = encoding_of(op.result.type)
+    return not (encoding and encoding.is_slice) and (known(op.box.strides[dim]) or 0) < 0
+
+
 def _check_box(
     op: tensor.ExtractSliceOp | tensor.InsertSliceOp | memref.SubViewOp, c: Checker
 ) -> None:
@@ -81,7 +89,7 @@ def _check_box(
             margins = [margins[0], margins[-1]]
         problem = f"has a slice that is out of bounds in dimension {dim}"
         c.claim([Claim(margin, (size - 1,)) for margin in margins], problem)
-        if is_sparse(whole.type):
+        if is_sparse(whole.type) and not _copies_backwards(op, dim):
             c.claim([Claim(stride - 1)], "needs positive strides on a sparse tensor")
     if inserts:
         kept = kept_dims(op.static_sizes.values, op.source.typed(TensorType).shape)
