@@ -14,10 +14,9 @@ from sparse_opt.frontend import fusion, graph, scalars
 from sparse_opt.frontend.graph import Node, Use
 from sparse_opt.ir import Block, Builder, Region, Type, Value, end_of, i1, i64, index
 
-_PLAINLY_SPARSE = (
-    *("copy", "add", "subtract", "multiply", "negative", "square", "absolute", "where"),
-    *("bitwise_and", "bitwise_or", "bitwise_xor"),
-)
+_PLAINLY_SPARSE = ("copy", "multiply", "negative", "square", "absolute", "where", "bitwise_and")
+_UNIONS = ("add", "subtract", "bitwise_or", "bitwise_xor")
+"""With a number, even zero, these would store every element."""
 
 
 class Body:
@@ -52,7 +51,7 @@ class Body:
         if node.name == "where" and sparse and sparse[0] == 0 and 1 not in sparse:
             return self._chosen_by_entries(node, *operands)
         is_plain = node.name in _PLAINLY_SPARSE or (node.name == "cast" and node.dtype.kind != "b")
-        if not sparse or is_plain:
+        if not sparse or is_plain or (node.name in _UNIONS and len(sparse) > 1):
             return self._apply(node, operands)
         if len(sparse) > 1:
             if node.dtype.kind != "b":

@@ -80,9 +80,19 @@ def test_numpy_functions_take_sparse_operands():
     assert_same((*(each.toarray() for each in sparse), product, norm), function(A.toarray(), X))
 
 
+def test_absent_entries_count_in_products_and_extrema():
+    def function(a):
+        rows = np.all(a, axis=1), np.prod(np.sqrt(abs(a)), axis=1), np.max(np.sin(a), axis=1)
+        return np.all(a), np.all(a[1]), np.prod(a[2]), np.min(a[0] > 0), *rows
+
+    x = np.array([[1.0, 0, 2], [-1, -2, -3], [0, 1e300, 1e300], [0, 0, 0]])
+    *others, maxima = sparse_opt.jit(function)(sp.csr_array(x))
+    assert_same((*others, maxima.toarray()), function(x))
+
+
 def test_results_store_no_zeros_that_scipy_drops():
     def function(a):
-        return a * (a > 0), a > 0, a - a
+        return a * (a > 0), a > 0, a - a, sum([a]), 0 - a
 
     assert [r.nnz for r in assert_agrees(function, A)] == [r.nnz for r in function(A)]
 

@@ -63,7 +63,7 @@ def _legalize_generic(op: linalg.GenericOp, b: Legalizer) -> None:
         if not (op.results and splitting.split_results(rebuilder)):
             dense.run_kernel_densely(op, b, "its results cannot be computed one by one")
         return
-    if reductions.undo_zero_filling(rebuilder):
+    if reductions.undo_zero_filling(rebuilder) or reductions.store_semiring_terms(rebuilder):
         return
     if b.goals.follow_entries and _shorten_dense_loops(rebuilder):
         return
@@ -257,7 +257,10 @@ def _legalize_body(rebuilder: Rebuilder) -> None:
     if rebuilder.output.map.is_permutation and outputs.make_fillable(rebuilder):
         return
     if not bodies.visits_absent_entries(rebuilder):
-        bodies.accept(rebuilder)
+        # A product would still be set to zero once for each absent entry.
+        is_slow = rebuilder.b.goals.follow_entries and reductions.is_product(rebuilder)
+        if not (is_slow and reductions.count_absent_entries(rebuilder)):
+            bodies.accept(rebuilder)
         return
     # A guard hides the ops behind it, so what may need splitting is split first.
     sparse = rebuilder.sparse_inputs(rebuilder.root)

@@ -15,7 +15,7 @@ from sparse_opt.algebra.expression import constant_number
 from sparse_opt.dialects import arith, linalg, scf, sparse_tensor, tensor
 from sparse_opt.dialects.shaped.sizes import as_value
 from sparse_opt.formats import is_sparse, levels_of
-from sparse_opt.ir import Builder, ComplexType, FloatType, Type, Value, bit_width, f64, i64
+from sparse_opt.ir import Builder, ComplexType, FloatType, Op, Type, Value, bit_width, f64, i64
 from sparse_opt.sparsifier.origins import is_fresh
 from sparse_opt.sparsifier.reader import at_zero
 from sparse_opt.transforms.sparse_legalize import outputs, splitting
@@ -29,6 +29,7 @@ _IDEMPOTENT = {
     *("arith.andi", "arith.ori", "arith.maxsi", "arith.maxui", "arith.minsi", "arith.minui"),
     *("arith.maximumf", "arith.minimumf", "arith.maxnumf", "arith.minnumf"),
 }
+_TO_COUNT = "the terms are stored, so that the absent ones can be counted"
 
 
 def count_absent_entries(rebuilder: Rebuilder) -> bool:
@@ -59,6 +60,35 @@ def count_absent_entries(rebuilder: Rebuilder) -> bool:
     return True
 
 
+def is_product(rebuilder: Rebuilder) -> bool:
+    """Whether it reduces by an op for which one absent term makes the result zero."""
+    fold = find_fold(rebuilder.kernel)
+    return bool(rebuilder.reduction_loops and fold and at_zero(fold.step).absorbing)
+
+
+def store_semiring_terms(rebuilder: Rebuilder) -> bool:
+    """The loops for a semiring op skip what it leaves absent, which a product must not. Those for
+    a maximum would visit every such term."""
+    kernel, fold = rebuilder.kernel, find_fold(rebuilder.kernel)
+    if not (fold and rebuilder.reduction_loops and uses_semirings(kernel)) or fold.ignores_zeros:
+        return False
+    is_slow = rebuilder.b.goals.follow_entries and fold.step.name in _IDEMPOTENT
+    if not ((is_slow or is_product(rebuilder)) and rebuilder.has_pure_body):
+        return False
+    sparse = rebuilder.sparse_inputs(fold.term)
+    given = [op.result for op in kernel.body if _may_give_nothing(op)]
+    if not (sparse and is_zero(rebuilder.where_absent([*sparse, *given])[fold.term])):
+        return False
+    split_terms(rebuilder, fold, rebuilder.loops_of(fold.term), _TO_COUNT)
+    return True
+
+
+def _may_give_nothing(op: Op) -> bool:
+    if isinstance(op, sparse_tensor.UnaryOp):
+        return not op.absent_region.blocks
+    return isinstance(op, sparse_tensor.BinaryOp | sparse_tensor.SelectOp)
+
+
 def _varies_with_one(rebuilder: Rebuilder, fold: Fold, sparse: list[Value]) -> bool:
     """Whether in the reduction loops the term changes through one sparse input alone."""
     reduced = set(rebuilder.reduction_loops)
@@ -73,9 +103,7 @@ def _store_terms(rebuilder: Rebuilder, fold: Fold) -> bool:
     loops = rebuilder.loops_of(fold.term)
     if not set(rebuilder.reduction_loops) <= set(loops):
         return False
-    split_terms(
-        rebuilder, fold, loops, "the terms are stored, so that the absent ones can be counted"
-    )
+    split_terms(rebuilder, fold, loops, _TO_COUNT)
     return True
 
 
@@ -160,7 +188,9 @@ def _reduce_and_count(rebuilder: Rebuilder, fold: Fold, element: Value) -> Value
                 factors = arith.cast(b, term, wide), missing(wide)
                 product = apply(b, fold.merger.replace("add", "mul"), *factors)
                 term = arith.cast(b, product, term.type)
-            branch.yield_(apply(b, fold.step.name, body.accumulator, term))
+            # Even if the product of the stored entries has overflowed.
+            vanishes = is_product(rebuilder) and constant_number(term.constant) == 0
+            branch.yield_(term if vanishes else apply(b, fold.step.name, body.accumulator, term))
         with branch.otherwise():
             branch.yield_(body.accumulator)
         return branch.results[0]
@@ -172,7 +202,8 @@ def _reduce_and_count(rebuilder: Rebuilder, fold: Fold, element: Value) -> Value
 
 def undo_zero_filling(rebuilder: Rebuilder) -> bool:
     """pre-sparsification-rewrite makes a maximum or a product loop over all absent entries. For
-    a matrix that compiles but may never end, so the plain reduction is brought back."""
+    a matrix that compiles but may never end, so the plain reduction is brought back. A vector
+    keeps mlir-opt's loop unless better ones are asked for."""
     kernel, b, fold = rebuilder.kernel, rebuilder.b, find_fold(rebuilder.kernel)
     filler = fold.term.defined_by(sparse_tensor.UnaryOp) if fold else None
     if not (fold and filler and len(kernel.inputs) == 1 and _fills_in_zeros(filler)):
@@ -180,7 +211,8 @@ def undo_zero_filling(rebuilder: Rebuilder) -> bool:
     step = _plain_step(fold, rebuilder)
     if step is None or filler.x is not kernel.body.arguments[0]:
         return False
-    if len(rebuilder.sources[filler.x].loops) < 2 or not rebuilder.reduction_loops:
+    keeps_loop = len(rebuilder.sources[filler.x].loops) < 2 and not b.policy.optimize
+    if keeps_loop or not rebuilder.reduction_loops:
         return False
     plain = rebuilder.build(
         rebuilder.output, lambda body: apply(b, step, body.accumulator, body[filler.x])
