@@ -13,6 +13,7 @@ from sparse_opt.insight.explain.explainer import Explainer
 from sparse_opt.insight.explain.text import as_text
 from sparse_opt.insight.report.history import Allowance, History
 from sparse_opt.insight.report.layout import Part, page
+from sparse_opt.ir.diagnostics import Diagnostic, reporting_to
 from sparse_opt.passes import Instrumentation, PassManager
 from sparse_opt.passes.decisions import listening
 from sparse_opt.runtime.compiled import Options
@@ -67,6 +68,17 @@ def _watch(
 ) -> document.Explanation:
     explainer, pipeline = Explainer(), sparsifier_for(options)
     manager = PassManager([explainer, *others], verify_each=False)
+    module = parse(source, name=name)
+    remarks: list[Diagnostic] = []
     with listening(explainer.hear):
-        manager.run(parse(source, name=name), list(pipeline.to_buffers()))
-    return explainer.explanation(failed=False)
+        manager.run(module, list(pipeline.to_buffers()))
+        with reporting_to(remarks.append):
+            manager.run(module, list(pipeline.to_device()))
+    explanation = explainer.explanation(failed=False)
+    return explanation._replace(notes=[*explanation.notes, *map(_as_note, remarks)])
+
+
+def _as_note(remark: Diagnostic) -> str:
+    """Python shows no remarks, such as that on a loop which is left to one thread of a GPU."""
+    at = remark.location.file_location()
+    return f"{at.file}:{at.line}:{at.column}: {remark.message}" if at else remark.message

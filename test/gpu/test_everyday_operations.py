@@ -56,6 +56,12 @@ def test_traced(function):
     assert_parallel(traced.ir(a))
 
 
+def test_an_explanation_names_the_serial_loops():
+    a, slow = matrix(0, (8, 6), 20).tocsr(), "serial loop, so it runs on one thread of the GPU"
+    assert slow in sparse_opt.jit(lambda a: a[1, 2], device="cuda").explain(a)
+    assert slow not in sparse_opt.jit(lambda a: a.sum(), device="cuda").explain(a)
+
+
 @pytest.mark.parametrize(("old", "new"), [("list", "csc"), ("loose", "blocks")])
 def test_tensors_are_cut_and_joined(old, new):
     a, b = (
