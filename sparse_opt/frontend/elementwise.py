@@ -64,7 +64,7 @@ def broadcast(name: str, operands: Sequence[Term], dtype: DType) -> Node:
             f"{name} is not traced for {operands[-1].dtype}; write it with other operations,"
             " or apply it outside the function"
         )
-    shape = np.broadcast_shapes(*(operand.shape for operand in operands))
+    shape = graph.broadcast_shape([operand.shape for operand in operands])
     loops = [len(graph.without_ones(shape[:axis])) for axis in range(len(shape))]
     uses = [operand.use(loops[len(shape) - operand.ndim :]) for operand in operands]
     plain = graph.Apply(name, uses, dtype)
@@ -130,7 +130,7 @@ def _power(base: Term, exponent: Term) -> tuple[str, list[Term]]:
 
 
 def _samples(operands: Sequence[Term], *, dense: bool = False) -> list[Any]:
-    np.broadcast_shapes(*(operand.shape for operand in operands))
+    graph.broadcast_shape([operand.shape for operand in operands])
     return [operand.dense_sample() if dense else operand.sample() for operand in operands]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -167,7 +168,7 @@ PROPERTIES: dict[str, Operation] = {
     "nnz": reductions.entry_count,
     "real": partial(call_ufunc, np.real),
     "shape": _shape,
-    "size": lambda a: reductions.entry_count(a) if a.is_scipy else int(np.prod(_shape(a))),
+    "size": lambda a: reductions.entry_count(a) if a.is_scipy else prod(_shape(a)),
 }
 FUNCTIONS: dict[Any, Operation] = {
     **{getattr(np, name): operation for name, operation in _SHARED.items() if hasattr(np, name)},

@@ -7,6 +7,7 @@ from math import prod
 
 from sparse_opt.frontend.errors import refusal
 from sparse_opt.frontend.graph import (
+    MOST_MADE_DENSE,
     Apply,
     Convert,
     Gather,
@@ -20,8 +21,6 @@ from sparse_opt.frontend.graph import (
     is_number,
 )
 
-MOST_MADE_DENSE = 2**25
-"""The elements of the largest sparse operand that turns dense without `toarray`."""
 _LONGEST_CHAIN = 48
 
 
@@ -115,6 +114,23 @@ def masked_term(kernel: Node, fused: set[Node]) -> tuple[Use, Use] | None:
     identity = identity_of(kernel.name, kernel.dtype)
     is_neutral = isinstance(otherwise.node, Number) and otherwise.node.value == identity
     return (test, term) if test.node.encoding and is_neutral else None
+
+
+def largest_made(nodes: Sequence[Node], results: Iterable[Node]) -> Node | None:
+    """The stored node with the longest dense array, if that is a very long one."""
+    fused = fused_nodes(nodes, results)
+    made = [node for node in nodes if node.operands and node not in fused]
+    return max(
+        (n for n in made if _dense_length(n) > MOST_MADE_DENSE), key=_dense_length, default=None
+    )
+
+
+def _dense_length(node: Node) -> int:
+    """That of its elements, or of the positions of its rows."""
+    if not node.encoding:
+        return prod(node.shape)
+    first = min(node.encoding.dim_to_lvl.results[0].dims)
+    return node.shape[first] if node.encoding.lvl_types[0].is_dense else 0
 
 
 def check_stays_sparse(kernel: Node, fused: set[Node]) -> None:

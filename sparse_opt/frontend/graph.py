@@ -14,6 +14,7 @@ import numpy as np
 import scipy
 
 from sparse_opt.formats import COMPRESSED, DENSE, Encoding
+from sparse_opt.formats.long_dimensions import SHORT_DIMENSION
 from sparse_opt.frontend.errors import users_place
 from sparse_opt.ir import AffineMap
 from sparse_opt.runtime.data.elements import DType
@@ -25,6 +26,10 @@ _PRODUCTS = ("multiply", "bitwise_and")
 _KEEP_ABSENCE = ("copy", "cast")
 _CHOICES = ("where", "maximum", "minimum", "fmax", "fmin")
 _serials = itertools.count()
+
+
+MOST_MADE_DENSE = 2**25
+"""The elements of the largest sparse array or axis that turns dense without being asked to."""
 
 
 class Scope:
@@ -59,6 +64,8 @@ class Node:
         """Those whose variables it depends on."""
         self.origins = tuple((self, dim) for dim in range(len(shape)))
         """For each axis, one of a stored tensor that is as long."""
+        self.room: int = max((o.room for o in self.operands), default=SHORT_DIMENSION)
+        """An array of this length costs no more than the inputs that it comes from."""
 
     @property
     def rank(self) -> int:
@@ -88,11 +95,15 @@ class Use(NamedTuple):
 class Input(Node):
     """An argument, or an array that the function closes over or makes for itself."""
 
+    def __init__(self, shape: Shape, dtype: DType, encoding: Encoding | None, room: int) -> None:
+        super().__init__(shape, dtype, (), encoding)
+        self.room = room
+
 
 class Variable(Node):
     def __init__(self, scope: Scope, like: Node) -> None:
         super().__init__(like.shape, like.dtype, (), like.encoding)
-        self.scopes = frozenset([scope])
+        self.scopes, self.room = frozenset([scope]), like.room
         scope.variables.append(self)
 
 
@@ -137,7 +148,7 @@ class Apply(Node):
         sparse = [use for use in uses if use.node.encoding]
         nodes = [use.node for use in uses]
         is_sparse = sparse and (isinstance(self, OnEntries) or _keeps_zero(name, nodes))
-        encoding = layout_after(sparse, len(shape)) if is_sparse else None
+        encoding = layout_after(sparse, shape) if is_sparse else None
         super().__init__(shape, dtype, [*nodes, *checks], encoding)
         self.origins = tuple(node.origins[dim] for node, dim in sources)
         self.cancels = (
@@ -187,7 +198,7 @@ class Reduce(Node):
 
     def __init__(self, name: str, term: Node, kept: int, *, is_sparse: bool = False) -> None:
         self.name, self.term = name, term
-        encoding = layout_after([term.whole], kept) if is_sparse and kept else None
+        encoding = layout_after([term.whole], term.shape[:kept]) if is_sparse and kept else None
         super().__init__(term.shape[:kept], term.dtype, [term], encoding)
         self.origins, self.cancels = term.origins[:kept], True
 
@@ -197,7 +208,7 @@ class Slice(Node):
 
     def __init__(self, source: Node, shape: Shape, bounds: Sequence[Sequence[Node]]) -> None:
         self.source, self.bounds = source, bounds
-        encoding = source.encoding and layout_after([source.whole], source.rank)
+        encoding = source.encoding and layout_after([source.whole], shape)
         super().__init__(shape, source.dtype, [source, *itertools.chain(*bounds)], encoding)
         self.cancels = source.cancels
 
@@ -219,7 +230,7 @@ class Reshape(Node):
         self.source = source
         self.sizes = [Number(size, INT, varies=True) for size in shape if len(shape) > 1]
         # The flat coordinates of a matrix may need more bits than its own.
-        encoding = source.encoding and _layout(range(len(shape)), 0, has_all_rows=True)
+        encoding = source.encoding and _row_major(shape, source.room)
         super().__init__(shape, source.dtype, [source, *self.sizes], encoding)
         self.cancels = source.cancels
 
@@ -258,6 +269,16 @@ def without_ones(shape: Iterable[int]) -> Shape:
     return tuple(size for size in shape if size != 1)
 
 
+def broadcast_shape(shapes: Sequence[Shape]) -> Shape:
+    """NumPy's function refuses a shape whose elements no integer can count."""
+    axes = itertools.zip_longest(*map(reversed, shapes), fillvalue=1)
+    sizes = [without_ones(dict.fromkeys(axis)) or (1,) for axis in axes]
+    if any(len(choices) > 1 for choices in sizes):
+        listed = " and ".join(str(shape) for shape in shapes if shape)
+        raise ValueError(f"the shapes {listed} cannot be broadcast together")
+    return tuple(size for (size,) in reversed(sizes))
+
+
 def is_outer(node: Node) -> bool:
     return isinstance(node, Iota) or (isinstance(node, Apply) and node.is_outer)
 
@@ -292,7 +313,7 @@ def converted(node: Node, encoding: Encoding | None) -> Node:
 def sparsified(node: Node) -> Node:
     if node.encoding or not node.rank:
         return node
-    return Convert(node, _layout(range(node.rank), 0, has_all_rows=True))
+    return Convert(node, _row_major(node.shape, node.room))
 
 
 def reduced(name: str, node: Node, dims: Sequence[int], *, is_sparse: bool = False) -> Node:
@@ -320,19 +341,23 @@ def identity_of(name: str, dtype: DType) -> Any:
     return -np.inf if name == "maximum" else np.inf
 
 
-def layout_after(sparse: Sequence[Use], rank: int) -> Encoding:
-    """A format for the first `rank` loops that keeps the order of the leading operand."""
+def layout_after(sparse: Sequence[Use], shape: Shape) -> Encoding:
+    """A format for the first loops, of these sizes, that keeps the order of the leading operand."""
     node, dims = max(sparse, key=lambda use: len(set(use.dims)))
-    encoding = node.encoding
+    encoding, rank, room = node.encoding, len(shape), max(use.node.room for use in sparse)
     if encoding is None:
-        return _layout(range(rank), 0, has_all_rows=True)
+        return _row_major(shape, room)
     if encoding.is_permutation:
         dims = tuple(dims[min(level.dims)] for level in encoding.dim_to_lvl.results)
     order = [loop for loop in dict.fromkeys([*dims, *range(rank)]) if loop < rank]
     first = encoding.lvl_types[0]
     is_hypersparse = node.rank == 2 and first.is_sparse and first.unique
     width = 32 if (encoding.pos_width, encoding.crd_width) == (32, 32) else 0
-    return _layout(order, width, has_all_rows=not is_hypersparse)
+    return _layout(order, width, has_all_rows=not is_hypersparse and shape[order[0]] <= room)
+
+
+def _row_major(shape: Shape, room: int) -> Encoding:
+    return _layout(range(len(shape)), 0, has_all_rows=shape[0] <= room)
 
 
 def _layout(order: Sequence[int], width: int, *, has_all_rows: bool) -> Encoding:

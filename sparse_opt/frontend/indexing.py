@@ -18,11 +18,6 @@ from sparse_opt.frontend.reductions import axes_of, reduction
 from sparse_opt.frontend.terms import Term, class_of, lift, scipy_class
 
 
-def _hollow(shape: Shape) -> Any:
-    """An array that takes no memory, for NumPy to work out shapes with."""
-    return np.broadcast_to(np.False_, shape)
-
-
 def transpose(a: Any, axes: Any = None, copy: bool = False) -> Term:
     x = lift(a)
     order = [*range(x.ndim)][::-1] if axes is None else axes_of(tuple(axes), x.ndim)
@@ -54,6 +49,8 @@ def reshape(a: Term, shape: Any, order: str = "C", *, copy: bool | None = None) 
     if a.is_matrix and len(sizes) != 2:
         sizes = (1,) * (2 - len(sizes)) + sizes if len(sizes) < 2 else graph.without_ones(sizes)
     inner = graph.without_ones(sizes)
+    if inner != a.node.shape and prod(inner) >= 2**63:
+        raise ValueError(f"64 bits cannot number the elements of an array of shape {a.shape}")
     node = a.node if inner == a.node.shape else graph.Reshape(a.node, inner)
     if a.is_scipy and sizes != a.shape:
         return Term(node, sizes, scipy_class("coo", is_matrix=a.is_matrix))
@@ -65,11 +62,16 @@ def ravel(a: Any, order: str = "C") -> Term:
 
 
 def squeeze(a: Term, axis: Any = None) -> Term:
-    return reshape(a, np.squeeze(_hollow(a.shape), axis).shape)
+    return _with_axes_of(a, np.squeeze(np.asarray(a.dense_sample()), axis))
 
 
 def expand_dims(a: Term, axis: Any) -> Term:
-    return reshape(a, np.expand_dims(_hollow(a.shape), axis).shape)
+    return _with_axes_of(a, np.expand_dims(np.asarray(a.dense_sample()), axis))
+
+
+def _with_axes_of(a: Term, sample: Any) -> Term:
+    sizes = iter(a.node.shape)
+    return reshape(a, [1 if size == 1 else next(sizes) for size in sample.shape])
 
 
 def diagonal(a: Term, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Term:
@@ -97,7 +99,7 @@ def subscript(x: Term, key: Any) -> Term:
     fancy = [n for n, part in enumerate(parts) if not (part is None or isinstance(part, slice))]
     if len(lists) > 1 or (lists and fancy[-1] - fancy[0] >= len(fancy)):
         raise refusal("only one axis at a time takes an array of indices; write x[i][:, j]")
-    steps = [each if isinstance(each, range) and each.step > 0 else None for each in chosen]
+    steps = [each if _is_sliced(x, each) else None for each in chosen]
     ranges = [
         range(size) if each is None else each for each, size in zip(steps, x.shape, strict=True)
     ]
@@ -111,6 +113,11 @@ def subscript(x: Term, key: Any) -> Term:
     )
     groups = [(1,) if part is None else next(sizes) for part in parts]
     return _as_indexed(x, result.node, parts, groups)
+
+
+def _is_sliced(x: Term, selection: Any) -> bool:
+    """To pick rows backwards takes no sort, as a slice does, but a list of them."""
+    return isinstance(selection, range) and (selection.step > 0 or len(selection) > x.node.room)
 
 
 def _is_list(selection: Any) -> bool:
@@ -160,7 +167,7 @@ def _selection(part: Any, size: int) -> Any:
 
 
 def _sliced(x: Term, ranges: Sequence[range]) -> Node:
-    if all(len(each) == size for each, size in zip(ranges, x.shape, strict=True)):
+    if all(each == range(size) for each, size in zip(ranges, x.shape, strict=True)):
         return x.node
     if any(size == 1 and not each for each, size in zip(ranges, x.shape, strict=True)):
         nothing = lift(np.zeros(tuple(map(len, ranges)), x.dtype)).node

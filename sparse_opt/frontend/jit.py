@@ -91,8 +91,14 @@ class Jitted:
                 if program.has_foreign_arrays:
                     return trees.map_leaves(functools.partial(wrapped, None), results)
                 return results
+            except MemoryError as problem:
+                program.blame_size(problem)
+                raise
             except SparseOptError as problem:
-                _, failed, number = problem.diagnostics[0].message.partition(Assumption.PREFIX)
+                message = problem.diagnostics[0].message
+                if "cannot allocate" in message:
+                    program.blame_size(problem)
+                _, failed, number = message.partition(Assumption.PREFIX)
                 if not failed:
                     raise
             refuted |= {int(number)}

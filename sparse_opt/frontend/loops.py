@@ -117,7 +117,7 @@ def _started_as(first: Term, later: Term) -> Term:
     dtype = later.dtype if is_kept else np.promote_types(first.dtype, later.dtype)
     node = graph.cast(first.node, dtype)
     if first.is_sparse and node.rank:
-        layout = graph.layout_after([node.whole], node.rank)
+        layout = graph.layout_after([node.whole], node.shape)
         return first.with_node(graph.converted(node, layout))
     return Term(node, first.shape, later.kind)
 

@@ -14,7 +14,7 @@ from sparse_opt.frontend.closures import CONSTANTS, Environment
 from sparse_opt.frontend.emitter import function_text
 from sparse_opt.frontend.errors import refusal
 from sparse_opt.frontend.results import Steps, result_for
-from sparse_opt.frontend.terms import ARRAYS, SCIPY, Trace, current, input_for, lift
+from sparse_opt.frontend.terms import ARRAYS, SCIPY, Trace, current, input_for, lift, room_of
 from sparse_opt.frontend.tracer import Tracer, term_of
 from sparse_opt.limits import allow_deep_nesting
 from sparse_opt.runtime.data.on_device import DEVICE_CLASSES, DeviceArray, DeviceTensor
@@ -34,15 +34,15 @@ def describe(value: Any) -> Any:
     if isinstance(value, float | complex | np.inexact):
         return kind
     if isinstance(value, SCIPY):
-        return kind, value.shape, format_of(value)
+        return kind, value.shape, format_of(value), room_of(value)
     if isinstance(value, SparseTensor | np.ndarray):
-        return kind, value.shape, value.dtype, getattr(value, "encoding", None)
+        return kind, value.shape, value.dtype, getattr(value, "encoding", None), room_of(value)
     if isinstance(value, CONSTANTS):
         return kind, value
     if kind is DeviceArray:
         return kind, value.shape, value.dtype
     if kind is DeviceTensor:
-        return kind, value.shape, value.dtype, value.encoding, value.is_matrix
+        return kind, value.shape, value.dtype, value.encoding, value.is_matrix, room_of(value)
     return NESTED if trees.is_branch(value) else (kind, id(value))
 
 
@@ -105,6 +105,7 @@ class Program:
         self.name = f"jit_{name}"  # The C library has the likes of `exp` and `step` already.
         self.text = function_text(self.name, parameters, nodes, results)
         self.result_count = len(results)
+        self._nodes, self._results = nodes, results
 
     def _read_results(self, returned: Any, format: str | None) -> list[graph.Node]:
         leaves: list[Any] = []
@@ -125,6 +126,13 @@ class Program:
                     " return arrays and numbers, alone or in tuples, lists and dictionaries"
                 )
         return nodes
+
+    def blame_size(self, problem: Exception) -> None:
+        """Tells which step of the function memory was short for, if one stands out."""
+        if node := fusion.largest_made(self._nodes, self._results):
+            what = "a position for each row or column" if node.encoding else "a dense array"
+            where = f"{node.place.file}:{node.place.line}"
+            problem.add_note(f"{where}: note: this needs {what}, in the shape {node.shape}")
 
     def is_current(self) -> bool:
         return self._environment.is_current() and (
@@ -159,7 +167,10 @@ def _labels(
 ) -> list[str]:
     """Names for the IR's parameters, after those of the function."""
     names = {}
-    bound = inspect.signature(function, follow_wrapped=False).bind(*arguments, **keywords)
+    try:
+        bound = inspect.signature(function, follow_wrapped=False).bind(*arguments, **keywords)
+    except ValueError:  # Many of NumPy's functions have none.
+        return ["argument"] * len(tracers)
     for name, value in bound.arguments.items():
         leaves: list[Any] = []
         trees.flatten(value, leaves)

@@ -87,7 +87,8 @@ def var(a: Any, axis: Any = None, *, ddof: int = 0, keepdims: bool = False) -> T
     centred = call_ufunc(np.subtract, x, reduction("mean", x, axis, keepdims=True))
     total = reduction("sum", _squared_magnitude(centred), axis, keepdims=keepdims)
     count = max(prod(x.shape[each] for each in axes_of(axis, x.ndim)) - ddof, 0)
-    return operate("divide", total, Term(graph.Number(count, graph.INT, varies=True), (), int))
+    divisor = graph.Number(float(count), np.dtype(float), varies=True)
+    return operate("divide", total, Term(divisor, (), float))
 
 
 def std(a: Any, axis: Any = None, *, ddof: int = 0, keepdims: bool = False) -> Term:

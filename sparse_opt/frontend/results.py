@@ -56,7 +56,7 @@ def result_for(term: Term, format: str | None) -> tuple[Node, Steps]:
     if node.cancels and node.rank:
         steps.append(_without_zeros)
     if not is_direct:
-        steps.append(lambda result: _listed(result).reshape(term.shape))
+        steps.append(partial(_listed, term.shape))
     if not is_direct and (asked or not term.is_scipy):
         steps.append(partial(SparseTensor, format=(format if asked else None) or "csf"))
     elif term.is_scipy and not asked and (term.is_matrix or not is_direct or term.ndim == 1):
@@ -122,5 +122,11 @@ def _without_zeros(result: Any) -> Any:
     return result
 
 
-def _listed(result: Any) -> Any:
-    return result.tocoo() if result.ndim else scipy.sparse.coo_array(result.reshape(1))
+def _listed(shape: tuple[int, ...], result: Any) -> Any:
+    """With its axes of size one. SciPy's `reshape` needs an integer to count all elements."""
+    if not result.ndim:
+        return scipy.sparse.coo_array(result.reshape(shape))
+    listed = result.tocoo()
+    own = iter(listed.coords)
+    coordinates = [np.zeros_like(listed.coords[0]) if size == 1 else next(own) for size in shape]
+    return scipy.sparse.coo_array((listed.data, tuple(coordinates)), shape=shape)

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from sparse_opt.formats.long_dimensions import SHORT_DIMENSION, is_long
 from sparse_opt.frontend import graph
 from sparse_opt.frontend.errors import refusal
 from sparse_opt.frontend.graph import Node, Number, Shape, Use
@@ -131,6 +132,22 @@ def dtype_of_sample(sample: Any) -> DType:
     return dtype
 
 
+def room_of(value: Any) -> int:
+    """The longest axis of an array that is not far longer than what the array stores."""
+    longest: int = max(value.shape) if value.shape else 0
+    if longest <= SHORT_DIMENSION:
+        return SHORT_DIMENSION
+    if isinstance(value, SparseTensor | DeviceTensor):
+        stored = max(array.size for array in value.arrays)
+    elif isinstance(value, SCIPY) and hasattr(value, "indptr"):
+        stored = max(value.data.size, value.indptr.size)
+    else:
+        stored = value.size
+    if not is_long(longest, stored):
+        return longest
+    return max([SHORT_DIMENSION, *(size for size in value.shape if not is_long(size, stored))])
+
+
 def input_for(value: Any) -> tuple[Node, Term]:
     """The parameter that takes such a value, and the term for it."""
     kind, encoding = class_of(value), None
@@ -144,8 +161,8 @@ def input_for(value: Any) -> tuple[Node, Term]:
         element_of(value.dtype)
     except UnfitError as problem:
         raise refusal(f"an operand {problem}") from None
-    node = graph.Input(value.shape, value.dtype.newbyteorder("="), (), encoding)
-    return node, Term(graph.squeezed(node), value.shape, kind)
+    node = graph.Input(value.shape, value.dtype.newbyteorder("="), encoding, room_of(value))
+    return node, _affordable(Term(graph.squeezed(node), value.shape, kind))
 
 
 def lift(value: Any) -> Term:
@@ -172,11 +189,20 @@ def like_sample(node: Node, sample: Any, operands: Sequence[Term]) -> Term:
     shape = tuple(1 if size == 1 else next(sizes) for size in getattr(sample, "shape", ()))
     term = Term(graph.cast(node, dtype_of_sample(sample)), shape, class_of(sample))
     if not term.is_scipy:
-        return _as_sparse(term, operands) if node.encoding else term
+        return _affordable(_as_sparse(term, operands)) if node.encoding else term
     # SciPy passes through COO for some products, but its users want what they started with.
     if term.format == "coo" and node.rank == 2 and all(t.format != "coo" for t in operands):
-        return Term(term.node, shape, _compressed_class(node, is_matrix=term.is_matrix))
-    return term
+        term = Term(term.node, shape, _compressed_class(node, is_matrix=term.is_matrix))
+    return _affordable(term)
+
+
+def _affordable(term: Term) -> Term:
+    """In COO, if the positions of its rows or columns would dwarf its entries."""
+    if not term.is_scipy or term.ndim != 2:
+        return term
+    if term.shape[term.format == "csc"] <= max(term.node.room, graph.MOST_MADE_DENSE):
+        return term
+    return Term(term.node, term.shape, scipy_class("coo", is_matrix=term.is_matrix))
 
 
 def _as_sparse(term: Term, operands: Sequence[Term]) -> Term:

@@ -120,6 +120,6 @@ def dtype_of_out(out: Any) -> DType:
 def check_optimize(optimize: Any, subscripts: str, operands: Sequence[Any]) -> bool:
     """Refuses what NumPy does. Whatever it says, the planner chooses the order of the products."""
     if optimize not in (None, True, *_USUAL_SEARCHES):
-        stand_ins = [np.broadcast_to(False, operand.shape) for operand in operands]
+        stand_ins = [np.broadcast_to(False, [min(n, 2) for n in each.shape]) for each in operands]
         np.einsum_path(subscripts, *stand_ins, optimize=optimize)
     return True
