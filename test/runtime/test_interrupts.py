@@ -3,6 +3,8 @@
 Each sets the first cell of its argument once it runs, and goes on while the second is zero.
 """
 
+import gc
+import itertools
 import os
 import signal
 import subprocess
@@ -14,6 +16,7 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 from allocations import allocated_bytes
+from interrupting import interrupted_at
 from support import ROOT
 
 import sparse_opt
@@ -255,3 +258,17 @@ def test_sparse_run_exits_quietly():
             assert (child.wait(60), child.stderr.read()) == (130, "")
         finally:
             child.kill()
+
+
+def test_no_result_is_lost_once_the_code_has_returned():
+    kernel = sparse_opt.compile("""
+    func.func @f() -> (memref<300000xi8>, memref<300000xi8>) {
+      %a = memref.alloc() : memref<300000xi8>
+      %b = memref.alloc() : memref<300000xi8>
+      return %a, %b : memref<300000xi8>, memref<300000xi8>
+    }""")
+    kernel()
+    gc.collect()
+    before = allocated_bytes()
+    tried = [*itertools.takewhile(lambda n: interrupted_at(kernel, n), itertools.count())]
+    assert len(tried) > 20 and allocated_bytes() - before < 200_000

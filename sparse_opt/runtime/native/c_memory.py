@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import itertools
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,17 +26,14 @@ def write_stdout(text: str) -> None:
         libc.printf(b"%s", piece)
 
 
-class _Memory:
-    """The base of an array in C's memory. It calls `free`, if there is one, when collected."""
-
-    __slots__ = ("__array_interface__", "free")
+class Memory:
+    """The base of an array in C's memory. It calls `free` when collected."""
 
     __array_interface__: dict[str, Any]
-    free: Callable[[], None] | None
+    free: Callable[[], object] = int
 
-    def __del__(self) -> None:
-        if self.free:
-            self.free()
+    # A method would run bytecode, where a Ctrl-C would be swallowed, and the memory lost.
+    __del__ = property(attrgetter("free"))
 
 
 def array_at(
@@ -43,13 +41,12 @@ def array_at(
     dtype: DType,
     shape: tuple[int, ...],
     strides: Sequence[int] | None = None,
-    free: Callable[[], None] | None = None,
+    memory: Memory | None = None,
 ) -> Array:
-    """A view, with `strides` in elements. With `free`, the array comes to own the memory."""
+    """A view, with `strides` in elements. It keeps `memory` alive."""
     if not address:
         return np.zeros(shape, dtype)
-    memory = _Memory()
-    memory.free = free
+    memory = memory or Memory()
     memory.__array_interface__ = {
         "data": (address, False),
         "shape": shape,

@@ -20,7 +20,7 @@ from sparse_opt.runtime.data.elements import Array, DType, address_of, dtype_of
 from sparse_opt.runtime.data.operands import Adoptable, Operand
 from sparse_opt.runtime.data.tensor import SparseTensor
 from sparse_opt.runtime.native import jit
-from sparse_opt.runtime.native.c_memory import array_at, libc
+from sparse_opt.runtime.native.c_memory import Memory, array_at, libc
 from sparse_opt.runtime.native.protocol import (
     ENTRY,
     GPU_HOST,
@@ -76,17 +76,23 @@ class NativeFunction:
             else:
                 words.append(address_of(operand))
                 words += operand.shape
-        results = self._result_words()
-        if self._prints:
-            status = self._run_printing(self._pack(*words), results)
-        else:
-            status = self._entry(self._pack(*words), results, self._threads)
-        if status:
-            raise self._failure(status)
-        words = results[:]
-        values = []
-        for reader in self._readers:  # A comprehension would cost one more call.
-            values.append(reader.read(words, adoptable))
+        arguments, results = self._pack(*words), self._result_words()
+        unread: Any = results
+        try:
+            if self._prints:
+                status = self._run_printing(arguments, results)
+            else:
+                status = self._entry(arguments, results, self._threads)
+            if status:
+                raise self._failure(status)
+            unread = results[:]
+            values = []
+            for reader in self._readers:  # A comprehension would cost one more call.
+                values.append(reader.read(unread, adoptable))
+        except BaseException:
+            for reader in self._readers:
+                reader.discard(unread)
+            raise
         return values
 
     def _run_printing(self, arguments: bytes, results: object) -> int:
@@ -146,6 +152,9 @@ class _Reader:
         bits = np.array(words[self.start : self.start + NUMBER_WORDS], np.int64)
         return bits.view(self.dtype)[:1].reshape(())
 
+    def discard(self, words: Sequence[int]) -> None:
+        """Frees the blocks that `read` has not taken."""
+
 
 class _BufferReader(_Reader):
     def __init__(self, dtype: DType, start: int, rank: int, *, is_strided: bool = False) -> None:
@@ -164,9 +173,9 @@ class _BufferReader(_Reader):
         if offset:
             address += offset * self.dtype.itemsize
         if block:
-            return array_at(
-                address, self.dtype, tuple(shape), strides, partial(self._release, block)
-            )
+            memory = Memory()  # No signal is handled between two stores.
+            memory.free, words[self.start] = partial(self._release, block), 0
+            return array_at(address, self.dtype, tuple(shape), strides, memory)
         own = adoptable.get(address)
         if (
             own is not None
@@ -176,6 +185,10 @@ class _BufferReader(_Reader):
         ):
             return adoptable.pop(address)
         return array_at(address, self.dtype, tuple(shape), strides).copy()
+
+    def discard(self, words: Sequence[int]) -> None:
+        if block := words[self.start]:
+            self._release(block)
 
 
 class _SparseReader(_Reader):
@@ -208,6 +221,10 @@ class _SparseReader(_Reader):
             arrays = list(map(np.ascontiguousarray, arrays))
         shape = tuple(sizes) if self._is_plain else packing.dimension_sizes(self._encoding, sizes)
         return SparseTensor.of_arrays(shape, self._encoding, arrays)
+
+    def discard(self, words: Sequence[int]) -> None:
+        for field in self._fields:
+            field.discard(words)
 
 
 def _reader(type: Type, start: int) -> _Reader:
