@@ -5,6 +5,7 @@ that take them take the real libraries too, wherever those are installed beside 
 """
 
 import contextlib
+import ctypes
 import sys
 import types
 from typing import NamedTuple
@@ -12,15 +13,33 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse
 
+from sparse_opt.runtime.cuda import streams
 from sparse_opt.runtime.cuda.devices import device
 from sparse_opt.runtime.cuda.memory import DeviceBuffer
-from sparse_opt.runtime.cuda.streams import DEFAULT_STREAM, OwnStream
+from sparse_opt.runtime.cuda.resources import Resource
+from sparse_opt.runtime.cuda.streams import DEFAULT_STREAM
+
+_NON_BLOCKING = 1
 
 
 def module(name, **members):
     made = types.ModuleType(name)
     vars(made).update(members)
     return made
+
+
+class OwnStream(Resource, streams.Stream):
+    """It does not wait for the default one, which takes its place once it is closed."""
+
+    def __init__(self, card):
+        Resource.__init__(self, card)
+        driver, handle = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
+        create = driver.cuStreamCreate, ctypes.byref(handle), _NON_BLOCKING
+        undo = (driver.cuStreamSynchronize, handle), (driver.cuStreamDestroy_v2, handle)
+        replace = setattr, handle, "value", DEFAULT_STREAM.pointer.value
+        self._make("cuStreamCreate", create, *undo, replace)
+        streams.Stream.__init__(self, handle.value)
+        self.pointer, self.is_lasting = handle, True
 
 
 class Stream:

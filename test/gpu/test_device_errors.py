@@ -150,29 +150,6 @@ def test_a_failure_of_any_call_leaks_nothing(emulator, transfer, function):
         assert emulator.live() == before
 
 
-@pytest.mark.parametrize("place", ["__exit__", "cuMemHostRegister"])
-def test_ctrl_c_at_the_worst_time_leaks_nothing(emulator, monkeypatch, place):
-    from cuda.bindings import driver  # noqa: PLC0415
-
-    from sparse_opt.runtime.device.session import Session  # noqa: PLC0415
-
-    kernel = sparse_opt.compile(SPMV, device="cuda", transfer="pinned-dma")
-    kernel(A, X, np.ones(40))
-    before, owner = emulator.live(), Session if place == "__exit__" else driver
-    original = getattr(owner, place)
-
-    def interrupted(*arguments):
-        monkeypatch.setattr(owner, place, original)
-        if owner is driver:
-            original(*arguments)
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(owner, place, interrupted)
-    with pytest.raises(KeyboardInterrupt):
-        kernel(A, X, np.ones(40))
-    assert emulator.live() == before
-
-
 def test_ctrl_c_ends_a_loop_and_leaks_nothing(cuda):
     @sparse_opt.jit(device="cuda", transfer="pinned-dma")
     def halve(x, least):

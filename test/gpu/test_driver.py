@@ -2,11 +2,9 @@
 
 import ctypes
 import gc
-import signal
 import sys
 import threading
 from contextlib import contextmanager
-from operator import itemgetter
 
 import numpy as np
 import pytest
@@ -16,13 +14,14 @@ if sys.platform != "linux":
     pytest.skip("NVIDIA's packages need Linux", allow_module_level=True)
 
 from cuda.bindings import driver as cu
+from gpu.stand_ins import OwnStream
 
 from sparse_opt.runtime.cuda.calls import Call
 from sparse_opt.runtime.cuda.devices import device, device_holding
 from sparse_opt.runtime.cuda.driver import DeviceError, checked
 from sparse_opt.runtime.cuda.memory import DeviceBuffer, PinnedBuffer, Registration
 from sparse_opt.runtime.cuda.modules import Kernel, Module, Modules
-from sparse_opt.runtime.cuda.streams import DEFAULT_STREAM, OwnStream, Stream
+from sparse_opt.runtime.cuda.streams import DEFAULT_STREAM, Stream
 
 pytestmark = pytest.mark.usefixtures("cuda")
 
@@ -146,6 +145,7 @@ def test_kernels_write_pinned_and_registered_memory():
     with loaded() as kernel:
         pinned = PinnedBuffer(device(), 4)
         registration = Registration(device(), array.ctypes.data, 4, array)
+        registration.pin()
         launch(kernel, pinned.device_address)
         launch(kernel, registration.device_address)
         registration.close()
@@ -204,21 +204,6 @@ def test_an_allocation_is_tried_again_with_an_empty_pool(emulator):
         emulator.fail("cuMemAllocFromPoolAsync")
         assert DeviceBuffer(card, 4).address
     assert "cuMemPoolTrimTo" in emulator.calls()
-
-
-def test_an_interrupt_during_an_allocation_loses_nothing(emulator):
-    allocated = []
-    with device() as card:
-        # All in C, as the driver's call is: it allocates, and then the signal comes.
-        outcomes = map(cu.cuMemAllocFromPoolAsync, [4], [card.pool], [0])
-        signals = map(ctypes.CDLL(None)["raise"], [signal.SIGINT])
-        interrupted = map(itemgetter(0), zip(outcomes, signals, strict=True))
-        buffer = DeviceBuffer(card, 8)
-        with pytest.raises(KeyboardInterrupt):
-            allocated.append(buffer._try(next, interrupted))
-        buffer.close()
-    assert (emulator.allocations(), allocated) == ([8, 4], [])
-    assert emulator.calls().count("cuMemFreeAsync") == 2
 
 
 def test_programs_at_one_address_have_their_own_modules_which_go_with_them(emulator):
@@ -285,14 +270,15 @@ with device() as card:
     buffer = DeviceBuffer(card, 4)
 if not os.fork():
     del buffer
-    for attempt in device, card.synchronize:
+    for attempt in device, card.__enter__:
         try:
             attempt()
         except Exception as problem:
             print(problem, flush=True)
     sys.exit()
 assert os.wait()[1] == 0
-card.synchronize()
+with card:
+    card.trim()
 """
     outcome = python(code)
     assert outcome.checked().count("forked after its parent had used it") == 2

@@ -98,6 +98,7 @@ def test_an_array_of_which_another_has_pinned_a_part(transfer):
     x = X.copy()
     with device() as card:
         registration = Registration(card, x.ctypes.data, 80, x)
+        registration.pin()
     np.testing.assert_allclose(spmv(transfer=transfer)(A, x, Y), Y + A @ X)
     del registration
 

@@ -21,8 +21,8 @@ from sparse_opt.runtime.cuda import libraries
 from sparse_opt.runtime.cuda.wrappers.table import WRAPPERS
 
 LIBRARIES = {"CUSPARSE": libraries.CUSPARSE, "CUSPARSELT": libraries.CUSPARSELT}
-# These call their first argument with the others. Those that give its outcome are unpacked.
-CALLERS = {"checked": False, "_make": False, "_try": True}
+TABLES = {**LIBRARIES, "DRIVER": libraries.DRIVER}
+C_TYPES = {"size_t": ctypes.c_size_t, "unsigned int": ctypes.c_uint, "CUdeviceptr": ctypes.c_uint64}
 
 
 @functools.cache
@@ -69,8 +69,8 @@ def check_driver_use(node):
     arguments, gives_outcome = call.args, True
     if call.func is not node:
         caller = getattr(call.func, "id", None) or call.func.attr
-        assert caller in CALLERS and call.args[0] is node, "a function is passed on"
-        arguments, gives_outcome = call.args[1:], CALLERS[caller]
+        assert caller == "checked" and call.args[0] is node, "a function is passed on"
+        arguments, gives_outcome = call.args[1:], False
     assert not call.keywords and not any(isinstance(a, ast.Starred) for a in arguments)
     inspect.signature(found).bind(*arguments)
     if gives_outcome and isinstance(call.parent, ast.Assign):
@@ -97,7 +97,7 @@ def test_each_use_of_the_driver_fits_its_bindings():
             except Exception as problem:
                 pytest.fail(f"{path}:{node.lineno}: {ast.unparse(node)}: {problem!r}")
             functions.add(node.attr)
-    assert {"cuInit", "cuLaunchKernel", "cuMemAllocFromPoolAsync", "cuMemcpyAsync"} <= functions
+    assert {"cuInit", "cuLaunchKernel", "cuMemPoolCreate", "cuMemcpyAsync"} <= functions
 
 
 @pytest.mark.parametrize(
@@ -106,9 +106,9 @@ def test_each_use_of_the_driver_fits_its_bindings():
         "cu.cuInit()",
         "cu.cuInitialize(0)",
         "checked(cu.cuMemFreeAsync, address)",
-        "self._try(cu.cuMemHostAlloc, 1, 2, 3)",
+        "cu.cuMemHostAlloc(1, 2, 3)",
         "status, count = cu.cuInit(0)",
-        "(status,) = self._try(cu.cuMemHostAlloc, 1, 2)",
+        "(status,) = cu.cuMemHostAlloc(1, 2)",
         "x = checked(cu.cuCtxSynchronize)",
         "cu.cuInit(*flags)",
         "later = cu.cuInit",
@@ -125,7 +125,8 @@ def test_a_wrong_or_hidden_use_is_noticed(text):
 
 @functools.cache
 def headers():
-    paths = [Path(pathfinder.find_nvidia_header_directory("cudart"), "library_types.h")]
+    folder = pathfinder.find_nvidia_header_directory("cudart")
+    paths = [Path(folder, "library_types.h"), Path(folder, "cuda.h")]
     for library in LIBRARIES.values():
         folder = pathfinder.find_nvidia_header_directory(library.name)
         paths.append(Path(folder, f"{library.name}.h"))
@@ -136,7 +137,7 @@ def headers():
 def c_enums():
     """The values of the members of each, by its name."""
     enums = {}
-    for body, name in re.findall(r"typedef enum\s*\w*\s*\{([^}]*)\}\s*(\w+)", headers()):
+    for body, name in re.findall(r"typedef enum\s*\w*\s*\{([^}]*)\}\s*(cu\w+)", headers()):
         members, value = enums.setdefault(name, {}), -1
         for member, given in re.findall(r"^\s*(CU\w+)(?:\s*=\s*(\w+))?", body, re.M):
             value = (members.get(given) or int(given, 0)) if given else value + 1
@@ -150,10 +151,16 @@ def c_name(enum):
 
 
 def c_parameters(function):
-    (found,) = re.findall(rf"cusparseStatus_t\s+CUSPARSE\w+\s+{function}\(([^)]*)\)", headers())
+    """The driver's must have the version that cuda.h gives its name."""
+    name = function.removesuffix("_v2")
+    renamed = re.search(rf"#define {name}\s+(?:\w+\()?({name}\w*)", headers())
+    assert function == (renamed[1] if renamed else name)
+    start = r"(?:cusparseStatus_t\s+CUSPARSE\w+|CUresult CUDAAPI)"
+    found = re.search(rf"{start}\s+{name}\(([^)]*)\)", headers())[1]
     return [
         " ".join(re.sub(r"\w+\s*$|\bconst\b", "", parameter).split())
         for parameter in found.split(",")
+        if parameter != "void"
     ]
 
 
@@ -163,7 +170,7 @@ def fits(ours, theirs):
     if ours is ctypes.c_void_p:
         opaque = re.search(rf"typedef struct \w+\s*(const)?\s*\*\s*{re.escape(theirs)};", headers())
         return theirs.endswith("*") or theirs == "cudaStream_t" or bool(opaque)
-    return ours is getattr(ctypes, f"c_{theirs.removesuffix('_t')}", None)
+    return ours is (C_TYPES.get(theirs) or getattr(ctypes, f"c_{theirs.removesuffix('_t')}", None))
 
 
 @pytest.mark.parametrize("enum", libraries.CEnum.__subclasses__())
@@ -171,7 +178,7 @@ def test_each_enum_has_the_values_of_the_headers(enum):
     assert {m.name: m.value for m in enum}.items() <= c_enums()[c_name(enum)].items()
 
 
-@pytest.mark.parametrize("library", LIBRARIES.values(), ids=LIBRARIES)
+@pytest.mark.parametrize("library", TABLES.values(), ids=TABLES)
 def test_each_signature_is_that_of_the_headers(library):
     for function, ours in library.signatures.items():
         theirs = c_parameters(function)
@@ -200,11 +207,11 @@ def test_the_structs_of_cusparselt_have_the_room_that_they_need():
     assert {body.strip() for body in structs} == {ours}
 
 
-@pytest.mark.parametrize("name", LIBRARIES)
+@pytest.mark.parametrize("name", TABLES)
 def test_the_table_has_what_is_used_and_no_more(name):
     nodes = [node for _, tree in sources() for node in mentions(tree, name)]
     used = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
-    assert used == set(LIBRARIES[name].signatures)
+    assert used == set(TABLES[name].signatures)
 
 
 def test_the_real_libraries_have_each_function():

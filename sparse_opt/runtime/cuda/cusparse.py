@@ -5,13 +5,15 @@ from __future__ import annotations
 import ctypes
 import math
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from ctypes import byref, c_int64, c_size_t, c_void_p
+from functools import partial
 
 from sparse_opt.runtime.cuda import matrices
 from sparse_opt.runtime.cuda.devices import Device
 from sparse_opt.runtime.cuda.driver import device_error
+from sparse_opt.runtime.cuda.ledger import Ledger
 from sparse_opt.runtime.cuda.libraries import (
     CUSPARSE,
     IndexBase,
@@ -63,18 +65,19 @@ def _index_size(*operands: Matrix) -> int:
 class _Product(Product):
     library = CUSPARSE
 
-    @contextmanager
-    def _handle(self) -> Iterator[c_void_p]:
-        with _lock:
-            handle = _handles.setdefault(self.device, c_void_p())
-            if not handle:
-                self._check(CUSPARSE.cusparseCreate(byref(handle)))
-            self._check(CUSPARSE.cusparseSetStream(handle, self.stream.handle))
-            yield handle
+    def _handle(self) -> c_void_p:
+        """For whoever holds `_lock`."""
+        handle = _handles.setdefault(self.device, c_void_p())
+        if not handle:
+            self._check(CUSPARSE.cusparseCreate(byref(handle)))
+        self._check(CUSPARSE.cusparseSetStream(handle, self.stream.handle))
+        return handle
 
-    def _descriptor(self, destroy: Callable[..., int]) -> c_void_p:
+    def _descriptor(
+        self, create: Callable[..., int], *arguments: object, destroy: Callable[..., int]
+    ) -> c_void_p:
         descriptor = c_void_p()
-        self._defer(lambda: descriptor and destroy(descriptor))
+        self._check(self._try((create, byref(descriptor), *arguments), (destroy, descriptor)))
         return descriptor
 
     def _describe(self, matrix: Matrix, index_size: int) -> c_void_p:
@@ -82,34 +85,30 @@ class _Product(Product):
             return self._describe_sparse(matrix, index_size)
         values = matrix.address, matrix.element.code
         if len(matrix.shape) == 1:
-            new = self._descriptor(CUSPARSE.cusparseDestroyDnVec)
-            self._check(CUSPARSE.cusparseCreateDnVec(byref(new), matrix.shape[0], *values))
-        else:
-            new = self._descriptor(CUSPARSE.cusparseDestroyDnMat)
-            sizes = *matrix.shape, matrix.shape[1]
-            self._check(CUSPARSE.cusparseCreateDnMat(byref(new), *sizes, *values, _ROW_MAJOR))
-        return new
+            create, destroy = CUSPARSE.cusparseCreateDnVec, CUSPARSE.cusparseDestroyDnVec
+            return self._descriptor(create, matrix.shape[0], *values, destroy=destroy)
+        create, destroy = CUSPARSE.cusparseCreateDnMat, CUSPARSE.cusparseDestroyDnMat
+        sizes = *matrix.shape, matrix.shape[1]
+        return self._descriptor(create, *sizes, *values, _ROW_MAJOR, destroy=destroy)
 
     def _describe_sparse(self, matrix: Sparse, index_size: int) -> c_void_p:
         outer = self._widened(matrix.outer, matrix.outer_length, index_size)
         inner = self._widened(matrix.inner, matrix.nnz, index_size)
-        new = self._descriptor(CUSPARSE.cusparseDestroySpMat)
-        head = byref(new), matrix.rows, matrix.cols, matrix.nnz
+        sizes = matrix.rows, matrix.cols, matrix.nnz
         arrays = outer, inner, matrix.values
         index = INDEX_TYPES[index_size]
         types = index, _FROM_ZERO, matrix.element.code
+        new = partial(self._descriptor, destroy=CUSPARSE.cusparseDestroySpMat)
         match matrix.format:
             case Format.COO:
-                status = CUSPARSE.cusparseCreateCoo(*head, *arrays, *types)
+                return new(CUSPARSE.cusparseCreateCoo, *sizes, *arrays, *types)
             case Format.CSR:
-                status = CUSPARSE.cusparseCreateCsr(*head, *arrays, index, *types)
+                return new(CUSPARSE.cusparseCreateCsr, *sizes, *arrays, index, *types)
             case Format.CSC:
-                status = CUSPARSE.cusparseCreateCsc(*head, *arrays, index, *types)
+                return new(CUSPARSE.cusparseCreateCsc, *sizes, *arrays, index, *types)
             case Format.BSR:
-                blocks = *head, *matrix.block
-                status = CUSPARSE.cusparseCreateBsr(*blocks, *arrays, index, *types, _ROW_MAJOR)
-        self._check(status)
-        return new
+                blocks = *sizes, *matrix.block
+                return new(CUSPARSE.cusparseCreateBsr, *blocks, *arrays, index, *types, _ROW_MAJOR)
 
     def _widened(self, indices: Indices, count: int, size: int) -> int:
         if (indices.size, indices.stride) == (size, 1):
@@ -144,22 +143,22 @@ class _Repeatable(_Product):
         modes = [factor.operation for factor in factors if len(factor.shape) == 2]
         alpha, beta = scalar(compute.one), scalar(compute.one if adds else b"")
         size = c_size_t()
-        with self._closed_on_failure(), self._handle() as handle:
+        with self._closed_on_failure(), _lock:
             a, b, result = (self._describe(matrix, _index_size(*operands)) for matrix in operands)
             arguments = *modes, alpha, a, b, beta, result, compute.code, algorithm
-            self._check(self._functions[0](handle, *arguments, byref(size)))
+            self._check(self._functions[0](self._handle(), *arguments, byref(size)))
             self._arguments = *arguments, self._temporary(size.value).address
 
     def analyse(self) -> None:
         """Spends some time on the pattern, to save some in each run."""
         if self._arguments:
-            with self._handle() as handle:
-                self._check(self._functions[1](handle, *self._arguments))
+            with _lock:
+                self._check(self._functions[1](self._handle(), *self._arguments))
 
     def run(self) -> None:
         if self._arguments:
-            with self._handle() as handle:
-                self._check(self._functions[2](handle, *self._arguments))
+            with _lock:
+                self._check(self._functions[2](self._handle(), *self._arguments))
         elif not self._adds:
             c = self._result
             if isinstance(c, Sparse):
@@ -273,6 +272,7 @@ class SpGEMM(_Product):
         with suppress(MemoryError), self._closed_on_failure():
             self._multiply(SpGEMMAlgorithm.CUSPARSE_SPGEMM_DEFAULT)
             return
+        Ledger.__init__(self)  # The former is closed.
         with self._closed_on_failure():
             self._multiply(SpGEMMAlgorithm.CUSPARSE_SPGEMM_ALG3)
 
@@ -283,12 +283,12 @@ class SpGEMM(_Product):
         self._positions = Indices(self._temporary(c.outer_length * size).address, size)
         blank = c._replace(nnz=0, outer=self._positions, inner=Indices(0, size), values=0)
         self._result = self._describe(blank, size)
-        work = self._descriptor(CUSPARSE.cusparseSpGEMM_destroyDescr)
-        self._check(CUSPARSE.cusparseSpGEMM_createDescr(byref(work)))
+        destroy = CUSPARSE.cusparseSpGEMM_destroyDescr
+        work = self._descriptor(CUSPARSE.cusparseSpGEMM_createDescr, destroy=destroy)
         operands = scalar(self._compute.one), a, b, scalar(b""), self._result, self._compute.code
         self._arguments = AS_IS, AS_IS, *operands, algorithm, work
-        with self._handle() as handle:
-            self._run_steps((handle, *self._arguments), algorithm)
+        with _lock:
+            self._run_steps((self._handle(), *self._arguments), algorithm)
         rows, cols, nnz = c_int64(), c_int64(), c_int64()
         self._check(CUSPARSE.cusparseSpMatGetSize(self._result, *map(byref, (rows, cols, nnz))))
         self.nnz = nnz.value
@@ -327,8 +327,8 @@ class SpGEMM(_Product):
             coordinates = Indices(wide.address, positions.size)
         arrays = positions.address, coordinates.address, c.values
         self._check(CUSPARSE.cusparseCsrSetPointers(self._result, *arrays))
-        with self._handle() as handle:
-            self._check(CUSPARSE.cusparseSpGEMM_copy(handle, *self._arguments))
+        with _lock:
+            self._check(CUSPARSE.cusparseSpGEMM_copy(self._handle(), *self._arguments))
         copy_indices(self.device, self.stream, c.outer, positions, c.outer_length)
         if coordinates != c.inner:
             copy_indices(self.device, self.stream, c.inner, coordinates, self.nnz)

@@ -42,7 +42,8 @@ class _Struct:
         self._as_parameter_ = c_void_p(start + -start % LT_STRUCT_ALIGNMENT)
 
 
-_handles: dict[Device, _Struct] = {}
+_handles: dict[Device, tuple[_Struct, list[int]]] = {}
+"""With the statuses of their initialization, which are kept before Ctrl-C can come."""
 _lock = threading.RLock()
 
 
@@ -92,8 +93,8 @@ class SpMM24(Product):
     ) -> _Struct:
         """Later structs point into earlier ones, so all live until this is closed."""
         struct = _Struct()
-        self._check(initialize(self._handle, struct, *arguments))
-        self._defer(destroy or id, struct)
+        step = initialize, self._handle, struct, *arguments
+        self._check(self._try(step, (destroy or id, struct)))
         return struct
 
     def _describe(self, matrix: Dense, *, is_sparse: bool = False) -> _Struct:
@@ -110,11 +111,10 @@ class SpMM24(Product):
         )
 
     def _plan(self, factors: tuple[Factor, Factor], c: Dense, compute: ComputeType) -> None:
-        if self.device not in _handles:
-            handle = _Struct()
-            self._check(CUSPARSELT.cusparseLtInit(handle))
-            _handles[self.device] = handle
-        self._handle = _handles[self.device]
+        self._handle, statuses = _handles.setdefault(self.device, (_Struct(), []))
+        if all(statuses):
+            statuses.extend(map(CUSPARSELT.cusparseLtInit, [self._handle]))
+            self._check(statuses[-1])
         a, b = factors
         assert isinstance(a.matrix, Dense) and isinstance(b.matrix, Dense)
         left, right = self._describe(a.matrix, is_sparse=True), self._describe(b.matrix)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from ctypes import byref, c_void_p
 from typing import Any
 
 from cuda.bindings import driver as cu
@@ -10,6 +11,8 @@ from cuda.bindings import driver as cu
 from sparse_opt.forks import delaying_forks
 from sparse_opt.runtime.cuda import driver
 from sparse_opt.runtime.cuda.driver import checked, device_error
+from sparse_opt.runtime.cuda.ledger import Ledger, Step
+from sparse_opt.runtime.cuda.libraries import DRIVER
 
 # The pool keeps this much of the card's memory for later calls, and leaves the rest to others.
 _POOLED_SHARE = 1 / 8
@@ -33,12 +36,17 @@ class Device:
         if not self.attribute(cu.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED):
             raise device_error(f"{self} cannot be used: it has no stream-ordered allocation")
         self.context = checked(cu.cuDevicePrimaryCtxRetain, self._handle)
+        self.push: Step = DRIVER.cuCtxPushCurrent_v2, c_void_p(int(self.context))
+        self.pop: Step = DRIVER.cuCtxPopCurrent_v2, byref(c_void_p())
+        visit = Ledger()
         try:
-            with self:
-                self.pool = self._new_pool()
+            self.enter(visit)
+            self.pool = int(self._new_pool())
         except BaseException:
+            visit.close()
             cu.cuDevicePrimaryCtxRelease(self._handle)
             raise
+        visit.close()
 
     def _new_pool(self) -> Any:
         """Ours alone, since the settings of the default pool would affect other libraries."""
@@ -56,6 +64,12 @@ class Device:
         major, minor = self.capability
         return f"cuda:{self.ordinal} ({self.name}, sm_{major}{minor}, {self.memory >> 20} MiB)"
 
+    def enter(self, visit: Ledger) -> None:
+        """Until `visit` is closed. Unlike a `with`, this holds under Ctrl-C."""
+        driver.refuse_if_forked()
+        if status := visit.attempt(self.push, [self.pop]):
+            raise driver.failure(status, "cuCtxPushCurrent")
+
     def __enter__(self) -> Device:
         driver.refuse_if_forked()
         checked(cu.cuCtxPushCurrent, self.context)
@@ -67,16 +81,10 @@ class Device:
     def attribute(self, attribute: Any) -> int:
         return int(checked(cu.cuDeviceGetAttribute, attribute, self._handle))
 
-    def synchronize(self) -> None:
-        """Waits for all its streams, those of other libraries too."""
-        with self:
-            checked(cu.cuCtxSynchronize)
-
     def trim(self) -> None:
-        """Returns to the driver what the pool keeps for later."""
-        with self:
-            checked(cu.cuCtxSynchronize)
-            checked(cu.cuMemPoolTrimTo, self.pool, 0)
+        """Returns to the driver what the pool keeps for later. It needs the context."""
+        checked(cu.cuCtxSynchronize)
+        checked(cu.cuMemPoolTrimTo, self.pool, 0)
 
 
 def device(ordinal: int | None = None) -> Device:

@@ -56,6 +56,7 @@ def device_error(message: str) -> DeviceError:
 
 def failure(status: Any, subject: str) -> Exception:
     """What to raise for a status other than success. `subject` is what has failed."""
+    status = cu.CUresult(status)
     if status == cu.CUresult.CUDA_ERROR_OUT_OF_MEMORY:
         return MemoryError(f"the GPU has too little memory for {subject}")
     if status in _FAULTS:
@@ -64,11 +65,6 @@ def failure(status: Any, subject: str) -> Exception:
             " this process cannot use that GPU again"
         )
     return device_error(_MEANINGS.get(status, f"{subject} failed with {status.name}"))
-
-
-def is_fault(status: Any) -> bool:
-    """Whether it tells of an earlier kernel, and not of the call that gave it."""
-    return status in _FAULTS
 
 
 def checked(function: Function, *arguments: object) -> Any:

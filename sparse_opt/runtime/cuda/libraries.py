@@ -1,12 +1,13 @@
-"""What we use of cuSPARSE and cuSPARSELt, as cusparse.h and cusparseLt.h declare it."""
+"""What we call through ctypes, as cuda.h, cusparse.h and cusparseLt.h declare it."""
 
 from __future__ import annotations
 
 import ctypes
 from collections.abc import Callable, Mapping
-from ctypes import c_float, c_int32, c_int64, c_uint32, c_void_p
+from ctypes import c_float, c_int32, c_int64, c_size_t, c_uint32, c_uint64, c_void_p
 from enum import IntEnum
 from functools import cached_property
+from operator import attrgetter
 
 from cuda import pathfinder
 
@@ -15,12 +16,16 @@ from sparse_opt.runtime.cuda.driver import device_error
 
 
 class CEnum(IntEnum):
-    @classmethod
-    def from_param(cls, value: object) -> ctypes.c_int:
-        """For ctypes. Refusing other numbers finds arguments that have changed places."""
-        if not isinstance(value, cls):
-            raise TypeError(f"expected a {cls.__name__}, not {value!r}")
-        return ctypes.c_int(value)
+    """As an argument it is taken only for its own kind, which finds those that have changed places.
+
+    The check runs no bytecode, since ctypes would turn a Ctrl-C there into an `ArgumentError`.
+    """
+
+    def __init_subclass__(cls) -> None:
+        cls.from_param = attrgetter(f"as_{cls.__name__}")  # type: ignore[attr-defined]
+
+    def __init__(self, value: int) -> None:
+        setattr(self, f"as_{type(self).__name__}", ctypes.c_int(value))
 
 
 class Status(CEnum):
@@ -130,6 +135,24 @@ _LT_MATRIX = _P, _P, *_SIZES, c_uint32, DataType, Order
 
 Signatures = Mapping[str, tuple[type, ...]]
 
+# Only what makes or frees something, for a ledger. The rest goes through cuda-bindings.
+_DRIVER: Signatures = {
+    "cuCtxPushCurrent_v2": (_P,),
+    "cuCtxPopCurrent_v2": (_P,),
+    "cuCtxSynchronize": (),
+    "cuMemAllocFromPoolAsync": (_P, c_size_t, _P, _P),
+    "cuMemFreeAsync": (c_uint64, _P),
+    "cuMemAllocManaged": (_P, c_size_t, c_uint32),
+    "cuMemFree_v2": (c_uint64,),
+    "cuMemHostAlloc": (_P, c_size_t, c_uint32),
+    "cuMemFreeHost": (_P,),
+    "cuMemHostRegister_v2": (_P, c_size_t, c_uint32),
+    "cuMemHostUnregister": (_P,),
+    "cuEventCreate": (_P, c_uint32),
+    "cuEventDestroy_v2": (_P,),
+    "cuModuleLoadDataEx": (_P, _P, c_uint32, _P, _P),
+    "cuModuleUnload": (_P,),
+}
 _CUSPARSE: Signatures = {
     "cusparseCreate": (_P,),
     "cusparseSetStream": (_P, _P),
@@ -179,7 +202,7 @@ _CUSPARSELT: Signatures = {
 
 
 class Library:
-    """Has the functions of its table as attributes, and no others. Each returns a `Status`."""
+    """Has the functions of its table as attributes, and no others. Each returns its status."""
 
     def __init__(self, name: str, title: str, signatures: Signatures) -> None:
         self.name, self.title, self.signatures = name, title, signatures
@@ -206,5 +229,13 @@ class Library:
         return function
 
 
+class _Driver(Library):
+    @cached_property
+    def _shared_object(self) -> ctypes.CDLL:
+        """cuda-bindings has loaded it by now."""
+        return ctypes.CDLL("libcuda.so.1")
+
+
+DRIVER = _Driver("cuda", "NVIDIA's driver", _DRIVER)
 CUSPARSE = Library("cusparse", "cuSPARSE", _CUSPARSE)
 CUSPARSELT = Library("cusparseLt", "cuSPARSELt", _CUSPARSELT)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+from ctypes import byref, c_int, c_void_p
 from typing import Any
 
 from cuda.bindings import driver as cu
@@ -10,6 +11,7 @@ from cuda.bindings import driver as cu
 from sparse_opt.runtime.cuda import driver
 from sparse_opt.runtime.cuda.devices import Device
 from sparse_opt.runtime.cuda.driver import checked, device_error
+from sparse_opt.runtime.cuda.libraries import DRIVER
 from sparse_opt.runtime.cuda.resources import Resource
 from sparse_opt.runtime.cuda.streams import Stream
 
@@ -23,22 +25,21 @@ class Module(Resource):
 
     def __init__(self, device: Device, image: int) -> None:
         super().__init__(device)
-        log = bytearray(_LOG_SIZE)
-        options = [
+        handle, log = c_void_p(), ctypes.create_string_buffer(_LOG_SIZE)
+        options = (c_int * 2)(
             cu.CUjit_option.CU_JIT_ERROR_LOG_BUFFER,
             cu.CUjit_option.CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
-        ]
-        status, handle = self._try(cu.cuModuleLoadDataEx, image, 2, options, [log, _LOG_SIZE])
-        if status:
+        )
+        values = (c_void_p * 2)(ctypes.addressof(log), _LOG_SIZE)
+        step = DRIVER.cuModuleLoadDataEx, byref(handle), image, len(options), options, values
+        # Its kernels may still be queued.
+        if status := self._try(step, (DRIVER.cuCtxSynchronize,), (DRIVER.cuModuleUnload, handle)):
             problem = driver.failure(status, f"loading the kernels on {device}")
-            if said := log.split(b"\0")[0].decode(errors="replace").strip():
-                problem = device_error(f"{device} refuses the kernels ({status.name}):\n{said}")
+            if said := log.value.decode(errors="replace").strip():
+                name = cu.CUresult(status).name
+                problem = device_error(f"{device} refuses the kernels ({name}):\n{said}")
             raise problem
-        self.handle = int(handle)
-
-    def _destroy(self, *handle: Any) -> None:
-        cu.cuCtxSynchronize()  # Its kernels may still be queued.
-        cu.cuModuleUnload(handle[0])
+        self.handle = handle.value or 0
 
 
 class Kernel:

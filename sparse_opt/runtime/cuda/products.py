@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from cuda.bindings import driver as cu
 
@@ -97,15 +97,7 @@ class Product(Resource):
             self.close()
             raise
 
-    def _defer(self, function: Callable[..., object], *arguments: object) -> None:
-        self._mark_open()  # It may have been closed, to try another way.
-        self._outcomes.append((0, function, *arguments))
-
-    def _destroy(self, *handle: Any) -> None:
-        function, *arguments = handle
-        function(*arguments)
-
     def _temporary(self, size: int) -> DeviceBuffer:
         buffer = DeviceBuffer(self.device, size, self.stream)
-        self._defer(buffer.close)
+        self.adopt(buffer)
         return buffer

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
+from ctypes import byref, c_void_p
 
 from cuda.bindings import driver as cu
 
 from sparse_opt.runtime.cuda.devices import Device
 from sparse_opt.runtime.cuda.driver import checked
+from sparse_opt.runtime.cuda.libraries import DRIVER
 from sparse_opt.runtime.cuda.resources import Resource
 
 _LEGACY_HANDLE = 1
@@ -21,6 +22,7 @@ class Stream:
         self.handle = 0 if handle == _LEGACY_HANDLE else handle
         # An environment variable can make 0 the thread's own stream, for the bindings alone.
         self.raw = cu.CUstream(self.handle or _LEGACY_HANDLE)
+        self.pointer = c_void_p(self.handle or _LEGACY_HANDLE)
         self._owner = owner
         self.is_lasting = not self.handle or (owner is not None and handle != _PER_THREAD_HANDLE)
         """Whether its handle is good on any thread, for as long as this lives."""
@@ -59,28 +61,14 @@ class Stream:
 DEFAULT_STREAM = Stream()
 
 
-class OwnStream(Resource, Stream):
-    """A new stream, which does not wait for the default one."""
-
-    def __init__(self, device: Device) -> None:
-        Resource.__init__(self, device)
-        flags = int(cu.CUstream_flags.CU_STREAM_NON_BLOCKING)
-        Stream.__init__(self, self._make(cu.cuStreamCreate, flags))
-        self.is_lasting = True
-
-    def _destroy(self, *handle: Any) -> None:
-        self.is_lasting = False
-        cu.cuStreamDestroy(handle[0])
-
-
 class Event(Resource):
     def __init__(self, device: Device, *, is_timed: bool = False) -> None:
         super().__init__(device)
         flags = 0 if is_timed else int(cu.CUevent_flags.CU_EVENT_DISABLE_TIMING)
-        self.handle = self._make(cu.cuEventCreate, flags)
-
-    def _destroy(self, *handle: Any) -> None:
-        cu.cuEventDestroy(handle[0])
+        handle = c_void_p()
+        step = DRIVER.cuEventCreate, byref(handle), flags
+        self._make("cuEventCreate", step, (DRIVER.cuEventDestroy_v2, handle))
+        self.handle = handle.value
 
     def record(self, stream: Stream) -> None:
         checked(cu.cuEventRecord, self.handle, stream.raw)

@@ -12,6 +12,7 @@ import numpy as np
 from sparse_opt.formats import Encoding, FieldKind, encoding_of, storage_fields
 from sparse_opt.ir import MemRefType, ShapedType, SparseOptError, Type, element_type
 from sparse_opt.runtime.compiled import Compiled
+from sparse_opt.runtime.cuda.calls import ending_calls
 from sparse_opt.runtime.cuda.modules import Modules
 from sparse_opt.runtime.data import packing
 from sparse_opt.runtime.data.elements import Array, DType, address_of, dtype_of
@@ -23,8 +24,8 @@ from sparse_opt.runtime.data.on_device import (
     device_arrays,
 )
 from sparse_opt.runtime.data.tensor import SparseTensor
-from sparse_opt.runtime.device.session import Session, ending_sessions
-from sparse_opt.runtime.device.transfers import Transfers, guard_for
+from sparse_opt.runtime.device.session import Session
+from sparse_opt.runtime.device.transfers import Transfers
 from sparse_opt.runtime.native.function import NativeFunction, field_rank
 from sparse_opt.runtime.native.protocol import NUMBER_WORDS
 from sparse_opt.runtime.placement import Placement
@@ -53,14 +54,14 @@ class DeviceFunction(NativeFunction):
     def _within_calls(self, entry: Callable[..., int]) -> Callable[..., int]:
         return entry  # Each is within a session.
 
-    @ending_sessions
+    @ending_calls
     def run(self, operands: Sequence[Any], targets: Sequence[Any]) -> list[Any]:
         """The results are on the device if an operand or a target is. No operand changes but a
         target, and a result shares memory with nothing but its own target.
         """
         resident = device_arrays([*operands, *targets])
         ordinal, strategy = self.placement
-        with guard_for(strategy), Session(resident, ordinal, self._modules) as session:
+        with Session(resident, ordinal, self._modules) as session:
             transfers = Transfers(session, strategy)
             placed, updated = self._place(session, transfers, operands, targets)
             if updated and self._checks_late:

@@ -10,6 +10,7 @@ import numpy as np
 from sparse_opt.formats import Encoding
 from sparse_opt.ir import DYNAMIC, TensorType, Type
 from sparse_opt.notation.formats import encoding_named
+from sparse_opt.runtime.cuda.calls import ending_calls
 from sparse_opt.runtime.data.elements import Array, DType, element_of
 from sparse_opt.runtime.data.on_device import (
     DEVICE_CLASSES,
@@ -20,8 +21,8 @@ from sparse_opt.runtime.data.on_device import (
 from sparse_opt.runtime.data.operands import presenter
 from sparse_opt.runtime.data.tensor import SparseTensor
 from sparse_opt.runtime.device.function import download
-from sparse_opt.runtime.device.session import Session, ending_sessions
-from sparse_opt.runtime.device.transfers import Transfers, guard_for
+from sparse_opt.runtime.device.session import Session
+from sparse_opt.runtime.device.transfers import Transfers
 from sparse_opt.runtime.errors import OperandError, UnfitError
 from sparse_opt.runtime.kernel import Kernel, compile
 from sparse_opt.runtime.placement import Transfer
@@ -29,12 +30,12 @@ from sparse_opt.runtime.placement import Transfer
 _SOURCE = "argument 1 (%source) "
 
 
-@ending_sessions
+@ending_calls
 def uploaded(operand: Any, card: int | None, strategy: Transfer = Transfer.REGULAR_DMA) -> Any:
     """A copy on the device of a contiguous NumPy array or of a `SparseTensor`."""
     is_sparse = isinstance(operand, SparseTensor)
     arrays = operand.arrays if is_sparse else [operand]
-    with guard_for(strategy), Session((), card) as session:
+    with Session((), card) as session:
         transfers = Transfers(session, strategy)
         transfers.expect(arrays)
         copies = [*map(session.keep, [*map(transfers.to_write, arrays)])]
@@ -51,7 +52,7 @@ def beside(neighbour: DeviceArray, array: Any) -> DeviceArray:
     return array
 
 
-@ending_sessions
+@ending_calls
 def downloaded(operand: Any) -> Any:
     """A NumPy array or a `SparseTensor`."""
     if not isinstance(operand, DEVICE_CLASSES):
@@ -66,7 +67,7 @@ def presented(tensor: SparseTensor) -> Any:
     return presenter(_type_of(tensor, tensor.encoding))(tensor)
 
 
-@ending_sessions
+@ending_calls
 def copied(array: DeviceArray) -> DeviceArray:
     """In row-major order."""
     with Session([array]) as session:
@@ -75,7 +76,7 @@ def copied(array: DeviceArray) -> DeviceArray:
     return copy
 
 
-@ending_sessions
+@ending_calls
 def assign(target: DeviceArray, source: DeviceArray) -> None:
     """Both have the same shape and elements, and any strides."""
     if not target.size or target.is_same(source):
@@ -130,7 +131,7 @@ def _strided_copy(rank: int, dtype: DType) -> Kernel:
     return compile(text, device="cuda")
 
 
-@ending_sessions
+@ending_calls
 def vector_beside(neighbour: DeviceArray, numbers: Array) -> DeviceArray:
     """Of a few integers. It is filled a word at a time, since a copy would have to be awaited."""
     with Session([neighbour]) as session:
@@ -142,7 +143,7 @@ def vector_beside(neighbour: DeviceArray, numbers: Array) -> DeviceArray:
         return session.keep(vector)
 
 
-@ending_sessions
+@ending_calls
 def unsqueezed(listed: DeviceTensor, shape: tuple[int, ...], encoding: Encoding | None) -> Any:
     """A COO that lacks the axes of size one of `shape`, with them, in `encoding` if given."""
     positions, *columns, values = listed.arrays

@@ -2,35 +2,30 @@
 
 from __future__ import annotations
 
-import functools
 import math
 import threading
-from collections.abc import Callable, Sequence
-from typing import Any, ParamSpec, TypeVar
+from collections.abc import Sequence
+from typing import Any
 
-from sparse_opt.runtime.cuda.calls import Call, running
+from sparse_opt.runtime.cuda.calls import Call
 from sparse_opt.runtime.cuda.devices import Device, device, device_holding
 from sparse_opt.runtime.cuda.memory import DeviceBuffer
 from sparse_opt.runtime.cuda.modules import Modules
-from sparse_opt.runtime.cuda.resources import Resource
 from sparse_opt.runtime.cuda.streams import DEFAULT_STREAM, Stream
 from sparse_opt.runtime.data.elements import DType
 from sparse_opt.runtime.data.on_device import DeviceArray, DeviceLibrary, Home, Queue
 from sparse_opt.runtime.errors import operand_error
 
-_P = ParamSpec("_P")
-_Result = TypeVar("_Result")
-
 _NO_MODULES = Modules()
 _DEFAULT_QUEUE = Queue()
+_pinning = threading.RLock()
 
 
 class _LibraryBuffer(DeviceBuffer):
     """Its library frees it, in the order of the stream, once nothing refers to its owner."""
 
     def __init__(self, device: Device, size: int, library: DeviceLibrary) -> None:
-        Resource.__init__(self, device)
-        self._mark_closed()
+        self.device = device
         try:
             if not 0 <= size <= device.memory:
                 raise MemoryError
@@ -78,26 +73,21 @@ class Session(Call):
 
     def __enter__(self) -> Session:
         super().__enter__()
-        try:
-            for other in self._others:
-                self.stream.follow(other, self.device)
-        except BaseException as failure:
-            super().__exit__(failure)
-            raise
+        for other in self._others:
+            self.stream.follow(other, self.device)
         return self
 
     def __exit__(self, failure: Any, *_: object) -> None:
-        try:
-            if failure is None and self.waits:
-                self.stream.synchronize()
-            elif failure is None:
-                for other in self._others:
-                    other.follow(self.stream, self.device)
-        except BaseException as late:
-            failure = late
-            raise
-        finally:
-            super().__exit__(failure)
+        if failure is None and self.waits:
+            self.stream.synchronize()
+        elif failure is None:
+            for other in self._others:
+                other.follow(self.stream, self.device)
+        super().__exit__(failure)
+
+    def await_turn_to_pin(self) -> None:
+        """It lasts to the end. Else it might rely on memory that another is about to unpin."""
+        self._visit.attempt((_pinning.acquire,), [(_pinning.release,)], success=[True])
 
     def allocate(self, size: int) -> DeviceBuffer:
         if self._library is None:
@@ -135,23 +125,6 @@ class Session(Call):
         """One that starts a buffer of this session now lives until it is collected."""
         self.take(array.address)
         return array
-
-
-def ending_sessions(function: Callable[_P, _Result]) -> Callable[_P, _Result]:
-    """Ctrl-C may come just as a `with` starts or ends, and so leave its session open."""
-
-    @functools.wraps(function)
-    def guarded(*arguments: _P.args, **keywords: _P.kwargs) -> _Result:
-        thread = threading.get_ident()
-        outer = running.get(thread)
-        try:
-            return function(*arguments, **keywords)
-        except BaseException as failure:
-            while (stray := running.get(thread)) and stray is not outer:
-                stray.__exit__(failure)
-            raise
-
-    return guarded
 
 
 def _card_of(arrays: Sequence[DeviceArray], ordinal: int | None) -> Device:

@@ -4,27 +4,17 @@ from __future__ import annotations
 
 import ctypes
 import mmap
-import threading
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 from cuda.bindings import driver as cu
 
 from sparse_opt.runtime.cuda.driver import DeviceError
-from sparse_opt.runtime.cuda.memory import PinnedBuffer, Registration
+from sparse_opt.runtime.cuda.memory import PinnedBuffer
 from sparse_opt.runtime.data.elements import Array, address_of
 from sparse_opt.runtime.data.on_device import DeviceArray, Home
 from sparse_opt.runtime.device.session import Session
 from sparse_opt.runtime.placement import Transfer
-
-_pinning = threading.RLock()
-_UNGUARDED = nullcontext()
-
-
-def guard_for(strategy: Transfer) -> AbstractContextManager[object]:
-    """To hold around a session. Else it might rely on memory that another is about to unpin."""
-    return _UNGUARDED if strategy is Transfer.REGULAR_DMA else _pinning
 
 
 class _Pinned(NamedTuple):
@@ -87,6 +77,7 @@ class Transfers:
         return pinned.address if pinned else address_of(array)
 
     def _pin(self, arrays: Sequence[Array]) -> None:
+        self._session.await_turn_to_pin()
         pageable = []
         for array in arrays:
             if array.size and (mapped := _mapped_already(address_of(array), array.nbytes)):
@@ -95,12 +86,11 @@ class Transfers:
                 pageable.append(array)
         for start, end, group in _sharing_pages(pageable):
             try:
-                registration = Registration(self._session.device, start, end - start, group)
+                registration = self._session.pin(start, end - start, group)
             except DeviceError:  # A part is pinned by others, or it maps a file, say.
                 for array in group:
                     self._stage(array)
                 continue
-            self._session.registrations[registration] = 1
             shift = registration.device_address - start
             for array in group:
                 self._pinned[id(array)] = _Pinned(address_of(array), address_of(array) + shift)

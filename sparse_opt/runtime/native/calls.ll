@@ -113,6 +113,7 @@ define void @sparse_opt.fail(i32 %status) noreturn cold {
   %frame = call ptr @current_frame()
   %call = load ptr, ptr %frame
   call void @set_status(ptr %call, i32 %status)
+  call void @await_device(ptr %call)
   %exit = getelementptr %frame, ptr %frame, i64 0, i32 2
   call void @_longjmp(ptr %exit, i32 1)
   unreachable

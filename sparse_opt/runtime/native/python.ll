@@ -3,6 +3,7 @@
 ; dispatch(name, address of the words, count), of support.py.
 @dispatcher = internal global ptr null
 @dispatcher_format = internal constant [4 x i8] c"sLL\00"
+@synchronize = internal constant [22 x i8] c"mgpuStreamSynchronize\00"
 
 declare ptr @PyEval_SaveThread()
 declare void @PyEval_RestoreThread(ptr)
@@ -64,6 +65,13 @@ define internal void @raise_exception(ptr %call) {
 define void @sparse_opt.host(ptr %name, ptr %words, i64 %count) {
   call void @sparse_opt.shield()
   %call = call ptr @current_call()
+  call void @dispatch(ptr %call, ptr %name, ptr %words, i64 %count)
+  call void @leave_if_failed(ptr %call)
+  call void @sparse_opt.unshield()
+  ret void
+}
+
+define internal void @dispatch(ptr %call, ptr %name, ptr %words, i64 %count) {
   %former = call i32 @PyGILState_Ensure()
   %dispatcher = load ptr, ptr @dispatcher
   %result = call ptr (ptr, ptr, ...) @PyObject_CallFunction(
@@ -76,19 +84,41 @@ catch:
 done:
   call void @Py_DecRef(ptr %result)
   call void @PyGILState_Release(i32 %former)
-  call void @leave_if_failed(ptr %call)
-  call void @sparse_opt.unshield()
   ret void
 }
 
 ; There is room for one more word, which tells whose call this is, on a worker too.
 define void @sparse_opt.host.gpu(ptr %name, ptr %words, i64 %count) {
   %call = call ptr @current_call()
-  %field = getelementptr %call, ptr %call, i64 0, i32 7
-  %caller = load i64, ptr %field
+  %uses_gpu = getelementptr %call, ptr %call, i64 0, i32 8
+  store atomic i8 1, ptr %uses_gpu monotonic, align 1
+  %caller = call i64 @caller_of(ptr %call)
   %last = getelementptr i64, ptr %words, i64 %count
   store i64 %caller, ptr %last
   %more = add i64 %count, 1
   call void @sparse_opt.host(ptr %name, ptr %words, i64 %more)
+  ret void
+}
+
+define internal i64 @caller_of(ptr %call) {
+  %field = getelementptr %call, ptr %call, i64 0, i32 7
+  %caller = load i64, ptr %field
+  ret i64 %caller
+}
+
+; A call that fails drops its stack and its blocks, which work that is queued may still use.
+define internal void @await_device(ptr %call) {
+  %words = alloca [2 x i64]
+  %field = getelementptr %call, ptr %call, i64 0, i32 8
+  %uses_gpu = load atomic i8, ptr %field monotonic, align 1
+  %is_idle = icmp eq i8 %uses_gpu, 0
+  br i1 %is_idle, label %done, label %wait
+wait:
+  %caller = call i64 @caller_of(ptr %call)
+  %arguments = insertvalue [2 x i64] zeroinitializer, i64 %caller, 1
+  store [2 x i64] %arguments, ptr %words
+  call void @dispatch(ptr %call, ptr @synchronize, ptr %words, i64 2)
+  br label %done
+done:
   ret void
 }

@@ -45,6 +45,7 @@ define internal i1 @is_main_thread() { ret i1 false }
 define internal void @leave_python(ptr %call) { ret void }
 define internal void @enter_python(ptr %call) { ret void }
 define internal void @raise_exception(ptr %call) { ret void }
+define internal void @await_device(ptr %call) { ret void }
 define internal void @run_signal_handlers(ptr %call) { ret void }
 define internal void @attend_to_signal(ptr %call) { ret void }
 define internal void @return_sigint() { ret void }

@@ -5,8 +5,8 @@
 
 ; The state of one call from Python. Its first two fields make it the head of the ring of blocks
 ; that it has allocated. The exception is what PyErr_Fetch gives, and the caller a pthread_t.
-;              previous  next  lock  status  threads  Python's thread  exception  caller
-%call = type { ptr,      ptr,  i32,  i32,    i64,     ptr,             [3 x ptr], i64 }
+;              previous  next  lock  status  threads  Python's thread  exception  caller  uses a GPU
+%call = type { ptr,      ptr,  i32,  i32,    i64,     ptr,             [3 x ptr], i64,    i8 }
 
 ; What one thread is doing for a call. No jmp_buf is over 312 bytes.
 ;               call  in a task  jmp_buf     shields

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from sparse_opt.runtime.cuda.calls import Call
-from sparse_opt.runtime.cuda.modules import Sizes
 from sparse_opt.runtime.cuda.wrappers.table import wrapper
 
 
@@ -38,7 +37,8 @@ def _launch(
     extra: int,
     count: int,
 ) -> None:
-    _start(call, kernel, (x, y, z), (width, height, depth), shared, parameters, None)
+    grid, block = (x, y, z), (width, height, depth)
+    call.modules.kernels[kernel].launch(grid, block, shared, call.stream, parameters)
 
 
 @wrapper("mgpuLaunchClusterKernel")
@@ -59,20 +59,5 @@ def _launch_clusters(
     parameters: int,
     extra: int,
 ) -> None:
-    cluster = cluster_x, cluster_y, cluster_z
-    _start(call, kernel, (x, y, z), (width, height, depth), shared, parameters, cluster)
-
-
-def _start(
-    call: Call,
-    kernel: int,
-    grid: Sizes,
-    block: Sizes,
-    shared: int,
-    parameters: int,
-    cluster: Sizes | None,
-) -> None:
-    try:
-        call.modules.kernels[kernel].launch(grid, block, shared, call.stream, parameters, cluster)
-    finally:
-        call.release_host_memory()
+    grid, block, cluster = (x, y, z), (width, height, depth), (cluster_x, cluster_y, cluster_z)
+    call.modules.kernels[kernel].launch(grid, block, shared, call.stream, parameters, cluster)

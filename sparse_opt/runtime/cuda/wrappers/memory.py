@@ -6,7 +6,7 @@ import ctypes
 
 from sparse_opt.runtime.cuda.calls import Call
 from sparse_opt.runtime.cuda.driver import device_error
-from sparse_opt.runtime.cuda.memory import ManagedBuffer, Registration
+from sparse_opt.runtime.cuda.memory import ManagedBuffer
 from sparse_opt.runtime.cuda.wrappers.table import wrapper
 
 
@@ -31,10 +31,7 @@ def _free(call: Call, address: int, stream: int) -> None:
 
 @wrapper("mgpuMemcpy")
 def _copy(call: Call, target: int, source: int, size: int, stream: int) -> None:
-    try:
-        call.stream.copy(target, source, size)
-    finally:
-        call.release_host_memory()
+    call.stream.copy(target, source, size)
 
 
 @wrapper("mgpuMemset16")
@@ -57,13 +54,9 @@ def _register(call: Call, start: int, size: int) -> None:
         if other.address < stop and start < other.address + other.size:
             start, stop = min(start, other.address), max(stop, other.address + other.size)
             uses += other_uses
-            del call.registrations[other]
-            other.close()
-    registration = Registration(call.device, start, stop - start)
-    if registration.device_address != start:
-        registration.close()
+            call.unpin(other)
+    if call.pin(start, stop - start, uses=uses).device_address != start:
         raise device_error(f"{call.device} cannot use host memory by the host's addresses")
-    call.registrations[registration] = uses
 
 
 @wrapper("mgpuMemHostUnregister")
@@ -72,8 +65,7 @@ def _unregister(call: Call, address: int) -> None:
         if 0 <= address - registration.address < registration.size:
             call.registrations[registration] -= 1
             if not call.registrations[registration]:
-                del call.registrations[registration]
-                registration.close()
+                call.unpin(registration)
 
 
 def _span(rank: int, descriptor: int, element_size: int) -> tuple[int, int]:

@@ -212,12 +212,9 @@ def _matrix_workspace(
     return _WORKSPACE
 
 
-def _run(call: Call, product: SpMV | SpMM | SDDMM) -> None:
-    try:
-        with closing(product):
-            product.run()
-    finally:
-        call.release_host_memory()
+def _run(product: SpMV | SpMM | SDDMM) -> None:
+    with closing(product):
+        product.run()
 
 
 @wrapper("mgpuSpMV")
@@ -225,7 +222,7 @@ def _spmv(
     call: Call, mode: int, a: int, x: int, y: int, compute: int, buffer: int, stream: int
 ) -> None:
     operands = Factor(_held(call, a, Sparse), Operation(mode)), _dense(call, x, 1)
-    _run(call, SpMV(call.device, call.stream, *operands, _dense(call, y, 1), _element(compute)))
+    _run(SpMV(call.device, call.stream, *operands, _dense(call, y, 1), _element(compute)))
 
 
 @wrapper("mgpuSpMM")
@@ -242,7 +239,7 @@ def _spmm(
 ) -> None:
     left = Factor(_held(call, a, Sparse), Operation(mode_a))
     right = Factor(_dense(call, b, 2), Operation(mode_b))
-    _run(call, SpMM(call.device, call.stream, left, right, _dense(call, c, 2), _element(compute)))
+    _run(SpMM(call.device, call.stream, left, right, _dense(call, c, 2), _element(compute)))
 
 
 @wrapper("mgpuSDDMM")
@@ -260,7 +257,7 @@ def _sddmm(
     left = Factor(_dense(call, a, 2), Operation(mode_a))
     right = Factor(_dense(call, b, 2), Operation(mode_b))
     result = _held(call, c, Sparse)
-    _run(call, SDDMM(call.device, call.stream, left, right, result, _element(compute)))
+    _run(SDDMM(call.device, call.stream, left, right, result, _element(compute)))
 
 
 @wrapper("mgpuSpGEMMCreateDescr")
@@ -326,10 +323,7 @@ def _copy(
     product = call.resources.get(descriptor)
     if not isinstance(product, SpGEMM):
         raise device_error("the program faulted: it copies a SpGEMM that it has not computed")
-    try:
-        product.copy_to(_held(call, c, Sparse))
-    finally:
-        call.release_host_memory()
+    product.copy_to(_held(call, c, Sparse))
 
 
 # The handles of cuSPARSELt are the addresses of room that the program provides.
@@ -373,7 +367,4 @@ def _spmm24(
 ) -> None:
     matrix = _held(call, a, _Matrix24)
     factors = Factor(matrix.dense, matrix.modes[0]), Factor(_dense(call, b, 2), matrix.modes[1])
-    try:
-        SpMM24(call.device, call.stream, *factors, _dense(call, c, 2), prunes=matrix.prunes).close()
-    finally:
-        call.release_host_memory()
+    SpMM24(call.device, call.stream, *factors, _dense(call, c, 2), prunes=matrix.prunes).close()
