@@ -106,7 +106,9 @@ def build_ptx(
             kind = llvm.Target.from_triple(triple)
             machine = kind.create_target_machine(chip, features, level, codemodel="default")
             bitcode = [Path(file).read_bytes() for file in libraries]
-            module = _linked([text, *bitcode], context, machine)
+            # Loads get their alignment as they are parsed, and by default an i64 gets too little.
+            layout = f'target datalayout = "{machine.target_data}"\n'
+            module = _linked([layout + text, *bitcode], context, machine)
         except (OSError, RuntimeError) as problem:
             return str(problem).strip()
         with machine, module:

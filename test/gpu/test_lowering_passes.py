@@ -71,6 +71,13 @@ def test_the_instructions_are_exact_and_without_waste():
     assert not re.search(r"\.ftz|\.approx|fence|membar|\.local|\.extern", only.code)
 
 
+def test_an_integer_of_64_bits_is_loaded_at_once():
+    text = re.sub(r"math.sqrt %x|arith.divf %root, %by", "arith.muli %x, %x", PROGRAM)
+    text = re.sub("gpu.memset.*", "gpu.wait async [%3]", text).replace("addf", "addi")
+    (only,) = compiled("--convert-to-llvm", text=text.replace("f32", "i64"))
+    assert set(re.findall(r"ld\.global\S*", only.code)) == {"ld.global.nc.b64"}
+
+
 @pytest.mark.parametrize("chip", ["sm_50", "sm_70", "sm_80", "sm_90"])
 def test_ptxas_takes_the_code_for_each_chip(chip):
     flags = f"--nvvm-attach-target=chip={chip}", *STEPS, "--gpu-module-to-binary=format=isa"
