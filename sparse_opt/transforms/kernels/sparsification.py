@@ -15,6 +15,7 @@ from sparse_opt.dialects.scf import flow_patterns
 from sparse_opt.dialects.scf.loop_patterns import carry_exact_tensor_type, remove_trivial_loop
 from sparse_opt.ir import Op
 from sparse_opt.ir.diagnostics import note
+from sparse_opt.ir.effects import is_trivially_dead
 from sparse_opt.passes import Pass, option
 from sparse_opt.passes.decisions import announce
 from sparse_opt.rewrite import NoMatch, Outcome, Rewriter, apply_patterns, pattern
@@ -111,8 +112,9 @@ def sparsify(
     announce(Sparsified(reader, plan, policy.parallelization, previous))
     output, outcome = op.operands[-1], rewriter.replace(op, result)
     has_own_arrays = plan.schedule.assembly not in (Assembly.STORE, Assembly.INSERT)
-    if has_own_arrays and output.op and not output.users:
-        rewriter.erase(output.op)  # Or else its positions would be allocated and cleared.
+    if has_own_arrays and output.op and all(map(is_trivially_dead, output.users)):
+        for unused in dict.fromkeys([*output.users, output.op]):
+            rewriter.erase(unused)  # Or else its positions would be allocated and cleared.
     return outcome
 
 
