@@ -15,7 +15,7 @@ from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.formats import Levels, StorageField, field_index, storage_fields
 from sparse_opt.formats.tiers import all_tiers, tiers_of
 from sparse_opt.ir import Builder, Value, index
-from sparse_opt.levels import Place, Span, SparseLevel, make_level
+from sparse_opt.levels import Span, SparseLevel, make_level
 from sparse_opt.storage import arrays, widths
 from sparse_opt.storage.arrays import plus, times
 from sparse_opt.storage.checking import any_of
@@ -215,9 +215,6 @@ class Appender(Counter):
             widths.check_fits(self.b, coordinates[level], self.levels, COORDINATES, level)
             slot = self._slot(level, position)
             self.level(level).append(self.b, slot, coordinates[level])
-
-    def load_coordinate(self, level: int, position: Value) -> Value:
-        return self.level(level).coordinate(self.b, Place(), self._slot(level, position))
 
     def _slot(self, level: int, position: Value) -> Value:
         _, first, stride = self._fields[field_index(self.levels.encoding, COORDINATES, level)]

@@ -122,6 +122,13 @@ def new(subscripts, formats, body):
     return kernel(subscripts, formats, body, new=True)
 
 
+def on_device(text):
+    module = sparse_opt.parse(text)
+    pipeline = Sparsifier(optimize=True, enable_runtime_library=False, target=Target("gpu"))
+    PassManager().run(module, [*pipeline.to_buffers(), *pipeline.to_device()])
+    return module
+
+
 @pytest.mark.parametrize(
     ("subscripts", "formats", "body", "split", "parallel", "gathers"),
     [
@@ -166,9 +173,7 @@ def test_which_loops_are_shared(subscripts, formats, body, split, parallel, gath
     ],
 )
 def test_no_lone_thread_goes_over_rows_or_entries(subscripts, formats, body):
-    module = sparse_opt.parse(new(subscripts, formats, body))
-    pipeline = Sparsifier(optimize=True, enable_runtime_library=False, target=Target("gpu"))
-    PassManager().run(module, [*pipeline.to_buffers(), *pipeline.to_device()])
+    module = on_device(new(subscripts, formats, body))
     kernels = {function.sym_name.value: function for function in module.find_all(gpu.FuncOp)}
     launches = module.find_all(gpu.LaunchFuncOp)
     alone = [op for op in launches if all(size.constant_int == 1 for size in op.operands[:6])]
@@ -177,6 +182,26 @@ def test_no_lone_thread_goes_over_rows_or_entries(subscripts, formats, body):
         code = kernels[launch.kernel.nested[-1]].walk() if launch in alone else []
         assert not any(isinstance(op, scf.ForOp | scf.WhileOp) for op in code)
         assert not any(isinstance(op, scf.ForOp) for op in launch.ancestors())
+
+
+@pytest.mark.parametrize(
+    ("subscripts", "body", "waits"), [("ij,ij->ij", SUM, 1), ("ik,kj->ij", DOT, 3)]
+)
+def test_the_host_fetches_only_what_sizes_arrays_and_bins(subscripts, body, waits):
+    """Nor does it grow an empty tensor that the result replaces, which would take a copy."""
+    module = on_device(new(subscripts, "csr|csr|csr", body))
+    assert len(module.find_all(gpu.MemcpyOp)) == len(module.find_all(gpu.WaitOp)) == waits
+
+
+def test_terms_find_their_place_without_reading_the_result():
+    module, _ = for_grid(new("ik,kj->ij", "csr|csr|csr", DOT))
+    (total, *_) = (op for op in module.find_all(memref.AtomicRMWOp) if str(op.value.type) == "f64")
+    launch = next(op for op in [*total.ancestors()][::-1] if isinstance(op, scf.ParallelOp))
+    stored, loaded = (
+        {op.memref for op in launch.find_all(kind) if not launch.defines(op.memref)}
+        for kind in (memref.StoreOp, memref.LoadOp)
+    )
+    assert len(stored) == 3 and not stored & loaded
 
 
 @pytest.mark.parametrize(

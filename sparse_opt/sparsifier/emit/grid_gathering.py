@@ -2,7 +2,7 @@
 
     measure   how many terms each part has, which bounds its workspace
     count     add the coordinates to the workspace, and count them
-    fill      add them again, and store them in order; then add each term where a search finds it
+    fill      add them again, and store them in order; then add each term at its coordinate's rank
 
 So a workspace holds only coordinates, whatever the type of the values and the size of a block.
 """
@@ -29,7 +29,6 @@ from sparse_opt.storage import arrays
 from sparse_opt.storage.appending import Appender, Counter
 from sparse_opt.storage.arrays import plus
 from sparse_opt.storage.bits import bits_for, power_of_two_from
-from sparse_opt.storage.control import bisect
 from sparse_opt.storage.grid import neutral_element, on_grid
 from sparse_opt.storage.scan import Receiver, Term, scan
 
@@ -98,22 +97,27 @@ class _Marking(_RowWriter):
             self._coordinates.add(self.coordinates(scope)[self.key])
 
 
+class _Row(NamedTuple):
+    entries: Span
+    coordinates: ConcurrentSet
+
+
 class _Summing(_RowWriter):
-    """Into the `entries` of a row. With a `combiner`, threads may meet in them."""
+    """Into the entries of a row. With a `combiner`, threads may meet in them."""
 
     output: Appender
 
-    def __init__(self, plan: Plan, output: Appender, entries: Span, combiner: str | None) -> None:
+    def __init__(self, plan: Plan, output: Appender, row: _Row, combiner: str | None) -> None:
         super().__init__(plan, output)
-        self._combiner = combiner
-        # What is not before the last entry is taken to be that one, so no search leaves the row.
-        self._searched = entries.first, plus(self.b, entries.end, -1)
+        self._row, self._combiner = row, combiner
 
     def arrive(self, scope: Scope) -> Scope:
         if not self.is_at_entry(scope):
             return scope
-        key = partial(self.output.load_coordinate, self.key)
-        return scope._replace(slot=bisect(self.b, self._searched, key, "ult", scope.indices[-1]))
+        b, ((first, end), coordinates) = self.b, self._row
+        slot = arith.addi(b, first, coordinates.rank(scope.indices[-1]))
+        # A coordinate that gets no entry must not lead out of the row.
+        return scope._replace(slot=arith.minui(b, slot, plus(b, end, -1)))
 
     def _place(self, scope: Scope) -> list[Value]:
         assert scope.slot is not None
@@ -311,5 +315,5 @@ class Gatherer:
             with scf.parallel(b, *(output.spread(n, output.block) for n in entries)) as place:
                 memref.store(b, start, output.values, [place.index])
             combiner = conflicts.combiner(plan) if self._has_teams else None
-            traverse(_Summing(plan, output, entries, combiner))
+            traverse(_Summing(plan, output, _Row(entries, crew.coordinates), combiner))
         output.count = entries.end

@@ -1,9 +1,10 @@
 """The coordinates of a row, to which many threads add at once. It is a stretch of words:
 
     hashed    0 8 0 3 10 0 0 0 | 3 | 3 8 10      each coordinate plus one; their number; in order
-    bitmap    0b1010000100                       where the row is short beside its entries
+    bitmap    0b1010 0b0100 | 0 2                where the row is short; the bits before each word
 
-It holds no values. Once the coordinates are in the result, the values are summed in their place.
+It holds no values. Once the coordinates are in the result, it tells the place of each there, where
+the values are summed. For that a table gets the places in its own list instead: 0 2 0 1 3 0 0 0.
 """
 
 from __future__ import annotations
@@ -59,12 +60,12 @@ class Sizer(NamedTuple):
         slots = arith.select(b, is_bitmap, words, slots)
         if not self.sorts:
             return Layout(is_bitmap, slots, slots)
-        listed = arith.select(b, is_bitmap, arith.zero(b, index), most)
-        return Layout(is_bitmap, slots, arith.addi(b, plus(b, slots, 1), listed))
+        more = arith.select(b, is_bitmap, words, plus(b, most, 1))
+        return Layout(is_bitmap, slots, arith.addi(b, slots, more))
 
 
 class ConcurrentSet:
-    """In `words` from `first` on. Only `add` is for one thread; the others make parallel loops."""
+    """In `words` from `first` on. `add` and `rank` are for one thread; the others are for all."""
 
     def __init__(self, b: Builder, words: Value, first: Value, layout: Layout) -> None:
         self.b, self._words, self._first = b, words, first
@@ -87,31 +88,52 @@ class ConcurrentSet:
             self._empty(slot.index)
 
     def add(self, coordinate: Value) -> None:
-        b, bits = self.b, arith.index_constant(self.b, self._width)
+        b = self.b
         branch = scf.if_(b, self._is_bitmap)
         with branch.then():
-            place = arith.cast(b, arith.remui(b, coordinate, bits), self._word)
-            bit = arith.shli(b, arith.one(b, self._word), place)
-            at = self._at(arith.divui(b, coordinate, bits))
-            memref.atomic_rmw(b, "ori", bit, self._words, at)
+            slot, bit = self._bit(coordinate)
+            memref.atomic_rmw(b, "ori", bit, self._words, self._at(slot))
         with branch.otherwise():
-            self._probe(arith.cast(b, plus(b, coordinate, 1), self._word))
+            key = self._key(coordinate)
+            self._claim(key, key)
 
-    def _probe(self, key: Value) -> None:
+    def _bit(self, coordinate: Value) -> tuple[Value, Value]:
+        """Its slot, and a word with only that bit."""
+        b, bits = self.b, arith.index_constant(self.b, self._width)
+        place = arith.cast(b, arith.remui(b, coordinate, bits), self._word)
+        return arith.divui(b, coordinate, bits), arith.shli(b, arith.one(b, self._word), place)
+
+    def _key(self, coordinate: Value) -> Value:
+        return arith.cast(self.b, plus(self.b, coordinate, 1), self._word)
+
+    def _probe(self, key: Value, visit: Callable[[Value], tuple[Value, Value]], to: Value) -> Value:
+        """Goes through the slots for a key, until one is empty or stands for `to`. Gives its word.
+
+        `visit` builds the word of a slot, and what it stands for.
+        """
         b, mask = self.b, arith.cast(self.b, plus(self.b, self._slots, -1), self._word)
         scattered = times(b, key, _GOLDEN_RATIO[self._width])
-        search = scf.while_(b, [arith.shrui(b, scattered, math.ctlz(b, mask))])
+        search = scf.while_(b, [arith.shrui(b, scattered, math.ctlz(b, mask))], [self._word] * 2)
         with search.before() as (slot,):
-            holder = memref.generic_atomic_rmw(
-                b,
-                self._words,
-                self._at(zero_extend(b, slot, index)),
-                lambda old: arith.select(b, arith.is_nonzero(b, old), old, key),
-            )
-            is_other = arith.andi(b, arith.is_nonzero(b, holder), arith.cmpi(b, "ne", holder, key))
-            search.condition(is_other, [slot])
-        with search.after() as (slot,):
+            word, meant = visit(zero_extend(b, slot, index))
+            is_other = arith.andi(b, arith.is_nonzero(b, word), arith.cmpi(b, "ne", meant, to))
+            search.condition(is_other, [slot, word])
+        with search.after() as (slot, _):
             search.yield_(arith.andi(b, plus(b, slot, 1), mask))
+        return search.results[1]
+
+    def _claim(self, key: Value, word: Value) -> None:
+        """Sees to it that a slot for the key holds the word."""
+        b = self.b
+
+        def keep(old: Value) -> Value:
+            return arith.select(b, arith.is_nonzero(b, old), old, word)
+
+        def visit(slot: Value) -> tuple[Value, Value]:
+            holder = memref.generic_atomic_rmw(b, self._words, self._at(slot), keep)
+            return holder, holder
+
+        self._probe(key, visit, word)
 
     def _population(self, slot: Value) -> Value:
         b, word = self.b, self._load(slot)
@@ -123,11 +145,37 @@ class ConcurrentSet:
 
     def drain(self, start: Value, scanner: Scanner, take: Receiver) -> Value:
         """Hands over positions from `start` on, with the coordinates in order. Gives their end."""
-        bits = partial(scanner, self._all, start, self._population, partial(self._take_bits, take))
+        take_bits = partial(self._take_bits, start, take)
+        bits = partial(scanner, self._all, start, self._population, take_bits)
         return either(self.b, self._is_bitmap, index, bits, partial(self._take_keys, start, take))
 
-    def _take_bits(self, take: Receiver, slot: Value, start: Value) -> None:
+    def rank(self, coordinate: Value) -> Value:
+        """After `drain`: how many come before it. Of an absent one, at most their number."""
+        b = self.b
+
+        def after_slots(offset: Value) -> Value:
+            return self._load(arith.addi(b, self._slots, offset))
+
+        def in_bitmap() -> Value:
+            slot, bit = self._bit(coordinate)
+            lower = arith.andi(b, self._load(slot), plus(b, bit, -1))
+            return arith.addi(b, after_slots(slot), math.ctpop(b, lower))
+
+        def visit(slot: Value) -> tuple[Value, Value]:
+            place = self._load(slot)
+            return place, after_slots(zero_extend(b, place, index))
+
+        def in_table() -> Value:
+            key = self._key(coordinate)
+            place = self._probe(key, visit, key)
+            return plus(b, arith.maxui(b, place, arith.one(b, self._word)), -1)
+
+        return zero_extend(b, either(b, self._is_bitmap, self._word, in_bitmap, in_table), index)
+
+    def _take_bits(self, origin: Value, take: Receiver, slot: Value, start: Value) -> None:
         b, first = self.b, times(self.b, slot, self._width)
+        before = arith.cast(b, arith.subi(b, start, origin), self._word)
+        memref.store(b, before, self._words, self._at(arith.addi(b, self._slots, slot)))
         loop = while_true(b, [self._load(slot), start], lambda word, _: arith.is_nonzero(b, word))
         with loop.after() as (word, position):
             take(position, arith.addi(b, first, zero_extend(b, math.cttz(b, word), index)))
@@ -143,9 +191,11 @@ class ConcurrentSet:
                 rank = memref.atomic_rmw(b, "addi", one, self._words, self._at(counter))
                 place = arith.addi(b, first, zero_extend(b, rank, index))
                 memref.store(b, key, self._words, self._at(place))
+                self._empty(slot.index)
         count = zero_extend(b, self._load(counter), index)
         sort_unsigned(b, self._words, self._at(first)[0], count)
         with scf.parallel(b, self._all.first, count) as entry:
-            key = zero_extend(b, self._load(arith.addi(b, first, entry.index)), index)
-            take(arith.addi(b, start, entry.index), plus(b, key, -1))
+            key = self._load(arith.addi(b, first, entry.index))
+            take(arith.addi(b, start, entry.index), plus(b, zero_extend(b, key, index), -1))
+            self._claim(key, arith.cast(b, plus(b, entry.index, 1), self._word))
         return arith.addi(b, start, count)
