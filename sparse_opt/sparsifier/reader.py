@@ -38,6 +38,8 @@ LEGALIZED = "legalized"
 """The unit attribute for `Kernel.is_legalized`."""
 SAME_PATTERN = "sparse_opt.same_pattern_{}"
 """The attribute for an input that stores just the entries of another, whose number it gives."""
+HAS_TERMS = "sparse_opt.has_terms"
+"""The unit attribute for a kernel that only runs where none of its reduction loops is empty."""
 
 SEMIRING_OPS = (
     sparse_tensor.UnaryOp,
@@ -116,7 +118,7 @@ class KernelReader:
         """What the op yields for one of its results, with a node for each value."""
         kernel = self.op
         known: dict[Value, Expr] = {
-            argument: _element(kernel, n)
+            argument: Element(leader_of(kernel, n), n)
             if isinstance(value.type, _ARRAYS)
             else self.invariant(value)
             for n, (argument, value) in enumerate(
@@ -172,11 +174,12 @@ class KernelReader:
         return None
 
 
-def _element(kernel: linalg.StructuredOp, number: int) -> Element:
+def leader_of(kernel: linalg.StructuredOp, number: int) -> int:
+    """The operand at whose positions this one is read, which is mostly itself."""
     leader = kernel.attributes.get(SAME_PATTERN.format(number))
     if isinstance(leader, IntegerAttr) and are_stored_alike(kernel, leader.value, number):
-        return Element(leader.value, number)
-    return Element(number)
+        return leader.value
+    return number
 
 
 def are_stored_alike(kernel: linalg.StructuredOp, first: int, second: int) -> bool:

@@ -10,7 +10,7 @@ from sparse_opt.algebra.schedule import Assembly, Workspace
 from sparse_opt.dialects import arith, bufferization, sparse_tensor
 from sparse_opt.formats.long_dimensions import PLACES_PER_ENTRY, SHORT_DIMENSION
 from sparse_opt.ir import DYNAMIC, Value, i32, index
-from sparse_opt.levels import Span, SparseLevel
+from sparse_opt.levels import Level, Span, SparseLevel
 from sparse_opt.sparsifier.emit.appending import (
     CHECKS_ASCENT,
     Appending,
@@ -24,6 +24,7 @@ from sparse_opt.sparsifier.emit.scf_nest import ScfNest
 from sparse_opt.sparsifier.emit.workspaces.bitmap import Bitmap
 from sparse_opt.sparsifier.emit.workspaces.hashed import Hashed
 from sparse_opt.sparsifier.emit.workspaces.stamps import Stamps
+from sparse_opt.sparsifier.reader import HAS_TERMS
 from sparse_opt.storage import arrays
 from sparse_opt.storage.appending import Appender, Counter
 from sparse_opt.storage.arrays import plus, times
@@ -194,7 +195,7 @@ class Assembler:
     def _share_pattern(self) -> Value:
         """A reduction without terms gives no entries."""
         b, sizes = self.b, self.nest.sizes[self.levels.lvl_rank :]
-        if all(size.constant_int for size in sizes):
+        if HAS_TERMS in self.nest.reader.op.attributes or all(n.constant_int for n in sizes):
             return self._fill_pattern()
         nothing = [arith.zero(b, index)] * len(self.tiers)
         return either(
@@ -216,7 +217,7 @@ class Assembler:
         b, zero, source = self.b, arith.zero(self.b, index), assembly.pattern_source(self.plan)
         assert source is not None
         levels = self.nest.levels[source]
-        counts = [positions_in(b, levels[: tier.listed.stop], None).end for tier in self.tiers]
+        counts = [self._entries_in(levels[: tier.listed.stop]) for tier in self.tiers]
         output = Appender(b, self.levels, self.sizes, counts)
         for number, tier in enumerate(self.tiers):
             old, parents = levels[tier.listed.start], Span(zero, output.parents(number, counts))
@@ -224,6 +225,10 @@ class Assembler:
             self._copy_segments(old, output.level(tier.listed.start), parents)
         self._run_anywhere(Sharing(self.plan, output, source))
         return self._joined(output, counts)
+
+    def _entries_in(self, levels: Sequence[Level]) -> Value:
+        """Those of the last, which is sparse."""
+        return positions_in(self.b, levels, None).end
 
     def _copy_segments(self, old: SparseLevel, new: SparseLevel, parents: Span) -> None:
         new.copy_segments(self.b, old, parents, parents.first, arith.zero(self.b, index))

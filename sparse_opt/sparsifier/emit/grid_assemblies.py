@@ -8,9 +8,9 @@ from functools import partial
 from sparse_opt.algebra import grid_assembly
 from sparse_opt.algebra.plan import Stage
 from sparse_opt.algebra.schedule import Assembly
-from sparse_opt.dialects import arith
+from sparse_opt.dialects import arith, memref
 from sparse_opt.ir import Value, index
-from sparse_opt.levels import Span, SparseLevel
+from sparse_opt.levels import Level, Span, SparseLevel
 from sparse_opt.sparsifier.emit.appending import Appending, Sharing
 from sparse_opt.sparsifier.emit.assemblies import Assembler
 from sparse_opt.sparsifier.emit.dealing import Dealing, DealingNest, Portion
@@ -57,6 +57,10 @@ class GridAssembler(Assembler):
             level = output.level(self.tiers[0].listed.start)
             level.close(b, Span(parent.index, plus(b, parent.index, 1)), zero)
         return self._joined(output, nothing)
+
+    def _entries_in(self, levels: Sequence[Level]) -> Value:
+        """The host knows the length of the coordinates, but would have to wait for a position."""
+        return memref.dim(self.b, levels[-1].buffers[-1], 0)
 
     def _copy_segments(self, old: SparseLevel, new: SparseLevel, parents: Span) -> None:
         with on_grid(self.b, parents.end) as parent:

@@ -25,7 +25,9 @@ func.func @scratch(%a: memref<?xindex>, %n: index) {
   scf.for %i = %c0 to %n step %c1 {
     // expected-note @+1 {{only the host can allocate and free memory}}
     %cell = memref.alloc() : memref<index>
-    memref.store %i, %a[%i] : memref<?xindex>
+    memref.store %i, %cell[] : memref<index>
+    %kept = memref.load %cell[] : memref<index>
+    memref.store %kept, %a[%i] : memref<?xindex>
     memref.dealloc %cell : memref<index>
   }
   return

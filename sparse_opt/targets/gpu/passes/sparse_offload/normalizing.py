@@ -23,14 +23,14 @@ from sparse_opt.storage.grid import on_grid
 from sparse_opt.targets.gpu.passes.sparse_offload.branches import enclose_loops
 from sparse_opt.targets.gpu.passes.sparse_offload.global_buffers import pass_globals_down
 from sparse_opt.targets.gpu.passes.sparse_offload.unchanged import forward_unchanged
-from sparse_opt.targets.gpu.passes.sparse_offload.unread import drop_unread_stores
+from sparse_opt.targets.gpu.unread import drop_unread_buffers
 
 
 def normalize(module: Op) -> None:
     for op in module.walk():
         _refuse_if_foreign(op)
     forward_unchanged(module)
-    drop_unread_stores(module)
+    drop_unread_buffers(module)
     for op in module.walk():
         if isinstance(op, memref.PrefetchOp):
             op.erase()
