@@ -1,7 +1,8 @@
 """How the loops of a kernel map to the threads of a GPU.
 
 The `split` gives each group of threads a part of the outermost loop. The threads of a group, its
-lanes, share the innermost parallel loop.
+lanes, share the innermost parallel loop. Where that is a short sum for each entry of a row, they
+form teams, which share the row.
 """
 
 from __future__ import annotations
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from sparse_opt.algebra.lattice import Point
     from sparse_opt.algebra.plan import Plan, Stage
 
+TEAM = 8
+"""With fewer lanes a load would touch more lines of the cache, and with more there are shuffles."""
 _USUAL_GROUP = 8
 """For rows of a few dozen entries."""
 _ROW_MERIT, _SLICE_MERIT = 3, 1
@@ -85,7 +88,18 @@ def _parallel_loops(plan: Plan, pins: Pins) -> tuple[int, ...]:
     wanted = [loop for loop, merit in merits.items() if merit[0] and _is_free(plan, loop)]
     lanes = max(wanted, key=merits.__getitem__, default=None)
     outer = _flat_loops(plan, len(plan.sizes) if lanes is None else lanes)
-    return (*outer, *([] if lanes is None else [lanes]))
+    if lanes is None:
+        return tuple(outer)
+    has_teams = TEAM < (pins.group or 1) <= WARP and _suits_teams(plan, lanes - 1)
+    return (*outer, *[lanes - 1] * (has_teams and lanes - 1 not in outer), lanes)
+
+
+def _suits_teams(plan: Plan, loop: int) -> bool:
+    """Whether it goes over the entries of a row, with a dense sum for each."""
+    if grid_assembly.counts_on_grid(plan) or not is_sparse_loop(plan, loop) or reduces(plan, loop):
+        return False
+    has_sum = reduces(plan, loop + 1) and not is_sparse_loop(plan, loop + 1)
+    return has_sum and _is_free(plan, loop) and conflicts.stay_apart(plan, loop)
 
 
 def _flat_loops(plan: Plan, end: int) -> list[int]:
@@ -126,6 +140,14 @@ def lane_loop(plan: Plan) -> int | None:
     """The one that the threads of a group share."""
     outer = outer_loops(plan)
     return next((loop for loop in plan.schedule.parallel if loop not in outer), None)
+
+
+def member_loop(plan: Plan) -> int | None:
+    """The one that the members of a team share, if the lane loop goes to teams."""
+    lanes, schedule = lane_loop(plan), plan.schedule
+    if lanes is None or (schedule.group or 1) <= TEAM or not _suits_teams(plan, lanes):
+        return None
+    return lanes + 1 if lanes + 1 in schedule.parallel else None
 
 
 def is_sparse_loop(plan: Plan, loop: int) -> bool:

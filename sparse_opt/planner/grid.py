@@ -36,8 +36,13 @@ class Operands(NamedTuple):
     """By the number of the operand."""
 
 
-def pins_for_grid(kernel: Kernel, pins: Pins, policy: Policy, operands: Operands) -> Pins:
-    """`pins`, with an order, a split and a group where it has none and they matter."""
+def pins_for_grid(
+    kernel: Kernel, pins: Pins, policy: Policy, operands: Operands, peers: Sequence[Pins] = ()
+) -> Pins:
+    """`pins`, with an order, a split and a group where it has none and they matter.
+
+    `peers` are those of the kernels that it could share a launch with, if all took the most.
+    """
     given, pins = pins, pins._replace(group=pins.group or WARP)
     found = _scheduled(kernel, pins, policy)
     if found is None:
@@ -47,9 +52,10 @@ def pins_for_grid(kernel: Kernel, pins: Pins, policy: Policy, operands: Operands
         if other and _is_better(other, found):
             pins, found = pins._replace(order=order), other
     shape = _Shape(found, operands)
-    pins = pins._replace(group=given.group or shape.group())
-    if pins.split is None and shape.is_skewed(pins.group or 1):
-        cut = pins._replace(split=Split.ENTRIES, group=min(pins.group or 1, given.group or WARP))
+    group = given.group or max([shape.group(), *(peer.group or 1 for peer in peers)])
+    pins, has_cut_peer = pins._replace(group=group), any(p.split is Split.ENTRIES for p in peers)
+    if pins.split is None and (has_cut_peer or shape.is_skewed(group)):
+        cut = pins._replace(split=Split.ENTRIES, group=given.group or min(group, WARP))
         return cut if _scheduled(kernel, cut, policy) else pins
     return pins
 
@@ -83,7 +89,8 @@ class _Shape:
 
     def __init__(self, found: ScheduledKernel, operands: Operands) -> None:
         self.plan, self.nest, self.operands = found.plan, found.arrangement.nest, operands
-        self.lanes = grid.lane_loop(self.plan)
+        self.members = grid.member_loop(self.plan)
+        self.lanes = self.members or grid.lane_loop(self.plan)
 
     def _size(self, loop: int) -> float:
         static = self.plan.sizes[loop]
@@ -121,6 +128,9 @@ class _Shape:
         threads = min(1 << round(log2(max(wanted, 1))), WARP)
         rows = prod(map(self._extent, grid.outer_loops(self.plan)))
         is_short_of_rows = rows * WARP < RESIDENT / 4 and wanted >= _BLOCK
+        if self.members and threads > 2 and not is_short_of_rows:
+            teams = 1 << round(log2(self._extent(self.members - 1)))
+            return min(grid.TEAM * teams, WARP)
         return _BLOCK if is_short_of_rows else threads
 
     def _has_long_rows(self) -> bool:
@@ -151,6 +161,7 @@ class _Shape:
             return False
         mean = tensor.entries / self._size(0)
         longest = mean * tensor.peaks[tensor.order[0]]
-        alone = longest / group if self.lanes == cut[1] else longest
-        together = tensor.entries * (1 if self.lanes == cut[1] else group) / RESIDENT
+        teams = group // grid.TEAM if self.members == cut[1] + 1 else 1
+        takers = group if self.lanes == cut[1] else max(teams, 1)
+        alone, together = longest / takers, tensor.entries * group / takers / RESIDENT
         return alone > max(together, _SHORT_ROW)

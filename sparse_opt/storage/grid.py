@@ -23,7 +23,10 @@ from sparse_opt.ir import (
 )
 
 GROUP = "sparse_opt.group"
-"""On an outermost scf.parallel: how many threads a group has, a power of two. One if absent."""
+"""On an outermost scf.parallel: how many threads a group has, a power of two. One if absent.
+
+On a loop that lanes share, unless it reduces: how many of them take each iteration, as a team.
+"""
 
 
 def group_of(loop: Op) -> int:

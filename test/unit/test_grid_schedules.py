@@ -147,7 +147,9 @@ def test_which_loops_go_where(subscripts, formats, body, split, outer, lanes, at
     text = kernel(subscripts, formats, body, new=not formats.endswith("dense"))
     module, (plan,) = for_grid(without_repeats(text), "plan=0")
     assert plan.schedule.split is split
-    assert (grid.outer_loops(plan), grid.lane_loop(plan)) == (outer, lanes)
+    assert grid.outer_loops(plan) == outer
+    assert (grid.member_loop(plan) or grid.lane_loop(plan)) == lanes
+    assert bool(grid.member_loop(plan)) is (body is SDDMM)
     assert conflicts.needs_atomics(plan) is atomic is bool(module.find_all(memref.AtomicRMWOp))
     assert module.find_all(scf.ParallelOp)
 

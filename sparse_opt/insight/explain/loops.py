@@ -146,6 +146,11 @@ class PlanWords(NamedTuple):
             taker = f"a group of {schedule.group} threads" if schedule.group != 1 else "a thread"
             atomically = ", and adds atomically" if conflicts.needs_atomics(plan) else ""
             return "grid", f"{taker} takes {_PARTS[schedule.split]}{atomically}"
+        if members := grid.member_loop(plan):
+            if loop == members:
+                return "lanes", "the threads of a team share it, and reduce by shuffles"
+            if loop == members - 1:
+                return "teams", f"teams of {grid.TEAM} threads share it"
         if loop != grid.lane_loop(plan) or schedule.group == 1:
             return "serial", "no threads are left for it"
         reduces = grid.reduces(plan, loop)

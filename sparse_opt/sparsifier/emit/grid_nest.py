@@ -28,6 +28,8 @@ from sparse_opt.storage.grid import combining, in_groups_of, neutral_element
 
 _STEPS_PER_LANE = 16
 """Enough to pay for finding a share, and few enough that all threads get some."""
+_MOST_STEPS, _FEWEST_STEPS_PER_LANE = 128, 4
+"""In a share of entries, whose lanes may have to take each step together."""
 
 _Body = Callable[[Sequence[Value], Carried], Carried]
 """Builds an iteration at these induction variables."""
@@ -51,9 +53,10 @@ class GridNest(ScfNest):
     def _by_entries(self, inside: Callable[[Carried], Carried], carried: Carried) -> Carried:
         plan, cut = self.plan, conflicts.cut_loop(self.plan)
         assert cut is not None
-        tensor, loop = cut
-        lanes = plan.schedule.group or 1 if grid.lane_loop(plan) == loop else 2
-        shares = Shares(self.b, self.levels[tensor], _STEPS_PER_LANE * lanes)
+        # The group alone decides, so that kernels over one pattern get the same shares.
+        tensor, group = cut[0], plan.schedule.group or 1
+        steps = min(_STEPS_PER_LANE * group, max(_MOST_STEPS, _FEWEST_STEPS_PER_LANE * group))
+        shares = Shares(self.b, self.levels[tensor], steps)
 
         def body(at: Sequence[Value], carried: Carried) -> Carried:
             self.rows, entries = shares.share(at[0])
@@ -142,7 +145,8 @@ class GridNest(ScfNest):
     def _spread(self, loop: int, ranges: Sequence[Span], carried: Carried, body: _Body) -> Carried:
         """A parallel loop. During a reduction each iteration has a partial result of its own."""
         b, total, name = self.b, carried.partial, conflicts.combiner(self.plan)
-        group = in_groups_of(1 if loop else self.plan.schedule.group or 1)
+        team = grid.TEAM if grid.member_loop(self.plan) == loop + 1 else 1
+        group = in_groups_of(team if loop else self.plan.schedule.group or 1)
         attributes = {**emitted_from(linalg.GenericOp.name), **group}
         initial = [*filter(None, (total, carried.touched))]
         with scf.parallel(

@@ -83,9 +83,10 @@ def _will_be_carried(kernel: linalg.GenericOp) -> bool:
     """Whether the output's loops will be outermost, and come to each element only once."""
     if not is_sparse_kernel(kernel) or len(kernel.results) != 1:
         return False
-    if (pins := read_pins(kernel)).split is Split.ENTRIES:
+    pins, nest = read_pins(kernel), read_nest(kernel)
+    has_cut_rows = is_sparse(kernel.result.type) and len(nest.output.map.results) > 1
+    if pins.split is Split.ENTRIES and not has_cut_rows:
         return False
-    nest = read_nest(kernel)
     types = (t for operand in nest.operands if operand.encoding for t in operand.levels.lvl_types)
     if not all(type.unique and type.ordered for type in types):
         return False

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.ir import Block, IntegerAttr, Op, Value
 from sparse_opt.ir.traits import LOOP_LIKE
+from sparse_opt.storage.grid import group_of
 from sparse_opt.targets.gpu.origins import Memory, Origins
 
 Pact: TypeAlias = tuple[object, ...]
@@ -65,7 +66,7 @@ def _pacts(loop: scf.ParallelOp, op: Op, buffer: Value, indices: Sequence[Value]
     is_update = isinstance(op, memref.AtomicRMWOp) and not op.result.users
     if is_update and (kind := op.attributes["kind"]) is not _ASSIGN:
         yield "atomic", kind
-    if len(loop.induction_vars) != 1 or loop.defines(buffer):
+    if len(loop.induction_vars) != 1 or loop.defines(buffer) or group_of(loop) > 1:
         return
     (variable,), (lower,), (step,) = loop.induction_vars, loop.lower_bound, loop.step
     for dimension, subscript in enumerate(indices):

@@ -67,16 +67,19 @@ class Group(NamedTuple):
     is_leader: Value
     mask: Value | None
     """Its lanes in their warp."""
+    thread: Value
+    """Within the block."""
 
     @classmethod
     def of_thread(cls, b: Builder, size: int, thread: Value) -> Group:
         lane = arith.andi(b, thread, arith.index_constant(b, size - 1))
         is_leader = arith.cmpi(b, "eq", lane, arith.zero(b, index))
         if size > nvvm.WARP_SIZE:
-            return cls(size, lane, is_leader, None)
+            return cls(size, lane, is_leader, None, thread)
         first = b.folded(arith.andi(b, thread, arith.index_constant(b, nvvm.WARP_SIZE - size)))
         lanes = arith.int_constant(b, (1 << size) - 1, i32)
-        return cls(size, lane, is_leader, arith.shli(b, lanes, arith.index_cast(b, first, i32)))
+        mask = arith.shli(b, lanes, arith.index_cast(b, first, i32))
+        return cls(size, lane, is_leader, mask, thread)
 
     def barrier(self, b: Builder) -> None:
         if self.mask is None:

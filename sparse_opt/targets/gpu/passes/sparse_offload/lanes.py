@@ -3,6 +3,8 @@
 They share its outermost parallel loops, and all follow the control flow around those. Each other op
 is done by all lanes, unless it writes memory: then the first lane, the leader, does it. The leader
 alone also reads what only it needs, which spares the barrier before it writes there.
+
+A shared loop with a group of its own goes to teams of that size, whose body is dealt out likewise.
 """
 
 from __future__ import annotations
@@ -10,12 +12,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
-from sparse_opt.dialects import arith, memref, scf
+from sparse_opt.dialects import arith, memref, nvvm, scf
 from sparse_opt.dialects.scf.flow import channels
 from sparse_opt.ir import Block, Builder, Op, Value, after, before
 from sparse_opt.ir.traits import PURE
 from sparse_opt.rewrite import Rewriter
-from sparse_opt.storage.grid import neutral_element
+from sparse_opt.storage.grid import group_of, neutral_element
 from sparse_opt.targets.gpu.origins import Origins, inputs_of
 from sparse_opt.targets.gpu.passes.sparse_offload import barriers, loops
 from sparse_opt.targets.gpu.passes.sparse_offload.groups import (
@@ -102,7 +104,7 @@ class Division:
                 self._led.discard(source)
                 pending += inputs_of(source)
 
-    def needing_barriers(self, *, repeats: bool) -> set[Op]:
+    def _needing_barriers(self, *, repeats: bool) -> set[Op]:
         found = barriers.Barriers(self._launch, {op: self._accesses(op) for op in self.ops})
         if repeats and self.shared:
             found.reuse(frozenset(op.result for op in self.shared))
@@ -116,15 +118,30 @@ class Division:
     def divergent_ops(self) -> list[Op]:
         return [op for op in self.ops if op in self._led or can_share(op)]
 
-    def carry_out(self, group: Group, rejoin: Rejoin | None) -> None:
+    def carry_out(self, group: Group, rejoin: Rejoin | None, *, repeats: bool) -> None:
+        """If it `repeats`, the group goes on to another iteration."""
+        waiting = self._needing_barriers(repeats=repeats)
+        for op in filter(waiting.__contains__, self._launch.walk()):
+            group.barrier(Builder(before(op), op.loc))
         for op in self.ops:
             b = Rewriter(before(op), op.loc)
             if isinstance(op, scf.ParallelOp) and can_share(op):
-                _share(b, op, group, rejoin)
+                # A lane that fails would leave its team waiting.
+                _share(b, op, group, 1 if rejoin else self._form_teams(b, op, group), rejoin)
             elif op in self._led:
                 self._lead(b, op, group, rejoin)
             else:
                 loops.serialize(op)
+
+    def _form_teams(self, b: Builder, loop: scf.ParallelOp, group: Group) -> int:
+        """Gives their size, which is one if each lane works alone."""
+        size = group_of(loop)
+        fits = 1 < size < group.size and size <= nvvm.WARP_SIZE and size.bit_count() == 1
+        if not fits or loop.results or loop.find_all(memref.AllocaOp):
+            return 1
+        team = Group.of_thread(b, size, group.thread)
+        Division(loop, self._origins).carry_out(team, None, repeats=True)
+        return size
 
     def _lead(self, b: Builder, op: Op, group: Group, rejoin: Rejoin | None) -> None:
         results = _used_results(op)
@@ -148,18 +165,21 @@ def _used_results(op: Op) -> list[Value]:
     return [result for result in op.results if result.users]
 
 
-def _share(b: Rewriter, loop: scf.ParallelOp, group: Group, rejoin: Rejoin | None) -> None:
-    """Neighbouring lanes take neighbouring iterations."""
+def _share(
+    b: Rewriter, loop: scf.ParallelOp, group: Group, team: int, rejoin: Rejoin | None
+) -> None:
+    """Neighbouring lanes, or teams of that size, take neighbouring iterations."""
     combiners = [*filter(None, map(known_combiner, loops.combiners_of(loop)))]
     neutral = [neutral_element(b, op.name, op.result.type) for op in combiners]
-    lanes = arith.index_constant(b, group.size)
+    takers = arith.index_constant(b, group.size // team)
+    taker = arith.divui(b, group.lane, arith.index_constant(b, team)) if team > 1 else group.lane
     iterations = loops.Iterations(b, loop, on_host=False) if len(loop.induction_vars) > 1 else None
     if iterations:
-        bounds = group.lane, iterations.total, lanes
+        bounds = taker, iterations.total, takers
     else:
         ((lower, upper, step),) = loops.ranges_of(loop)
-        first = loops.plus(b, loops.times(b, group.lane, step), lower)
-        bounds = first, upper, loops.times(b, lanes, step)
+        first = loops.plus(b, loops.times(b, taker, step), lower)
+        bounds = first, upper, loops.times(b, takers, step)
     with scf.for_(b, *bounds, carry=neutral, attributes=loops.tag_of(loop)) as own:
         point = iterations.point(b, own.index) if iterations else [own.index]
         own.yield_(*loops.combine_all(b, loop, own.carried, loops.take_body(b, loop, point)))

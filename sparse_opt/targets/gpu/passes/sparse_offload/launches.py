@@ -71,12 +71,9 @@ def _launch(
         slot = b.folded(arith.divui(b, thread, arith.index_constant(b, size)))
         if division:
             group = Group.of_thread(b, size, thread)
-            waiting = division.needing_barriers(repeats=count != 1)
-            for op in filter(waiting.__contains__, loop.walk()):
-                group.barrier(Builder(before(op), op.loc))
             counter = shared.counter(launch, slot)
             rejoining = Rejoining(assertions, group, counter) if counter else None
-            division.carry_out(group, rejoining)
+            division.carry_out(group, rejoining, repeats=count != 1)
             shared.assign(launch, slot)
         else:
             for op in loop.body:
