@@ -24,13 +24,14 @@ def on_dense_kernels(*, parallel: bool) -> Iterator[Step]:
 
 def on_buffers(target: Target) -> Iterator[Step]:
     yield named_pass("cse")
-    yield named_pass("sparse-forward-fills")
     yield named_pass("sparse-fuse-multiply-add")
     yield named_pass("loop-invariant-code-motion")
 
 
 def to_device(target: Target) -> Iterator[Step]:
-    yield Nested("func.func", (named_pass("lower-affine"),))
+    before_fusion = "lower-affine", "cse", "sparse-equate-sizes", "cse", "sparse-forward-fills"
+    yield Nested("func.func", tuple(map(named_pass, before_fusion)))
+    yield named_pass("sparse-fuse-launches")
     yield named_pass("sparse-offload")
     yield Nested("func.func", (named_pass("canonicalize"), named_pass("cse")))
     yield named_pass("gpu-launch-sink-index-computations")

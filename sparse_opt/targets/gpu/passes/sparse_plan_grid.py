@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from sparse_opt.algebra.completion import Policy
+from sparse_opt.algebra.schedule import Pins
 from sparse_opt.dialects import func, linalg, scf
 from sparse_opt.formats import has_sparse_level
 from sparse_opt.ir import Op, Value
 from sparse_opt.passes import Pass
 from sparse_opt.planner.grid import Operands, pins_for_grid
 from sparse_opt.sparsifier.pins import read_pins, write_pins
-from sparse_opt.sparsifier.reader import KernelReader, is_sparse_kernel, why_unreadable
+from sparse_opt.sparsifier.reader import KernelReader, leader_of
 from sparse_opt.sparsifier.shapes import Shapes, read_statistics
+from sparse_opt.targets.gpu.passes.sparse_match_patterns.masks import kernels_in
 
 
 class SparsePlanGrid(Pass, anchor="func.func"):
@@ -22,11 +26,26 @@ class SparsePlanGrid(Pass, anchor="func.func"):
     def run(self, op: Op) -> None:
         assert isinstance(op, func.FuncOp)
         shapes = Shapes(op, read_statistics(op))
-        for kernel in op.find_all(linalg.StructuredOp):
-            if is_sparse_kernel(kernel) and not why_unreadable(kernel):
-                value, known = KernelReader(kernel).kernel, _operands(kernel, shapes)
-                pins = pins_for_grid(value, read_pins(kernel), Policy(optimize=True), known)
-                write_pins(kernel, pins)
+
+        def pins_of(kernel: linalg.GenericOp, peers: Sequence[Pins] = ()) -> Pins:
+            value, known = KernelReader(kernel).kernel, _operands(kernel, shapes)
+            return pins_for_grid(value, read_pins(kernel), Policy(optimize=True), known, peers)
+
+        for family in _families(kernels_in(op)):
+            peers = [*map(pins_of, family)] if len(family) > 1 else []
+            for kernel in family:
+                write_pins(kernel, pins_of(kernel, peers))
+
+
+def _families(kernels: Sequence[linalg.GenericOp]) -> list[list[linalg.GenericOp]]:
+    """Those that hand each other values at the entries of one mask can share a launch."""
+    family_of: dict[Op | None, list[linalg.GenericOp]] = {}
+    for kernel in kernels:
+        followed = (v.op for n, v in enumerate(kernel.inputs) if leader_of(kernel, n) != n)
+        sources = (op for op in followed if op in family_of and op and op.block is kernel.block)
+        family_of[kernel] = family_of.get(next(sources, None), [])
+        family_of[kernel].append(kernel)
+    return [family for kernel, family in family_of.items() if family[0] is kernel]
 
 
 def _operands(kernel: linalg.StructuredOp, shapes: Shapes) -> Operands:

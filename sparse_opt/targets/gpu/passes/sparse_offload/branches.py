@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sparse_opt.dialects import arith, cf, scf, ub
-from sparse_opt.ir import Block, Builder, Op, Region, Type, Value, end_of, i32
+from sparse_opt.dialects import arith, cf, memref, scf, ub
+from sparse_opt.ir import Block, Builder, Op, Region, Type, Value, before, end_of, i32
 from sparse_opt.ir.dominance import is_available, reverse_post_order
 from sparse_opt.targets.gpu.passes.sparse_offload.runs import can_store
 
@@ -37,6 +37,7 @@ def _enclose(header: Block, cycle: Sequence[Block]) -> Op:
     if any(entered not in cycle for block in cycle[1:] for entered in block.predecessors):
         raise header.terminator.error("is in a loop with two ways in, which cannot move to a GPU")
     inside = {op for block in cycle for op in block.walk()}
+    _take_addresses_again(cycle, inside)
     exits = [
         (block.terminator, edge, target, [*(block.terminator.successor_operands(edge) or ())])
         for block in cycle
@@ -80,6 +81,14 @@ def _enclose(header: Block, cycle: Sequence[Block]) -> Op:
         branch.set_successors([*branch.successors[:edge], b.block, *branch.successors[edge + 1 :]])
         branch.set_successor_operands(edge, [])
     return loop
+
+
+def _take_addresses_again(cycle: Sequence[Block], inside: set[Op]) -> None:
+    """Where they are compared after the loop, since it can hand on a buffer but no address."""
+    for op in (op for block in cycle for op in block):
+        if isinstance(op, memref.ExtractAlignedPointerAsIndexOp):
+            for user in [user for user in op.result.users if user not in inside]:
+                op.result.replace_uses(Builder(before(user)).clone(op).result, [user])
 
 
 def _filler(b: Builder, type: Type) -> Value:
