@@ -29,8 +29,16 @@ void enter_function(Thread *t, Function *f) {
   t->at = f->code.at;
 }
 
+static Function *function_at(uint64_t address, unsigned parameter_count) {
+  EACH(f, machine.launch->module->functions)
+    if ((uint64_t)*f == address && (*f)->is_defined && (*f)->parameters.count == parameter_count)
+      return *f;
+  fault(CUDA_ERROR_INVALID_PC, "there is no such function at %#lx", address);
+}
+
 static void call(Thread *t, Instruction *in) {
-  Function *caller = t->function, *callee = in->callee;
+  Function *caller = t->function;
+  Function *callee = in->callee ?: function_at(t->r[in->operands[0]], in->argument_count);
   enter_function(t, callee);
   uint64_t *r = t->r, *outer = r - caller->registers.count;
   memcpy(r, outer, 8 * ALWAYS);
@@ -157,7 +165,7 @@ void run_thread(Thread *t, unsigned accesses) {
       continue;
     }
     case OP_call:
-      if (!in->callee->is_defined) call_builtin(t, in);
+      if (in->callee && !in->callee->is_defined) call_builtin(t, in);
       else call(t, in), next = t->at, r = t->r;
       continue;
     case OP_ret:

@@ -136,15 +136,22 @@ static int register_of(Symbol symbol) {
   }
 }
 
-static int scalar_operand(void) {
-  if (is_at_number()) return constant(number());
-  if (accept("WARP_SZ")) return constant(32);
-  return register_of(lookup(next()));
-}
-
 static Function *function_named(Name name) {
   EACH(function, p.module->functions) if (is(name, (*function)->name)) return *function;
   return NULL;
+}
+
+// The address of the function that the next token names, or else 0.
+static uint64_t function_address(void) {
+  Function *named = function_named(p.token);
+  return named ? (next(), (uint64_t)named) : 0;
+}
+
+static int scalar_operand(void) {
+  if (is_at_number()) return constant(number());
+  if (accept("WARP_SZ")) return constant(32);
+  uint64_t address = *p.token.at == '%' ? 0 : function_address();
+  return address ? constant(address) : register_of(lookup(next()));
 }
 
 // Declarations
@@ -205,6 +212,7 @@ static void declare_shared(bool is_dynamic) {
 
 static uint64_t initial_value(void) {
   if (is_at_number()) return number();
+  if (function_named(p.token)) return function_address();
   bool is_generic = accept("generic") && (expect("("), true);
   Symbol symbol = lookup(next());
   if (symbol.kind != GLOBAL_VARIABLE) fail("only a global's address can be an initial value");
@@ -264,17 +272,20 @@ static void call_operands(Instruction *in) {
   size_t result_count = count;
   Name name = next();
   Function *callee = in->callee = function_named(name);
-  if (!callee || callee->is_kernel) fail("'%.*s' is no function to call", SPELLED(name));
+  if (*name.at == '%') add_operand(in, register_of(lookup(name)));
+  else if (!callee || callee->is_kernel) fail("'%.*s' is no function to call", SPELLED(name));
   if (accept(",")) {
     expect("(");
     for (; !accept(")") && count < COUNT(arguments); accept(","))
       arguments[count++] = lookup(next());
   }
-  bool fits = count == callee->parameters.count && result_count == callee->result_count;
-  for (size_t i = 0; fits && i < count; i++)
+  if (!callee) expect(","), next();  // Its prototype.
+  bool fits = !callee || (count == callee->parameters.count && result_count == callee->result_count);
+  for (size_t i = 0; callee && fits && i < count; i++)
     fits =
         arguments[i].kind == FRAME_VARIABLE && arguments[i].size == callee->parameters.at[i].size;
   if (!fits) fail("the call does not fit the parameters of '%s'", callee->name);
+  in->argument_count = count;
   in->arguments = calloc(count, sizeof(int));
   for (size_t i = 0; i < count; i++) in->arguments[i] = register_of(arguments[i]);
 }
@@ -325,6 +336,7 @@ static void block(void) {
     else if (is(word, ".shared")) declare_shared(false);
     else if (is(word, ".branchtargets")) branch_targets();
     else if (is(word, ".pragma")) next();
+    else if (is(word, ".callprototype")) while (!is(p.token, ";")) next();
     else instruction(word);
     expect(";");
   }

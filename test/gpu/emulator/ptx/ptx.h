@@ -75,7 +75,8 @@ typedef struct {
   int operands[6];
   int64_t offset;           // Of its address, or the index of the instruction that it jumps to.
   unsigned region_hint;
-  Function *callee;
+  Function *callee;         // NULL if its first operand holds the address.
+  unsigned argument_count;
   int *arguments;           // The addresses of a call's results, then of its parameters.
 } Instruction;
 
