@@ -82,6 +82,19 @@ class DominatorTree:
         return b not in self._rank or (a in self._rank and self._common_dominator([a, b]) is a)
 
 
+def loop_headers(region: Region) -> dict[Block, list[Block]]:
+    """For each block of `reverse_post_order`, the headers of the loops around it, outer first."""
+    tree = DominatorTree(region)
+    found: dict[Block, list[Block]] = {block: [] for block in tree.children}
+    for header in found:
+        members = [block for block in header.predecessors if tree.dominates(header, block)]
+        for block in members:
+            if block in found and header not in found[block]:
+                found[block].append(header)
+                members += block.predecessors if block is not header else ()
+    return found
+
+
 def is_available(value: Value, op: Op) -> bool:
     """Whether `op` could use `value`: its definition dominates the op."""
     home = value.block

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from gpu.broadcasts import BROADCASTS, FUNCTIONS, THREADS
 
 import sparse_opt
 from sparse_opt.interpreter import ProgramError, interpret
@@ -291,3 +292,29 @@ def test_printf():
       gpu.printf "%lld: %5.2f %d %x 100%%\n", %t, %x, %n, %n : index, f32, i32, i32"""
     lines = interpret(module(body, 2), "f").printed.splitlines()
     assert lines == [f"{t}:  1.50 -1 ffffffff 100%" for t in range(2)]
+
+
+@pytest.mark.parametrize("name", BROADCASTS)
+def test_a_broadcast_meets_the_lanes_of_one_call_and_round(name):
+    body, expected = BROADCASTS[name]
+    assert computed(body, THREADS, around=FUNCTIONS) == expected
+
+
+def test_an_alloca_in_workgroup_memory_is_one_for_each_block():
+    body = f"""
+      %made = memref.alloca() : {SHARED}
+      %own_number = arith.index_cast %g : index to i32
+      memref.store %own_number, %made[%t] : {SHARED}
+      gpu.barrier
+      %other = arith.xori %t, %c1 : index
+      %r = memref.load %made[%other] : {SHARED}"""
+    assert computed(body, blocks=2) == [n ^ 1 for n in range(128)]
+
+
+def test_a_function_that_is_called_by_address_knows_its_thread():
+    around = "func.func @id() -> index { %n = gpu.thread_id x return %n : index }"
+    body = """
+      %f = func.constant @id : () -> index
+      %n = func.call_indirect %f() : () -> index
+      %r = arith.index_cast %n : index to i32"""
+    assert computed(body, around=around) == T.tolist()

@@ -6,9 +6,10 @@ The threads take turns in one frame for each function, and each keeps its slots 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, NoReturn, TypeVar
 
-from sparse_opt.dialects import func, gpu
+from sparse_opt.dialects import func, gpu, memref
 from sparse_opt.interpreter.device.threads import Run, Thread
 from sparse_opt.interpreter.faults import Fault, OverLimit, Unsupported
 from sparse_opt.interpreter.machine import (
@@ -22,11 +23,15 @@ from sparse_opt.interpreter.machine import (
     as_fault,
     runs,
 )
-from sparse_opt.ir import Block, MemRefType, Op, Region, UnrankedMemRefType, Value
+from sparse_opt.interpreter.memory import View
+from sparse_opt.interpreter.ops.memref import allocate
+from sparse_opt.ir import Block, IntegerAttr, MemRefType, Op, Region, UnrankedMemRefType, Value
+from sparse_opt.ir.dominance import definitions_first, loop_headers
 from sparse_opt.ir.effects import is_effect_free
 
 _HandlerT = TypeVar("_HandlerT", bound=Callable[..., Callable[..., Run]])
 
+_SHARED_ADDRESS_SPACE = 3
 _RESUMABLE: dict[type[Op], Row] = {}
 _COLLECTIVE: list[type[Op]] = []
 
@@ -102,12 +107,34 @@ class KernelCode:
         return waiting
 
 
-def _call(op: func.CallOp, frame: Frame) -> Function:
+def _call(op: Op, frame: Frame) -> Function:
     code = on_device(frame).code
-    callee = code.callee(op)
-    if not callee.regions[0].blocks:
-        return lambda *arguments: frame.machine.call(callee, arguments)
-    return lambda *arguments: code.frame_of(callee).call(arguments)
+
+    def run(callee: Op, *arguments: Any) -> Values:
+        if not callee.regions[0].blocks:
+            return frame.machine.call(callee, arguments)
+        return code.frame_of(callee).call(arguments)
+
+    return partial(run, code.callee(op)) if isinstance(op, func.CallOp) else run
+
+
+def is_shared(type: MemRefType) -> bool:
+    space = type.memory_space
+    is_numbered = isinstance(space, IntegerAttr) and space.value == _SHARED_ADDRESS_SPACE
+    return is_numbered or space is gpu.WORKGROUP
+
+
+def _shared_alloca(op: memref.AllocaOp, frame: Frame) -> Function:
+    code, type = on_device(frame).code, op.memref.typed(MemRefType)
+    sizes = frame.sizes(op.memref, op.dynamic_sizes)
+
+    def run(*_: Any) -> View:
+        known = code.thread.block.allocas
+        if op not in known:
+            known[op] = allocate(frame.memory, type, sizes(), "workgroup")
+        return known[op]
+
+    return run
 
 
 @resumes(func.CallOp)
@@ -121,6 +148,7 @@ class ThreadFrame(Frame):
         super().__init__(code.machine, function)
         self.code = code
         self._waiting: set[Step] = set()
+        self._places = {op: place for place, op in enumerate(definitions_first(function))}
         self._hoisted: set[Op] = set()
         self._resumable = self.resumable(function.regions[0])
 
@@ -174,16 +202,26 @@ class ThreadFrame(Frame):
     def resumable(self, region: Region) -> Callable[[Values], Run]:
         """As `body`."""
         blocks = {block: self._resumable_block(block) for block in region.blocks}
-        if len(blocks) == 1 and not region.entry.successors:
-            return blocks[region.entry]
+        code, headers = self.code, loop_headers(region)
+
+        def run_block(values: Values) -> Run:
+            code.thread.progress[-1] += 1
+            return blocks[region.entry](values)
 
         def run(values: Values) -> Run:
-            block = region.entry
+            block, progress, rounds = region.entry, code.thread.progress, dict[Block, int]()
+            progress[-1] += 1
+            depth = len(progress)
             while block.successors:
                 block, values = yield from blocks[block](values)
+                rounds = {h: rounds.get(h, 0) + (h is block) for h in headers[block]}
+                progress[depth:] = [n for h in rounds for n in (self._place_of(h), rounds[h])]
             return (yield from blocks[block](values))
 
-        return run
+        return run if region.entry.successors else run_block
+
+    def _place_of(self, block: Block) -> int:
+        return self._places[next(iter(block))]
 
     def _resumable_block(self, block: Block) -> Callable[[Values], Run]:
         memory, enter, waiting = self.memory, self.writer(block.arguments), self._waiting
@@ -215,8 +253,11 @@ class ThreadFrame(Frame):
         return super()._compile((op for op in ops if op not in self._hoisted), steps)
 
     def _row(self, op: Op) -> Row | None:
+        if isinstance(op, memref.AllocaOp) and is_shared(op.memref.typed(MemRefType)):
+            return Row(_shared_alloca, listed=False)
         if op not in self.code.waiting:
-            return Row(_call, listed=True) if isinstance(op, func.CallOp) else super()._row(op)
+            is_call = isinstance(op, func.CallOp | func.CallIndirectOp)
+            return Row(_call, listed=True) if is_call else super()._row(op)
         if type(op) not in _RESUMABLE:
             raise Unsupported("cannot be interpreted with a barrier or a shuffle inside it").at(op)
         return _RESUMABLE[type(op)]
@@ -225,9 +266,13 @@ class ThreadFrame(Frame):
         code = self.code
         if op in code.waiting:
             operands, write = self.reader(op.operands), self.writer(op.results)
+            start = self._places[op], 0
 
             def resumable() -> Run:
+                progress = code.thread.progress
+                progress += start
                 write((yield from function(*operands())))
+                del progress[-2:]
 
             self._waiting.add(resumable)
             return resumable

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from sparse_opt.dialects import gpu, memref
-from sparse_opt.interpreter.device.frames import KernelCode
+from sparse_opt.interpreter.device.frames import KernelCode, is_shared
 from sparse_opt.interpreter.device.races import History
 from sparse_opt.interpreter.device.streams import Work, in_whole
 from sparse_opt.interpreter.device.threads import Exit, Scheduler, Thread, ThreadBlock
@@ -17,7 +17,7 @@ from sparse_opt.interpreter.faults import Fault, ProgramError, Unsupported
 from sparse_opt.interpreter.machine import Machine, Values
 from sparse_opt.interpreter.memory import Buffer, Origin, Places, Touch, View, spell_shape
 from sparse_opt.interpreter.ops.memref import allocate
-from sparse_opt.ir import DYNAMIC, IntegerAttr, MemRefType, Value, i8, note
+from sparse_opt.ir import DYNAMIC, MemRefType, Value, i8, note
 
 # CUDA's limits, and for shared memory those of sm_90.
 _LARGEST_GRID = (2**31 - 1, 65535, 65535)
@@ -25,7 +25,6 @@ _LARGEST_BLOCK = (1024, 1024, 64)
 _MOST_THREADS = 1024
 _MOST_STATIC_BYTES = 48 << 10
 _MOST_SHARED_BYTES = 227 << 10
-_SHARED_ADDRESS_SPACE = 3
 
 
 class Sizes(NamedTuple):
@@ -59,12 +58,6 @@ def _points(sizes: Shape, *, backwards: bool) -> Iterator[Shape]:
     x, y, z = sizes
     for number in range(x * y * z)[:: -1 if backwards else 1]:
         yield number % x, number // x % y, number // (x * y)
-
-
-def _is_shared(symbol: memref.GlobalOp) -> bool:
-    space = symbol.type.memory_space
-    is_numbered = isinstance(space, IntegerAttr) and space.value == _SHARED_ADDRESS_SPACE
-    return is_numbered or space is gpu.WORKGROUP
 
 
 class Kernel:
@@ -129,7 +122,7 @@ class Launch:
             first, *rest = error.diagnostics
             where = note(self._work.op.loc, f"in {code.thread} of this launch")
             raise ProgramError(first._replace(notes=(*first.notes, where)), *rest) from None
-        for view in (*shared, dynamic):
+        for view in (*shared, dynamic, *block.allocas.values()):
             view.buffer.release(self._work.op)
             self._histories.pop(view.buffer, None)
         self._renew_shared_globals()
@@ -154,7 +147,7 @@ class Launch:
 
     def _renew_shared_globals(self) -> None:
         for symbol, view in self._machine.globals.items():
-            if isinstance(symbol, memref.GlobalOp) and _is_shared(symbol):
+            if isinstance(symbol, memref.GlobalOp) and is_shared(symbol.type):
                 view.array()[...] = number_of(self._machine.memory.junk, symbol.type.element)
                 self._histories.pop(view.buffer, None)
 

@@ -32,15 +32,19 @@ class ThreadBlock:
     dynamic_memory: View
     barriers: int = 0
     """How many it has passed."""
+    allocas: dict[Op, View] = field(default_factory=dict)
+    """Those in workgroup memory, each of which gives all threads the same."""
 
 
 class Thread:
-    __slots__ = ("block", "clock", "ids", "number")
+    __slots__ = ("block", "clock", "ids", "number", "progress")
 
     def __init__(self, block: ThreadBlock, number: int, ids: Shape) -> None:
         self.block, self.number, self.ids = block, number, ids
         self.clock: Shape = _NEVER
         """For each lane of its warp, how many of that one's warp syncs lie before its next step."""
+        self.progress = [0, 0]
+        """For each op or loop of branches that it is in: its place, and the bodies begun there."""
 
     def __str__(self) -> str:
         return f"thread {list(self.ids)} of block {list(self.block.ids)}"
@@ -60,7 +64,7 @@ _NEVER = (0,) * WARP
 class Arrival(NamedTuple):
     """A thread waits until the threads of the mask `members` have all come to the same `place`.
 
-    Without members, it meets those of its warp that come while any thread can still run.
+    Without members, it meets all those of its warp that come there with the same progress.
     """
 
     op: Op
@@ -79,6 +83,7 @@ Run: TypeAlias = Generator[Arrival, Any, Any]
 class _Meeting:
     first: Arrival
     missing: int
+    progress: Shape
     brought: dict[Thread, Any] = field(default_factory=dict)
 
 
@@ -107,9 +112,11 @@ class Scheduler:
 
     def _arrive(self, thread: Thread, arrival: Arrival) -> None:
         members = arrival.members
-        key = arrival.place, members or -thread.in_block(1)
+        progress = () if members else tuple(thread.progress)
+        key = arrival.place, members or -thread.in_block(1), progress
         if key not in self._meetings:
-            self._meetings[key] = _Meeting(arrival, members & self._counted if members else -1)
+            missing = members & self._counted if members else -1
+            self._meetings[key] = _Meeting(arrival, missing, progress)
         self._meetings[key].brought[thread] = arrival.brought
         self._strike(key, thread)
 
@@ -129,11 +136,10 @@ class Scheduler:
             raise fault.at(meeting.first.op) from None
 
     def _unblock(self, switch_to: Callable[[Thread], None]) -> bool:
-        """When no thread can run: settles a meeting without members, or finds the deadlock."""
-        for key, meeting in self._meetings.items():
-            if meeting.first.members is None:
-                self._settle(key)
-                return True
+        """When no thread can run: settles the earliest without members, or finds the deadlock."""
+        if keys := [key for key, meeting in self._meetings.items() if meeting.progress]:
+            self._settle(min(keys, key=lambda key: self._meetings[key].progress))
+            return True
         for meeting in self._meetings.values():
             number = next(bits_of(meeting.missing))
             absent = next(thread for thread in self._runs if thread.number == number)
