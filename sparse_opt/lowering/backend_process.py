@@ -22,10 +22,11 @@ from sparse_opt.lowering import backend
 _SCRIPT = "import runpy, sys; sys.path += sys.argv[2:]; runpy.run_path(sys.argv[1], {}, '__main__')"
 # llvmlite never frees the passes of a run.
 _MOST_REQUESTS = 100
+_FATAL = b"LLVM ERROR"
 
 
 class CrashError(Exception):
-    """Its text is the last thing that LLVM said."""
+    """Its text is LLVM's fatal error, or else the last thing that it said."""
 
 
 class _Process:
@@ -57,7 +58,7 @@ class _Process:
         for line in self._answers:
             if line == backend.ANSWER:
                 return pickle.load(self._answers)
-            said = line.strip() or said
+            said = said if said.startswith(_FATAL) else line.strip() or said
         raise CrashError(said.decode(errors="replace") or f"status {self._child.wait()}")
 
     def close(self) -> None:

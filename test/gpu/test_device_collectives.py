@@ -4,6 +4,7 @@ from functools import reduce
 
 import numpy as np
 import pytest
+from gpu.broadcasts import BROADCASTS, FUNCTIONS, THREADS
 from gpu.launching import DTYPES, launch, rows
 
 pytestmark = pytest.mark.usefixtures("cuda")
@@ -91,8 +92,16 @@ def test_the_first_active_lane_is_of_those_in_the_branch():
         memref.store %r, %out[%i] : $out
       }"""
     launch(LOAD + body, block=32, x=x, out=out)
-    # PTX lets the lanes in a branch run apart, so each may find any that is not after it.
-    assert not out[:6].any() and (out[6:] >= 6).all() and (out <= x).all()
+    assert out.tolist() == [0] * 6 + [6] * 26
+
+
+@pytest.mark.parametrize("name", BROADCASTS)
+def test_a_broadcast_waits_only_for_the_lanes_that_come(name):
+    body, expected = BROADCASTS[name]
+    x, out = np.arange(THREADS, dtype=np.int32), np.zeros(THREADS, np.int32)
+    body = f"{LOAD} %t = gpu.thread_id x {body} gpu.barrier memref.store %r, %out[%i] : $out"
+    launch(body, block=THREADS, definitions=FUNCTIONS, x=x, out=out)
+    assert out.tolist() == expected
 
 
 @pytest.mark.parametrize("type", SCALARS)

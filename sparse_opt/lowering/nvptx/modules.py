@@ -13,14 +13,11 @@ from sparse_opt.ir import (
     Attribute,
     Builder,
     DictionaryAttr,
-    FloatType,
     IntegerAttr,
     MemRefType,
     Op,
     Value,
-    VectorType,
     before,
-    element_type,
     start_of,
 )
 from sparse_opt.ir.symbols import symbol_references
@@ -29,6 +26,7 @@ from sparse_opt.lowering.driver import lower_to_llvm
 from sparse_opt.lowering.library_names import is_math_function
 from sparse_opt.lowering.nvptx.complex_functions import define_complex_functions
 from sparse_opt.lowering.nvptx.libdevice import call_libdevice
+from sparse_opt.lowering.nvptx.refusals import check_for_device
 from sparse_opt.lowering.nvptx.spaces import SHARED, space_of
 from sparse_opt.lowering.own_names import is_defined
 from sparse_opt.lowering.program import LoweringOptions, Program
@@ -39,7 +37,6 @@ MOST_THREADS = "nvvm.maxntid"
 _KNOWN_SIZES = ("known_block_size", "known_grid_size", "known_cluster_size")
 _OF_ATTRIBUTIONS = ("workgroup_attributions", "workgroup_attrib_attrs", "private_attrib_attrs")
 _ORDERING = (nvvm.BarrierOp.name, nvvm.SyncWarpOp.name, "llvm.fence", "llvm.inline_asm")
-_ON_THE_HOST = (gpu.AsyncOp, gpu.HostRegistrationOp, gpu.SetDefaultDeviceOp)
 
 
 def lower_device_code(
@@ -47,7 +44,7 @@ def lower_device_code(
 ) -> None:
     """With `dialects`, the ops of all others stay, between casts."""
     for op in module.walk():
-        _check_for_device(op)
+        check_for_device(op)
     for op in module.children():
         if isinstance(op, gpu.FuncOp):
             _to_plain_function(op)
@@ -88,20 +85,6 @@ def _is_own(op: Op) -> bool:
     holder = op.parent_op if isinstance(op, func.ReturnOp) else op
     was_gpu = holder is not None and gpu.KERNEL in holder.attributes
     return was_gpu or (op.dialect == "gpu" and not isinstance(op, gpu.ModuleOp))
-
-
-def _check_for_device(op: Op) -> None:
-    if isinstance(op, _ON_THE_HOST):
-        raise op.error("is for the host, and cannot stand in device code")
-    if op.name == "vector.print":
-        raise op.error("cannot run on a GPU; use gpu.printf")
-    for value in (*op.operands, *op.results):
-        inner = value.type.element if isinstance(value.type, MemRefType) else value.type
-        if isinstance(inner, VectorType) and any(inner.scalable):
-            raise op.error(f"works on the scalable {inner}, which a GPU does not have")
-        scalar = getattr(element_type(inner), "element", element_type(inner))
-        if isinstance(scalar, FloatType) and scalar.name in ("f80", "f128"):
-            raise op.error(f"works on {scalar}, which a GPU does not have; use f64")
 
 
 def _to_plain_function(op: gpu.FuncOp) -> None:

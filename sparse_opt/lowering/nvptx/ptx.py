@@ -15,11 +15,13 @@ from sparse_opt.ir.symbols import symbol_name, symbol_references
 from sparse_opt.lowering.detours import take_detours
 from sparse_opt.lowering.llvm_ir import to_llvm_ir
 from sparse_opt.lowering.nvptx import intrinsics  # noqa: F401 - it registers itself
+from sparse_opt.lowering.nvptx.active_lanes import track_active_lanes
 from sparse_opt.lowering.nvptx.libdevice import PREFIX
 from sparse_opt.lowering.nvptx.modules import KERNEL, MOST_THREADS
 from sparse_opt.lowering.nvptx.packages import INSTALL, LIBDEVICE, file_of
-from sparse_opt.lowering.nvptx.parameters import widen_parameters
+from sparse_opt.lowering.nvptx.room import check_allocas, check_room, moves_stack
 from sparse_opt.lowering.nvptx.spaces import SHARED
+from sparse_opt.lowering.nvptx.widening import widen_odd_integers
 from sparse_opt.lowering.own_names import is_defined, rename_symbols
 from sparse_opt.lowering.program import LoweringOptions, Program
 from sparse_opt.lowering.types import size_of
@@ -28,9 +30,9 @@ _OF_THE_DRIVER = ("vprintf", "__assertfail", "malloc", "free")
 _LAUNCH_BOUNDS = (MOST_THREADS, "nvvm.reqntid", "nvvm.cluster_dim", "nvvm.minctasm", "nvvm.maxnreg")
 _THREADS_THAT_ALWAYS_FIT = 256
 """Each has at most 255 of the 65,536 registers that a block can have."""
-_MOST_STATIC_SHARED_BYTES = 48 << 10
 # Chips before it start with a version of PTX that lacks shuffles with masks.
 _FIRST_WITH_PTX_63 = 75
+_FIRST_WHOSE_LANES_RUN_APART = 70
 
 
 def generation(target: gpu.TargetAttr) -> int:
@@ -56,6 +58,7 @@ def compile_to_ptx(
     kernels = _prepare(module, target)
     chip, features = target["chip"].value, [target["features"].value]
     features += ["+ptx63"] * (generation(target) < _FIRST_WITH_PTX_63)
+    features += ["+ptx73"] * moves_stack(module)
     try:
         built: bytes | str = backend_process.build(
             job="build_ptx",
@@ -78,17 +81,6 @@ def compile_to_ptx(
 
 def _is_shared(op: Op | None) -> TypeGuard[ops.GlobalOp]:
     return isinstance(op, ops.GlobalOp) and op.addr_space.value == SHARED
-
-
-def _check_shared_memory(program: Program, kernel: ops.FuncOp) -> None:
-    used = {program.lookup(op.global_name.name) for op in kernel.find_all(ops.AddressOfOp)}
-    size = sum(size_of(op.global_type.value) for op in used if _is_shared(op))
-    if size > _MOST_STATIC_SHARED_BYTES:
-        raise error(
-            f"the kernel has {size} bytes of workgroup memory, but at most "
-            f"{_MOST_STATIC_SHARED_BYTES} can be static; use gpu.dynamic_shared_memory",
-            kernel.loc,
-        )
 
 
 def _needed_libraries(module: Op, *, has_others: bool) -> list[str]:
@@ -116,7 +108,10 @@ def _needed_libraries(module: Op, *, has_others: bool) -> list[str]:
 def _prepare(module: Op, target: nvvm.TargetAttr) -> list[str]:
     """Says in LLVM's terms what the module says in MLIR's. Gives the names of its kernels."""
     program = Program(module, LoweringOptions())
+    if generation(target) >= _FIRST_WHOSE_LANES_RUN_APART:
+        track_active_lanes(program)
     take_detours(program, module.walk())
+    widen_odd_integers(program)
     flushes = "ftz" in (target["flags"].mapping if target["flags"] else ())
     kernels: list[str] = []
     hidden: dict[str, str] = {}
@@ -127,11 +122,11 @@ def _prepare(module: Op, target: nvvm.TargetAttr) -> list[str]:
         if _is_shared(op) and not size_of(op.global_type.value):
             op.linkage = llvm.EXTERNAL  # It stands for the memory that the launch provides.
         if isinstance(op, ops.FuncOp):
+            check_allocas(op)
             _mark_function(op, flushes=flushes)
         if isinstance(op, ops.FuncOp) and KERNEL in op.attributes:
             kernels.append(name)
-            _check_shared_memory(program, op)
-            widen_parameters(program, op)
+            check_room(program, op)
         else:  # So that it is a name in PTX, and neither a kernel's nor a library's.
             hidden[name] = f"{re.sub('[^A-Za-z0-9]', '_', name)}${len(hidden)}".lstrip("0123456789")
     rename_symbols(module, hidden)

@@ -18,7 +18,7 @@ from sparse_opt.ir import (
 from sparse_opt.lowering.code import Code
 from sparse_opt.lowering.types import ConflictError, pointer_type, size_of
 
-SHARED, CONSTANT, LOCAL = 3, 4, 5
+GLOBAL, SHARED, CONSTANT, LOCAL = 1, 3, 4, 5
 ALIGNMENT = 16
 """Of every buffer that we place, since a view may read it as anything, and PTX faults otherwise."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TypeAlias
 
-from sparse_opt.dialects import llvm, memref
+from sparse_opt.dialects import gpu, llvm, memref
 from sparse_opt.dialects.llvm import ops
 from sparse_opt.dialects.llvm.attributes import ATOMIC_OPERATIONS, ORDERINGS
 from sparse_opt.dialects.memref.access import ATOMIC_KINDS
@@ -22,6 +22,7 @@ from sparse_opt.ir import (
     i64,
 )
 from sparse_opt.lowering.function import Lowering, lowers_on_device
+from sparse_opt.lowering.nvptx.rules.shuffles import intrinsic
 from sparse_opt.lowering.nvptx.spaces import LOCAL, SHARED, space_of
 from sparse_opt.lowering.rules.memref.access import from_bits, to_bits, updated
 from sparse_opt.lowering.types import WORD, ConflictError, size_of
@@ -88,26 +89,43 @@ def _add_f32(c: Lowering, op: memref.AtomicRMWOp, address: Value) -> Value:
     return c.enter(done)[0]
 
 
-def _is_private(buffer: Value) -> bool:
-    """PTX has no atomics on a thread's own memory."""
-    while space_of(buffer.typed(MemRefType)) not in (LOCAL, SHARED) and (op := buffer.op):
-        if isinstance(op, memref.AllocaOp):
-            return True
+def _is_private(buffer: Value) -> bool | None:
+    """Whether it is a thread's own memory, on which PTX has no atomics. None if it may be."""
+    while not (space := space_of(buffer.typed(MemRefType))):
+        op, function = buffer.op, buffer.block.parent_op
+        if op is None:
+            is_kernel = function is not None and gpu.KERNEL in function.attributes
+            return False if is_kernel and not buffer.block.predecessors else None
+        if isinstance(op, memref.AllocaOp | memref.GetGlobalOp):
+            return isinstance(op, memref.AllocaOp)
         if op.dialect != "memref" or not op.operands or isinstance(op, memref.LoadOp):
-            return False
+            return None
         if not isinstance((buffer := op.operands[0]).type, MemRefType):
-            return False
-    return space_of(buffer.typed(MemRefType)) == LOCAL
+            return None
+    return space == LOCAL
 
 
 @lowers_on_device(memref.AtomicRMWOp, memref.GenericAtomicRMWOp)
 def _atomic(c: Lowering, op: _Atomic) -> Value:
     address = c.memref(op.memref).address(c, c.all(op.indices), inside=True)
+    if (is_private := _is_private(op.memref)) is not None:
+        return (_alone if is_private else _among_others)(c, op, address)
+    own, common, done = c.new_block(), c.new_block(), c.block_for(op.results)
+    c.branch(intrinsic(c, "isspacep.local", i1, address), own, common)
+    for block, update in (own, _alone), (common, _among_others):
+        c.enter(block)
+        c.jump(done, [update(c, op, address)])
+    return c.enter(done)[0]
+
+
+def _alone(c: Lowering, op: _Atomic, address: Value) -> Value:
+    old = c.load(address, c.llvm_type(op.result.type))
+    c.do("store", updated(c, op, old), address)
+    return old
+
+
+def _among_others(c: Lowering, op: _Atomic, address: Value) -> Value:
     type = c.llvm_type(op.result.type)
-    if _is_private(op.memref):
-        old = c.load(address, type)
-        c.do("store", updated(c, op, old), address)
-        return old
     if size_of(type) > WORD:
         raise ConflictError(f"cannot update {type} on a GPU, whose atomics have at most 64 bits")
     if isinstance(op, memref.GenericAtomicRMWOp):

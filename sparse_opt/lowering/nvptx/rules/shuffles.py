@@ -10,6 +10,7 @@ from sparse_opt.dialects.nvvm import WARP_SIZE
 from sparse_opt.dialects.shaped.sizes import known
 from sparse_opt.ir import (
     TRUE,
+    UNIT,
     IntegerType,
     Op,
     StringAttr,
@@ -28,14 +29,16 @@ from sparse_opt.lowering.nvptx.rules.indices import lane
 from sparse_opt.lowering.types import ConflictError
 
 ALL_LANES = -1
+ALL_THAT_COME = "sparse_opt.all_that_come"
+"""Marks an `activemask` that must not miss a lane. See active_lanes.py."""
 _KINDS = {"xor": "bfly", "up": "up", "down": "down", "idx": "idx"}
 _SOURCES = {"xor": "xor", "up": "sub", "down": "add"}
 
 
-def intrinsic(c: Code, name: str, type: Type) -> Value:
+def intrinsic(c: Code, name: str, type: Type, *operands: Value) -> Value:
     """One that the nvvm dialect has no op for."""
     attributes = {"intrin": StringAttr(f"llvm.nvvm.{name}")}
-    return c.value(_call_intrinsic(), type=type, attributes=attributes)
+    return c.value(_call_intrinsic(), operands, type=type, attributes=attributes)
 
 
 def _call_intrinsic() -> type[Op]:
@@ -131,11 +134,10 @@ def _rotate(c: Lowering, op: gpu.RotateOp) -> Sequence[Value]:
 
 @lowers_on_device(gpu.SubgroupBroadcastOp)
 def _broadcast(c: Lowering, op: gpu.SubgroupBroadcastOp) -> list[Lowered]:
-    if op.lane:
-        mask, source = c.number(ALL_LANES, i32), c[op.lane]
-    else:
-        mask = intrinsic(c, "activemask", i32)
-        source = c.op("intr.cttz", mask, type=None, is_zero_poison=TRUE)
+    mask = intrinsic(c, "activemask", i32)
+    assert mask.op is not None
+    mask.op.attributes[ALL_THAT_COME] = UNIT
+    source = c[op.lane] if op.lane else c.op("intr.cttz", mask, type=None, is_zero_poison=TRUE)
     moved = [shuffle(c, "idx", part, source, mask) for part in c.flat([op.value])]
     return c.unflatten(op.results, moved)
 

@@ -89,6 +89,10 @@ class _Row(NamedTuple):
     def read(self, c: Lowering, others: Value | None = None) -> Value:
         """`others` fills the lanes that the mask leaves out."""
         type = self.type.replace(element=self.stored_element)
+        if self.mask and not self.is_scattered and c.program.is_device_code:
+            # NVPTX aborts on an aligned masked load with a filler, and else reads every lane.
+            lanes = c.address(self.address, type.element, lane_numbers(c, type))
+            return self._replace(address=lanes).read(c, others)
         if self.mask or self.is_scattered:
             mnemonic = "intr.masked.gather" if self.is_scattered else "intr.masked.load"
             filler = [self.padded(c, others)] if others else []
