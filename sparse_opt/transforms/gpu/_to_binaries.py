@@ -5,11 +5,20 @@ from __future__ import annotations
 from functools import partial, reduce
 
 from sparse_opt.dialects import arith, builtin, gpu, memref, nvvm, scf
-from sparse_opt.ir import ArrayAttr, Builder, MemRefType, Op, SymbolTables, Value, before, i32_array
+from sparse_opt.ir import (
+    ArrayAttr,
+    Builder,
+    MemRefType,
+    Op,
+    SymbolTables,
+    Value,
+    before,
+    i32_array,
+)
 from sparse_opt.lowering.nvptx.binaries import Output, compile_modules, object_format
 from sparse_opt.lowering.program import LoweringOptions
 from sparse_opt.lowering.rules.gpu.memory import is_set_by_runtime
-from sparse_opt.passes.registry import named_pass
+from sparse_opt.transforms.gpu._outlining import outline_launches
 
 # The oldest that CUDA 13 supports; the driver compiles its PTX for any later card. From version 8.1
 # of PTX on, a kernel can take more than 4 KB of arguments.
@@ -25,9 +34,7 @@ def compile_device_code(root: Op, options: LoweringOptions, format: str) -> None
     for op in root.find_all(gpu.MemsetOp):
         if op.dst.typed(MemRefType).layout is not None or not is_set_by_runtime(op):
             _fill_by_kernel(op)
-    if root.find_all(gpu.LaunchOp):
-        named_pass("gpu-launch-sink-index-computations").run(root)
-        named_pass("gpu-kernel-outlining").run(root)
+    outline_launches(root)
     _learn_block_sizes(root)
     for module in root.find_all(gpu.ModuleOp):
         _fold_known_sizes(module)

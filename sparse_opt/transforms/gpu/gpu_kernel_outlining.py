@@ -82,10 +82,14 @@ class _Outliner:
         home = self._home(b, launch.module, name)
         b.point = end_of(home.body.entry)
         members = self._tables.of(home)
-        name = _unused(name, members, count())
+        named = self._named_by(launch, members).items()
+        copies = {key: op for key, op in named if not isinstance(op, gpu.ModuleOp)}
+        name = _unused(name, members | copies, count())
         captured = captured_values(launch)
         kernel = members[name] = _kernel_from(b, launch, name, captured)
-        self._copy_symbols(kernel, home)
+        # Device code cannot name the host's functions and globals, so it gets its own.
+        for key, original in self._named_by(kernel, members).items():
+            members[key] = home.body.entry.insert(original.clone())
         b.point, b.loc = before(launch), launch.loc
         call = b.create(
             gpu.LaunchFuncOp,
@@ -110,14 +114,15 @@ class _Outliner:
             home.attributes[_LAYOUT] = self._layout
         return home
 
-    def _copy_symbols(self, kernel: Op, home: gpu.ModuleOp) -> None:
-        """Device code cannot name the host's functions and globals, so it gets its own."""
-        members, pending = self._tables.of(home), [kernel]
+    def _named_by(self, root: Op, members: dict[str, Op]) -> dict[str, Op]:
+        """The host's symbols that `root` reaches, and that are not among `members`."""
+        found, pending = dict[str, Op](), [root]
         while pending:
             for name in _named_symbols(pending.pop()):
-                if name not in members and name in self._symbols:
-                    members[name] = home.body.entry.insert(self._symbols[name].clone())
-                    pending.append(members[name])
+                if name not in members and name not in found and name in self._symbols:
+                    found[name] = self._symbols[name]
+                    pending.append(found[name])
+        return found
 
 
 def _symbol_around(launch: Op) -> str | None:
