@@ -17,6 +17,10 @@ _LAST_CHECKS = ("sparse-check-allocations", "sparse-check-arithmetic")
 _DEVICE_CODE = ("gpu.launch", "gpu.module")
 
 
+def _calls(launch: Op) -> bool:
+    return any(op.dialect == "func" for op in launch.walk())
+
+
 def insert_checks(module: Op, to_device: Iterable[Step]) -> list[Diagnostic]:
     """Each check calls `FAIL` with its number, from 1. Gives the error that each stands for.
 
@@ -24,6 +28,10 @@ def insert_checks(module: Op, to_device: Iterable[Step]) -> list[Diagnostic]:
     """
     checks = on_functions(*map(named_pass, _LAST_CHECKS))
     PassManager(verify_each=False).run(module, [checks, *to_device])
+    if any(op.name == "gpu.launch" and _calls(op) for op in module.walk()):
+        from sparse_opt.transforms.gpu._outlining import outline_launches  # noqa: PLC0415
+
+        outline_launches(module)  # So that the device's copy of a function keeps its assertions.
     errors: list[Diagnostic] = []
     fail = None
     for op in module.find_all(cf.AssertOp):
