@@ -33,6 +33,15 @@ class Manner(NamedTuple):
     """Whether the threads of a GPU copy all entries at once, where the levels allow it."""
 
 
+def visit_entries(taker: Stateful, entries: Entries, place: Placer) -> None:
+    def body(at: Sequence[Value], value: Value, state: Sequence[Value]) -> Sequence[Value]:
+        taker.state = state
+        place(at, value)
+        return taker.state
+
+    taker.state = entries(taker.state, body)
+
+
 class Sink(Stateful, ABC):
     def __init__(self, b: Builder, type: TensorType) -> None:
         self.b, self.type = b, type
@@ -52,13 +61,7 @@ class Sink(Stateful, ABC):
 
     def take(self, entries: Entries, place: Placer | None = None) -> None:
         """By default it inserts each."""
-
-        def body(at: Sequence[Value], value: Value, state: Sequence[Value]) -> Sequence[Value]:
-            self.state = state
-            (place or self.insert)(at, value)
-            return self.state
-
-        self.state = entries(self.state, body)
+        visit_entries(self, entries, place or self.insert)
 
     def fill(self, box: Sequence[Span], place: Callable[[Sequence[Value]], None]) -> None:
         """Runs `place` on each point of a box."""

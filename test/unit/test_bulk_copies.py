@@ -51,7 +51,7 @@ def test_to_and_from_each_format(name):
     other = "dcsc" if name == "csr" else "csr"
     converted(tensor(SOURCES[other]), tensor(SOURCES[name]))
     printed = converted(tensor(SOURCES[name]), tensor(SOURCES[other]))
-    assert ("foreach" in printed) is (name == "loose")
+    assert "foreach" not in printed
 
 
 @pytest.mark.parametrize(
@@ -62,11 +62,13 @@ def test_to_and_from_each_format(name):
         "j : batch, i : loose_compressed(nonunique), k : singleton",
         "i : compressed(nonunique), j : singleton, k : dense",
         "i : compressed(nonunique), j : dense, k : compressed",
-        "i : compressed(nonunique), j : compressed, k : loose_compressed",
+        "i : dense, j : compressed(nonunique), k : loose_compressed",
     ],
 )
 def test_batches_and_levels_under_a_list(levels):
-    converted(tensor(CUBES[-1], "?x3x5"), tensor(levels, "?x3x5"))
+    own, *others = (tensor(each, "?x3x5") for each in (levels, CUBES[-1], CUBES[2], None))
+    converted(others[0], own)
+    assert not any("foreach" in converted(own, other) for other in others[1:])
 
 
 def test_a_copy_of_all_entries_counts_none():

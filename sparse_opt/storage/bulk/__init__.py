@@ -1,7 +1,8 @@
 """Copies all entries into a new tensor at once, with the threads of a grid.
 
 The entries are listed, sorted by the levels that are not in order yet, and packed. Each step takes
-a thread for each entry, so that the lengths of the rows do not matter.
+a thread for each entry, so that the lengths of the rows do not matter. Only loose and batch levels
+are listed row by row.
 """
 
 from __future__ import annotations
@@ -10,15 +11,16 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from sparse_opt.dialects import arith
 from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.formats import Levels, levels_of
 from sparse_opt.formats.tiers import all_tiers, tiers_of
-from sparse_opt.ir import Builder, Op, Value, error
+from sparse_opt.ir import Builder, Op, Value, error, index
 from sparse_opt.storage import allocation, filling, staging
-from sparse_opt.storage.bulk import arraywise, stand_ins
-from sparse_opt.storage.bulk.listing import Coordinates, Numbered
+from sparse_opt.storage.bulk import arraywise, stand_ins, supplies
 from sparse_opt.storage.bulk.packing import Full
 from sparse_opt.storage.bulk.sink import GridSink
+from sparse_opt.storage.bulk.supplies import Coordinates
 from sparse_opt.storage.grid import on_grid
 from sparse_opt.storage.sorting.known_order import unsorted_rank
 
@@ -90,18 +92,17 @@ def copy_entries(
     def place(source: Source, at: Coordinates, value: Value) -> None:
         (sink.insert if source.keeps_zeros else sink.insert_nonzero)(source.move(at), value)
 
-    sink.take_all([sink.supply_from(source.tensor, partial(place, source)) for source in sources])
+    sink.take_all([supplies.of_tensor(sink, s.tensor, partial(place, s)) for s in sources])
     return sink.finish(sums=sums, widens=widens)
 
 
 def _scatter(b: Builder, source: Source, new: Levels, full: Full) -> None:
-    def store(at: Coordinates, value: Value, _: Sequence[Value] = ()) -> list[Value]:
+    def store(at: Coordinates, value: Value) -> None:
         full.store(st.crd_translate(b, source.move(at), st.DIM_TO_LVL, new.encoding), value)
-        return []
 
-    if not Numbered.suits(source.tensor):
-        filling.for_each_entry(b, source.tensor, (), store)
-        return
-    entries = Numbered(b, source.tensor)
-    with on_grid(b, entries.count) as entry:
-        store(entries.coordinates(entry.index), entries.value(entry.index))
+    threads, give = supplies.of_tensor(full, source.tensor, store)
+    if threads is None:
+        give(arith.zero(b, index))
+    else:
+        with on_grid(b, threads) as thread:
+            give(thread.index)

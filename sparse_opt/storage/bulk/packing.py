@@ -19,9 +19,10 @@ from sparse_opt.storage.checking import any_of, negated
 from sparse_opt.storage.control import bisect, either, while_true
 from sparse_opt.storage.grid import on_grid
 from sparse_opt.storage.scan import scan
+from sparse_opt.storage.stateful import Stateful
 
 
-class Full:
+class Full(Stateful):
     """A tensor with a place for every element, which starts as zeros."""
 
     def __init__(self, b: Builder, levels: Levels, sizes: Sequence[Value]) -> None:

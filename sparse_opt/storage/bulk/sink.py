@@ -3,30 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from functools import partial
 from itertools import accumulate
-from typing import NamedTuple
 
 from sparse_opt.dialects import arith
 from sparse_opt.dialects import sparse_tensor as st
 from sparse_opt.formats import levels_of
 from sparse_opt.ir import Builder, TensorType, Type, Value, index
 from sparse_opt.levels import Span
-from sparse_opt.storage import allocation, arrays, filling
-from sparse_opt.storage.bulk import stand_ins
-from sparse_opt.storage.bulk.listing import Listing, Numbered
+from sparse_opt.storage import allocation, arrays
+from sparse_opt.storage.bulk import stand_ins, supplies
+from sparse_opt.storage.bulk.listing import Listing
 from sparse_opt.storage.bulk.packing import Packer
+from sparse_opt.storage.bulk.supplies import Supply
 from sparse_opt.storage.filling import Entries
 from sparse_opt.storage.grid import on_grid
 from sparse_opt.storage.scan import scan
 from sparse_opt.storage.sinks import Placer, Sink
-
-
-class Supply(NamedTuple):
-    threads: Value | None
-    """None for one that works alone."""
-    give: Callable[[Value], object]
-    """Builds the insertions of the thread of that number."""
 
 
 class GridSink(Sink):
@@ -63,38 +56,27 @@ class GridSink(Sink):
         self.state = [self.b.folded(arrays.plus(self.b, self._slot[0], 1))]
 
     def take(self, entries: Entries, place: Placer | None = None) -> None:
-        self.take_all([self._alone(entries, place)])
+        self.take_all([supplies.alone(self, entries, place or self.insert)])
 
-    def _alone(self, entries: Entries, place: Placer | None) -> Supply:
-        return Supply(None, lambda _: Sink.take(self, entries, place))
-
-    def supply_from(self, source: Value, place: Placer) -> Supply:
-        """With a thread for each entry, if they can be numbered."""
-        if not Numbered.suits(source):
-            return self._alone(filling.entries_of(self.b, source), place)
-        entries = Numbered(self.b, source)
-        return Supply(entries.count, lambda at: place(entries.coordinates(at), entries.value(at)))
+    def take_from(self, source: Value, place: Placer) -> None:
+        self.take_all([supplies.of_tensor(self, source, place)])
 
     def fill(self, box: Sequence[Span], place: Callable[[Sequence[Value]], None]) -> None:
-        b, lengths = self.b, [arith.subi(self.b, end, first) for first, end in box]
+        b, firsts = self.b, [side.first for side in box]
 
-        def give(number: Value) -> None:
-            at: list[Value] = []
-            for (first, _), length in zip(box[::-1], lengths[::-1], strict=True):
-                at.insert(0, arith.addi(b, first, arith.remui(b, number, length)))
-                number = arith.divui(b, number, length)
-            place(at)
+        def give(offsets: Sequence[Value]) -> None:
+            place([*map(partial(arith.addi, b), firsts, offsets)])
 
-        points = reduce(partial(arrays.product, b), lengths, arith.one(b, index))
-        self.take_all([Supply(points, give)])
+        lengths = [arith.subi(b, end, first) for first, end in box]
+        self.take_all([supplies.of_box(b, lengths, give)])
 
-    def take_all(self, supplies: Sequence[Supply]) -> None:
+    def take_all(self, parts: Sequence[Supply]) -> None:
         """Into one list."""
         b = self.b
-        counts, shares = zip(*map(self._count, supplies), strict=True)
+        counts, shares = zip(*map(self._count, parts), strict=True)
         *starts, total = accumulate(counts, partial(arith.addi, b), initial=arith.zero(b, index))
         self._lists.append(self._new_list(total))
-        for supply, start, each in zip(supplies, starts, shares, strict=True):
+        for supply, start, each in zip(parts, starts, shares, strict=True):
             self._store(supply, start, each)
 
     def _run(self, supply: Supply, thread: Value, slot: Value | None = None) -> Value:

@@ -25,10 +25,11 @@ from sparse_opt.formats import (
     storage_fields,
 )
 from sparse_opt.ir import Builder, Value, element_type, index
-from sparse_opt.levels import Span, level_buffers, make_level
+from sparse_opt.levels import Span
 from sparse_opt.storage import allocation, arrays, widths
 from sparse_opt.storage.arrays import plus, times
 from sparse_opt.storage.bulk import arraywise
+from sparse_opt.storage.bulk.supplies import stored_levels
 from sparse_opt.storage.control import either
 from sparse_opt.storage.descriptor import COORDINATES, POSITIONS
 from sparse_opt.storage.grid import on_grid
@@ -76,10 +77,7 @@ class _Unpacker:
     def __init__(self, b: Builder, packed: Value, new: Levels, sizes: Sequence[Value]) -> None:
         self.b, self._packed, self._new, self._sizes = b, st.demap(b, packed), new, sizes
         self._batches = sizes[: new.batch_rank]
-        self._levels = [
-            make_level(type, sizes[n], level_buffers(b, self._packed, n, type))
-            for n, type in enumerate(levels_of(packed).lvl_types)
-        ]
+        self._levels = stored_levels(b, self._packed)
 
     def tensor(self) -> Value:
         b, new, most = self.b, self._new, self._most()

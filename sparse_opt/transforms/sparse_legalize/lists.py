@@ -76,7 +76,7 @@ class EntryList:
 
         self.repeats |= staging.may_repeat(source)
         if self._on_grid:
-            self._on_grid.take_all([self._on_grid.supply_from(source, visit_inside)])
+            self._on_grid.take_from(source, visit_inside)
         else:
             self.sink.take(partial(for_each_entry_in, self.b, source, within), visit)
 
