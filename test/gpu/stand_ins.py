@@ -214,6 +214,9 @@ def torch_modules():
         def data_ptr(self):
             return self.data.ptr
 
+        def get_device(self):
+            return self.data.device_id
+
         def stride(self):
             return tuple(stride // self._dtype.itemsize for stride in self.strides)
 

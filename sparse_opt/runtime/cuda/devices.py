@@ -64,6 +64,9 @@ class Device:
         major, minor = self.capability
         return f"cuda:{self.ordinal} ({self.name}, sm_{major}{minor}, {self.memory >> 20} MiB)"
 
+    def is_current(self) -> bool:
+        return bool(int(cu.cuCtxGetCurrent()[1] or 0) == self.push[1].value)
+
     def enter(self, visit: Ledger) -> None:
         """Until `visit` is closed. Unlike a `with`, this holds under Ctrl-C."""
         driver.refuse_if_forked()

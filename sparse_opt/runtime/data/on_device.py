@@ -65,6 +65,8 @@ def row_major_strides(shape: Sequence[int], itemsize: int) -> tuple[int, ...]:
 
 
 def _is_row_major(shape: Sequence[int], strides: Sequence[int], itemsize: int) -> bool:
+    if len(shape) == 1 == len(strides):  # The usual case, quickly.
+        return strides[0] == itemsize or shape[0] <= 1
     for size, stride in zip(reversed(shape), reversed(strides), strict=True):
         if size != 1 and stride != itemsize:
             return 0 in shape
@@ -95,7 +97,7 @@ def _astype(array: Any, dtype: DType) -> Any:
 class DeviceArray:
     """A dense array on a GPU. Other libraries take it by `__cuda_array_interface__`."""
 
-    __slots__ = ("_strides", "address", "dtype", "home", "shape")
+    __slots__ = ("_strides", "address", "dtype", "home", "is_contiguous", "shape")
 
     def __init__(
         self,
@@ -108,6 +110,7 @@ class DeviceArray:
         """`strides` are in bytes."""
         self.address, self.shape, self.dtype, self.home = address, shape, dtype, home
         is_plain = not strides or _is_row_major(shape, strides, dtype.itemsize)
+        self.is_contiguous = is_plain
         self._strides = None if is_plain else tuple(strides or ())
 
     @property
@@ -130,14 +133,10 @@ class DeviceArray:
     def strides(self) -> tuple[int, ...]:
         return self._strides or row_major_strides(self.shape, self.itemsize)
 
-    @property
-    def is_contiguous(self) -> bool:
-        return self._strides is None
-
     def span(self) -> tuple[int, int]:
         """The address of its first byte, and that after its last."""
         if self._strides is None:
-            return self.address, self.address + self.nbytes
+            return self.address, self.address + math.prod(self.shape) * self.dtype.itemsize
         reaches = [(n - 1) * stride for n, stride in zip(self.shape, self._strides, strict=True)]
         below, above = sum(min(r, 0) for r in reaches), sum(max(r, 0) for r in reaches)
         return self.address + below, self.address + above + self.itemsize
@@ -148,10 +147,10 @@ class DeviceArray:
 
     def is_same(self, other: object) -> bool:
         """Whether each element is in the same place."""
-        if not isinstance(other, DeviceArray) or self.itemsize != other.itemsize:
+        if not isinstance(other, DeviceArray) or self.dtype.itemsize != other.dtype.itemsize:
             return False
-        places = [(each.address, each.shape, each._strides) for each in (self, other)]
-        return places[0] == places[1]
+        is_alike = self.shape == other.shape and self._strides == other._strides
+        return is_alike and self.address == other.address
 
     def view(self, dtype: DTypeLike) -> DeviceArray:
         """With elements of the same size."""
@@ -259,7 +258,8 @@ class DeviceTensor:
 
     @property
     def dtype(self) -> DType:
-        return self.values.dtype
+        dtype: DType = self.arrays[-1].dtype
+        return dtype
 
     @property
     def ndim(self) -> int:
@@ -320,5 +320,6 @@ def device_arrays(operands: Iterable[object]) -> list[DeviceArray]:
         if type(operand) is DeviceArray:
             arrays.append(operand)
         elif type(operand) is DeviceTensor:
-            arrays += [array for array in operand.arrays if type(array) is DeviceArray]
+            # Only the first may be on the host.
+            arrays += operand.arrays[type(operand.arrays[0]) is not DeviceArray :]
     return arrays

@@ -33,11 +33,27 @@ class DeviceConverter:
         self._host = converter(type)
         self._dtype, self._encoding = self._host.dtype, encoding_of(type)
         self._is_number = not isinstance(type, ShapedType)
+        self._plain_rank = None if self._is_number or self._encoding else self._host.rank
+        """That of the arrays that go in as they are."""
+        is_promised = self._encoding and self._encoding.explicit_val is not None
+        self._plain_encoding = None if is_promised else self._encoding
+        """That of the tensors that do."""
 
     def convert(self, value: Any) -> Any:
+        if (
+            type(value) is DeviceArray
+            and value.dtype == self._dtype
+            and len(value.shape) == self._plain_rank
+            and value.is_contiguous
+            and not value.address % self._dtype.alignment
+        ):
+            return value
         return self._fit(value, self._host.convert, _is_foreign)
 
     def borrow(self, value: Any) -> Any:
+        is_alike = type(value) is DeviceTensor and value.encoding is self._plain_encoding
+        if is_alike and value.arrays[-1].dtype == self._dtype:
+            return value if value.is_sealed else _in_one_piece(value, self._dtype)
         return self._fit(value, self._host.borrow, lambda tensor: False)
 
     def tidy(self, value: Any) -> Any:

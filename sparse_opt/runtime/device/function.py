@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice, zip_longest
+from functools import partial
+from itertools import islice, starmap, zip_longest
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,7 @@ class DeviceFunction(NativeFunction):
         parameters = self.signature.parameters
         self._shaped = [n for n, p in enumerate(parameters) if isinstance(p.type, ShapedType)]
         self._checks_late = any(p.checked is Checked.WHILE_RUNNING for p in parameters)
+        self._result_readers = [*map(_reader, self.signature.results)]
         self._returned = [
             number
             for number in ([] if self.signature.results else self.written)
@@ -69,11 +71,14 @@ class DeviceFunction(NativeFunction):
             else:
                 words = self._enter(placed)
             taker = _Taker(session)
-            results = [_read(type, words, taker) for type in self.signature.results]
-            results += [taker.whole(placed[number]) for number in self._returned]
+            results = []
+            for read in self._result_readers:  # A comprehension would cost one more call.
+                results.append(read(words, taker))
+            for number in self._returned:
+                results.append(taker.whole(placed[number]))
             if not resident:
                 return _downloaded(transfers, results, targets)
-            return [taker.kept(*pair) for pair in zip_longest(results, targets)]
+            return [*starmap(taker.kept, zip_longest(results, targets))]
 
     def _place(
         self,
@@ -166,7 +171,7 @@ class _Taker:
         """`offset` and `strides` count elements."""
         size = dtype.itemsize
         home = None if block in self._blocks.values() else self._session.home_of(block)
-        steps = [stride * size for stride in strides]
+        steps = [*map(size.__mul__, strides)]
         array = DeviceArray(block + offset * size, tuple(shape), dtype, home or _BORROWED, steps)
         if home:
             self._blocks[id(array)] = block
@@ -192,14 +197,22 @@ class _Taker:
         return DeviceArray(address, result.shape, result.dtype, copy.home, result.strides)
 
 
-def _read(type: Type, words: Iterator[int], taker: _Taker) -> Any:
+def _reader(type: Type) -> Callable[[Iterator[int], _Taker], Any]:
     dtype = dtype_of(element_type(type))
     if encoding := encoding_of(type):
-        return _read_sparse(encoding, dtype, words, taker)
-    if not isinstance(type, ShapedType):
-        return np.array([*islice(words, NUMBER_WORDS)], np.int64).view(dtype)[:1].reshape(())
-    _, block, offset, *rest = islice(words, 3 + 2 * type.rank)
-    return taker.at(block, offset, rest[: type.rank], rest[type.rank :], dtype)
+        return partial(_read_sparse, encoding, dtype)
+    if isinstance(type, ShapedType):
+        return partial(_read_dense, type.rank, dtype)
+    return partial(_read_number, dtype)
+
+
+def _read_number(dtype: DType, words: Iterator[int], taker: _Taker) -> Array:
+    return np.array([*islice(words, NUMBER_WORDS)], np.int64).view(dtype)[:1].reshape(())
+
+
+def _read_dense(rank: int, dtype: DType, words: Iterator[int], taker: _Taker) -> DeviceArray:
+    _, block, offset, *rest = islice(words, 3 + 2 * rank)
+    return taker.at(block, offset, rest[:rank], rest[rank:], dtype)
 
 
 def _read_sparse(

@@ -127,7 +127,8 @@ def _check_writable(out: DeviceArray | DeviceTensor) -> None:
         raise operand_error("out is a sparse tensor on a GPU, which cannot be written in place")
     if not out.home.is_writable:
         raise operand_error("out is read-only")
-    if any(not stride and size > 1 for size, stride in zip(out.shape, out.strides, strict=True)):
+    axes = () if out.is_contiguous else zip(out.shape, out.strides, strict=True)
+    if any(not stride and size > 1 for size, stride in axes):
         raise operand_error("out is broadcast, so that its elements share memory")
     try:
         check_aligned(out)

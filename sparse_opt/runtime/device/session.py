@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 import threading
 from collections.abc import Sequence
+from itertools import starmap
 from typing import Any
 
-from sparse_opt.runtime.cuda.calls import Call
+from sparse_opt.runtime.cuda.calls import Call, running
 from sparse_opt.runtime.cuda.devices import Device, device, device_holding
 from sparse_opt.runtime.cuda.memory import DeviceBuffer
 from sparse_opt.runtime.cuda.modules import Modules
@@ -54,25 +55,29 @@ class Session(Call):
         card = _card_of(arrays, ordinal)
         self.waits = False
         """Whether its end waits for its work."""
-        libraries: dict[DeviceLibrary, None] = {}
-        pending: list[Queue] = []
+        libraries: list[DeviceLibrary] = []
+        queues: dict[int, Queue] = {}
         for array in arrays:
-            _, _, stream, library, is_lent, _ = array.home
+            _, _, queue, library, is_lent, _ = array.home
             self.waits |= is_lent
-            if library:
-                libraries[library] = None
-            if stream:
-                pending.append(stream)
-        self._library = next(iter(libraries), None)
-        queues = [library.current_stream(card.ordinal) for library in libraries] + pending
-        self._queue = queues[0] if queues else _DEFAULT_QUEUE
-        others = {queue.handle: queue for queue in queues if queue.handle != self._queue.handle}
-        self._others = [Stream(*queue) for queue in others.values()]
-        stream_ = Stream(*self._queue) if self._queue.handle else DEFAULT_STREAM
-        super().__init__(card, modules, stream_)
+            if library and library not in libraries:
+                libraries.append(library)
+            if queue and queue.handle not in queues:
+                queues[queue.handle] = queue
+        self._library = libraries[0] if libraries else None
+        for library in reversed(libraries):
+            current = library.current_stream(card.ordinal)
+            queues.pop(current.handle, None)
+            queues = {current.handle: current, **queues}
+        self._queue, *others = queues.values() or [_DEFAULT_QUEUE]
+        self._others = [*starmap(Stream, others)] if others else []
+        stream = Stream(*self._queue) if self._queue.handle else DEFAULT_STREAM
+        Call.__init__(self, card, modules, stream)
 
     def __enter__(self) -> Session:
-        super().__enter__()
+        running[self.thread] = self
+        if not self.device.is_current():
+            self.device.enter(self._visit)
         for other in self._others:
             self.stream.follow(other, self.device)
         return self
@@ -83,7 +88,7 @@ class Session(Call):
         elif failure is None:
             for other in self._others:
                 other.follow(self.stream, self.device)
-        super().__exit__(failure)
+        Call.__exit__(self, failure)
 
     def await_turn_to_pin(self) -> None:
         """It lasts to the end. Else it might rely on memory that another is about to unpin."""
@@ -91,8 +96,9 @@ class Session(Call):
 
     def allocate(self, size: int) -> DeviceBuffer:
         if self._library is None:
-            return super().allocate(size)
-        buffer = _LibraryBuffer(self.device, size, self._library)
+            buffer = DeviceBuffer(self.device, size, self.stream)
+        else:
+            buffer = _LibraryBuffer(self.device, size, self._library)
         self.buffers[buffer.address] = buffer
         return buffer
 

@@ -28,9 +28,8 @@ def is_on_a_gpu(value: Any) -> bool:
 def unwrap(value: Any) -> DeviceArray | DeviceTensor:
     if isinstance(value, cupy.ndarray):
         return _array(value)
-    import cupyx.scipy.sparse  # noqa: PLC0415 - slow to import
-
-    is_matrix, shape = isinstance(value, cupyx.scipy.sparse.spmatrix), tuple(value.shape)
+    matrices = sys.modules["cupyx.scipy.sparse"]  # Which has made the value.
+    is_matrix, shape = isinstance(value, matrices.spmatrix), tuple(value.shape)
     if len(shape) == 1:
         value = value.tocoo()
     elif value.format not in ("csr", "csc", "coo"):
@@ -69,7 +68,7 @@ def allocate(size: int, card: int) -> tuple[int, object]:
 def wrap(result: Any) -> Any:
     if isinstance(result, DeviceArray):
         memory = result.home.owner
-        start = memory + (result.address - memory.ptr)
+        start = memory if result.address == memory.ptr else memory + (result.address - memory.ptr)
         strides = None if result.is_contiguous else result.strides
         return cupy.ndarray(result.shape, result.dtype, memptr=start, strides=strides)
     if not isinstance(result, DeviceTensor):

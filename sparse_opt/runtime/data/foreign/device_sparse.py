@@ -26,9 +26,10 @@ def over_device_arrays(
 ) -> DeviceTensor:
     """`indices` are those of SciPy's format of that name. Kernels check what they hold."""
     dtype = indices[0].dtype
-    if dtype not in INDEX_TYPES or any(a.dtype != dtype or a.ndim != 1 for a in indices):
-        raise UnfitError("is malformed: its indices must be vectors, all of int32 or of int64")
-    if values.ndim != (3 if format == "bsr" else 1):
+    for array in indices:
+        if array.dtype != dtype or len(array.shape) != 1 or dtype not in INDEX_TYPES:
+            raise UnfitError("is malformed: its indices must be vectors, all of int32 or of int64")
+    if len(values.shape) != (3 if format == "bsr" else 1):
         raise UnfitError(f"is malformed: its data has shape {values.shape}")
     # Code takes a negative index of 32 bits for one from 2 ** 31 on.
     if dtype.itemsize < 8 and max(*shape, values.shape[0]) > 2**31:

@@ -33,7 +33,9 @@ def is_on_a_gpu(value: Any) -> bool:
 
 def unwrap(tensor: Any) -> Any:
     tensor = _detached(tensor)
-    if tensor.layout is torch.strided or not tensor.ndim:
+    if tensor.layout is torch.strided:
+        return _array(tensor)
+    if not tensor.ndim:
         return _array(tensor.to_dense())
     shape, format = tuple(tensor.shape), _FORMATS.get(tensor.layout)
     over: Any = over_device_arrays if tensor.is_cuda else over_arrays
@@ -65,7 +67,7 @@ def writable(tensor: Any) -> Any:
 
 
 def _detached(tensor: Any) -> Any:
-    if tensor.device.type not in ("cpu", "cuda"):
+    if not tensor.is_cuda and tensor.device.type != "cpu":
         raise UnfitError(f"is on the device {tensor.device}; move it with .cpu()")
     if tensor.requires_grad and torch.is_grad_enabled():
         raise UnfitError("requires a gradient, which no kernel records; pass its .detach()")
@@ -76,7 +78,8 @@ def _detached(tensor: Any) -> Any:
 
 def _array(tensor: Any) -> Any:
     if tensor.is_cuda:
-        return _device_array(tensor.resolve_conj().resolve_neg())
+        is_lazy = tensor.is_conj() or tensor.is_neg()
+        return _device_array(tensor.resolve_conj().resolve_neg() if is_lazy else tensor)
     if tensor.dtype is torch.bfloat16:
         return _array(tensor.resolve_neg().view(torch.int16)).view(dtype_of(bf16))
     try:
@@ -87,7 +90,7 @@ def _array(tensor: Any) -> Any:
 
 
 def _device_array(tensor: Any) -> DeviceArray:
-    dtype, home = _dtype(tensor.dtype), Home(tensor, tensor.device.index, None, _LIBRARY)
+    dtype, home = _dtype(tensor.dtype), Home(tensor, tensor.get_device(), None, _LIBRARY)
     strides = None if tensor.is_contiguous() else [n * dtype.itemsize for n in tensor.stride()]
     return DeviceArray(tensor.data_ptr(), tuple(tensor.shape), dtype, home, strides)
 
@@ -102,14 +105,25 @@ def _dtype(element: Any) -> DType:
     return np.dtype(kind)
 
 
+@cache
+def _element(dtype: DType) -> Any:
+    """NumPy takes microseconds to work out a name."""
+    return getattr(torch, dtype.name)
+
+
 def current_stream(card: int) -> Queue:
     stream = torch.cuda.current_stream(card)
     return Queue(stream.cuda_stream, stream)
 
 
+@cache
+def _device(card: int) -> Any:
+    return torch.device("cuda", card)
+
+
 def allocate(size: int, card: int) -> tuple[int, object]:
     try:
-        memory = torch.empty(size, dtype=torch.uint8, device=torch.device("cuda", card))
+        memory = torch.empty(size, dtype=torch.uint8, device=_device(card))
     except torch.cuda.OutOfMemoryError:
         raise MemoryError from None
     return memory.data_ptr(), memory
@@ -142,11 +156,11 @@ def _sparse_tensor(shape: tuple[int, ...], format: str, indices: Any, data: Any)
 
 def _tensor(array: Array | DeviceArray) -> Any:
     if isinstance(array, DeviceArray):
-        if min(array.strides, default=0) < 0:  # PyTorch has no such views.
+        if not array.is_contiguous and min(array.strides) < 0:  # PyTorch has no such views.
             array = array.contiguous()
         memory, size = array.home.owner, array.itemsize
         start, strides = (array.address - memory.data_ptr()) // size, array.strides
-        tensor = torch.empty(0, dtype=getattr(torch, array.dtype.name), device=memory.device)
+        tensor = torch.empty(0, dtype=_element(array.dtype), device=memory.device)
         steps = [stride // size for stride in strides]
         return tensor.set_(memory.untyped_storage(), start, array.shape, steps)
     if array.dtype.name == "bfloat16":
