@@ -29,6 +29,8 @@ _BANDWIDTH_AIM = 0.7
 _BYTES_FOR_AN_ENTRY, _BYTES_FOR_A_PRODUCT = 256, 128
 _PRODUCTS_FOR_AN_ENTRY = 8
 _ROUNDS, _ROUND_SECONDS, _MOST_CALLS = 7, 0.05, 200
+_RACE_SECONDS = 5
+"""Slow kernels get fewer rounds, so that one of them cannot take the time of all the others."""
 
 MATRICES: dict[str, Callable[[int], Matrix]] = {
     "stencil": lambda nonzeros: matrices.stencil(max(round((nonzeros / 27) ** (1 / 3)), 2)),
@@ -66,6 +68,7 @@ def race(calls: Sequence[Call], rounds: int = _ROUNDS) -> list[float]:
     """The median seconds of each. They take turns, so that the card's mood hits all alike."""
     warm = [min(seconds_of(call, 1), seconds_of(call, 1)) for call in calls]
     counts = [min(math.ceil(_ROUND_SECONDS / max(time, 1e-9)), _MOST_CALLS) for time in warm]
+    rounds = max(min(rounds, int(_RACE_SECONDS / max(sum(warm), 1e-9))), 1)
     times = [[*map(seconds_of, calls, counts)] for _ in range(rounds)]
     return [*map(statistics.median, zip(*times, strict=True))]
 
