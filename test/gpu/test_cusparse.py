@@ -114,11 +114,19 @@ def sampled(format, element, modes=(N, N), widths=(64, 64)):
         ("csr", "complex<f32>", (T, T), (32, 16)),
         ("csr", "f16", (N, T), (32, 32)),
         ("bsr", "f32", (N, N), (32, 32)),
+        ("bsr", "f64", (T, T), (32, 32)),
     ],
 )
 def test_a_sampled_product_adds_to_the_stored_values(format, element, modes, widths):
     program, expected = sampled(format, element, modes, widths)
     assert_equal(*run(program), expected)
+
+
+def test_factors_are_padded_to_whole_blocks(emulator):
+    """The real library refuses other sizes."""
+    run(sampled("bsr", "f32")[0])
+    assert [launch.name for launch in emulator.launches()] == ["repack"] * 2
+    assert {4 * 6 * 6, 4 * 6 * 8} <= {*emulator.allocations()}
 
 
 def sparse_product(a, b, element="f64", widths=(64, 64), format="csr"):

@@ -34,7 +34,7 @@ from sparse_opt.runtime.cuda.matrices import (
     Sparse,
 )
 from sparse_opt.runtime.cuda.products import Factor, Product, is_empty, scalar
-from sparse_opt.runtime.cuda.repacking import copy_indices
+from sparse_opt.runtime.cuda.repacking import copy_indices, copy_matrix
 from sparse_opt.runtime.cuda.streams import Stream
 
 _FROM_ZERO = IndexBase.CUSPARSE_INDEX_BASE_ZERO
@@ -239,7 +239,25 @@ class SDDMM(_Repeatable):
             CUSPARSE.cusparseSDDMM_preprocess,
             CUSPARSE.cusparseSDDMM,
         )
+        self._paddings: list[tuple[Dense, Dense]] = []
+        with self._closed_on_failure():
+            if more := -a.shape[1] % (c.block[0] or 1):  # cuSPARSE sums over whole blocks.
+                a, b = self._padded(a, 0, more), self._padded(b, more, 0)
         self._prepare((a, b), c, compute, adds, SDDMMAlgorithm.CUSPARSE_SDDMM_ALG_DEFAULT)
+
+    def _padded(self, factor: Factor, more_rows: int, more_cols: int) -> Factor:
+        matrix, mode = factor
+        assert isinstance(matrix, Dense)
+        shape = factor.shape[0] + more_rows, factor.shape[1] + more_cols
+        room = self._temporary(math.prod(shape) * matrix.element.size)
+        padded = Dense(room.address, shape if mode is AS_IS else shape[::-1], matrix.element)
+        self._paddings.append((padded, matrix))
+        return Factor(padded, mode)
+
+    def run(self) -> None:
+        for padded, matrix in self._paddings:
+            copy_matrix(self.device, self.stream, padded, matrix)
+        super().run()
 
 
 class SpGEMM(_Product):
