@@ -30,16 +30,18 @@ WHEELS ?= build/wheels
 CUDA_HOME ?= $(patsubst %/bin/nvcc,%,$(realpath $(shell command -v nvcc)))
 ON_CARD = CUDA_HOME="$(CUDA_HOME)" \
     PYTHONPATH="$(CURDIR):$(CURDIR)/build/site$${PYTHONPATH:+:$$PYTHONPATH}" $(PYTHON)
+# Most of the tests' time goes to compiling, which pytest-xdist spreads over the cores.
+WORKERS ?= $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo --numprocesses=auto --maxprocesses=8)
 
 test-gpu: card  ## Run test/gpu on the card, with no network. PYTHON=python3 WHEELS=build/wheels
-	$(ON_CARD) -m pytest test/gpu $(ARGS)
+	$(ON_CARD) -m pytest test/gpu $(WORKERS) $(ARGS)
 
 .PHONY: card
 card:
 	rm -rf build/site
 	$(if $(wildcard $(WHEELS)/*.whl),$(PYTHON) -m pip install --quiet --disable-pip-version-check \
 	    --no-index --no-deps --target build/site $(WHEELS)/*.whl)
-	@$(ON_CARD) -c 'import sys; sys.tracebacklimit = 0; import lark, llvmlite; from sparse_opt.runtime.cuda.devices import device; print(device())'
+	@$(ON_CARD) test/gpu/preflight.py
 
 PACKAGES ?= 'lark>=1.2.2,<2'
 
