@@ -67,6 +67,8 @@ class Split(Enum):
 
 WARP = 32
 """The threads that can exchange values by shuffles."""
+BLOCK = 256
+"""The threads of a block, unless a group has more or its shared memory allows fewer."""
 LARGEST_GROUP = 1024
 
 

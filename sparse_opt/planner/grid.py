@@ -14,12 +14,11 @@ from sparse_opt.algebra.choice import ScheduledKernel, choose, follow_storage
 from sparse_opt.algebra.completion import Policy
 from sparse_opt.algebra.declined import Declined
 from sparse_opt.algebra.kernel import Kernel
-from sparse_opt.algebra.schedule import WARP, Assembly, Pins, Split
+from sparse_opt.algebra.schedule import BLOCK, WARP, Assembly, Pins, Split
 from sparse_opt.planner.tensors import Tensor
 
 RESIDENT = 1 << 17
 """About the threads that a card needs to hide the latency of its memory."""
-_BLOCK = 256
 _SHORT_ROW = 64
 """One group may take so many steps alone without anybody noticing."""
 _LONG_ROW = 1024
@@ -127,11 +126,11 @@ class _Shape:
         wanted = extent / _STEPS_PER_LANE[is_sparse] if reduces else extent
         threads = min(1 << round(log2(max(wanted, 1))), WARP)
         rows = prod(map(self._extent, grid.outer_loops(self.plan)))
-        is_short_of_rows = rows * WARP < RESIDENT / 4 and wanted >= _BLOCK
+        is_short_of_rows = rows * WARP < RESIDENT / 4 and wanted >= BLOCK
         if self.members and threads > 2 and not is_short_of_rows:
             teams = 1 << round(log2(self._extent(self.members - 1)))
             return min(grid.TEAM * teams, WARP)
-        return _BLOCK if is_short_of_rows else threads
+        return BLOCK if is_short_of_rows else threads
 
     def _has_long_rows(self) -> bool:
         return any(

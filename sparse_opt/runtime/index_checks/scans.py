@@ -10,7 +10,7 @@ from sparse_opt.levels.base import load_index, zero_extend
 from sparse_opt.runtime.signature import INDEX_CHECK
 from sparse_opt.storage.arrays import plus, times
 from sparse_opt.targets.cpu.host import host
-from sparse_opt.targets.cpu.loops.lanes import Lanes
+from sparse_opt.targets.cpu.lanes import Lanes
 
 _Step = Callable[[Lanes, Value, Value], Value]
 """From a place in an array and a vector of what is known so far, builds what is known next."""

@@ -11,11 +11,12 @@ from sparse_opt.bufferize.sharing import Sharing, is_buffer
 from sparse_opt.dialects import func, gpu, memref
 from sparse_opt.ir import Op, SymbolTables, Value
 from sparse_opt.ir.traits import NO_EFFECTS, RECURSIVE_EFFECTS
-from sparse_opt.targets.cpu.loops.aliasing import root_of
+from sparse_opt.targets._loops.aliasing import root_of
 
 Memory: TypeAlias = frozenset[Value]
 """Some origins. It has no order, so it only answers questions."""
 
+ELEMENT_ACCESSES = (memref.LoadOp, memref.StoreOp, memref.AtomicRMWOp, memref.GenericAtomicRMWOp)
 _SOURCES = (memref.AllocLikeOp, memref.GetGlobalOp, gpu.AllocOp)
 
 

@@ -1,7 +1,6 @@
 """Drops the buffers that nothing reads, each of which would cost an allocation and a launch.
 
-The destination of a kernel that makes its result anew is one, and so are the coordinates of a
-temporary whose readers follow its mask.
+The coordinates of a temporary whose readers follow its mask are one.
 """
 
 from __future__ import annotations
@@ -12,48 +11,28 @@ from sparse_opt.ir import Op
 from sparse_opt.ir.effects import is_trivially_dead
 from sparse_opt.targets.gpu.origins import Origins
 
-_NOT_READING = (
-    *(memref.StoreOp, memref.DimOp, memref.DeallocOp),
-    *(memref.CastOp, memref.SubViewOp, memref.ReallocOp),
-)
+_LEFT_DEAD = (memref.CastOp, memref.SubViewOp, memref.DeallocOp)
+_NOT_READING = (*_LEFT_DEAD, memref.StoreOp, memref.DimOp, memref.ReallocOp)
 
 
 def drop_unread_buffers(module: Op) -> None:
     origins = Origins(module)
     allocated = (origin for origin in origins.all if isinstance(origin.op, memref.AllocOp))
-    uses = {buffer: [*origins.uses(buffer)] for buffer in allocated}
-    unread = {buffer for buffer in uses if not any(map(_may_read, uses[buffer]))}
+    unread = [buffer for buffer in allocated if not any(map(_may_read, origins.uses(buffer)))]
     if not unread:
         return
-    for op in module.walk():
-        if isinstance(op, memref.StoreOp | memref.CopyOp) and origins.of(op.operands[1]) <= unread:
-            op.erase()
-    _drop_dead_ops(module)
-    for buffer in uses:
-        if buffer in unread and buffer.op and not buffer.op.erased:
-            _drop_if_unmeasured(origins, buffer.op)
-    _drop_dead_ops(module)
-
-
-def _may_read(use: Use) -> bool:
-    is_target = isinstance(use.op, memref.CopyOp) and use.position == 1
-    return not (is_target or isinstance(use.op, _NOT_READING) or receivers(use))
-
-
-def _drop_if_unmeasured(origins: Origins, allocation: Op) -> None:
-    """Leaves it and its views for dead, unless its size matters or it mixes with other buffers."""
-    uses = [*origins.uses(allocation.result)]
-    is_measured = any(isinstance(use.op, memref.DimOp) for use in uses)
-    is_alone = all(origins.of(use.value) == {allocation.result} for use in uses)
-    for op, _ in uses if is_alone and not is_measured else ():
-        if isinstance(op, memref.DeallocOp):
-            op.erase()
-        elif isinstance(op, memref.ReallocOp) and op.result.type is op.operands[0].type:
-            op.result.replace_uses(op.operands[0])
-            op.erase()
-
-
-def _drop_dead_ops(module: Op) -> None:
+    for store in module.find_all(memref.StoreOp):
+        if origins.of(store.memref).issubset(unread):
+            store.erase()
+    for buffer in unread:
+        users = [use.op for use in origins.uses(buffer)]
+        for user in users if all(isinstance(user, _LEFT_DEAD) for user in users) else ():
+            if isinstance(user, memref.DeallocOp):
+                user.erase()
     for op in reversed(module.walk()[1:]):
         if not op.erased and is_trivially_dead(op):
             op.erase()
+
+
+def _may_read(use: Use) -> bool:
+    return not isinstance(use.op, _NOT_READING) and not receivers(use)

@@ -18,7 +18,7 @@ from sparse_opt.ir import TRUE, Builder, IntegerAttr, Op, Value, before, bit_wid
 from sparse_opt.passes import Pass, option
 from sparse_opt.sparsifier.emit.loops import is_kernel_loop
 from sparse_opt.targets import Target, target_option
-from sparse_opt.targets.cpu.loops import aliasing
+from sparse_opt.targets._loops import aliasing
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from sparse_opt.dialects import arith, scf
 from sparse_opt.ir import Op, Value, element_type
 from sparse_opt.passes import Pass
 from sparse_opt.sparsifier.emit.loops import is_kernel_loop
-from sparse_opt.targets.cpu.loops.kernels import WIDE_FLOATS
+from sparse_opt.targets._loops.kernels import WIDE_FLOATS
 
 
 class SparseFuseMultiplyAdd(Pass):

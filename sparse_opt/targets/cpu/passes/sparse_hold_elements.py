@@ -23,7 +23,7 @@ from sparse_opt.passes import Pass
 from sparse_opt.rewrite import Rewriter
 from sparse_opt.sparsifier.emit.loops import is_kernel_loop
 from sparse_opt.storage.arrays import plus
-from sparse_opt.targets.cpu.loops import aliasing, kernels
+from sparse_opt.targets._loops import aliasing, kernels
 
 _AHEAD = 512
 

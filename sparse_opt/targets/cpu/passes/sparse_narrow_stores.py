@@ -13,7 +13,7 @@ from __future__ import annotations
 from sparse_opt.dialects import arith, memref, vector
 from sparse_opt.ir import Builder, MemRefType, Op, Value, before, with_element
 from sparse_opt.passes import Pass
-from sparse_opt.targets.cpu.loops.fills import ranges_of
+from sparse_opt.targets._loops.fills import ranges_of
 
 _STORES = memref.StoreOp, vector.StoreOp, vector.MaskedStoreOp
 

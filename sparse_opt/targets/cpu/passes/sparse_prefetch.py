@@ -26,8 +26,8 @@ from sparse_opt.passes import Pass, option
 from sparse_opt.sparsifier.emit.loops import is_kernel_loop
 from sparse_opt.storage.arrays import plus, times
 from sparse_opt.targets import Target, target_option
-from sparse_opt.targets.cpu.loops import aliasing
-from sparse_opt.targets.cpu.loops.kernels import is_counting, streams
+from sparse_opt.targets._loops import aliasing
+from sparse_opt.targets._loops.kernels import is_counting, streams
 
 _MOST_LINES = 4
 _HELD_ROWS_AHEAD = 4

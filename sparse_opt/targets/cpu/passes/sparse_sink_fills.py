@@ -17,7 +17,7 @@ from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.ir import Builder, Op, Value, before, start_of
 from sparse_opt.passes import Pass
 from sparse_opt.sparsifier.emit.loops import is_kernel_loop
-from sparse_opt.targets.cpu.loops.fills import Fill, Range, first_fills, ranges_of, users_of
+from sparse_opt.targets._loops.fills import Fill, Range, first_fills, ranges_of, users_of
 
 _LoadOrStore = memref.LoadOp | memref.StoreOp
 

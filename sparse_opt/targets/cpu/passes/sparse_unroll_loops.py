@@ -20,7 +20,7 @@ from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.ir import Builder, Op, Value, before
 from sparse_opt.passes import Pass, option
 from sparse_opt.storage.control import copy_block
-from sparse_opt.targets.cpu.loops import kernels
+from sparse_opt.targets._loops import kernels
 
 _LONGEST_BODY = 32  # A longer one hides the wait by itself.
 

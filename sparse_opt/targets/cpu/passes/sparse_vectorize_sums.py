@@ -23,8 +23,8 @@ from sparse_opt.ir.effects import READ, all_effects
 from sparse_opt.passes import Pass
 from sparse_opt.rewrite import Rewriter
 from sparse_opt.targets import Target, target_option
-from sparse_opt.targets.cpu.loops import aliasing, kernels
-from sparse_opt.targets.cpu.loops.lanes import Kinds, Lanes, classify, row_width
+from sparse_opt.targets._loops import aliasing, kernels
+from sparse_opt.targets.cpu.lanes import Kinds, Lanes, classify, row_width
 
 _FEWEST_TRIPS = 8
 _ANY_ORDER = arith.FastMathFlags(("reassoc", "contract"))

@@ -27,7 +27,7 @@ from sparse_opt.planner.grid import RESIDENT
 from sparse_opt.sparsifier.reader import KernelReader
 from sparse_opt.storage import arrays
 from sparse_opt.storage.grid import combining, neutral_element, on_grid
-from sparse_opt.targets.cpu.loops.aliasing import root_of
+from sparse_opt.targets._loops.aliasing import root_of
 
 _FEWEST_TERMS = 32
 """For a thread that computes a partial sum."""

@@ -14,7 +14,7 @@ from __future__ import annotations
 from sparse_opt.dialects import memref
 from sparse_opt.ir import Op
 from sparse_opt.passes import Pass
-from sparse_opt.targets.cpu.loops.fills import Fill, Range, first_fills, ranges_of, users_of
+from sparse_opt.targets._loops.fills import Fill, Range, first_fills, ranges_of, users_of
 
 
 class SparseForwardFills(Pass):

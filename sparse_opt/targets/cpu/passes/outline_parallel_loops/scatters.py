@@ -20,7 +20,7 @@ from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.ir import DYNAMIC, Builder, IntegerType, MemRefType, Op, Value, before, index
 from sparse_opt.sparsifier.emit.loops import is_kernel_loop
 from sparse_opt.storage.control import copy_block
-from sparse_opt.targets.cpu.loops import aliasing, kernels
+from sparse_opt.targets._loops import aliasing, kernels
 from sparse_opt.targets.cpu.passes.outline_parallel_loops.split import total_work
 from sparse_opt.targets.cpu.passes.outline_parallel_loops.tasks import Copies
 from sparse_opt.targets.cpu.passes.outline_parallel_loops.work import Work

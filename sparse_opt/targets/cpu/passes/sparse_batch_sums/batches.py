@@ -7,7 +7,7 @@ from math import inf
 from sparse_opt.dialects import arith, math, memref, scf, vector
 from sparse_opt.ir import Builder, FloatType, Value, VectorType, before, i1
 from sparse_opt.targets import Target
-from sparse_opt.targets.cpu.loops import kernels
+from sparse_opt.targets._loops import kernels
 from sparse_opt.targets.cpu.passes.sparse_batch_sums.sums import WAYS, StoredSum
 
 _PREFETCH_DISTANCE = 128

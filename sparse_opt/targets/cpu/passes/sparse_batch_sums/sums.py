@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sparse_opt.dialects import arith, memref, scf, vector
 from sparse_opt.ir import Op, Value, VectorType
 from sparse_opt.sparsifier.emit.loops import is_kernel_loop
-from sparse_opt.targets.cpu.loops import aliasing, kernels
+from sparse_opt.targets._loops import aliasing, kernels
 
 WAYS = 4
 """How many iterations make a batch."""

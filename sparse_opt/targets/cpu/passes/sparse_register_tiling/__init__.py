@@ -24,7 +24,7 @@ from dataclasses import dataclass
 from sparse_opt.ir import Op
 from sparse_opt.passes import Pass
 from sparse_opt.targets import Target, target_option
-from sparse_opt.targets.cpu.loops.kernels import innermost_loops
+from sparse_opt.targets._loops.kernels import innermost_loops
 from sparse_opt.targets.cpu.passes.sparse_register_tiling.nest import Nest
 from sparse_opt.targets.cpu.passes.sparse_register_tiling.tiles import tile
 

@@ -8,10 +8,10 @@ from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.ir import DYNAMIC, MemRefType, Op, Value
 from sparse_opt.ir.effects import is_effect_free
 from sparse_opt.sparsifier.emit.loops import is_kernel_loop
-from sparse_opt.targets.cpu.loops import aliasing
-from sparse_opt.targets.cpu.loops.fills import Fill, ranges_of
-from sparse_opt.targets.cpu.loops.kernels import body_ops, is_counting, known_trips
-from sparse_opt.targets.cpu.loops.lanes import Kinds, classify
+from sparse_opt.targets._loops import aliasing
+from sparse_opt.targets._loops.fills import Fill, ranges_of
+from sparse_opt.targets._loops.kernels import body_ops, is_counting, known_trips
+from sparse_opt.targets.cpu.lanes import Kinds, classify
 
 _HIGHEST_BAND = 8
 

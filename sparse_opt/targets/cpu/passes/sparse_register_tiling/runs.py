@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sparse_opt.dialects import arith, scf
 from sparse_opt.ir import f32
 from sparse_opt.sparsifier.emit.scalars import WIDENED
-from sparse_opt.targets.cpu.loops.kernels import is_counting, known_trips
+from sparse_opt.targets._loops.kernels import is_counting, known_trips
 from sparse_opt.targets.cpu.passes.sparse_register_tiling.nest import Nest
 
 SHORT_SUM = 16

@@ -5,8 +5,8 @@ from __future__ import annotations
 from sparse_opt.dialects import arith, scf
 from sparse_opt.ir import Builder, Op, Value, before, f32
 from sparse_opt.targets import Target
-from sparse_opt.targets.cpu.loops import aliasing, kernels
-from sparse_opt.targets.cpu.loops.lanes import Lanes, row_width
+from sparse_opt.targets._loops import aliasing, kernels
+from sparse_opt.targets.cpu.lanes import Lanes, row_width
 from sparse_opt.targets.cpu.passes.sparse_register_tiling.nest import Nest
 from sparse_opt.targets.cpu.passes.sparse_register_tiling.runs import Runs
 

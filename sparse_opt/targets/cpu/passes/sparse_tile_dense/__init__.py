@@ -18,7 +18,7 @@ from sparse_opt.dialects import linalg, scf
 from sparse_opt.ir import DYNAMIC, Builder, MemRefType, Op, before
 from sparse_opt.ir.effects import is_effect_free
 from sparse_opt.passes import Pass, option
-from sparse_opt.targets.cpu.loops import aliasing
+from sparse_opt.targets._loops import aliasing
 from sparse_opt.targets.cpu.passes.sparse_tile_dense.contraction import Contraction
 from sparse_opt.targets.cpu.passes.sparse_tile_dense.nests import Blocks, Dots
 

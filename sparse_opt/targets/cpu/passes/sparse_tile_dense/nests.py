@@ -11,7 +11,7 @@ from sparse_opt.ir import Builder, MemRefType, Value, index
 from sparse_opt.levels import Span
 from sparse_opt.sparsifier.emit.loops import emitted_from
 from sparse_opt.storage.arrays import plus
-from sparse_opt.targets.cpu.loops.kernels import WIDE_FLOATS
+from sparse_opt.targets._loops.kernels import WIDE_FLOATS
 from sparse_opt.targets.cpu.passes.sparse_tile_dense.contraction import Contraction, Indices
 
 _TAG = emitted_from(linalg.GenericOp.name)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sparse_opt.dialects import memref
 from sparse_opt.ir import MemRefType, Op, Value
 from sparse_opt.ir.effects import all_effects
-from sparse_opt.targets.cpu.loops.aliasing import are_disjoint
+from sparse_opt.targets._loops.aliasing import are_disjoint
 from sparse_opt.targets.gpu.origins import Origins
 
 

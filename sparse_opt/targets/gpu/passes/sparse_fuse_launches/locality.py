@@ -8,10 +8,9 @@ from sparse_opt.dialects import memref, scf
 from sparse_opt.ir import Op, Value
 from sparse_opt.ir.traits import NO_EFFECTS
 from sparse_opt.rewrite.equivalence import op_shape
+from sparse_opt.targets.gpu.origins import ELEMENT_ACCESSES
 from sparse_opt.targets.gpu.passes.sparse_fuse_launches.hazards import Hazards, Touch, base_of
 from sparse_opt.targets.gpu.passes.sparse_offload.loops import ranges_of
-
-_ELEMENT_ACCESSES = (memref.LoadOp, memref.StoreOp, memref.AtomicRMWOp, memref.GenericAtomicRMWOp)
 
 
 class Locality:
@@ -36,7 +35,7 @@ class Locality:
 
     def _stays_within(self, earlier: Touch, later: Touch) -> bool:
         one, other = earlier.op, later.op
-        if not isinstance(one, _ELEMENT_ACCESSES) or not isinstance(other, _ELEMENT_ACCESSES):
+        if not isinstance(one, ELEMENT_ACCESSES) or not isinstance(other, ELEMENT_ACCESSES):
             return False
         if base_of(one.memref) is not base_of(other.memref):
             return False

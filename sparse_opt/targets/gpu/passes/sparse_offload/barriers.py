@@ -9,7 +9,7 @@ from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.ir import Block, IntegerAttr, Op, Value
 from sparse_opt.ir.traits import LOOP_LIKE
 from sparse_opt.storage.grid import group_of
-from sparse_opt.targets.gpu.origins import Memory, Origins
+from sparse_opt.targets.gpu.origins import ELEMENT_ACCESSES, Memory, Origins
 
 Pact: TypeAlias = tuple[object, ...]
 """Two accesses with the same need no barrier: one lane does both, or they commute."""
@@ -17,7 +17,6 @@ Pact: TypeAlias = tuple[object, ...]
 LEADER: Pact = ("the leader",)
 
 _ASSIGN = IntegerAttr(memref.ATOMIC_KINDS.index("assign"))
-_ELEMENT_ACCESSES = (memref.LoadOp, memref.StoreOp, memref.AtomicRMWOp, memref.GenericAtomicRMWOp)
 
 
 class Access(NamedTuple):
@@ -54,7 +53,7 @@ def whole_accesses(op: Op, origins: Origins, *pacts: Pact) -> Accesses:
 def lane_accesses(loop: scf.ParallelOp, origins: Origins) -> Accesses:
     found: set[Access] = set()
     for op in loop.walk():
-        if isinstance(op, _ELEMENT_ACCESSES):
+        if isinstance(op, ELEMENT_ACCESSES):
             pacts = frozenset(_pacts(loop, op, op.memref, op.indices))
             found.add(Access(origins.of(op.memref), not isinstance(op, memref.LoadOp), pacts))
         elif not op.regions:

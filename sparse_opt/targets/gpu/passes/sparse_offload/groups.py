@@ -23,9 +23,6 @@ from sparse_opt.ir import (
 )
 from sparse_opt.targets.gpu.passes.sparse_offload.loops import combiners_of
 
-BLOCK = 256
-"""The threads of a block, unless a group has more or its shared memory allows fewer."""
-
 _REDUCTIONS = {
     **dict.fromkeys(("arith.addf", "arith.addi", "complex.add"), "add"),
     **dict.fromkeys(("arith.mulf", "arith.muli"), "mul"),

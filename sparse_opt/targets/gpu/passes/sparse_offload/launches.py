@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from contextlib import ExitStack
 
-from sparse_opt.algebra.schedule import LARGEST_GROUP
+from sparse_opt.algebra.schedule import BLOCK, LARGEST_GROUP
 from sparse_opt.dialects import arith, gpu, nvvm, scf
 from sparse_opt.ir import (
     Builder,
@@ -19,7 +19,7 @@ from sparse_opt.storage.grid import GROUP, group_of
 from sparse_opt.targets.gpu.passes.sparse_offload import loops
 from sparse_opt.targets.gpu.passes.sparse_offload.assertions import Assertions, Rejoining
 from sparse_opt.targets.gpu.passes.sparse_offload.functions import DeviceFunctions
-from sparse_opt.targets.gpu.passes.sparse_offload.groups import BLOCK, Group
+from sparse_opt.targets.gpu.passes.sparse_offload.groups import Group
 from sparse_opt.targets.gpu.passes.sparse_offload.lanes import Division
 from sparse_opt.targets.gpu.passes.sparse_offload.program import Program
 from sparse_opt.targets.gpu.passes.sparse_offload.scratch import (

@@ -8,13 +8,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
+from sparse_opt.algebra.schedule import BLOCK
 from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.ir import DYNAMIC, Builder, MemRefType, Op, Value
 from sparse_opt.rewrite import Rewriter
 from sparse_opt.storage.grid import group_of, neutral_element, on_grid
 from sparse_opt.targets.gpu.origins import inputs_of
 from sparse_opt.targets.gpu.passes.sparse_offload import loops
-from sparse_opt.targets.gpu.passes.sparse_offload.groups import BLOCK, can_share, known_combiner
+from sparse_opt.targets.gpu.passes.sparse_offload.groups import can_share, known_combiner
 
 _MOST_BLOCKS = 1024
 """About as many as a large card runs at once."""

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 
+from sparse_opt.algebra.schedule import BLOCK
 from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.ir import (
     Builder,
@@ -25,7 +26,6 @@ from sparse_opt.ir import (
 from sparse_opt.ir.traits import PURE
 from sparse_opt.storage.grid import on_grid
 from sparse_opt.targets.gpu.origins import Origins, inputs_of
-from sparse_opt.targets.gpu.passes.sparse_offload.groups import BLOCK
 from sparse_opt.targets.gpu.passes.sparse_offload.needs import Need, NeedsAnalysis
 
 _MOST_INPUTS = 32

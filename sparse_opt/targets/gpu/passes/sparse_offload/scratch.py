@@ -10,6 +10,7 @@ from sparse_opt.bufferize.sharing import Sharing
 from sparse_opt.dialects import gpu, memref, nvvm, scf
 from sparse_opt.ir import Builder, MemRefType, Op, Region, Value, before, error, i32, start_of
 from sparse_opt.storage.checking import element_bytes
+from sparse_opt.targets.gpu.origins import ELEMENT_ACCESSES
 
 _SHARED_BYTES = 48 << 10
 """What a kernel can declare, on any card."""
@@ -17,7 +18,6 @@ _PRIVATE_BYTES = 32 << 10
 """The driver sets as much aside for each thread that the card can hold: 8 GB on an H100."""
 _ALIGNMENT = 16
 _COUNTER = MemRefType((), i32)
-_ELEMENT_ACCESSES = (memref.LoadOp, memref.StoreOp, memref.AtomicRMWOp, memref.GenericAtomicRMWOp)
 
 
 def _bytes_of(type: MemRefType) -> int:
@@ -60,7 +60,7 @@ class SharedMemory:
             own, type = alloca.result, alloca.result.typed(MemRefType)
             if buffer.typed(MemRefType).rank > type.rank:
                 for user in [*own.users]:
-                    assert isinstance(user, _ELEMENT_ACCESSES)
+                    assert isinstance(user, ELEMENT_ACCESSES)
                     user.indices = [slot, *user.indices]
             if _is_only_indexed(alloca):
                 own.replace_uses(buffer)
@@ -72,7 +72,7 @@ class SharedMemory:
 
 def _is_only_indexed(alloca: Op) -> bool:
     is_plain = alloca.result.typed(MemRefType).layout is None
-    return is_plain and all(isinstance(user, _ELEMENT_ACCESSES) for user in alloca.result.users)
+    return is_plain and all(isinstance(user, ELEMENT_ACCESSES) for user in alloca.result.users)
 
 
 def check_shared_memory(launch: gpu.LaunchOp) -> None:

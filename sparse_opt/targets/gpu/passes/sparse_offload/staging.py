@@ -9,7 +9,7 @@ from sparse_opt.bufferize.sharing import is_buffer
 from sparse_opt.dialects import arith, func, gpu, memref
 from sparse_opt.dialects.shaped.sizes import Mixed
 from sparse_opt.ir import DYNAMIC, Builder, MemRefType, Op, Value, after, before, index
-from sparse_opt.targets.cpu.loops.aliasing import root_of
+from sparse_opt.targets._loops.aliasing import root_of
 from sparse_opt.targets.gpu.origins import inputs_of
 from sparse_opt.targets.gpu.passes.sparse_offload.program import Program
 

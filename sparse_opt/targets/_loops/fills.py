@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sparse_opt.dialects import memref, scf
 from sparse_opt.ir import Op, Value
-from sparse_opt.targets.cpu.loops.kernels import is_counting
+from sparse_opt.targets._loops.kernels import is_counting
 
 
 class Range(NamedTuple):

@@ -24,7 +24,7 @@ from sparse_opt.ir import (
 )
 from sparse_opt.ir.traits import ELEMENTWISE, PURE
 from sparse_opt.targets import Target
-from sparse_opt.targets.cpu.loops.kernels import body_ops
+from sparse_opt.targets._loops.kernels import body_ops
 
 _LINES_IN_A_ROW = 4
 _STORED_TYPES = (f32, f64, i8, i16, i32, i64)
