@@ -50,6 +50,13 @@ class Levels:
         return all(lvl_type.ordered for lvl_type in self.lvl_types)
 
     @property
+    def repeating_parent(self) -> int | None:
+        """The first nonunique level that has more under it than singletons."""
+        pairs = enumerate(zip(self.lvl_types, self.lvl_types[1:], strict=False))
+        found = (n for n, (own, below) in pairs if not (own.unique or below.is_branchless))
+        return next(found, None)
+
+    @property
     def batch_shape(self) -> tuple[int, ...]:
         return self.lvl_shape[: self.batch_rank]
 

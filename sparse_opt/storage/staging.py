@@ -33,6 +33,15 @@ def may_repeat(tensor: Value) -> bool:
     return False
 
 
+def starts_over(tensor: Value) -> bool:
+    """Whether a repeated coordinate may have lower levels of its own, which breaks their order."""
+    return may_repeat(tensor) and levels_of(tensor).repeating_parent is not None
+
+
+def is_sorted(tensor: Value) -> bool:
+    return levels_of(tensor).is_all_ordered and not starts_over(tensor)
+
+
 def takes_any_order(target: Levels) -> bool:
     """Whether entries can be inserted as they come."""
     unordered = not any(lvl_type.ordered for lvl_type in target.lvl_types)
@@ -47,6 +56,8 @@ def _comes_in_order(source: Value, target: Levels) -> bool:
     levels = levels_of(source)
     if levels.dim_to_lvl is not target.dim_to_lvl:
         return is_sparse_constant(source) and target.is_permutation
+    if starts_over(source):
+        return False
     pairs = zip(levels.lvl_types, target.lvl_types, strict=True)
     return levels.is_all_ordered or all(old == new for old, new in pairs)
 
@@ -57,7 +68,7 @@ def needs_sort(op: ConvertOp | ConcatenateOp) -> bool:
         return False
     if target.is_all_dense:
         # Only sorting brings repeated coordinates together to be summed.
-        return any(may_repeat(v) and not levels_of(v).is_all_ordered for v in op.operands)
+        return any(may_repeat(v) and not is_sorted(v) for v in op.operands)
     if takes_any_order(target):
         return target.lvl_types[0].unique and any(map(may_repeat, op.operands))
     if isinstance(op, ConvertOp):

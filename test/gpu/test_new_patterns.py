@@ -131,6 +131,26 @@ def test_levels_that_the_cpu_inserts_into_get_its_arrays(levels):
     agrees(kernel(*SUM, types, "f64"), [*pairs_of_squares()][1:], group=1)
 
 
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_repeated_blocks_add_up(device):
+    blocks = "#sparse_tensor.encoding<{ map = (i, j) -> (i : compressed(nonunique), j : dense) }>"
+    text = f"""
+    !blocks = tensor<3x2xf64, {blocks}>
+    !rows = tensor<3x2xf64, #sparse_tensor.encoding<{{ map = {CSR} }}>>
+    func.func @main(%v: tensor<6xf64>) -> (!rows, tensor<3x2xf64>) {{
+      %p = arith.constant dense<[0, 3]> : tensor<2xindex>
+      %c = arith.constant dense<[0, 0, 2]> : tensor<3xindex>
+      %t = sparse_tensor.assemble (%p, %c), %v
+        : (tensor<2xindex>, tensor<3xindex>), tensor<6xf64> to !blocks
+      %r = sparse_tensor.convert %t : !blocks to !rows
+      %d = sparse_tensor.convert %t : !blocks to tensor<3x2xf64>
+      return %r, %d : !rows, tensor<3x2xf64>
+    }}"""
+    rows, dense = sparse_opt.compile(text, device=device)(np.array([1.0, 2, 10, 20, 5, 6]))
+    assert rows.data.tolist() == [11, 22, 5, 6] and rows.indices.tolist() == [0, 1, 0, 1]
+    assert dense.tolist() == [[11, 22], [0, 0], [5, 6]]
+
+
 def test_narrow_positions_count_the_entries_of_one_batch():
     types = [tensor(2, "f64", CSR)] * 2 + [
         tensor(2, "f64", "(i, j) -> (i : batch, j : compressed)", 8)

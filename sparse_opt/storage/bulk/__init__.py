@@ -81,8 +81,7 @@ def copy_entries(
             _scatter(b, source, built, full)
         return stand_ins.replace(b, full.finish(), new, sizes)
     if built.is_all_dense:
-        is_ordered = all(levels_of(tensor).is_all_ordered for tensor in repeating)
-        unsorted = 0 if is_ordered else built.lvl_rank
+        unsorted = 0 if all(map(staging.is_sorted, repeating)) else built.lvl_rank
     is_staging_list = staging.takes_any_order(built) and not (built.is_all_dense or unsorted)
     sums = bool(repeating) and built.lvl_types[-1].unique and not is_staging_list
     # Repeats add up before they are cast.

@@ -13,6 +13,8 @@ from sparse_opt.formats.tiers import tiers_of
 def unsorted_rank(source: Levels, result: Levels) -> int:
     """How many levels to sort by, at least one. The order within a block does not matter."""
     ordered = len(list(takewhile(lambda type: type.ordered, source.lvl_types)))
+    if source.repeating_parent is not None:
+        ordered = min(ordered, source.repeating_parent + 1)
     given, wanted = _parts(source)[:ordered], _parts(result)
     wanted = wanted[: tiers_of(result.lvl_types)[-1].listed.stop]
     for rank in range(1, len(wanted)):

@@ -50,7 +50,7 @@ def _move_entries(
     """Copies each entry to where `move` says. Reshaping keeps the row-major order."""
     source = op.operands[0]
     old, new = levels_of(source), levels_of(op.result)
-    in_order = old.is_all_ordered and old.is_identity and new.is_identity
+    in_order = staging.is_sorted(source) and old.is_identity and new.is_identity
     if manner.on_grid:
         from sparse_opt.storage import bulk  # noqa: PLC0415 - start-up
 
