@@ -26,6 +26,7 @@ LIBRARY = [
     Product("sddmm", (CSR,), "f32", DYNAMIC, returns_output=True),
     Product("sddmm", (encoding("BSR"),), "f32"),
     Product("two_of_four", (encoding("NV24"),), "f16"),
+    Product("two_of_four", (encoding("NV24"),), "bf16"),
 ]
 LOOPS = [
     Product("spmv", (CSR,), sizes=DYNAMIC, repeats=True),

@@ -28,8 +28,8 @@ _DATA_TYPES = {
 """cudaDataType_t"""
 _INDEX_TYPES = {"i16": 1, "i32": 2, "i64": 3}
 """cusparseIndexType_t"""
-_LT_COMPUTE_TYPES = {"f16": 0, "i32": 1, "f32": 2}
-"""cusparseComputeType, as the runtime numbers it."""
+_LT_COMPUTE_TYPES = {"f16": 0, "i32": 1, "f32": 2, "bf16": 2}
+"""cusparseComputeType, as the runtime numbers it. Products of bf16 are summed in f32."""
 # The caller has the memory for cuSPARSELt's handles, whose sizes LLVM's runtime fixes.
 _LT_SPARSE_BYTES, _LT_DENSE_BYTES, _LT_ALIGNMENT = 44104, 11032, 16
 
