@@ -85,6 +85,15 @@ def test_globals_of_odd_integers():
     np.testing.assert_array_equal(out, [X % 2**17, X % 2**24, X % 2**48, X])
 
 
+def test_odd_integers_in_the_memory_of_a_block():
+    step = """%n# = arith.trunci %v : i64 to i17
+      %sum# = gpu.all_reduce add %n# {} : (i17) -> i17
+      %r# = arith.extui %sum# : i17 to i64"""
+    out = np.zeros((1, len(X)), int)
+    launch(LOAD + rows([step]), block=len(X), x=X.copy(), out=out)
+    assert (out == X.sum() % 2**17).all()
+
+
 def test_an_atomic_on_the_last_byte_of_a_global():
     x = np.arange(3, dtype=np.int8)
     body = """
@@ -187,6 +196,19 @@ def test_the_stack_grows_on_any_target():
     text = program(body, host="%sizes = gpu.alloc (%n) : memref<?xindex>")
     flags = "--gpu-kernel-outlining", "--nvvm-attach-target=chip=sm_75", "--convert-to-llvm"
     assert "alloca.u64" in sparse_opt(*flags, stdin=text).checked()
+
+
+def test_the_full_product_of_bits_without_optimising():
+    body = """
+      %bits = vector.load %out[%i] : memref<?xi32>, vector<5xi32>
+      %bit = arith.trunci %bits : vector<5xi32> to vector<5xi1>
+      %ones = arith.constant dense<1> : vector<5xi32>
+      %other = arith.cmpi sgt, %bits, %ones : vector<5xi32>
+      %low, %high = arith.mulsi_extended %bit, %other : vector<5xi1>
+      %r = arith.extui %high : vector<5xi1> to vector<5xi32>
+      vector.store %r, %out[%i] : memref<?xi32>, vector<5xi32>"""
+    flags = "--gpu-kernel-outlining", "--nvvm-attach-target=chip=sm_80 O=0", "--convert-to-llvm"
+    assert ".entry" in sparse_opt(*flags, stdin=program(body)).checked()
 
 
 CARRIED = """

@@ -1,12 +1,14 @@
 """Odd integers, and vectors of them, pass through parameters and memory as whole ones.
 
 For a parameter, LLVM spells an i17 as a type that PTX lacks, aborts on an i65, and overruns a
-vector of i1. In a global it leaves out their padding, and it aborts on a store of four i1.
+vector of i1. It aborts on a store of four i1. It leaves out their padding in a global, or splits
+that into variables of the types that are loaded.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from sparse_opt.dialects import llvm
 from sparse_opt.dialects.llvm import ops
@@ -24,14 +26,14 @@ from sparse_opt.ir import (
     before,
     bit_width,
     element_type,
-    i8,
+    i1,
     i32,
     start_of,
 )
 from sparse_opt.lowering.code import Code
 from sparse_opt.lowering.own_names import is_defined
 from sparse_opt.lowering.program import Program
-from sparse_opt.lowering.types import size_of
+from sparse_opt.lowering.types import alignment_of, size_of
 
 _WHOLE_WIDTHS = (8, 16, 32, 64)
 
@@ -46,9 +48,9 @@ def widen_odd_integers(program: Program) -> None:
             _widen_operands(program, op, _is_odd)
             _widen_definitions(program, after(op), op.results, _is_odd)
         elif isinstance(op, ops.StoreOp):
-            _widen_operands(program, op, _is_within_byte)
+            _widen_operands(program, op, partial(_owns_padding, op))
         elif isinstance(op, ops.LoadOp):
-            _widen_definitions(program, after(op), op.results, _is_within_byte)
+            _widen_definitions(program, after(op), op.results, partial(_owns_padding, op))
 
 
 def _stays_inside(program: Program, call: ops.CallOp) -> bool:
@@ -61,8 +63,12 @@ def _is_odd(type: Type) -> bool:
     return isinstance(scalar, IntegerType) and scalar.width not in _WHOLE_WIDTHS
 
 
-def _is_within_byte(type: Type) -> bool:
-    return _is_odd(type) and 1 < _bits(type).width < i8.width
+def _owns_padding(access: ops.LoadOp | ops.StoreOp, type: Type) -> bool:
+    """The row of a vector ends with its last byte, and so may what is not aligned."""
+    if not _is_odd(type) or type is i1:
+        return False
+    is_aligned = access.alignment is None or access.alignment.value >= alignment_of(type)
+    return size_of(type) == 1 or (isinstance(type, IntegerType) and is_aligned)
 
 
 def _bits(type: Type) -> IntegerType:

@@ -224,6 +224,8 @@ def _add_with_carry(c: Lowering, op: Op, lhs: Value, rhs: Value) -> list[Value]:
 def _full_product(c: Lowering, op: Op, lhs: Value, rhs: Value) -> list[Value]:
     narrow = element_type(lhs.type)
     width, widening = bit_width(narrow), "sext" if isinstance(op, arith.MulSIExtendedOp) else "zext"
-    product = c.op("mul", *(c.convert(widening, v, IntegerType(2 * width)) for v in (lhs, rhs)))
+    # Unoptimised, NVPTX aborts on the high half of an i2.
+    wide = i32 if width == 1 and c.program.is_device_code else IntegerType(2 * width)
+    product = c.op("mul", *(c.convert(widening, v, wide) for v in (lhs, rhs)))
     high = c.op("lshr", product, c.number(width, product.type))
     return [c.resize(product, narrow), c.resize(high, narrow)]
