@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from sparse_opt.algebra.declined import DeclineError
+from sparse_opt.algebra.choice import follow_storage
+from sparse_opt.algebra.declined import Declined, DeclineError
 from sparse_opt.algebra.expression import always_yields, is_element
 from sparse_opt.algebra.lattice import Point, build_lattice
+from sparse_opt.algebra.schedule import Pins
 from sparse_opt.dialects import linalg
 from sparse_opt.formats import has_sparse_level
 from sparse_opt.ir import Op, Region
@@ -24,9 +26,12 @@ def kernels_in(root: Op | Region) -> list[linalg.GenericOp]:
 
 
 def may_follow(kernel: linalg.GenericOp) -> bool:
-    """Whether its schedule leaves open how its inputs are read."""
+    """Whether its schedule leaves open how its inputs are read, and reads them where they are."""
     pins = read_pins(kernel)
-    return not (pins.merges or pins.assembly or pins.workspace or pins.copies)
+    if pins.merges or pins.assembly or pins.workspace or pins.copies:
+        return False
+    found = follow_storage(KernelReader(kernel).kernel, Pins(pins.order))
+    return isinstance(found, Declined) or not found.arrangement.copies
 
 
 def masks(kernel: linalg.GenericOp) -> list[int]:
