@@ -22,7 +22,7 @@ from sparse_opt.frontend.graph import Node, Number, Shape, Use
 from sparse_opt.runtime.data.elements import DType, element_of
 from sparse_opt.runtime.data.foreign import is_on_a_gpu, unwrapped
 from sparse_opt.runtime.data.on_device import DEVICE_CLASSES, DeviceArray, DeviceTensor
-from sparse_opt.runtime.data.scipy_arrays import encoding_for, twin_of
+from sparse_opt.runtime.data.scipy_arrays import SCIPY_ELEMENTS, encoding_for, twin_of
 from sparse_opt.runtime.data.tensor import SparseTensor, as_array
 from sparse_opt.runtime.errors import UnfitError
 
@@ -120,7 +120,7 @@ def class_of(value: Any) -> Any:
     if isinstance(value, SCIPY):
         return scipy_class(value.format, is_matrix=isinstance(value, scipy.sparse.spmatrix))
     if isinstance(value, DeviceTensor):
-        twin = twin_of(value.encoding)
+        twin = twin_of(value.encoding) if value.dtype.char in SCIPY_ELEMENTS else None
         return scipy_class(twin.format, is_matrix=value.is_matrix) if twin else SparseTensor
     if type(value) in (*PYTHON_NUMBERS, SparseTensor, np.matrix):
         return type(value)

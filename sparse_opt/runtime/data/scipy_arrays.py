@@ -26,7 +26,7 @@ from sparse_opt.runtime.data.scipy_checks import (
 from sparse_opt.runtime.data.tensor import SparseTensor, is_scipy
 from sparse_opt.runtime.errors import UnfitError
 
-_SCIPY_ELEMENTS = frozenset("?bBhHiIlLqQfdFD")
+SCIPY_ELEMENTS = frozenset("?bBhHiIlLqQfdFD")
 _ARRAYS = ("data", "indices", "indptr", "coords")
 _SHAPES_IN_MEMORY = 256
 
@@ -81,11 +81,7 @@ class Twin:
 
     def _converted(self, matrix: Any, dtype: DType) -> Any:
         """A tidy copy, by SciPy's counting sorts, if those suit."""
-        if (
-            self.blocks
-            or matrix.ndim != 2
-            or not {dtype.char, matrix.dtype.char} <= _SCIPY_ELEMENTS
-        ):
+        if self.blocks or matrix.ndim != 2 or not {dtype.char, matrix.dtype.char} <= SCIPY_ELEMENTS:
             return None
         if self.format == "coo" and matrix.shape[0] > 16 * matrix.nnz:
             return None
@@ -109,7 +105,7 @@ class Twin:
     def wrap(self, tensor: SparseTensor, *, any_elements: bool = False) -> Any:
         """A SciPy array over the same memory, or `tensor` itself if SciPy lacks its elements."""
         *indices, values = tensor.arrays
-        if values.dtype.char not in _SCIPY_ELEMENTS and not any_elements:
+        if values.dtype.char not in SCIPY_ELEMENTS and not any_elements:
             return tensor.sealed()
         if self.format == "coo":
             levels = range(tensor.ndim)
@@ -209,7 +205,7 @@ def _checked(matrix: Any) -> Any:
 def scipy_entries(matrix: Any) -> Entries:
     matrix = _checked(matrix)
     dtype = matrix.dtype
-    if dtype.char not in _SCIPY_ELEMENTS and dtype.itemsize == 2:  # It moves their bits as well.
+    if dtype.char not in SCIPY_ELEMENTS and dtype.itemsize == 2:  # It moves their bits as well.
         matrix = copy.copy(matrix)
         matrix.data = matrix.data.view(np.uint16)
     listed = matrix.tocoo(copy=False)
