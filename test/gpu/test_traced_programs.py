@@ -24,3 +24,9 @@ def test_elements_that_scipy_lacks():
     halves = sparse_opt.to_device(sparse_opt.SparseTensor(X.astype(np.float16), "csr"))
     got = sparse_opt.jit(lambda a: (a * a).sum(axis=0), device="cuda")(halves)
     np.testing.assert_array_equal(got.get(), (X * X).sum(axis=0).astype(np.float16), strict=True)
+
+
+def test_a_matrix_comes_back_as_a_matrix():
+    """For an array, `*` would be another product."""
+    matrix = sparse_opt.to_device(sp.csr_matrix(X))
+    np.testing.assert_array_equal(matrix.get() * X, X @ X)

@@ -295,7 +295,7 @@ class DeviceTensor:
 
     def get(self) -> Any:
         """A copy on the host: a SciPy array if it has the format, and else a `SparseTensor`."""
-        return _routines().presented(_routines().downloaded(self))
+        return _routines().presented(_routines().downloaded(self), is_matrix=self.is_matrix)
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> NoReturn:
         raise TypeError("a DeviceTensor is not copied to the host unasked; call its get()")

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 
 from sparse_opt.formats import Encoding
 from sparse_opt.ir import DYNAMIC, TensorType, Type
@@ -19,7 +20,7 @@ from sparse_opt.runtime.data.on_device import (
     device_arrays,
 )
 from sparse_opt.runtime.data.operands import presenter
-from sparse_opt.runtime.data.tensor import SparseTensor
+from sparse_opt.runtime.data.tensor import SparseTensor, is_scipy
 from sparse_opt.runtime.device.function import download
 from sparse_opt.runtime.device.session import Session
 from sparse_opt.runtime.device.transfers import Transfers
@@ -63,8 +64,11 @@ def downloaded(operand: Any) -> Any:
         return download(Transfers(session, Transfer.REGULAR_DMA), [operand])[0]
 
 
-def presented(tensor: SparseTensor) -> Any:
-    return presenter(_type_of(tensor, tensor.encoding))(tensor)
+def presented(tensor: SparseTensor, *, is_matrix: bool = False) -> Any:
+    array = presenter(_type_of(tensor, tensor.encoding))(tensor)
+    if is_matrix and is_scipy(array):
+        return getattr(scipy.sparse, f"{array.format}_matrix")(array)
+    return array
 
 
 @ending_calls
