@@ -13,7 +13,7 @@ import scipy.sparse
 from sparse_opt.frontend import elementwise, graph, indexing, reductions
 from sparse_opt.frontend.elementwise import call_ufunc, operate
 from sparse_opt.frontend.errors import refusal
-from sparse_opt.frontend.terms import Term, active_trace, lift, scipy_class
+from sparse_opt.frontend.terms import Term, active_trace, as_sparse, lift, scipy_class
 
 Operation = Callable[..., Any]
 
@@ -33,6 +33,12 @@ def _filled_like(a: Term, fill_value: Any, dtype: Any = None) -> Term:
     return lift(np.full(a.shape, fill_value, dtype or a.dtype))
 
 
+def _entrywise(ufunc: Any, a: Term) -> Term:
+    """For one that keeps zeros. The node of a single element does not tell that it is sparse."""
+    result = call_ufunc(ufunc, a)
+    return result if result.is_sparse or not a.is_sparse else as_sparse(result, [a])
+
+
 def _plain(a: Term, dtype: Any = None, copy: bool | None = None) -> Term:
     if a.is_sparse:
         raise refusal("NumPy makes no array of a sparse one; write a.toarray() if dense is meant")
@@ -47,8 +53,8 @@ def _round(a: Term, decimals: int = 0) -> Term:
     if a.dtype.kind in "iu" and decimals >= 0:
         return a
     if not decimals:
-        return call_ufunc(np.rint, a)
-    whole = call_ufunc(np.rint, operate("multiply", a, 10.0**decimals))
+        return _entrywise(np.rint, a)
+    whole = _entrywise(np.rint, operate("multiply", a, 10.0**decimals))
     return elementwise.cast(operate("divide", whole, 10.0**decimals), a.dtype)
 
 
@@ -65,7 +71,7 @@ def _flat(a: Any) -> Term:
 
 
 def _conjugate(a: Term, copy: bool = True) -> Term:
-    return call_ufunc(np.conjugate, a) if a.dtype.kind == "c" else a
+    return _entrywise(np.conjugate, a) if a.dtype.kind == "c" else a
 
 
 def _diag(v: Term, k: int = 0) -> Term:
@@ -144,7 +150,7 @@ METHODS: dict[str, Operation] = {
 }
 SPARSE_METHODS: dict[str, Operation] = {
     **METHODS,
-    **{name: partial(call_ufunc, getattr(np, name)) for name in _SCIPY_UFUNCS.split()},
+    **{name: partial(_entrywise, getattr(np, name)) for name in _SCIPY_UFUNCS.split()},
     **{f"to{name}": partial(elementwise.asformat, format=name) for name in ("csr", "csc", "coo")},
     "asformat": elementwise.asformat,
     "count_nonzero": reductions.count_nonzero,
@@ -162,11 +168,11 @@ PROPERTIES: dict[str, Operation] = {
     "A1": _flat,
     "T": indexing.transpose,
     "dtype": lambda a: a.dtype,
-    "imag": partial(call_ufunc, np.imag),
+    "imag": partial(_entrywise, np.imag),
     "mT": lambda a: indexing.swapaxes(a, -1, -2),
     "ndim": lambda a: a.ndim,
     "nnz": reductions.entry_count,
-    "real": partial(call_ufunc, np.real),
+    "real": partial(_entrywise, np.real),
     "shape": _shape,
     "size": lambda a: reductions.entry_count(a) if a.is_scipy else prod(_shape(a)),
 }

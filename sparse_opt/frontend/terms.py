@@ -185,11 +185,14 @@ def lift(value: Any) -> Term:
 
 def like_sample(node: Node, sample: Any, operands: Sequence[Term]) -> Term:
     """The result of an operation that gave `sample` for the samples of the operands."""
-    sizes = iter(node.shape)
-    shape = tuple(1 if size == 1 else next(sizes) for size in getattr(sample, "shape", ()))
+    sizes, outline = iter(node.shape), getattr(sample, "shape", ())
+    if len(graph.without_ones(outline)) != node.rank:  # As when `a != b` is plainly `True`.
+        shapes = " and ".join(str(operand.shape) for operand in operands)
+        raise refusal(f"SciPy does not broadcast {shapes} here; use NumPy's function, which does")
+    shape = tuple(1 if size == 1 else next(sizes) for size in outline)
     term = Term(graph.cast(node, dtype_of_sample(sample)), shape, class_of(sample))
     if not term.is_scipy:
-        return _affordable(_as_sparse(term, operands)) if node.encoding else term
+        return _affordable(as_sparse(term, operands)) if node.encoding else term
     # SciPy passes through COO for some products, but its users want what they started with.
     if term.format == "coo" and node.rank == 2 and all(t.format != "coo" for t in operands):
         term = Term(term.node, shape, _compressed_class(node, is_matrix=term.is_matrix))
@@ -205,7 +208,7 @@ def _affordable(term: Term) -> Term:
     return Term(term.node, term.shape, scipy_class("coo", is_matrix=term.is_matrix))
 
 
-def _as_sparse(term: Term, operands: Sequence[Term]) -> Term:
+def as_sparse(term: Term, operands: Sequence[Term]) -> Term:
     """For an operation that NumPy has for dense arrays alone."""
     sparse = [operand for operand in operands if operand.is_sparse]
     if not sparse:

@@ -136,6 +136,11 @@ class Tracer:
             " pass a Python int, or loop with sparse_opt.fori_loop"
         )
 
+    def __round__(self, ndigits: int = 0) -> Any:
+        if not self._term.is_sparse:
+            self.__float__()
+        return self.round(ndigits)
+
     def __matmul__(self, other: Any) -> Any:
         return record("@", reductions.matmul, self, other)
 
@@ -212,7 +217,9 @@ def _untraced(what: str, name: str) -> str:
 
 def _operate(name: str, *values: Any) -> Term:
     operands = list(map(lift, values))
-    if any(operand.is_matrix for operand in operands):
+    # NumPy's operators yield to SciPy's, so the first sparse operand says what `*` means.
+    deciding = [operand for operand in operands if operand.is_scipy][:1] or operands
+    if any(operand.is_matrix for operand in deciding):
         if name == "multiply" and all(operand.ndim for operand in operands):
             return reductions.matmul(*operands)
         if name == "power":

@@ -61,6 +61,23 @@ def test_matrices_keep_their_own_operators():
     assert_agrees(function, sp.csr_matrix(A), X)
 
 
+def test_the_first_sparse_operand_says_what_a_star_means():
+    def function(array, matrix):
+        dense = matrix.todense()
+        return array * matrix, matrix * array, array * dense, dense * array
+
+    assert_agrees(function, A[:, :5], sp.csr_matrix(B[:, :5]))
+
+
+def test_a_sparse_array_of_one_element_stays_sparse():
+    assert_agrees(lambda a: (a.floor(), a.real, round(a), round(a, 1)), sp.csr_array([[2.25]]))
+
+
+def test_comparisons_that_scipy_does_not_broadcast():
+    with pytest.raises(sparse_opt.SparseOptError, match=r"not broadcast \(5, 7\) and \(7,\)"):
+        sparse_opt.jit(lambda a, b: a > b[0])(A, B)
+
+
 def test_integers_divide_as_in_numpy():
     x, y = np.array([7, -7, 7, -128, 5], np.int8), np.array([2, 2, -2, -1, 0], np.int8)
     unsigned = np.array([200, 3, 0, 9, 255], np.uint8)
