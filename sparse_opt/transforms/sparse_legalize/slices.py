@@ -202,7 +202,11 @@ def _is_read_in_place(op: tensor.PadOp) -> bool:
 
 
 def pad(op: tensor.PadOp, b: Legalizer) -> None:
-    if _is_read_in_place(op) or _gives_dense(op, b):
+    # A grid cannot deal out the entries of a first level through the padding.
+    is_dealt = b.goals.avoid_insertion and any(
+        t.is_sparse for t in levels_of(op.source).lvl_types[:1]
+    )
+    if (_is_read_in_place(op) and not is_dealt) or _gives_dense(op, b):
         return
     b.record(Kind.COPY, "the entries are moved past the padding", op.result.type)
     starts = [as_value(b, low) for low in op.mixed_low]
