@@ -17,6 +17,7 @@ from sparse_opt.algebra.schedule import WARP, Assembly, Merge, Pins, Split
 from sparse_opt.ir.types import DYNAMIC
 
 if TYPE_CHECKING:
+    from sparse_opt.algebra.access import AccessPath
     from sparse_opt.algebra.lattice import Point
     from sparse_opt.algebra.plan import Plan, Stage
 
@@ -31,6 +32,9 @@ _ROW_MERIT, _SLICE_MERIT = 3, 1
 def objection(plan: Plan, stage: Stage, point: Point) -> Serial | None:
     """Why the loop that `point` leads has to be serial, if it has."""
     if grid_assembly.counts_on_grid(plan):
+        # The parts of a new pattern are cut at coordinates as they are stored.
+        if not stage.loop and any(_is_shifted(access) for access in plan.accesses):
+            return Serial.SEARCHES
         return grid_assembly.objection(plan, stage, point)
     if plan.schedule.split is Split.RANGES and not stage.loop:
         serial = parallel.objection_to_ranges(plan, 0)
@@ -42,6 +46,11 @@ def objection(plan: Plan, stage: Stage, point: Point) -> Serial | None:
         return None if conflicts.combiner(plan) else Serial.REDUCTION
     is_safe = conflicts.stay_apart(plan, stage.loop) or conflicts.can_be_atomic(plan)
     return None if is_safe else Serial.RACES
+
+
+def _is_shifted(access: AccessPath) -> bool:
+    step = access.step_of(0)
+    return access.operand.is_padded and step is not None and step.type.is_sparse
 
 
 def mapped(plan: Plan, pins: Pins) -> Plan:

@@ -114,3 +114,39 @@ def test_room_after_the_last_entry_is_no_part_of_a_shared_pattern():
     result = sparse_opt.einsum("ij,ik,jk->ij", mask, queries, keys, format="csr", device="cuda")
     assert len(result.data) == expected.nnz
     assert_close(result, expected)
+
+
+@pytest.mark.parametrize(
+    ("rows", "device"),
+    [("dense", "cuda"), ("compressed", "cuda"), ("compressed", "cpu")],
+)
+def test_a_padded_mask_has_no_arrays_of_its_own(rows, device):
+    """So its entries can neither be counted nor dealt out as they are stored."""
+    levels = f"#sparse_tensor.encoding<{{map = (i, j) -> (i : {rows}, j : compressed)}}>"
+    old, new = (f"tensor<{shape}xf64, {levels}>" for shape in ("3x4", "5x6"))
+    text = f"""
+    #same = affine_map<(i, j) -> (i, j)>
+    #product = {{indexing_maps = [#same, #same, #same], iterator_types = ["parallel", "parallel"],
+                 schedule = {{group = 4}}}}
+    func.func @main(%a: {old}, %d: tensor<5x6xf64>) -> {new} {{
+      %zero = arith.constant 0.0 : f64
+      %m = tensor.pad %a low[2, 0] high[0, 2] {{
+      ^bb0(%i: index, %j: index):
+        tensor.yield %zero : f64
+      }} : {old} to {new}
+      %none = tensor.empty() : {new}
+      %t = linalg.generic #product ins(%m, %d : {new}, tensor<5x6xf64>) outs(%none : {new}) {{
+      ^bb0(%x: f64, %y: f64, %o: f64):
+        %r = arith.mulf %x, %y : f64
+        linalg.yield %r : f64
+      }} -> {new}
+      %w = linalg.generic #product ins(%m, %t : {new}, {new}) outs(%none : {new}) {{
+      ^bb0(%x: f64, %y: f64, %o: f64):
+        %r = arith.mulf %x, %y : f64
+        linalg.yield %r : f64
+      }} -> {new}
+      return %w : {new}
+    }}"""
+    a, d = np.eye(3, 4, 1) * [1, 2, 0, 4], np.arange(30.0).reshape(5, 6)
+    result = sparse_opt.compile(text, device=device)(a, d)
+    np.testing.assert_array_equal(result.toarray(), np.pad(a, [(2, 0), (0, 2)]) ** 2 * d)

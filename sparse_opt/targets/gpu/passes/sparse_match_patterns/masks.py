@@ -35,10 +35,11 @@ def may_follow(kernel: linalg.GenericOp) -> bool:
 
 
 def masks(kernel: linalg.GenericOp) -> list[int]:
-    """The inputs without whose entry the result has none."""
+    """The inputs without whose entry the result has none. A padded one has no arrays of its own."""
     output, points = len(kernel.inputs), _points(kernel)
     alike = (number for number in range(output) if are_stored_alike(kernel, output, number))
-    return [n for n in alike if points and all(n in point.tensors for point in points)]
+    stored = (number for number in alike if not zero_padding(kernel.inputs[number]))
+    return [n for n in stored if points and all(n in point.tensors for point in points)]
 
 
 def exact_mask(kernel: linalg.GenericOp) -> int | None:
@@ -49,7 +50,7 @@ def exact_mask(kernel: linalg.GenericOp) -> int | None:
             {*point.tensors} <= {number, output} and always_yields(point.expression)
             for point in _points(kernel)
         )
-        if all(suffices) and not zero_padding(kernel.inputs[number]):
+        if all(suffices):
             return number
     return None
 
