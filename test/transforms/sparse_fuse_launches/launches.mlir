@@ -112,3 +112,27 @@ func.func @tables(%source: !Indices, %n: index) -> (index, index, index) {
   memref.dealloc %c : !Indices
   return %first, %second, %third : index, index, index
 }
+
+// One global may go by two names.
+// CHECK-LABEL: func.func @reversed_global
+// CHECK-COUNT-2: scf.parallel
+memref.global "private" @numbers : memref<8xf64> = uninitialized
+func.func @reversed_global(%in: memref<8xf64>, %out: memref<8xf64>) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c7 = arith.constant 7 : index
+  %c8 = arith.constant 8 : index
+  %written = memref.get_global @numbers : memref<8xf64>
+  %read = memref.get_global @numbers : memref<8xf64>
+  scf.parallel (%i) = (%c0) to (%c8) step (%c1) {
+    %x = memref.load %in[%i] : memref<8xf64>
+    memref.store %x, %written[%i] : memref<8xf64>
+    memref.store %x, %out[%i] : memref<8xf64>
+  }
+  scf.parallel (%i) = (%c0) to (%c8) step (%c1) {
+    %j = arith.subi %c7, %i : index
+    %x = memref.load %read[%j] : memref<8xf64>
+    memref.store %x, %out[%i] : memref<8xf64>
+  }
+  return
+}

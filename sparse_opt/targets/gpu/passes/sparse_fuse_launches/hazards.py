@@ -46,8 +46,15 @@ class Hazards:
         """Those of a transparent op."""
         return [Touch(each, *found) for each in op.walk() for found in self._origins.accesses(each)]
 
+    def _memory_of(self, buffer: Value) -> set[object]:
+        """Several ops may get one global."""
+        return {
+            origin.op.symbol if isinstance(origin.op, memref.GetGlobalOp) else origin
+            for origin in self._origins.of(buffer)
+        }
+
     def may_overlap(self, first: Value, second: Value) -> bool:
-        is_related = not self._origins.of(first).isdisjoint(self._origins.of(second))
+        is_related = not self._memory_of(first).isdisjoint(self._memory_of(second))
         return is_related and not are_disjoint(first, second)
 
     def may_change(self, touches: Iterable[Touch], buffer: Value) -> bool:
