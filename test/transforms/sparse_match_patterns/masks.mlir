@@ -123,3 +123,38 @@ func.func @freed(%plain: !Plain, %d: !Plain, %out: !Plain) -> !Plain {
   } -> !Plain
   return %w : !Plain
 }
+
+// One branch serves a chain of sums. One for each would square the code.
+// CHECK-LABEL: func.func @chained
+// CHECK:         scf.if
+// CHECK-NEXT:      tensor.empty
+// CHECK-NEXT:      sparse_opt.has_terms
+// CHECK-NOT:       scf.if
+// CHECK:           sparse_opt.has_terms
+// CHECK-NOT:       scf.if
+// CHECK:         return
+#sampled = {indexing_maps = [affine_map<(i, j, k) -> (i, j)>, affine_map<(i, j, k) -> (k)>,
+                             affine_map<(i, j, k) -> (i, j)>],
+            iterator_types = ["parallel", "parallel", "reduction"]}
+func.func @chained(%m: !Matrix, %x: tensor<?xf64>, %y: tensor<?xf64>, %out: !Plain) -> !Plain {
+  %e = tensor.empty() : !Matrix
+  %t = linalg.generic #sampled ins(%m, %x : !Matrix, tensor<?xf64>) outs(%e : !Matrix) {
+  ^bb0(%a: f64, %b: f64, %o: f64):
+    %p = arith.mulf %a, %b : f64
+    %r = arith.addf %o, %p : f64
+    linalg.yield %r : f64
+  } -> !Matrix
+  %u = linalg.generic #sampled ins(%t, %y : !Matrix, tensor<?xf64>) outs(%e : !Matrix) {
+  ^bb0(%a: f64, %b: f64, %o: f64):
+    %p = arith.mulf %a, %b : f64
+    %r = arith.addf %o, %p : f64
+    linalg.yield %r : f64
+  } -> !Matrix
+  %w = linalg.generic {indexing_maps = [#both, #both], iterator_types = ["parallel", "parallel"]}
+      ins(%u : !Matrix) outs(%out : !Plain) {
+  ^bb0(%a: f64, %o: f64):
+    %r = arith.addf %o, %a : f64
+    linalg.yield %r : f64
+  } -> !Plain
+  return %w : !Plain
+}

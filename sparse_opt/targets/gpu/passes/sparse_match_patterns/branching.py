@@ -33,8 +33,9 @@ def branch_on_terms(kernel: linalg.GenericOp, later: Sequence[Op]) -> Op | None:
     results = [v for op in members for v in op.results if not inside.issuperset(v.users)]
     if len(members) == 1 or not results or any(map(_is_destination, results)):
         return None
-    b, sources = Builder(after(members[-1]), kernel.loc), kernel.loop_sources()
-    sizes = (tensor.dim(b, *sources[loop]) for loop in summed_loops(kernel))
+    b, sums = Builder(after(members[-1]), kernel.loc), _sums(members)
+    sources = dict.fromkeys(source for each in sums.values() for source in each)
+    sizes = (tensor.dim(b, *source) for source in sources)
     has_terms = all_of(b, [arith.is_nonzero(b, size) for size in sizes])
     # Each branch makes its own, so that a kernel still sees what its destination holds.
     destinations = _destinations(members)
@@ -43,7 +44,7 @@ def branch_on_terms(kernel: linalg.GenericOp, later: Sequence[Op]) -> Op | None:
         mapping: dict[Value, Value] = {}
         for op in (*destinations, *members):
             copy = b.clone(op, mapping)
-            if op is kernel and is_usual:
+            if op in sums and is_usual:
                 copy.attributes[HAS_TERMS] = UNIT
         return [mapping[value] for value in results]
 
@@ -58,6 +59,20 @@ def branch_on_terms(kernel: linalg.GenericOp, later: Sequence[Op]) -> Op | None:
         if op in members or is_trivially_dead(op):
             op.erase()
     return chosen[0].op
+
+
+def _sums(members: Sequence[Op]) -> dict[Op, list[tuple[Value, int]]]:
+    """The sums into sparse results whose lengths are known beforehand, and where to find those.
+
+    One branch serves them all, since one for each would square the code.
+    """
+    found: dict[Op, list[tuple[Value, int]]] = {}
+    for op in members:
+        if isinstance(op, linalg.GenericOp) and is_sparse(op.results[-1].type):
+            sources = [op.loop_sources()[loop] for loop in summed_loops(op)]
+            if sources and not any(value.op in members for value, _ in sources):
+                found[op] = sources
+    return found
 
 
 def _dependent(kernel: Op, later: Iterable[Op]) -> list[Op]:
