@@ -6,7 +6,6 @@ from sparse_opt.algebra.attribute import as_attribute, as_pins
 from sparse_opt.algebra.choice import choose
 from sparse_opt.algebra.completion import AS_LLVM, Policy
 from sparse_opt.algebra.declined import Declined
-from sparse_opt.algebra.nearest import nearest_legal
 from sparse_opt.algebra.schedule import UNPINNED, Pins
 from sparse_opt.dialects import linalg
 from sparse_opt.ir import DictionaryAttr, Op
@@ -51,6 +50,8 @@ def unschedulable(op: Op, why: str) -> SparseOptError:
 
 
 def illegal_pins(op: linalg.StructuredOp, declined: Declined, policy: Policy) -> SparseOptError:
+    from sparse_opt.algebra.nearest import nearest_legal  # noqa: PLC0415 - only errors need it
+
     pins = read_pins(op)
     if declined.loop is not None:
         declined = declined._replace(detail=f"loop {pins.name(declined.loop)}: {declined.detail}")

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from sparse_opt.dialects.sparse_tensor.old_encodings import OLD_KEYS, modernize
 from sparse_opt.formats import DimSlice, Encoding, LevelType
 from sparse_opt.formats.level_type import LEVEL_TYPES
 from sparse_opt.formats.validity import check_width
@@ -64,10 +63,14 @@ def read_any_encoding(tree: Tree) -> Encoding:
 def _refuse_old_syntax(entries: Sequence[Tree]) -> None:
     settings = {entry[1].text: entry[2] for entry in entries if entry[0] == "value"}
     old_slices = [slices for label, slices, *_ in entries if label == "old_slices"]
-    if not old_slices and not any(key in OLD_KEYS for key in settings):
+    if not old_slices and settings.keys() <= {*_WIDTHS, *_VALUES}:
+        return
+    from sparse_opt.dialects.sparse_tensor import old_encodings  # noqa: PLC0415 - start-up
+
+    if not old_slices and not any(key in old_encodings.OLD_KEYS for key in settings):
         return
     slices = tuple(read_slice(DimSlice, numbers) for group in old_slices for numbers in group)
-    modern = modernize(settings, slices)
+    modern = old_encodings.modernize(settings, slices)
     example = "map = (i, j) -> (i : dense, j : compressed)"
     advice = f"write {modern}" if modern else f"describe the levels with a map, as in {example}"
     raise Malformed(f"this is the encoding syntax of LLVM 17 and before; {advice}")

@@ -7,10 +7,7 @@ from enum import Enum
 from sparse_opt.algebra.plan import Plan
 from sparse_opt.algebra.schedule import Assembly, Merge
 from sparse_opt.ir import Builder, Value
-from sparse_opt.sparsifier.emit.nest import Nest
 from sparse_opt.sparsifier.emit.scf_nest import ScfNest
-from sparse_opt.sparsifier.emit.space_nest import SpaceNest, fits_spaces
-from sparse_opt.sparsifier.iterators.traced import traced
 from sparse_opt.sparsifier.reader import KernelReader
 
 
@@ -36,11 +33,13 @@ def emit_kernel(
         result = Assembler(scf_nest, threads).result()
         scf_nest.close()
         return result
-    nest: Nest
     if strategy is EmitStrategy.DEBUG_INTERFACE and Merge.SELECT not in schedule.merges:
-        nest = ScfNest(b, reader, plan, traced)
-    elif strategy is EmitStrategy.SPARSE_ITERATOR and fits_spaces(plan):
-        nest = SpaceNest(b, reader, plan)
-    else:
-        nest = ScfNest(b, reader, plan)
-    return nest.run_once()
+        from sparse_opt.sparsifier.iterators.traced import traced  # noqa: PLC0415 - start-up
+
+        return ScfNest(b, reader, plan, traced).run_once()
+    if strategy is EmitStrategy.SPARSE_ITERATOR:
+        from sparse_opt.sparsifier.emit import space_nest  # noqa: PLC0415 - start-up
+
+        if space_nest.fits_spaces(plan):
+            return space_nest.SpaceNest(b, reader, plan).run_once()
+    return ScfNest(b, reader, plan).run_once()
