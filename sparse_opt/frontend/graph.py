@@ -269,6 +269,12 @@ def without_ones(shape: Iterable[int]) -> Shape:
     return tuple(size for size in shape if size != 1)
 
 
+def with_ones(shape: Shape, like: Iterable[int]) -> Shape:
+    """Puts axes of size one back, where `like` has them."""
+    sizes = iter(shape)
+    return tuple(1 if size == 1 else next(sizes) for size in like)
+
+
 def broadcast_shape(shapes: Sequence[Shape]) -> Shape:
     """NumPy's function refuses a shape whose elements no integer can count."""
     axes = itertools.zip_longest(*map(reversed, shapes), fillvalue=1)

@@ -70,8 +70,7 @@ def expand_dims(a: Term, axis: Any) -> Term:
 
 
 def _with_axes_of(a: Term, sample: Any) -> Term:
-    sizes = iter(a.node.shape)
-    return reshape(a, [1 if size == 1 else next(sizes) for size in sample.shape])
+    return reshape(a, graph.with_ones(a.node.shape, sample.shape))
 
 
 def diagonal(a: Term, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Term:

@@ -185,11 +185,11 @@ def lift(value: Any) -> Term:
 
 def like_sample(node: Node, sample: Any, operands: Sequence[Term]) -> Term:
     """The result of an operation that gave `sample` for the samples of the operands."""
-    sizes, outline = iter(node.shape), getattr(sample, "shape", ())
+    outline = getattr(sample, "shape", ())
     if len(graph.without_ones(outline)) != node.rank:  # As when `a != b` is plainly `True`.
         shapes = " and ".join(str(operand.shape) for operand in operands)
         raise refusal(f"SciPy does not broadcast {shapes} here; use NumPy's function, which does")
-    shape = tuple(1 if size == 1 else next(sizes) for size in outline)
+    shape = graph.with_ones(node.shape, outline)
     term = Term(graph.cast(node, dtype_of_sample(sample)), shape, class_of(sample))
     if not term.is_scipy:
         return _affordable(as_sparse(term, operands)) if node.encoding else term

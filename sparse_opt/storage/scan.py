@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
+from sparse_opt.algebra.schedule import BLOCK
 from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.ir import Builder, MemRefType, Value, element_type, index
 from sparse_opt.levels import Span
@@ -12,7 +13,6 @@ from sparse_opt.levels.base import zero_extend
 from sparse_opt.storage.arrays import new_array, plus, times
 from sparse_opt.storage.grid import on_grid
 
-_LANES = 256
 _RUN = 7
 """The neighbours that one lane adds up. It is odd, so that lanes read different banks."""
 _MOST_GROUPS = 1024
@@ -46,7 +46,7 @@ def scan(b: Builder, size: Value, term: Term, receive: Receiver, *, closed: bool
     `receive` may overwrite what the term of its own position reads. If `closed`, it also gets the
     position `size`.
     """
-    zero, one, tile, most = arith.index_constants(b, (0, 1, _LANES * _RUN, _MOST_GROUPS))
+    zero, one, tile, most = arith.index_constants(b, (0, 1, BLOCK * _RUN, _MOST_GROUPS))
     tiles = arith.maxui(b, arith.ceildivui(b, size, tile), one)
     length = arith.muli(b, arith.ceildivui(b, tiles, most), tile)
     groups = arith.maxui(b, arith.ceildivui(b, size, length), one)
@@ -56,10 +56,10 @@ def scan(b: Builder, size: Value, term: Term, receive: Receiver, *, closed: bool
         first = arith.muli(b, group, length)
         return Span(first, arith.minui(b, arith.addi(b, first, length), size))
 
-    with on_grid(b, groups, group=_LANES) as group:
+    with on_grid(b, groups, group=BLOCK) as group:
         memref.store(b, sum_in_group(b, share(group.index), term), sums, [group.index])
-    with on_grid(b, groups, group=_LANES) as group:
-        scanner = GroupScan(b, _LANES, _RUN)
+    with on_grid(b, groups, group=BLOCK) as group:
+        scanner = GroupScan(b, BLOCK, _RUN)
         start = sum_in_group(b, Span(zero, group.index), lambda at: memref.load(b, sums, [at]))
         end = scanner.run(share(group.index), start, term, receive)
         with scf.if_(b, arith.cmpi(b, "eq", plus(b, group.index, 1), groups)):

@@ -22,7 +22,7 @@ def small_sizes(monkeypatch):
     """So that small tensors take several runs and digits."""
     monkeypatch.setattr(radix, "_RUN", 4)
     monkeypatch.setattr(radix, "_DIGIT_BITS", 2)
-    monkeypatch.setattr(scan, "_LANES", 4)
+    monkeypatch.setattr(scan, "BLOCK", 4)
 
 
 def tensor(levels, shape="6x9", element="f64", widths=""):

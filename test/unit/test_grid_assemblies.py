@@ -61,7 +61,7 @@ def small_sizes(monkeypatch):
     sizes = {
         grid_assemblies: {"_STEPS_PER_RANGE": 3, "_STEPS_PER_PIECE": 1},
         grid_gathering: {"_STEPS_PER_RANGE": 3, "_MOST_LANES": 8, "_SECTOR_BITS": 1},
-        bins: {"_BLOCK": 4, "_LARGE_BLOCK": 8, "_BYTES_PER_LANE": 16, "_RESIDENT_BLOCKS": 2},
+        bins: {"BLOCK": 4, "_LARGE_BLOCK": 8, "_BYTES_PER_LANE": 16, "_RESIDENT_BLOCKS": 2},
     }
     for module, constants in sizes.items():
         for name, value in constants.items():

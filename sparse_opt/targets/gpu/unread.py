@@ -18,11 +18,11 @@ _NOT_READING = (*_LEFT_DEAD, memref.StoreOp, memref.DimOp, memref.ReallocOp)
 def drop_unread_buffers(module: Op) -> None:
     origins = Origins(module)
     allocated = (origin for origin in origins.all if isinstance(origin.op, memref.AllocOp))
-    unread = [buffer for buffer in allocated if not any(map(_may_read, origins.uses(buffer)))]
+    unread = dict.fromkeys(new for new in allocated if not any(map(_may_read, origins.uses(new))))
     if not unread:
         return
     for store in module.find_all(memref.StoreOp):
-        if origins.of(store.memref).issubset(unread):
+        if origins.of(store.memref) <= unread.keys():
             store.erase()
     for buffer in unread:
         users = [use.op for use in origins.uses(buffer)]

@@ -84,8 +84,8 @@ def _will_be_carried(kernel: linalg.GenericOp) -> bool:
     if not is_sparse_kernel(kernel) or len(kernel.results) != 1:
         return False
     pins, nest = read_pins(kernel), read_nest(kernel)
-    has_cut_rows = is_sparse(kernel.result.type) and len(nest.output.map.results) > 1
-    if pins.split is Split.ENTRIES and not has_cut_rows:
+    has_sum_per_entry = is_sparse(kernel.result.type) and len(nest.output.map.results) > 1
+    if pins.split is Split.ENTRIES and not has_sum_per_entry:
         return False
     types = (t for operand in nest.operands if operand.encoding for t in operand.levels.lvl_types)
     if not all(type.unique and type.ordered for type in types):

@@ -12,6 +12,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from sparse_opt.algebra.schedule import BLOCK
 from sparse_opt.dialects import arith, memref, scf
 from sparse_opt.ir import Builder, MemRefType, Value, i64, index
 from sparse_opt.sparsifier.emit.workspaces.concurrent import ConcurrentSet, Scanner, Sizer
@@ -21,7 +22,7 @@ from sparse_opt.storage.control import while_true
 from sparse_opt.storage.grid import on_grid
 from sparse_opt.storage.scan import GroupScan
 
-_BLOCK, _LARGE_BLOCK = 256, 512
+_LARGE_BLOCK = 512
 _BYTES_PER_LANE = 128
 """With this much shared memory, a card still keeps most of its threads busy."""
 _STEPS_PER_LANE = 256
@@ -62,7 +63,7 @@ class Bins:
         self, sizer: Sizer, group: int, count: Value, demand: Callable[[Value], Demand]
     ) -> None:
         self.b, self._sizer, self._count, self._demand = sizer.b, sizer, count, demand
-        self._groups = [group, _BLOCK] if group < _BLOCK else [group]
+        self._groups = [group, BLOCK] if group < BLOCK else [group]
         """Of the bins in shared memory."""
 
     def run(self, work: Work) -> None:
@@ -85,12 +86,12 @@ class Bins:
             memref.dealloc(b, array)
 
     def _capacity(self, group: int) -> int:
-        return min(group, _BLOCK) * _BYTES_PER_LANE * 8 // self._sizer.word.width
+        return min(group, BLOCK) * _BYTES_PER_LANE * 8 // self._sizer.word.width
 
     def _fits(self, group: int, demand: Demand) -> Value:
         b, sizer = self.b, self._sizer
         limits = [(sizer.layout(demand.most).length, self._capacity(group))]
-        if group < _BLOCK:
+        if group < BLOCK:
             limits.append((demand.steps, group * _STEPS_PER_LANE))
         if sizer.word is not i64:
             limits.append((sizer.row_size, (1 << sizer.word.width) - 1))
@@ -113,7 +114,7 @@ class Bins:
                     longest.update("maxu", in_arena(self._sizer).layout(demand.most).length)
 
     def _scanner(self, group: int) -> Scanner:
-        return GroupScan(self.b, min(group, _BLOCK)).run
+        return GroupScan(self.b, min(group, BLOCK)).run
 
     def _in_shared_memory(self, group: int, part: Value, work: Work) -> None:
         b, demand = self.b, self._demand(part)

@@ -7,7 +7,11 @@ from typing import NamedTuple
 from sparse_opt.dialects import cf, memref, scf
 from sparse_opt.ir import Block, Op, Value, index
 from sparse_opt.rewrite.equivalence import op_shape, same_regions
-from sparse_opt.targets.gpu.passes.sparse_fuse_launches.hazards import Hazards, is_transparent
+from sparse_opt.targets.gpu.passes.sparse_fuse_launches.hazards import (
+    Hazards,
+    Touch,
+    is_transparent,
+)
 
 
 class _Table(NamedTuple):
@@ -28,18 +32,19 @@ def share_tables(block: Block, hazards: Hazards) -> None:
             continue
         touches = hazards.touches(op)
         tables = [t for t in tables if not any(hazards.may_change(touches, s) for s in t.sources)]
-        if new := _as_table(op, hazards):
+        if new := _as_table(op, touches):
             old = next((table for table in tables if _are_alike(table, new)), None)
             if old:
                 tables.remove(old)
             tables.append(_replace(new, old) if old else new)
 
 
-def _as_table(launch: Op, hazards: Hazards) -> _Table | None:
+def _as_table(launch: Op, touches: list[Touch]) -> _Table | None:
     """If it is all that ever writes a buffer of indices, and writes no other."""
-    touches = hazards.touches(launch) if isinstance(launch, scf.ParallelOp) else []
+    if not isinstance(launch, scf.ParallelOp) or launch.results:
+        return None
     match [touch for touch in touches if touch.writes]:
-        case [(memref.StoreOp() as store, buffer, _)] if not launch.results:
+        case [(memref.StoreOp() as store, buffer, _)]:
             sources = [touch.buffer for touch in touches if not touch.writes]
             others = [
                 u for u in buffer.users if u is not store and not isinstance(u, memref.LoadOp)

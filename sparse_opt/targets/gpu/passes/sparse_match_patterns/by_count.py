@@ -23,7 +23,7 @@ def match_by_count(kernels: Iterable[linalg.GenericOp]) -> None:
     """For a result, the tensors that have an entry wherever it has one."""
     for kernel in kernels:
         above = [t for n in masks(kernel) for t in _with_bounds(kernel.inputs[n], bounds)]
-        leaders = dict(_followers(kernel, bounds)) if may_follow(kernel) else {}
+        leaders = dict(_followers(kernel, bounds))
         bounds[_specialize(kernel, leaders)] = above
 
 
@@ -46,7 +46,7 @@ def _followers(
 
 def _specialize(kernel: linalg.GenericOp, leaders: Mapping[int, int]) -> Value:
     """Gives what stands for the result."""
-    if not leaders:
+    if not leaders or not may_follow(kernel):
         return kernel.result
     b, output = Builder(before(kernel), kernel.loc), kernel.operands[-1]
 

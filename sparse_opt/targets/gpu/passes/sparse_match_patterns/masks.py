@@ -35,8 +35,13 @@ def may_follow(kernel: linalg.GenericOp) -> bool:
 
 
 def masks(kernel: linalg.GenericOp) -> list[int]:
-    """The inputs without whose entry the result has none. A padded one has no arrays of its own."""
-    output, points = len(kernel.inputs), _points(kernel)
+    """The inputs without whose entry the result has none."""
+    return _masks_among(kernel, _points(kernel))
+
+
+def _masks_among(kernel: linalg.GenericOp, points: list[Point]) -> list[int]:
+    """A padded input has no arrays of its own."""
+    output = len(kernel.inputs)
     alike = (number for number in range(output) if are_stored_alike(kernel, output, number))
     stored = (number for number in alike if not zero_padding(kernel.inputs[number]))
     return [n for n in stored if points and all(n in point.tensors for point in points)]
@@ -44,11 +49,11 @@ def masks(kernel: linalg.GenericOp) -> list[int]:
 
 def exact_mask(kernel: linalg.GenericOp) -> int | None:
     """The input whose entries are those of the result, unless a reduction has no terms."""
-    output = len(kernel.inputs)
-    for number in masks(kernel):
+    output, points = len(kernel.inputs), _points(kernel)
+    for number in _masks_among(kernel, points):
         suffices = (
             {*point.tensors} <= {number, output} and always_yields(point.expression)
-            for point in _points(kernel)
+            for point in points
         )
         if all(suffices):
             return number
@@ -57,9 +62,11 @@ def exact_mask(kernel: linalg.GenericOp) -> int | None:
 
 def _points(kernel: linalg.GenericOp) -> list[Point]:
     """Those that give a new sparse result an entry."""
-    output, root = len(kernel.inputs), KernelReader(kernel).kernel.expression
-    overwrites = kernel.has_reduction and not root.reads(output)
-    if overwrites or not is_fresh(kernel.operands[output]):
+    output = len(kernel.inputs)
+    if not has_sparse_level(kernel.result.type) or not is_fresh(kernel.operands[output]):
+        return []
+    root = KernelReader(kernel).kernel.expression
+    if kernel.has_reduction and not root.reads(output):  # Each term overwrites the last.
         return []
     sparse = sum(has_sparse_level(type) << n for n, type in enumerate(kernel.operand_types))
     try:
