@@ -5,7 +5,10 @@ import tomllib
 from importlib import metadata
 from pathlib import Path
 
-from packaging.requirements import Requirement  # It comes with pytest.
+try:
+    from packaging.requirements import Requirement
+except ImportError:  # It comes with pytest, which the benchmark does not need.
+    sys.exit('packaging is needed. Where there is a network: make gpu-wheels PACKAGES="packaging"')
 
 # A toolkit may have these in place of their packages.
 _IN_A_TOOLKIT = "nvidia-"
